@@ -1,0 +1,1 @@
+"""Questions about tokenizers, each a plain function."""

@@ -1,0 +1,1 @@
+"""One adapter for each library or file format."""

@@ -1,0 +1,1 @@
+"""Tokenizers, tokens, spans and losses, whatever the library."""

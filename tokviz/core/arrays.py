@@ -1,0 +1,29 @@
+"""Text and ranges as NumPy arrays."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.signedinteger]
+Flags = NDArray[np.bool_]
+
+
+def code_points(text: str) -> Ints:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<i4")
+
+
+def text_of(points: Ints) -> str:
+    return points.astype("<i4").tobytes().decode("utf-32-le", "surrogatepass")
+
+
+def running_total(counts: Ints | Flags) -> Ints:
+    """Sums of the first 0, 1, … n counts: `[2, 3]` gives `[0, 2, 5]`."""
+    totals = np.zeros(len(counts) + 1, np.int32)
+    np.cumsum(counts, out=totals[1:])
+    return totals
+
+
+def indexes_in(starts: Ints, ends: Ints) -> Ints:
+    """Every index of every range, in order: `[0, 5]` to `[2, 6]` gives `[0, 1, 5]`."""
+    lengths = ends - starts
+    totals = running_total(lengths)
+    return np.repeat(starts - totals[:-1], lengths) + np.arange(totals[-1], dtype=np.int32)

@@ -1,0 +1,79 @@
+"""What a library or file format has to give in order to be a tokenizer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from tokviz.core.arrays import Ints
+from tokviz.core.vocab import Vocab
+
+if TYPE_CHECKING:
+    from tokviz.core.pipeline import Pipeline
+
+# Added ids around the places of the texts, as in `(101, "A", 102, "B", 102)`.
+Layout = tuple[int | str, ...]
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What a tokenizer's configuration says beyond how to cut a text."""
+
+    type: str  # The transformers class where there is one.
+    roles: Mapping[str, str] = field(default_factory=dict)  # As in `{"eos_token": "</s>"}`.
+    max_length: int | None = None
+    chat_templates: Mapping[str, str] = field(default_factory=dict)  # The usual one is `default`.
+
+
+class Backend(ABC):
+    """A small adapter around one library. It must be safe to call from many threads, and picklable.
+
+    A backend gives ids and a vocabulary. Spans, losses and decoding are worked out from those.
+    """
+
+    library: str
+    algorithm: str  # byte-level BPE, BPE, WordPiece, Unigram, WordLevel, bytes or characters
+    layout: Layout = ("A",)
+    pair_layout: Layout | None = None
+    spans_known: bool = True  # False when the pieces do not spell the text, as with phonemes.
+
+    @abstractmethod
+    def encode(self, texts: Sequence[str], parse_special: bool) -> Sequence[Sequence[int] | Ints]:
+        """The library's ids for each text, with nothing added, padded or truncated."""
+
+    @abstractmethod
+    def read_vocab(self) -> Vocab:
+        """Called once, when the vocabulary is first needed."""
+
+    @abstractmethod
+    def read_profile(self) -> Profile:
+        """Called once, and never on the way to the first tokens: it may be slow."""
+
+    def unknown_texts(self, texts: Sequence[str], parse_special: bool) -> list[list[str]]:
+        """For each text, the normalized text behind each of its `unknown_id` tokens, in order."""
+        raise NotImplementedError("A backend with an unknown id must say what text is behind it.")
+
+    def chunks(self, text: str) -> list[str]:
+        """The text cut only where the parts' ids provably join up to the ids of the whole."""
+        return [text]
+
+    def pipeline(self) -> "Pipeline | None":
+        """The stages and the model's own data, from which a cut can be explained."""
+        return None
+
+    @cached_property
+    def vocab(self) -> Vocab:
+        return self.read_vocab()
+
+    @cached_property
+    def profile(self) -> Profile:
+        return self.read_profile()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out what is quicker to rebuild than to send."""
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name == "profile" or not isinstance(getattr(type(self), name, None), cached_property)
+        }

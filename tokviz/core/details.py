@@ -1,0 +1,76 @@
+"""The facts about a tokenizer that `info` and the page show."""
+
+from dataclasses import dataclass
+
+from tokviz.core.backend import Backend, Layout
+from tokviz.core.vocab import Vocab
+
+ROLES = tuple(
+    f"{role}_token"
+    for role in (
+        *("pad", "eos", "bos", "sep", "cls", "unk", "mask", "image", "audio", "video"),
+        *("vision_bos", "vision_eos", "audio_bos", "audio_eos"),
+    )
+)
+
+
+@dataclass(frozen=True)
+class NamedToken:
+    token: str
+    id: int | None  # None when the configuration names a token that the vocabulary lacks.
+
+
+@dataclass(frozen=True)
+class Details:
+    tokenizer: str
+    type: str
+    algorithm: str
+    library: str
+    file: str | None
+    vocab_size: int
+    base_vocab_size: int
+    byte_tokens: int
+    max_length: int | None
+    single: str  # What is put around one text, as in `[CLS] A [SEP]`.
+    pair: str | None
+    special_tokens: dict[str, NamedToken]  # By role.
+    other_special_tokens: list[NamedToken]
+    chat_templates: list[str]
+
+
+def details_of(source: str, file: str | None, backend: Backend) -> Details:
+    vocab, profile = backend.vocab, backend.profile
+    roles = [role for role in ROLES if role in profile.roles]
+    roles += sorted(set(profile.roles) - set(ROLES))
+    by_role = {role: NamedToken(profile.roles[role], vocab.id_of(profile.roles[role])) for role in roles}
+    others = sorted(vocab.special_ids - {token.id for token in by_role.values()})
+    return Details(
+        tokenizer=source,
+        type=profile.type,
+        algorithm=backend.algorithm,
+        library=backend.library,
+        file=file,
+        vocab_size=len(vocab),
+        base_vocab_size=vocab.base_size,
+        byte_tokens=len(vocab.byte_ids),
+        max_length=profile.max_length,
+        single=_spelled(backend.layout, vocab),
+        pair=_spelled(backend.pair_layout, vocab) if backend.pair_layout else None,
+        special_tokens=by_role,
+        other_special_tokens=[NamedToken(vocab.piece(token_id), token_id) for token_id in others],
+        chat_templates=list(profile.chat_templates),
+    )
+
+
+def roles_by_name(special_pieces: set[str]) -> dict[str, str]:
+    """The roles of a tokenizer without a configuration, from names such as `<bos>` and `[UNK]`."""
+    return {
+        f"{role}_token": name
+        for role in ("pad", "eos", "bos", "sep", "cls", "unk", "mask")
+        for name in (f"<{role}>", f"[{role.upper()}]")
+        if name in special_pieces
+    }
+
+
+def _spelled(layout: Layout, vocab: Vocab) -> str:
+    return " ".join(part if isinstance(part, str) else vocab.piece(part) for part in layout)

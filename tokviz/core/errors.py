@@ -1,0 +1,32 @@
+"""Errors whose message is meant for the user: the cause, then the remedy."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class TokvizError(Exception):
+    """The base of every error that tokviz raises on purpose."""
+
+
+class LoadError(TokvizError):
+    """A source could not be turned into a tokenizer."""
+
+
+class InputError(TokvizError):
+    """A text, a file, ids or an option cannot be used."""
+
+
+class Unsupported(TokvizError):
+    """This tokenizer cannot do what was asked."""
+
+
+@contextmanager
+def library_failure(error: type[TokvizError], message: str) -> Iterator[None]:
+    """Raise `error` for whatever a library raises inside. `{cause}` in `message` takes its words."""
+    try:
+        yield
+    except (TokvizError, KeyboardInterrupt, SystemExit, GeneratorExit, MemoryError):
+        raise
+    except BaseException as failure:  # A Rust panic is no Exception, and has no importable class.
+        cause = " ".join(str(failure).split())[:300].rstrip(".") or type(failure).__name__
+        raise error(message.replace("{cause}", cause)) from failure

@@ -1,0 +1,118 @@
+"""The one tokenizer class, whatever the format behind it."""
+
+import uuid
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from tokviz.core.arrays import Ints
+from tokviz.core.backend import Backend, Profile
+from tokviz.core.details import Details, details_of
+from tokviz.core.errors import InputError, library_failure
+from tokviz.core.ink import InkTable
+from tokviz.core.spelling import decoded_bytes
+from tokviz.core.tokens import Tokens
+from tokviz.core.vocab import Vocab
+
+
+class Tokenizer:
+    """Made by `tokviz.load`. Safe to share between threads, and picklable."""
+
+    def __init__(self, source: str, backend: Backend, file: str | None = None) -> None:
+        self.source = source
+        self.backend = backend
+        self.file = file  # The name of the file that was read.
+        self.key = uuid.uuid4().hex  # Survives pickling, so that a worker is sent a tokenizer once.
+
+    def __repr__(self) -> str:
+        return f"Tokenizer({self.source!r})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: vars(self)[name] for name in ("source", "backend", "file", "key")}
+
+    @property
+    def vocab(self) -> Vocab:
+        return self.backend.vocab
+
+    @property
+    def profile(self) -> Profile:
+        return self.backend.profile
+
+    @cached_property
+    def details(self) -> Details:
+        return details_of(self.source, self.file, self.backend)
+
+    @cached_property
+    def ink(self) -> InkTable:
+        return InkTable(self.backend)
+
+    @cached_property
+    def added_specials(self) -> tuple[list[int], list[int]]:
+        """The ids that `add_special` puts before a text, and after it."""
+        layout = self.backend.layout
+        place = layout.index("A")
+        return [int(part) for part in layout[:place]], [int(part) for part in layout[place + 1 :]]
+
+    def encode(self, text: str, add_special: bool = True, parse_special: bool = True) -> Tokens:
+        """The tokens of a text. Spans and losses are worked out when they are first read."""
+        _check_text(text)
+        parts = self._library_ids(self.backend.chunks(text), parse_special)
+        ids = np.asarray(parts[0], np.int32) if len(parts) == 1 else np.fromiter(chain(*parts), np.int32)
+        return Tokens(self, text, ids, add_special, parse_special)
+
+    def encode_batch(
+        self, texts: Sequence[str], add_special: bool = True, parse_special: bool = True
+    ) -> list[Tokens]:
+        """The tokens of many texts, on all cores where the library can."""
+        return [
+            Tokens(self, text, np.asarray(ids, np.int32), add_special, parse_special)
+            for text, ids in zip(texts, self.batch_ids(texts, parse_special), strict=True)
+        ]
+
+    def batch_ids(self, texts: Sequence[str], parse_special: bool = True) -> Sequence[Sequence[int] | Ints]:
+        """Ids alone, without added specials: the cheapest way through a corpus."""
+        for text in texts:
+            _check_text(text)
+        return self._library_ids(texts, parse_special)
+
+    def decode(self, ids: Any) -> str:
+        """The text of a list, an array or anything with `tolist()`. Nothing is skipped or tidied."""
+        return decoded_bytes(self.vocab, self._checked_ids(ids)).decode("utf-8", "replace")
+
+    def _library_ids(self, texts: Sequence[str], parse_special: bool) -> Sequence[Sequence[int] | Ints]:
+        message = f"{self.source} failed on this text ({{cause}}). Try a shorter text or another tokenizer."
+        with library_failure(InputError, message):
+            return self.backend.encode(texts, parse_special)
+
+    def _checked_ids(self, ids: Any) -> Ints:
+        values = ids.tolist() if hasattr(ids, "tolist") else ids
+        values = list(values) if hasattr(values, "__iter__") else [values]
+        vocab = self.vocab
+        for place, value in enumerate(values):
+            if isinstance(value, bool) or not isinstance(value, int | np.integer):
+                raise InputError(
+                    f"Item {place} is a {type(value).__name__}, not an id. Give one flat row of whole numbers."
+                )
+            if int(value) not in vocab:
+                raise InputError(
+                    f"{self.source} has no id {value} (item {place}); its ids end at {len(vocab.pieces) - 1}. "
+                    "Use the tokenizer that made these ids."
+                )
+        return np.array(values, np.int32)
+
+
+def _check_text(text: str) -> None:
+    if not isinstance(text, str):
+        raise InputError(f"Text must be a str, not {type(text).__name__}. Convert it first.")
+    if text.isascii():
+        return
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise InputError(
+            f"The text has a lone surrogate (U+{ord(text[error.start]):04X}) at character {error.start}, "
+            "which no tokenizer can read. Remove it: it is half of a character, or a byte that was not UTF-8."
+        ) from None

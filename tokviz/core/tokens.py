@@ -1,0 +1,137 @@
+"""A tokenized text, in columns."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tokviz.core.arrays import Flags, Ints
+from tokviz.core.losses import Losses
+from tokviz.core.placement import Placement, place
+from tokviz.core.segments import Segments, segments_of
+from tokviz.core.spelling import decoded_bytes
+
+if TYPE_CHECKING:
+    from tokviz.core.tokenizer import Tokenizer
+
+
+@dataclass(frozen=True)
+class Token:
+    id: int
+    piece: str
+    data: bytes
+    start: int
+    end: int
+    special: bool
+    added: bool  # Put there by `add_special`, not typed.
+
+
+class Tokens:
+    """`ids`, `starts` and `ends` are NumPy arrays; a span counts code points of `text`."""
+
+    def __init__(
+        self, tokenizer: "Tokenizer", text: str, text_ids: Ints, add_special: bool, parse_special: bool
+    ) -> None:
+        self.tokenizer = tokenizer
+        self.text = text
+        self.text_ids = text_ids  # Without the added specials.
+        self.parse_special = parse_special
+        before, after = tokenizer.added_specials if add_special else ([], [])
+        self.added_before, self.added_after = len(before), len(after)
+        self.ids = _between(before, text_ids, after)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, index: int) -> Token:
+        index = range(len(self))[index]
+        vocab, token_id = self.tokenizer.vocab, int(self.ids[index])
+        return Token(
+            id=token_id,
+            piece=vocab.piece(token_id),
+            data=vocab.data[token_id],
+            start=int(self.starts[index]),
+            end=int(self.ends[index]),
+            special=token_id in vocab.special_ids,
+            added=not self.added_before <= index < len(self) - self.added_after,
+        )
+
+    def __iter__(self) -> Iterator[Token]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"<Tokens: {len(self):,} of {len(self.text):,} characters, by {self.tokenizer.source}>"
+
+    def _repr_html_(self) -> str:
+        from tokviz.render.html import notebook_view
+
+        return notebook_view(self)
+
+    @cached_property
+    def starts(self) -> Ints:
+        return self._with_added(self._placement.starts)
+
+    @cached_property
+    def ends(self) -> Ints:
+        return self._with_added(self._placement.ends)
+
+    @property
+    def spans_known(self) -> bool:
+        """When False, spans are only a best guess, and the tokens must be drawn as chips."""
+        return self.tokenizer.backend.spans_known
+
+    @property
+    def pieces(self) -> list[str]:
+        return list(map(self.tokenizer.vocab.piece, self.ids.tolist()))
+
+    @property
+    def is_special(self) -> Flags:
+        return self.tokenizer.vocab.is_special[self.ids]
+
+    @cached_property
+    def decoded(self) -> str:
+        """What comes back from the ids, without the added specials."""
+        return decoded_bytes(self.tokenizer.vocab, self.text_ids).decode("utf-8", "replace")
+
+    @property
+    def exact(self) -> bool:
+        return self.decoded == self.text
+
+    @property
+    def losses(self) -> Losses:
+        return self._placement.losses
+
+    @property
+    def unknown_count(self) -> int:
+        """Unknown tokens that hide text. One that was typed by name does not count."""
+        unknown_id = self.tokenizer.vocab.unknown_id
+        if unknown_id is None or unknown_id not in self.text_ids:
+            return 0
+        return self._placement.unknown_count
+
+    @property
+    def unknown_ratio(self) -> float:
+        return self.unknown_count / max(len(self.text_ids), 1)
+
+    @cached_property
+    def segments(self) -> Segments:
+        return segments_of(self.text, self.starts, self.ends)
+
+    def kept_at(self, limit: int) -> int:
+        """How many of the text's own tokens fit in `limit`, once the added specials have their room."""
+        return min(max(limit - self.added_before - self.added_after, 0), len(self.text_ids))
+
+    @cached_property
+    def _placement(self) -> Placement:
+        return place(self.tokenizer.backend, self.tokenizer.ink, self.text, self.text_ids, self.parse_special)
+
+    def _with_added(self, positions: Ints) -> Ints:
+        return _between([0] * self.added_before, positions, [len(self.text)] * self.added_after)
+
+
+def _between(before: list[int], middle: Ints, after: list[int]) -> Ints:
+    if not before and not after:
+        return middle
+    return np.concatenate([np.array(before, np.int32), middle, np.array(after, np.int32)], dtype=np.int32)

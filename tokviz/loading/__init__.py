@@ -1,0 +1,1 @@
+"""From a source string to a Tokenizer."""
