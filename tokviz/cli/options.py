@@ -1,0 +1,98 @@
+"""Options that several commands share."""
+
+import functools
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tokviz.core.errors import InputError
+from tokviz.core.settings import DEFAULT_TOKENIZER
+from tokviz.core.text_files import DEFAULT_ENCODING, decode_text, read_text
+from tokviz.loading.access import Access
+
+Command = Callable[..., Any]
+
+_SOURCE_HELP = "A path, a name in models/, a built-in or a Hub repository."
+
+source = click.option(
+    "-t",
+    "--tokenizer",
+    "source",
+    metavar="SOURCE",
+    default=DEFAULT_TOKENIZER,
+    envvar="TOKVIZ_TOKENIZER",
+    show_default=True,
+    help=_SOURCE_HELP,
+)
+sources = click.option(
+    "-t",
+    "--tokenizer",
+    "sources",
+    metavar="SOURCE",
+    multiple=True,
+    help=f"{_SOURCE_HELP} Repeat for several.",
+)
+models = click.option(
+    "--models", metavar="DIR", type=click.Path(path_type=Path), help="The folder of your own tokenizers."
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+encoding = click.option(
+    "--encoding",
+    metavar="NAME",
+    default=DEFAULT_ENCODING,
+    show_default=True,
+    help="Of files and standard input.",
+)
+no_special = click.option(
+    "--no-special", "add_special", flag_value=False, default=True, help="Do not add BOS, EOS and the like."
+)
+literal = click.option(
+    "--literal",
+    "parse_special",
+    flag_value=False,
+    default=True,
+    help="Read special tokens in the text as plain text.",
+)
+text_file = click.option(
+    "-f",
+    "--file",
+    metavar="FILE",
+    type=click.Path(path_type=Path),
+    help="Read from a file; - is standard input.",
+)
+
+
+def access(command: Command) -> Command:
+    """The options that say how to load, handed to the command as `access`."""
+
+    @models
+    @click.option("--pattern", metavar="REGEX", help="The split pattern of an unknown rank file.")
+    @click.option("--trust-remote-code", is_flag=True, help="Let a repository's own tokenizer code run.")
+    @functools.wraps(command)
+    def with_access(models: Path | None, pattern: str | None, trust_remote_code: bool, **others: Any) -> Any:
+        return command(access=Access.local(models, trust_remote_code, pattern), **others)
+
+    return with_access
+
+
+def given_text(argument: str | None, file: Path | None, encoding: str) -> str | None:
+    """The argument, the file or piped standard input; None when there is none of them."""
+    if argument is not None and file is not None:
+        raise InputError("There is both a text and a file. Give one of them.")
+    if argument is not None:
+        return argument
+    if file is not None and str(file) != "-":
+        return read_text(file, encoding)
+    if file is None and sys.stdin.isatty():
+        return None
+    return decode_text(sys.stdin.buffer.read(), "Standard input", encoding)
+
+
+def required_text(argument: str | None, file: Path | None, encoding: str) -> str:
+    text = given_text(argument, file, encoding)
+    if text is None:
+        raise InputError("There is no text. Give it as an argument, with -f FILE, or on standard input.")
+    return text

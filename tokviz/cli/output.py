@@ -1,0 +1,56 @@
+"""Where commands send their results."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tokviz.core.errors import InputError
+from tokviz.core.progress import Report
+from tokviz.render.export import json_text
+from tokviz.render.visible import visible
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+def print_json(value: Any) -> None:
+    click.echo(json_text(value))
+
+
+def console(stderr: bool = False) -> "Console":
+    """Markup is off, so text stays text. Pass users' and tokenizers' strings through `visible` first."""
+    from rich.console import Console
+
+    made = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not made.is_terminal:
+        made.width = 200  # A pipe has no edge to wrap at.
+    return made
+
+
+def write_file(path: Path, text: str) -> None:
+    try:
+        path.write_text(text, encoding="utf-8", newline="")
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}. Choose another place.") from error
+
+
+@contextmanager
+def progress() -> Iterator[Report]:
+    """A bar on standard error, where that is a terminal."""
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    errors = console(stderr=True)
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+    )
+    with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda doing, done, total: bar.update(
+            task, description=visible(doing), completed=done, total=total
+        )

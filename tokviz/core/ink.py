@@ -1,0 +1,92 @@
+"""Ink: what is left of a character once case, composition and white space are ignored.
+
+A text and the text that its tokens spell hold the same ink in the same order, however the tokenizer
+normalizes. Counting ink on both sides is what lines them up.
+"""
+
+import threading
+import unicodedata
+from dataclasses import dataclass
+
+import numpy as np
+
+from tokviz.core.arrays import Flags, Ints, code_points, indexes_in, running_total
+from tokviz.core.backend import Backend
+from tokviz.core.characters import CODE_POINTS, is_white_space
+from tokviz.core.spelling import spell
+
+# Normalizing reorders combining marks, so they all count as this one.
+_ANY_MARK = "\u0300"
+_UNSEEN, _BLANK = -2, -1
+
+
+@dataclass(frozen=True)
+class Ink:
+    values: Ints
+    owners: Ints  # The character that each value comes from.
+    blank: Flags  # By character: it is white space, or comes back as white space.
+
+
+class InkTable:
+    """The ink that each character comes back with, learned by tokenizing it alone when it is first met.
+
+    Without a backend, the ink of each character as it stands.
+    """
+
+    def __init__(self, backend: Backend | None = None) -> None:
+        self._backend = backend
+        self._lock = threading.Lock()
+        self._counts = np.full(CODE_POINTS, _UNSEEN, np.int16)
+        self._firsts = np.zeros(CODE_POINTS, np.int32)
+        self._values: Ints = np.zeros(0, np.int32)
+
+    def of(self, points: Ints) -> Ink:
+        counts = self._counts[points]
+        if (unseen := counts == _UNSEEN).any():
+            with self._lock:
+                self._learn(np.unique(points[unseen]))
+            counts = self._counts[points]
+        inked = np.flatnonzero(counts > 0).astype(np.int32)
+        firsts, lengths = self._firsts[points[inked]], counts[inked]
+        if lengths.max(initial=0) <= 1:
+            return Ink(self._values[firsts], inked, counts == _BLANK)
+        values = self._values[indexes_in(firsts, firsts + lengths)]
+        return Ink(values, np.repeat(inked, lengths), counts == _BLANK)
+
+    def _learn(self, points: Ints) -> None:
+        points = points[self._counts[points] == _UNSEEN]
+        characters = list(map(chr, points.tolist()))
+        inks = list(map(_ink, self._coming_back(characters)))
+        counts = np.array(list(map(len, inks)), np.int16)
+        self._firsts[points] = len(self._values) + running_total(counts)[:-1]
+        self._values = np.concatenate([self._values, code_points("".join(inks))])
+        # A tokenizer trims a lone space, so only neighbors tell "became a space" from "vanished".
+        inkless = np.flatnonzero(counts == 0)
+        plain, *framed = self._coming_back(["aa", *(f"a{characters[index]}a" for index in inkless)])
+        became_space = np.array([len(text.split()) > len(plain.split()) for text in framed], bool)
+        counts[inkless[became_space | is_white_space(points[inkless])]] = _BLANK
+        self._counts[points] = counts  # Last, because other threads read without the lock.
+
+    def _coming_back(self, texts: list[str]) -> list[str]:
+        backend = self._backend
+        if backend is None:
+            return texts
+        vocab = backend.vocab
+        rows = [np.asarray(ids, np.int32) for ids in backend.encode(texts, False)]
+        lossy = [index for index, ids in enumerate(rows) if vocab.unknown_id in ids.tolist()]
+        behind = backend.unknown_texts([texts[index] for index in lossy], False) if lossy else []
+        hidden = dict(zip(lossy, behind, strict=True))
+        return [spell(vocab, ids, hidden.get(index, ())).text for index, ids in enumerate(rows)]
+
+
+def _ink(text: str) -> str:
+    folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
+    points = code_points(folded)
+    return "".join(
+        _ANY_MARK if unicodedata.combining(character) else character
+        for character, blank in zip(folded, is_white_space(points).tolist(), strict=True)
+        if not blank
+    )
+
+
+PLAIN_INK = InkTable()

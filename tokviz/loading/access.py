@@ -1,0 +1,21 @@
+"""What a caller may use when loading. It is part of the cache's key."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tokviz.core.settings import Settings
+
+
+@dataclass(frozen=True)
+class Access:
+    settings: Settings  # `public` forbids paths and code; `models` and the limits are read from here too.
+    trust_remote_code: bool = False
+    pattern: str | None = None  # The split pattern of a rank file that is not recognised.
+
+    @classmethod
+    def local(
+        cls, models: str | Path | None = None, trust_remote_code: bool = False, pattern: str | None = None
+    ) -> "Access":
+        """For the library and the command line, whose user is trusted with paths."""
+        settings = Settings.resolve(models=Path(models) if models else None, public=False)
+        return cls(settings, trust_remote_code, pattern)

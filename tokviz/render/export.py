@@ -1,0 +1,44 @@
+"""Results as JSON and CSV."""
+
+import csv
+import dataclasses
+import io
+import json
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+# json escapes only the controls below U+0020; a terminal also obeys these.
+_RAW_CONTROLS = re.compile("[\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
+
+
+def json_text(value: Any) -> str:
+    """Dataclasses, arrays and paths become plain JSON."""
+    text = json.dumps(value, ensure_ascii=False, default=_plain)
+    return _RAW_CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    """With a BOM, without which Excel misreads UTF-8."""
+    out = io.StringIO()
+    writer = csv.writer(out)
+    writer.writerow(map(csv_cell, header))
+    writer.writerows(map(csv_cell, row) for row in rows)
+    return "\ufeff" + out.getvalue()
+
+
+def csv_cell(value: Any) -> Any:
+    """A string that starts like a formula gets an apostrophe, so that a spreadsheet keeps it as text."""
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def _plain(value: Any) -> Any:
+    if dataclasses.is_dataclass(value):
+        return {each.name: getattr(value, each.name) for each in dataclasses.fields(value)}
+    if isinstance(value, Path):
+        return str(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"{type(value).__name__} has no JSON form")
