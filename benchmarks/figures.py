@@ -24,7 +24,8 @@ class Figure:
             f"{value:,.0f}" if value >= 1000 else f"{value:.3g}" for value in (self.measured, self.baseline)
         )
         verdict = "" if ratio <= self.target else " **missed**"
-        return f"| {self.work} | {self.baseline_name} | {values} {self.unit} | {ratio:.3g}{verdict} | {self.target:.3g} |"
+        cells = self.work, self.baseline_name, f"{values} {self.unit}", f"{ratio:.3g}{verdict}"
+        return f"| {' | '.join(cells)} | {self.target:.3g} |"
 
 
 HEADER = "| Work | Baseline | tokviz / baseline | Ratio | Target |\n|---|---|---|---|---|"

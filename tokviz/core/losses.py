@@ -60,6 +60,13 @@ class Losses(Sequence[Loss]):
     def __repr__(self) -> str:
         return f"<Losses: {self.counts() or 'none'}>"
 
+    def loudly_lost(self, length: int) -> Flags:
+        """By character of the text: did it become the unknown token, or vanish?"""
+        loud = (self.kinds == _UNKNOWN) | (self.kinds == _DROPPED)
+        flags = np.zeros(length, bool)
+        flags[indexes_in(self.starts[loud], self.ends[loud])] = True
+        return flags
+
     def counts(self) -> dict[str, int]:
         """How many there are of each kind that occurs."""
         totals = np.bincount(self.kinds, minlength=len(KINDS)).tolist()

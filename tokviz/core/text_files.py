@@ -41,7 +41,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     """The file's bytes, unpacked if it is gzipped. A failure to read becomes an InputError."""
     try:
         with path.open("rb") as file:
-            yield cast(IO[bytes], gzip.open(file)) if file.peek(2).startswith(_GZIP_MAGIC) else file
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if file.peek(2)[:2] == _GZIP_MAGIC else file
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path} is a damaged or cut-off gzip file. Copy or pack it again.") from error
     except OSError as error:

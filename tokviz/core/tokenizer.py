@@ -94,11 +94,11 @@ class Tokenizer:
         for place, value in enumerate(values):
             if isinstance(value, bool) or not isinstance(value, int | np.integer):
                 raise InputError(
-                    f"Item {place} is a {type(value).__name__}, not an id. Give one flat row of whole numbers."
+                    f"Item {place} is a {type(value).__name__}, not an id. Give one row of whole numbers."
                 )
             if int(value) not in vocab:
                 raise InputError(
-                    f"{self.source} has no id {value} (item {place}); its ids end at {len(vocab.pieces) - 1}. "
+                    f"{self.source} has no id {value} (item {place}); its last is {len(vocab.pieces) - 1}. "
                     "Use the tokenizer that made these ids."
                 )
         return np.array(values, np.int32)
