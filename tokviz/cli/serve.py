@@ -1,0 +1,28 @@
+"""`tokviz serve`: the page."""
+
+from typing import Any
+
+import click
+
+from tokviz.cli import options
+from tokviz.core.settings import Settings
+
+
+@click.command()
+@click.option(
+    "-t", "--tokenizer", metavar="SOURCE", help=f"The page opens on it.  [default: {Settings.tokenizer}]"
+)
+@click.option("--host", metavar="ADDRESS", help=f"Where to listen.  [default: {Settings.host}]")
+@click.option("--port", metavar="PORT", type=int, help=f"0 takes any free one.  [default: {Settings.port}]")
+@options.models
+@click.option(
+    "--public/--no-public",
+    default=None,
+    help="Keep visitors from the server's files and enforce the public limits. "
+    "On by default on a Space and on any host but loopback.",
+)
+def command(**flags: Any) -> None:
+    """Serve the page and its API."""
+    from tokviz.web.server import serve
+
+    serve(Settings.resolve(**flags))
