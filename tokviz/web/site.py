@@ -1,0 +1,74 @@
+"""What every tab shares: the settings, loading, and pickers that know this browser's tokenizers."""
+
+from typing import Any
+
+import gradio as gr
+
+from tokviz.core.errors import TokvizError
+from tokviz.core.settings import Settings
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.loading.access import Access
+from tokviz.loading.load import load_with
+from tokviz.render.assets import asset
+
+MOST_OWN_SOURCES = 50
+
+
+def scripted(name: str, **options: Any) -> gr.HTML:
+    """The markup of `static/NAME.html`, brought to life by the `start` function of `static/NAME.js`."""
+    return gr.HTML(
+        "",
+        html_template=asset(f"{name}.html"),
+        js_on_load=asset("on_load.js"),
+        apply_default_css=False,
+        module=f"{name}.js",
+        **options,
+    )
+
+
+class Site:
+    """Made inside the Blocks, where it draws the masthead."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.access = Access(settings)
+        # An output: a source sent here is remembered by the browser and joins every picker.
+        self.new_source = scripted("masthead", elem_id="masthead")
+        self._pickers: list[gr.Dropdown] = []
+
+    def load(self, source: str) -> Tokenizer:
+        return load_with(source, self.access)
+
+    def picker(self, value: str | list[str] | None = None, **options: Any) -> gr.Dropdown:
+        """Holds every known tokenizer and takes any typed name. With a list as `value`, it picks several."""
+        several = isinstance(value, list)
+        value = self.settings.tokenizer if value is None else value
+        options = {"label": "Tokenizers" if several else "Tokenizer", "multiselect": several} | options
+        chosen = value if isinstance(value, list) else [value]
+        picker = gr.Dropdown(chosen, value=value, allow_custom_value=True, interactive=True, **options)
+        self._pickers.append(picker)
+        return picker
+
+    def choices(self, own_sources: Any) -> list[tuple[str, str]]:
+        """Labels and sources: those of the browser's own that still exist, then all that anyone may pick."""
+        from tokviz.loading.catalog import choices
+        from tokviz.loading.uploads import label
+
+        own = []
+        for source in own_sources[:MOST_OWN_SOURCES] if isinstance(own_sources, list) else []:
+            try:
+                own.append((label(str(source), self.access), str(source)))
+            except TokvizError:
+                continue
+        return own + [(source, source) for source in choices(self.access) if source not in dict(own).values()]
+
+    def keep_pickers_fresh(self) -> None:
+        """Called once the tabs are built. The browser asks whenever a tab is opened or a source is added."""
+
+        def refresh(event: gr.EventData) -> dict[gr.Dropdown, Any]:
+            choices = self.choices(getattr(event, "sources", None))
+            return {picker: gr.update(choices=choices) for picker in self._pickers}
+
+        self.new_source.input(
+            refresh, outputs=self._pickers, queue=False, show_progress="hidden", api_visibility="private"
+        )
