@@ -1,0 +1,19 @@
+"""One message for whatever goes wrong while a tokenizer file is read."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tokviz.core.errors import LoadError, library_failure
+
+
+@contextmanager
+def damage_to(name: str, kind: str) -> Iterator[None]:
+    """Inside, a reader raises a ValueError with a clause such as "it lists a token twice"."""
+    message = f"{name} is a damaged or cut-off {kind}: {{cause}}. Download or save it again."
+    with library_failure(LoadError, message):
+        try:
+            yield
+        except KeyError as error:
+            raise ValueError(f"it has no {error}") from error
+        except OSError as error:
+            raise LoadError(f"{name} cannot be read: {error.strerror or error}. Try again.") from error

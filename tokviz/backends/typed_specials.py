@@ -1,0 +1,57 @@
+"""Special tokens typed by name, for libraries that do not look for them in a text."""
+
+import os.path
+import re
+from collections.abc import Callable, Mapping, Sequence
+from itertools import groupby, islice
+
+import numpy as np
+
+from tokviz.core.arrays import Ints
+
+
+class TypedSpecials:
+    """Finds the leftmost name, and of those the longest.
+
+    A token in `trimming` swallows the ASCII white space that follows it.
+    """
+
+    def __init__(self, ids: Mapping[str, int], trimming: frozenset[int] = frozenset()) -> None:
+        self._ids = ids
+        self._trimming = trimming
+        names = sorted(filter(None, ids))
+        self._pattern = re.compile(f"({_any_of(names)})" if names else "(?!)")
+
+    def split(self, text: str) -> list[str]:
+        """Plain text and names by turns, starting and ending with plain text, which may be empty."""
+        parts = self._pattern.split(text)
+        if self._trimming:
+            for place in range(1, len(parts), 2):
+                if self._ids[parts[place]] in self._trimming:
+                    parts[place + 1] = parts[place + 1].lstrip(" \t\n\v\f\r")
+        return parts
+
+    def encode(self, texts: Sequence[str], encode_plain: Callable[[list[str]], list[Ints]]) -> list[Ints]:
+        """Each name as its id, and each stretch between names as `encode_plain` makes it."""
+        splits = list(map(self.split, texts))
+        plain = iter(encode_plain([part for parts in splits for part in parts[::2]]))
+        return [
+            next(plain)
+            if len(parts) == 1
+            else self._joined(list(islice(plain, len(parts[::2]))), parts[1::2])
+            for parts in splits
+        ]
+
+    def _joined(self, stretches: list[Ints], names: list[str]) -> Ints:
+        places = np.cumsum(list(map(len, stretches[:-1])))
+        return np.insert(np.concatenate(stretches), places, [self._ids[name] for name in names])
+
+
+def _any_of(names: list[str]) -> str:
+    """Sorted names as a tree. As a flat list, thousands of them would be tried at every `<`."""
+    shared = os.path.commonprefix(names)  # noqa: RUF071 (they are not paths)
+    rests = [name[len(shared) :] for name in names if name != shared]
+    if not rests:
+        return re.escape(shared)
+    branches = "|".join(_any_of(list(group)) for _, group in groupby(rests, key=lambda rest: rest[0]))
+    return f"{re.escape(shared)}(?:{branches}){'?' if shared in names else ''}"

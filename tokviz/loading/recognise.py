@@ -1,0 +1,143 @@
+"""Which format a file has, by its first bytes, and the backend that reads it."""
+
+import codecs
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from tokviz.backends.damage import damage_to
+from tokviz.core.backend import Backend
+from tokviz.core.errors import LoadError
+
+_HEAD = 64 << 10
+_LARGEST = 512 << 20  # Of a file that is read whole. The largest real ones are under a tenth of it.
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    signature: bytes  # A regular expression that the file's head starts with.
+    read: Callable[[Path, str | None], Backend]  # Takes the path and the split pattern.
+
+
+def recognise(path: Path) -> str | None:
+    """The name of the file's format. The rest of the file may still be damaged."""
+    try:
+        found = _format_of(_head(path))
+    except LoadError:
+        return None
+    return found.name if found else None
+
+
+def read_file(path: Path, pattern: str | None = None) -> Backend:
+    """`pattern` is the split pattern of a rank file that is not known."""
+    head = _head(path)
+    if not (found := _format_of(head)):
+        reason = next(reason for signature, reason in _NOT_TOKENIZERS if re.match(signature, head, re.DOTALL))
+        raise LoadError(f"{path} {reason}")
+    with damage_to(str(path), found.name if found.name.endswith("file") else f"{found.name} file"):
+        return found.read(path, pattern)
+
+
+def _head(path: Path) -> bytes:
+    if not path.is_file():  # Opening a pipe would wait for ever.
+        raise LoadError(f"{path} is not a file. Check the name and the working directory.")
+    try:
+        with path.open("rb") as file:
+            return file.read(_HEAD).removeprefix(codecs.BOM_UTF8)
+    except OSError as error:
+        raise LoadError(f"{path} cannot be read: {error.strerror}. Name a readable file.") from error
+
+
+def _format_of(head: bytes) -> Format | None:
+    return next((each for each in FORMATS if re.match(each.signature, head, re.DOTALL)), None)
+
+
+def _whole(path: Path) -> bytes:
+    if path.stat().st_size > _LARGEST:
+        raise LoadError(f"{path} is over {_LARGEST >> 20} MB, too large for a tokenizer. Name another file.")
+    return path.read_bytes().removeprefix(codecs.BOM_UTF8)
+
+
+def _backend(module: str) -> Any:
+    """Only the library that the file needs is imported."""
+    return import_module(f"tokviz.backends.{module}")
+
+
+def _gguf(path: Path, _pattern: str | None) -> Backend:
+    with path.open("rb") as file:
+        return _backend("gguf").read_gguf(file, path.stat().st_size, str(path))
+
+
+def _tokenizer_json(path: Path, _pattern: str | None) -> Backend:
+    from tokenizers import Tokenizer as Engine
+
+    return _backend("tokenizer_json").JsonBackend(Engine.from_buffer(_whole(path)))
+
+
+def _bytes(path: Path, _pattern: str | None) -> Backend:
+    json.loads(_whole(path))
+    return _backend("raw_bytes").BytesBackend()
+
+
+def _tekken(path: Path, _pattern: str | None) -> Backend:
+    return _backend("tekken").read_tekken(_whole(path))
+
+
+def _characters(path: Path, _pattern: str | None) -> Backend:
+    return _backend("characters").read_characters(_whole(path))
+
+
+def _sentencepiece(path: Path, _pattern: str | None) -> Backend:
+    return _backend("sentencepiece_model").SentencePieceBackend(_whole(path))
+
+
+def _ranks(path: Path, pattern: str | None) -> Backend:
+    return _backend("rank_files").read_rank_file(_whole(path), str(path), pattern)
+
+
+def _json_with(*entries: bytes) -> bytes:
+    """A JSON object with one of the entries near its start. A space in one stands for any white space."""
+    return rb"\s*\{.*?(?:%b)" % b"|".join(entries).replace(b" ", rb"\s*")
+
+
+_MODEL = rb'"model" : \{ "(?:type" : "(?:BPE|Unigram|WordPiece|WordLevel)|vocab|merges|unk_id|unk_token)"'
+# A piece: field 1 of the model, holding its text as field 1, and then its score as field 2.
+_PIECE = rb"\n[\x80-\xff]?[\x03-\x7f\x01]\n.{2,300}?\x15.{4}(?:\x18[\x01-\x06])?"
+_RANK_LINE = rb"(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}[A-Za-z0-9+/=]=|[A-Za-z0-9+/]{4})[ \t]+\d+\s+"
+
+FORMATS = (
+    Format("GGUF", rb"GGUF", _gguf),
+    Format("tokenizer.json", _json_with(rb'"added_tokens" : \[', _MODEL), _tokenizer_json),
+    Format(
+        "tekken", _json_with(rb'"token_bytes" : "', rb'"is_control" : [tf]', rb'"num_vocab_tokens"'), _tekken
+    ),
+    Format("characters", _json_with(rb'"(?:char_to_id|id_to_char)" : [\[{]'), _characters),
+    Format("bytes", _json_with(rb'"kind" : "byte"'), _bytes),
+    Format("SentencePiece", rb"(?:%b){2}" % _PIECE, _sentencepiece),
+    Format("rank file", rb"\s*(?:%b){4}" % _RANK_LINE, _ranks),
+)
+
+_NOT_TOKENIZERS = (
+    (rb"\s*\Z", "is empty. Download or save it again."),
+    (
+        rb"version https://git-lfs",
+        "is a Git LFS pointer, not the file itself. Run `git lfs pull` there, or use the Hub name.",
+    ),
+    (rb"\xff\xfe|\xfe\xff", "is saved as UTF-16. Save it as UTF-8."),
+    (rb"\x1f\x8b|PK\x03\x04", "is a compressed archive. Unpack it, and name the tokenizer file inside."),
+    (
+        rb"\x80[\x02-\x05]",
+        "is a Python pickle, which is never opened, as it can run code. Use a tokenizer.json.",
+    ),
+    (rb"(?i)\s*<(?:!doctype|html)", "is a web page. Download the raw file, not the page that shows it."),
+    (
+        rb"",
+        "is not a tokenizer file, or its start is damaged. Name a tokenizer.json, a SentencePiece model, "
+        "a rank file, a tekken.json, a GGUF file, a character vocabulary, or the model's folder.",
+    ),
+)
