@@ -1,5 +1,82 @@
 """The stages of a tokenizer and its model's own data, from which a cut is explained."""
 
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Literal
 
-class Pipeline:
-    """What a backend shows of its inner steps."""
+Method = Literal["merges", "scores", "longest match", "lookup", "added"]
+
+
+@dataclass(frozen=True)
+class Split:
+    """A stretch of text in the model's own spelling, or an added token that was matched in it."""
+
+    text: str
+    added_id: int | None = None
+
+
+@dataclass(frozen=True)
+class Pair:
+    left: str
+    right: str
+    rank: int  # From 0; the lowest is merged first.
+
+
+@dataclass(frozen=True)
+class Merge(Pair):
+    step: int  # Orders the merges of one word.
+    start: int  # The result covers `symbols[start:end]`.
+    end: int
+    text: str  # The result, readable.
+    beat: tuple[Pair, ...]  # Merges that wanted one of the two halves, and came later.
+
+
+@dataclass(frozen=True)
+class Match:
+    """One step of WordPiece: the longest piece that starts what is left of a word."""
+
+    rest: str
+    piece: str | None  # None when no piece does.
+
+
+@dataclass(frozen=True)
+class Trace:
+    """How one token came about."""
+
+    id: int
+    seen: str  # Its share of the word. The bytes of a character that no piece holds come after the first.
+    origin: Literal["piece", "byte", "unknown"] = "piece"
+    symbols: tuple[str, ...] = ()  # What its merges start from; their places count from here.
+    merges: tuple[Merge, ...] = ()
+    score: float | None = None
+    matches: tuple[Match, ...] = ()
+
+
+@dataclass(frozen=True)
+class Replay:
+    traces: list[Trace]
+    remark: str = ""  # Sentences on what is particular to this word.
+
+
+class Pipeline(ABC):
+    """What a backend shows of its inner steps. It is believed only where it gives the real ids."""
+
+    method: Method
+    normalizer: str = ""  # The steps by name; empty where there is none.
+    pre_tokenizer: str = ""
+
+    @abstractmethod
+    def normalized(self, text: str, parse_special: bool) -> list[Split]:
+        """The added tokens, and the normalized text between them."""
+
+    @abstractmethod
+    def words(self, text: str, parse_special: bool) -> list[Split]:
+        """The added tokens, and the words that the model is given one at a time."""
+
+    @abstractmethod
+    def replay(self, word: str) -> Replay:
+        """The model's work on one word, done again from its data."""
+
+    def readable(self, spelled: str) -> str:
+        r"""The model's spelling as text: ` the` for `Ġthe`, and `\xf0` for a stray byte."""
+        return spelled.replace("▁", " ")

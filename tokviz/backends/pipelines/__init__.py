@@ -1,0 +1,1 @@
+"""Each library's stages, and its models replayed step by step."""

@@ -1,0 +1,43 @@
+"""`tokviz decode`: ids back to text."""
+
+from pathlib import Path
+
+import click
+
+from tokviz.cli import options
+from tokviz.cli.output import print_json
+from tokviz.core.errors import InputError
+from tokviz.loading.access import Access
+from tokviz.render.visible import visible
+
+
+# Unknown options are let through so that -100 can be an id.
+@click.command("decode", context_settings={"ignore_unknown_options": True})
+@click.argument("ids", nargs=-1)
+@options.source
+@options.text_file
+@options.encoding
+@options.as_json
+@options.access
+def command(
+    ids: tuple[str, ...], source: str, file: Path | None, encoding: str, as_json: bool, access: Access
+) -> None:
+    """Turn ids back into text.
+
+    IDS are numbers, a list, a printed tensor, a batch of rows or a tokenizer's printed output.
+    """
+    from tokviz.analysis.decode import decode
+    from tokviz.render.decoded import decoded_json
+
+    decoded = decode(source, options.given_text(" ".join(ids) or None, file, encoding) or "", access=access)
+    if not decoded.rows:
+        raise InputError("There are no ids. Give them as arguments, with -f FILE, or on standard input.")
+    if decoded.error:
+        raise InputError(decoded.error)
+    if as_json:
+        print_json(decoded_json(decoded))
+        return
+    for row in decoded.rows:
+        click.echo("\t".join(visible(part, len(decoded.rows) == 1) for part in row.shown.split("\t")))
+    for note in decoded.notes:
+        click.echo(note, err=True)

@@ -1,0 +1,15 @@
+"""What `decode --json` prints."""
+
+from typing import Any
+
+from tokviz.analysis.decode import Decoded
+
+
+def decoded_json(decoded: Decoded) -> dict[str, Any]:
+    keys = ("ids", "text", "shown", "marks", "other_ids")
+    return {
+        "tokenizer": decoded.tokenizer,
+        "text": decoded.text,
+        "rows": [{key: getattr(row, key) for key in keys} for row in decoded.rows],
+        "notes": decoded.notes,
+    }
