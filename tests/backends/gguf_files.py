@@ -1,0 +1,56 @@
+"""Write GGUF files with the `gguf` package, from real tokenizers, as llama.cpp's converter lays them out."""
+
+import json
+
+import gguf
+from gguf import TokenType
+from sentencepiece.sentencepiece_model_pb2 import ModelProto
+
+
+def write_gguf(path, keys, architecture="llama", endianess=gguf.GGUFEndian.LITTLE):
+    """A key without a dot is under `tokenizer.ggml`."""
+    writer = gguf.GGUFWriter(path, architecture, endianess=endianess)
+    add = {str: writer.add_string, bool: writer.add_bool, int: writer.add_uint32, list: writer.add_array}
+    for key, value in keys.items():
+        add[type(value)](key if "." in key else f"tokenizer.ggml.{key}", value)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.close()
+    return path
+
+
+def bpe_keys(tokenizer_json, pre):
+    content = json.loads(tokenizer_json.read_bytes())
+    merges = [each if isinstance(each, str) else " ".join(each) for each in content["model"]["merges"]]
+    return {"model": "gpt2", "pre": pre, "merges": merges, **_tokens(content)}
+
+
+def word_piece_keys(tokenizer_json):
+    keys = _tokens(json.loads(tokenizer_json.read_bytes()))
+    return {"model": "bert", **keys, "tokens": list(map(_with_word_marker, keys["tokens"]))}
+
+
+def sentencepiece_keys(model_file):
+    pieces = ModelProto.FromString(model_file.read_bytes()).pieces
+    return {
+        "model": "llama",
+        "tokens": [each.piece for each in pieces],
+        "scores": [each.score for each in pieces],
+        "token_type": [each.type for each in pieces],
+    }
+
+
+def _tokens(content):
+    added = {token["id"]: token for token in content["added_tokens"]}
+    pieces = {token_id: piece for piece, token_id in content["model"]["vocab"].items()}
+    pieces |= {token_id: token["content"] for token_id, token in added.items()}
+    kinds = [TokenType.NORMAL] * len(pieces)
+    for token_id, token in added.items():
+        kinds[token_id] = TokenType.CONTROL if token["special"] else TokenType.USER_DEFINED
+    return {"tokens": [pieces[each] for each in range(len(pieces))], "token_type": list(map(int, kinds))}
+
+
+def _with_word_marker(piece):
+    if piece.startswith("[") and piece.endswith("]"):
+        return piece
+    return piece[2:] if piece.startswith("##") else f"▁{piece}"
