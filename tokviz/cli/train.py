@@ -1,0 +1,67 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tokviz.cli import options
+from tokviz.cli.output import console, print_json, progress
+from tokviz.training.recipes import DEFAULT_HOLDOUT, DEFAULT_RECIPE, DEFAULT_SIZE, RECIPES
+
+
+@click.command("train")
+@click.argument("files", metavar="[FILE]...", nargs=-1, type=click.Path(path_type=Path))
+@click.option(
+    "--recipe",
+    type=click.Choice(list(RECIPES), case_sensitive=False),
+    default=DEFAULT_RECIPE,
+    show_default=True,
+    help="The kind of tokenizer.",
+)
+@click.option(
+    "--vocab-size",
+    type=int,
+    metavar="N",
+    help=f"Special tokens included.  [default: {DEFAULT_SIZE}, or the largest of --sweep]",
+)
+@click.option("--min-frequency", type=int, metavar="N", help="Learn nothing that is seen less often.")
+@click.option(
+    "--special",
+    "--special-token",
+    "special_tokens",
+    metavar="TOKEN",
+    multiple=True,
+    help="One more special token. Repeat for several.",
+)
+@click.option("--bos", is_flag=True, help="Put BOS before every text.")
+@click.option("--eos", is_flag=True, help="Put EOS after every text.")
+@click.option("--segment", type=click.Choice(["zh"]), help="Split Chinese into words first.")
+@click.option(
+    "--holdout",
+    metavar="SHARE",
+    default=DEFAULT_HOLDOUT,
+    show_default=True,
+    help="Of the lines, kept to measure on (at most 1 MB).",
+)
+@click.option("--sweep", metavar="N,N,...", default="", help="Also measure these vocabulary sizes.")
+@click.option("--field", metavar="NAME", help="Read JSONL, and train on this field.")
+@options.encoding
+@click.option("--name", metavar="NAME", help="Of the new folder in models/.  [default: CORPUS-RECIPE]")
+@click.option("--out", metavar="DIR", type=click.Path(path_type=Path), help="Write this folder instead.")
+@click.option("--force", is_flag=True, help="Replace the tokenizer that is there.")
+@options.sources
+@options.access
+@options.as_json
+def command(
+    files: tuple[Path, ...], sweep: str, sources: tuple[str, ...], as_json: bool, **chosen: Any
+) -> None:
+    """Train a tokenizer on text files or folders, and measure it beside any -t tokenizers."""
+    from tokviz.render.training import training_text
+    from tokviz.training.plan import sizes_in
+    from tokviz.training.train import train
+
+    with progress() as report:
+        training = train(files, sweep=sizes_in(sweep), tokenizers=sources, report=report, **chosen)
+    if as_json:
+        print_json(training)
+    else:
+        console().print(training_text(training))

@@ -1,0 +1,188 @@
+"""From a corpus to the content of `tokenizer.json`, through the trainers of `tokenizers`."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import Any
+
+from tokenizers import Tokenizer as Engine
+from tokenizers import models, pre_tokenizers, processors, trainers
+
+from tokviz.backends.segmented import chinese_words
+from tokviz.core.errors import InputError, library_failure
+from tokviz.training.corpus import Reading
+from tokviz.training.plan import Plan
+from tokviz.training.recipes import Model
+
+Saved = dict[str, Any]  # The content of tokenizer.json, or of its `model`.
+Batches = Iterable[list[str]]
+
+_BYTE_PIECES = [f"<0x{byte:02X}>" for byte in range(256)]
+# A byte piece is for fallback alone. So low a score keeps it from matching a typed `<0x41>`.
+_BYTE_SCORE = -1000.0
+
+
+@dataclass(frozen=True)
+class Learned:
+    models: dict[int | None, Saved]  # By the size asked for.
+    sample: list[str]
+
+
+def learn(plan: Plan, reading: Reading) -> Iterator[float | Learned]:
+    """A worker's job. It keeps yielding the share of the corpus that is read, and last the result."""
+    with ThreadPoolExecutor(1) as pool:
+        work = pool.submit(_models, plan, reading)
+        while not wait([work], 0.2).done:
+            yield reading.share_read
+    yield Learned(work.result(), reading.sample)
+
+
+def finished(plan: Plan, model: Saved) -> Engine:
+    """The recipe's whole pipeline around a trained model."""
+    engine = _pipeline(plan, model)
+    engine.add_special_tokens(plan.specials)
+    if templates := _templates(plan):
+        known = [
+            (token, engine.token_to_id(token)) for token in plan.specials if token in templates[0].split()
+        ]
+        engine.post_processor = processors.TemplateProcessing(*templates, special_tokens=known)
+    return engine
+
+
+def _templates(plan: Plan) -> tuple[str, str] | None:
+    if plan.steps.templates or not (plan.bos or plan.eos):
+        return plan.steps.templates
+    before = [plan.steps.specials["bos_token"]] if plan.bos else []
+    after = [plan.steps.specials["eos_token"]] if plan.eos else []
+    single = " ".join([*before, "$A", *after])
+    return single, " ".join([single, *(f"{part}:1" for part in [*before, "$B", *after])])
+
+
+def _pipeline(plan: Plan, model: Saved) -> Engine:
+    steps = plan.steps
+    stages = {"normalizer": steps.normalizer, "pre_tokenizer": steps.pre_tokenizer, "decoder": steps.decoder}
+    return Engine.from_str(json.dumps(stages | {"model": model}))
+
+
+def _models(plan: Plan, reading: Reading) -> dict[int | None, Saved]:
+    with library_failure(InputError, "The training failed ({cause}). Try another size, recipe or corpus."):
+        return _LEARNERS[plan.steps.model](plan, reading)
+
+
+def _trained(plan: Plan, reading: Reading, untrained: models.Model, trainer: trainers.Trainer) -> Saved:
+    engine = _pipeline(plan, json.loads(untrained.__getstate__()))
+    batches: Batches = reading
+    if plan.segment:
+        batches = (
+            [word for text in batch for word in chinese_words(text, plan.specials)] for batch in reading
+        )
+    engine.train_from_iterator(batches, trainer)
+    return dict(json.loads(engine.model.__getstate__()))
+
+
+def _bpe(plan: Plan, reading: Reading) -> dict[int | None, Saved]:
+    trainer = trainers.BpeTrainer(
+        vocab_size=plan.sizes[-1],
+        min_frequency=plan.min_frequency,
+        special_tokens=plan.specials,
+        initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
+        show_progress=False,
+    )
+    model = _trained(plan, reading, models.BPE(), trainer)
+    return {size: _cut(model, size, len(plan.specials) + 256) for size in plan.sizes}
+
+
+def _wordpiece(plan: Plan, reading: Reading) -> dict[int | None, Saved]:
+    untrained = models.WordPiece(unk_token=plan.steps.specials["unk_token"])
+    engine = _pipeline(plan, json.loads(untrained.__getstate__()))
+    letters = _letters(engine, reading)
+    inner = [f"##{letter}" for letter in letters if len(_words(engine, f"a{letter}")) == 1]
+    plan.check_room(len(letters) + len(inner), "characters, with and without ##")
+    trainer = trainers.WordPieceTrainer(
+        vocab_size=plan.sizes[-1],
+        min_frequency=plan.min_frequency,
+        # Left to itself it numbers `##` letters in hash order, and ties between merges go by those numbers.
+        special_tokens=[*plan.specials, *letters, *inner],
+        show_progress=False,
+    )
+    model = _trained(plan, reading, untrained, trainer)
+    return {size: _cut(model, size) for size in plan.sizes}
+
+
+def _unigram(plan: Plan, reading: Reading) -> dict[int | None, Saved]:
+    engine = _pipeline(plan, json.loads(models.Unigram().__getstate__()))
+    plan.check_room(256 + len(_letters(engine, reading)), "bytes and characters")
+
+    def of_size(size: int) -> Saved:
+        trainer = trainers.UnigramTrainer(
+            vocab_size=size - len(_BYTE_PIECES),
+            special_tokens=plan.specials,
+            unk_token=plan.steps.specials["unk_token"],
+            show_progress=False,
+        )
+        model = _trained(plan, reading, models.Unigram(), trainer)
+        # The trainer knows nothing of byte fallback, and may learn a special token again as a plain piece.
+        reserved = dict.fromkeys(plan.specials, 0.0) | dict.fromkeys(_BYTE_PIECES, _BYTE_SCORE)
+        learned = [entry for entry in model["vocab"] if entry[0] not in reserved]
+        return model | {"vocab": [*reserved.items(), *learned], "byte_fallback": True}
+
+    return {size: of_size(size) for size in plan.sizes}
+
+
+def _chars(plan: Plan, reading: Reading) -> dict[int | None, Saved]:
+    counts: Counter[str] = Counter()
+    for batch in reading:
+        counts.update("".join(batch))
+    # most_common keeps ties in order of first appearance.
+    characters = [each for each, count in counts.most_common() if count >= (plan.min_frequency or 0)]
+    plan.check_room(len(characters), "characters")
+    pieces = [*plan.steps.specials.values(), *characters, *plan.special_tokens]
+    return {plan.vocab_size: _without_merges(pieces, unk_token=plan.steps.specials["unk_token"])}
+
+
+def _bytes(plan: Plan, reading: Reading) -> dict[int | None, Saved]:
+    for _ in reading:  # A corpus is read only for its sample.
+        pass
+    return {plan.vocab_size: _without_merges([*plan.specials, *_BYTE_PIECES], byte_fallback=True)}
+
+
+_LEARNERS: dict[Model, Callable[[Plan, Reading], dict[int | None, Saved]]] = {
+    "bpe": _bpe,
+    "wordpiece": _wordpiece,
+    "unigram": _unigram,
+    "chars": _chars,
+    "bytes": _bytes,
+}
+
+
+def _without_merges(pieces: list[str], **settings: Any) -> Saved:
+    vocab = {piece: token_id for token_id, piece in enumerate(pieces)}
+    return {"type": "BPE", "vocab": vocab, "merges": [], **settings}
+
+
+def _cut(model: Saved, size: int, before_merges: int = 0) -> Saved:
+    """The model as its trainer would have left it on reaching `size`: ids are given in order of learning."""
+    vocab = model["vocab"]
+    cut = model | {"vocab": {piece: token_id for piece, token_id in vocab.items() if token_id < size}}
+    if "merges" in model:
+        cut["merges"], reached = [], before_merges
+        for left, right in model["merges"]:
+            if reached >= size:
+                break
+            cut["merges"].append([left, right])
+            reached = max(reached, vocab[left + right] + 1)  # Not every merge makes a new piece.
+    return cut
+
+
+def _letters(engine: Engine, reading: Reading) -> list[str]:
+    """The characters that reach the model."""
+    seen: set[str] = set()
+    for batch in reading:
+        seen.update("".join(batch))
+    return sorted({letter for character in seen for word in _words(engine, character) for letter in word})
+
+
+def _words(engine: Engine, text: str) -> list[str]:
+    return [word for word, _ in engine.pre_tokenizer.pre_tokenize_str(engine.normalizer.normalize_str(text))]

@@ -1,0 +1,59 @@
+"""What a training made, and how well it does."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tokviz.training.corpus import CorpusSize
+from tokviz.training.plan import Plan
+
+
+@dataclass(frozen=True)
+class Score:
+    """One tokenizer on the sample, each line encoded alone and without added specials."""
+
+    tokenizer: str
+    vocab_size: int
+    tokens: int
+    bytes_per_token: float
+    unknown_ratio: float
+    exact_ratio: float  # The share of lines that come back exactly.
+    exact: bool
+    loss_kinds: list[str]  # In the first hundred lines that changed, the commonest first.
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The text that was measured on."""
+
+    held_out: bool
+    lines: int
+    bytes: int
+    example: str  # Its first few lines.
+
+
+@dataclass(frozen=True)
+class SweepPoint:
+    size: int  # As asked for.
+    vocab_size: int  # As reached.
+    bytes_per_token: float
+
+
+@dataclass(frozen=True)
+class LongToken:
+    id: int
+    text: str  # With an escape for each byte that forms no character.
+    bytes: int
+
+
+@dataclass(frozen=True)
+class Training:
+    path: Path
+    source: str  # What `tokviz.load` and `-t` take.
+    vocab_size: int
+    options: Plan
+    corpus: CorpusSize
+    sample: Sample
+    scores: list[Score]  # The new tokenizer first, then those to compare with. Empty without a corpus.
+    longest_tokens: list[LongToken]
+    sweep: list[SweepPoint]
+    notes: list[str]
