@@ -29,7 +29,7 @@ class Settings:
     allowed_hosts: tuple[str, ...] = ()
 
     max_text_bytes: int = _limit(10 * MB, MB, "One text on the page or the API")
-    max_upload_bytes: int = _limit(20_000 * MB, 50 * MB, "One uploaded file")
+    max_upload_bytes: int = _limit(20_000 * MB, 50 * MB, "One upload, of one file or several")
     max_unpacked_bytes: int = _limit(20_000 * MB, 200 * MB, "What an uploaded zip or gzip unpacks to")
     max_download_bytes: int = _limit(1_000 * MB, 100 * MB, "The files of one tokenizer from the Hub")
     max_job_seconds: int = _limit(86_400, 120, "One training, dataset or comparison on the page")
@@ -37,6 +37,12 @@ class Settings:
     max_worker_bytes: int = _limit(64_000 * MB, 4_000 * MB, "Memory of one worker process")
     max_template_seconds: int = _limit(5, 3, "Rendering one chat, or one regular expression search")
     max_requests_per_minute: int = _limit(60_000, 3_000, "Requests from one address")
+    max_open_requests: int = _limit(1_000, 100, "Requests from one address that are open at once")
+    max_active_requests: int = _limit(32, 4, "Those of them that are worked on; the others wait")
+    max_large_requests: int = _limit(4, 1, "Texts over 200 KB that are worked on at once; the others wait")
+    max_queued_requests: int = _limit(1_000, 64, "Jobs and API calls that wait in the queue")
+    max_sessions: int = _limit(100, 300, "Open pages whose state the server keeps")
+    answer_seconds: int = _limit(60, 10, "How long a queued answer waits to be fetched, at least")
     max_tokenizers: int = _limit(16, 12, "Tokenizers kept in memory")
     max_memory_bytes: int = _limit(4_000 * MB, 2_000 * MB, "Estimated memory of those tokenizers")
     max_disk_bytes: int = _limit(50_000 * MB, 2_000 * MB, "Disk for uploads, and for the public Hub cache")
@@ -46,11 +52,10 @@ class Settings:
     def resolve(cls, **flags: Any) -> "Settings":
         """Flags that are not None, then `TOKVIZ_*` variables, then the defaults of the mode."""
         chosen = _from_environment() | {name: value for name, value in flags.items() if value is not None}
-        on_space = os.environ.get("SYSTEM") == "spaces" or "SPACE_ID" in os.environ
         chosen.setdefault("host", os.environ.get("GRADIO_SERVER_NAME") or cls.host)
         if port := os.environ.get("GRADIO_SERVER_PORT"):
             chosen.setdefault("port", _whole_number("GRADIO_SERVER_PORT", port))
-        chosen.setdefault("public", on_space or not is_loopback(chosen["host"]))
+        chosen.setdefault("public", on_space() or not is_loopback(chosen["host"]))
         if chosen["public"]:
             chosen = {each.name: each.metadata["public"] for each in fields(cls) if each.metadata} | chosen
         return cls(**chosen)
@@ -58,10 +63,18 @@ class Settings:
     def check_text_size(self, text: str) -> None:
         limit = self.max_text_bytes
         if len(text) > limit or len(text.encode("utf-8", "surrogatepass")) > limit:
-            raise InputError(
-                f"The text is over the limit of {size_in_words(limit)}. Use a shorter text, "
-                "or raise TOKVIZ_MAX_TEXT_BYTES where tokviz runs."
-            )
+            raise InputError(self.text_too_large)
+
+    @property
+    def text_too_large(self) -> str:
+        return (
+            f"The text is over the limit of {size_in_words(self.max_text_bytes)}. Use a shorter text, "
+            "or raise TOKVIZ_MAX_TEXT_BYTES where tokviz runs."
+        )
+
+
+def on_space() -> bool:
+    return os.environ.get("SYSTEM") == "spaces" or "SPACE_ID" in os.environ
 
 
 def size_in_words(size: int) -> str:
@@ -88,6 +101,8 @@ def _from_environment() -> dict[str, Any]:
             values[each.name] = _switch(variable, written)
         elif each.type is int:
             values[each.name] = _whole_number(variable, written)
+            if each.metadata and not values[each.name]:
+                raise InputError(f"{variable} is 0, which would allow nothing. Set it to 1 or more.")
         elif each.type is Path:
             values[each.name] = Path(written).expanduser()
         elif each.type is str:

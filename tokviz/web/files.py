@@ -13,6 +13,10 @@ from gradio.utils import get_upload_folder
 from tokviz.core.errors import InputError
 from tokviz.core.settings import Settings, size_in_words
 
+EXPIRED = "That file was not uploaded here, or it has expired. Upload it again."
+# What a file counts as at least, so that the disk limit also bounds their number.
+_LEAST_BYTES = 32_000
+
 
 def root() -> Path:
     return Path(get_upload_folder())
@@ -27,7 +31,7 @@ def uploaded(value: str | Sequence[str] | None) -> list[Path]:
     """The files in the value of a `gr.File` or `gr.UploadButton`."""
     paths = [value] if isinstance(value, str) else list(value or ())
     if not all(isinstance(path, str) and holds(path) for path in paths):
-        raise InputError("An uploaded file has expired. Upload it again.")
+        raise InputError(EXPIRED)
     return list(map(Path, paths))
 
 
@@ -54,12 +58,14 @@ def download(settings: Settings, name: str, content: str | bytes) -> str:
 def remove_expired(settings: Settings) -> None:
     for entry in root().iterdir():
         with suppress(OSError):  # Windows keeps a file that a job has open; the next round takes it.
-            if time.time() - entry.stat().st_mtime > settings.upload_seconds:
-                shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+            if not entry.is_dir():
+                entry.unlink()  # gr.File leaves an empty file here each time it is read.
+            elif time.time() - entry.stat().st_mtime > settings.upload_seconds:
+                shutil.rmtree(entry)
 
 
 def _size(path: Path) -> int:
     try:
-        return max(path.stat().st_size, 4096)  # An empty file takes room too.
+        return max(path.stat().st_size, _LEAST_BYTES) if path.is_file() else 0
     except FileNotFoundError:
         return 0

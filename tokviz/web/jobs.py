@@ -87,7 +87,7 @@ class Job:
             run = _Run(getattr(LocalContext.request.get(None), "session_hash", None))
             context = contextvars.copy_context()
             context.run(_current.set, run)
-            outcome = asyncio.wrap_future(_handlers.submit(context.run, handler, *values))
+            outcome = asyncio.wrap_future(_handlers.submit(context.run, self._call, handler, values))
             self._runs.add(run)
             try:
                 while not (await asyncio.wait([outcome], timeout=TICK))[0]:
@@ -149,6 +149,12 @@ class Job:
         if paths:
             self.run(check_unpacked_size, paths, self._settings.max_unpacked_bytes)
         return paths
+
+    def _call(self, handler: Callable[..., Result], values: Sequence[Any]) -> Result:
+        for value in values:
+            if isinstance(value, str):
+                self._settings.check_text_size(value)
+        return handler(*values)
 
     def _cancel_runs(self, request: gr.Request) -> None:
         for run in list(self._runs):

@@ -1,56 +1,80 @@
 """Start the page's server and keep it running."""
 
+import errno
+import gc
 import os
 import signal
 import socket
 import tempfile
 import time
+import urllib.request
 from contextlib import suppress
 
 from tokviz.core.errors import InputError
-from tokviz.core.settings import Settings
+from tokviz.core.settings import Settings, on_space
+
+_PRIVATE_NETWORKS = "127.0.0.0/8,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16,::1,fc00::/7"
 
 
 def serve(settings: Settings) -> None:
     """Serve until Ctrl+C or SIGTERM. Uploads and downloads go when the server does."""
-    port = _free_port(settings.host, settings.port)
+    host = f"[{settings.host.strip('[]')}]" if ":" in settings.host else settings.host
+    port = _free_port(host, settings.port)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="tokviz-", ignore_cleanup_errors=True) as folder:
-        os.environ["GRADIO_TEMP_DIR"] = os.path.realpath(folder)
-        os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
-        url = _launch(settings, port)
-        print(
-            f"tokviz is at {url} ({'public' if settings.public else 'local'} mode). Ctrl+C stops it.",
-            flush=True,
-        )
+        _prepare_environment(folder, host)
+        # Start-up makes a million objects that stay. Scanning them slows it, and later stalls keystrokes.
+        gc.disable()
+        from tokviz.web.launch import launch
+
+        url = launch(settings, host, port)
+        gc.freeze()
+        gc.enable()
+        mode = "public" if settings.public else "local"
         with suppress(KeyboardInterrupt):
+            print(f"tokviz is at {url} ({mode} mode). Ctrl+C stops it.", flush=True)
             while True:
                 time.sleep(3600)
 
 
-def _launch(settings: Settings, port: int) -> str:
-    from tokviz.web import app
-
-    _, url, _ = app.build(settings).launch(
-        **app.appearance(),
-        server_name=settings.host,
-        server_port=port,
-        prevent_thread_lock=True,
-        quiet=True,
-        share=False,
-        ssr_mode=False,
-        mcp_server=False,
-        run_history=False,
-        enable_monitoring=False,
-        footer_links=["api"],
-        max_file_size=settings.max_upload_bytes,
+def _prepare_environment(folder: str, host: str) -> None:
+    """What Gradio and uvicorn take only from variables, some of them on import."""
+    if on_space():
+        # A Space's proxies are on private networks; the visitor is the last other X-Forwarded-For entry.
+        os.environ.setdefault("FORWARDED_ALLOW_IPS", _PRIVATE_NETWORKS)
+        # Seeing a Space, Gradio would start a code reloader, and its page would call the Hub.
+        os.environ.pop("SYSTEM", None)
+    if proxies := urllib.request.getproxies_environment():
+        # Gradio finishes starting by calling itself, which must not go through a proxy.
+        direct = filter(None, [proxies.get("no"), "localhost", host.strip("[]")])
+        os.environ["no_proxy"] = "*" if proxies.get("no") == "*" else ",".join(direct)
+    os.environ.update(
+        GRADIO_TEMP_DIR=os.path.realpath(folder),
+        GRADIO_ANALYTICS_ENABLED="False",
+        HF_HUB_DISABLE_TELEMETRY="1",
+        # Even with monitoring off, Gradio would sum up its last 10,000 events with pandas after each one.
+        GRADIO_ANALYTICS_MAX_EVENTS="1",
+        GRADIO_ANALYTICS_CACHE_FREQUENCY=str(2**62),
     )
-    return url
 
 
 def _free_port(host: str, port: int) -> int:
+    """Tried first, since Gradio takes seconds to import and then calls every failure a busy port."""
+    if not 0 <= port <= 65535:
+        raise InputError(f"There is no port {port}. Choose one from 1 to 65535, or 0 for any free one.")
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        with socket.create_server((host, port)) as listener:
+        with socket.create_server((host.strip("[]"), port), family=family) as listener:
             return listener.getsockname()[1]
-    except OSError as error:
-        raise InputError(f"tokviz cannot listen on {host}:{port}: {error.strerror}.") from error
+    except (OSError, TypeError) as error:  # A name that cannot be encoded is a TypeError.
+        code = getattr(error, "errno", None)
+    if code == errno.EADDRINUSE:
+        raise InputError(
+            f"Port {port} is in use, perhaps by another tokviz. Stop that, or choose another --port."
+        )
+    if code == errno.EACCES:
+        raise InputError(f"This user may not listen on port {port}. Choose another --port, above 1023.")
+    raise InputError(
+        f"{host.strip('[]')} is not an address of this machine. "
+        "Give --host 127.0.0.1 for yourself or 0.0.0.0 for everyone, and the port with --port."
+    )

@@ -1,0 +1,51 @@
+"""Put the page, our own routes and the guard together, and start Gradio."""
+
+import sys
+import traceback
+
+from starlette.middleware import Middleware
+
+from tokviz.core.errors import InputError
+from tokviz.core.settings import Settings
+from tokviz.web import app, file_routes, pwa, upkeep
+from tokviz.web.guard import Guard
+from tokviz.web.messages import log_failure
+
+
+def launch(settings: Settings, host: str, port: int) -> str:
+    """The page's address. The server runs on in a thread."""
+    if settings.public:
+        # This is how Gradio logs a failed event, and its errors quote the visitor's input.
+        traceback.print_exc = lambda *_, **__: log_failure(sys.exception() or Exception(), settings)
+    blocks = app.build(settings)
+    upkeep.bound_queue(blocks, settings)
+    appearance = app.appearance()
+    appearance["head"] = appearance.get("head", "") + pwa.HEAD
+    try:
+        _, url, _ = blocks.launch(
+            **appearance,
+            server_name=host,
+            server_port=port,
+            prevent_thread_lock=True,
+            quiet=True,
+            pwa=True,
+            favicon_path=pwa.ICON,
+            footer_links=["api"],
+            max_file_size=settings.max_upload_bytes,
+            state_session_capacity=settings.max_sessions,
+            # Each of these could be turned on by a GRADIO_* variable, and would get around the guard.
+            share=False,
+            ssr_mode=False,
+            mcp_server=False,
+            num_workers=0,
+            run_history=False,
+            enable_monitoring=False,
+            app_kwargs={
+                "middleware": [Middleware(Guard, settings)],
+                "routes": [*pwa.routes(), *file_routes.routes(settings)],
+                "lifespan": upkeep.lifespan(blocks, settings),
+            },
+        )
+    except OSError as error:
+        raise InputError(f"The server did not start on port {port}. Try again, or another --port.") from error
+    return url

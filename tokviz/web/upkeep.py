@@ -1,0 +1,62 @@
+"""Bounds on what the server keeps. All reaching into Gradio's private parts is here."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Any
+
+import gradio as gr
+from gradio.routes import file_upload_statuses
+
+from tokviz.core.settings import Settings
+from tokviz.web import files
+
+
+def bound_queue(blocks: gr.Blocks, settings: Settings) -> None:
+    # Blocks.queue() would set the first two, but it builds the whole FastAPI app once more.
+    blocks.api_open = False
+    blocks._queue.max_size = settings.max_queued_requests
+    # An idle server would otherwise wake a thousand times a second.
+    blocks._queue.sleep_when_free = max(blocks._queue.sleep_when_free, 0.01)
+
+
+def lifespan(blocks: gr.Blocks, settings: Settings) -> Callable[[Any], Any]:
+    async def sweep() -> None:
+        waiting: dict[str, object] = {}
+        while True:
+            await asyncio.sleep(min(settings.answer_seconds, settings.upload_seconds))
+            waiting = await _drop_unread_answers(blocks._queue, waiting)
+            _forget_upload_progress()
+            await asyncio.to_thread(files.remove_expired, settings)
+
+    @asynccontextmanager
+    async def sweeping(_app: Any) -> AsyncIterator[None]:
+        task = asyncio.create_task(sweep())
+        yield
+        task.cancel()
+
+    return sweeping
+
+
+async def _drop_unread_answers(queue: Any, waiting: dict[str, object]) -> dict[str, object]:
+    """Gradio keeps an answer until it is fetched, and that to a 1 MB text takes 50 MB.
+
+    `waiting` holds each session's newest message at the last call. If that is still unread, the session's
+    events are stopped and its messages dropped.
+    """
+    messages, events = queue.pending_messages_per_session, queue.pending_event_ids_session
+    for session, unread in list(messages.items()):
+        if session in waiting and any(message is waiting[session] for message in unread._queue):
+            await queue.clean_events(session_hash=session)
+            messages.pop(session, None)
+    for session in events.keys() - messages.keys():
+        del events[session]
+    return {session: unread._queue[-1] for session, unread in messages.items() if not unread.empty()}
+
+
+def _forget_upload_progress() -> None:
+    """Gradio would remember every upload id that anyone has named."""
+    statuses, signals = file_upload_statuses._statuses, file_upload_statuses._signals
+    for upload in [each for each in signals if each not in statuses or statuses[each].is_done]:
+        statuses.pop(upload, None)
+        del signals[upload]
