@@ -12,6 +12,10 @@ class Access:
     trust_remote_code: bool = False
     pattern: str | None = None  # The split pattern of a rank file that is not recognised.
 
+    @property
+    def runs_code(self) -> bool:
+        return self.trust_remote_code and not self.settings.public
+
     @classmethod
     def local(
         cls, models: str | Path | None = None, trust_remote_code: bool = False, pattern: str | None = None

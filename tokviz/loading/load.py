@@ -1,15 +1,24 @@
 """From a source to a Tokenizer."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from pathlib import Path
 
-from tokviz.core.errors import LoadError, TokvizError, library_failure
+from tokviz.core.errors import LoadError, TokvizError
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.loading.access import Access
+from tokviz.loading.cache import TokenizerCache
+from tokviz.loading.file_names import TEMPLATE_FOLDER, is_weights
+from tokviz.loading.folders import narrowed
+from tokviz.loading.hub_cache import repository_root
+from tokviz.loading.hub_name import HubName
+from tokviz.loading.opening import open_target
+from tokviz.loading.resolve import TRANSFORMERS, Target, resolve
 
 Source = str | Path | Tokenizer
+
+_cache = TokenizerCache()
 
 
 def load(
@@ -24,7 +33,20 @@ def load(
 
 
 def load_with(source: Source, access: Access | None = None) -> Tokenizer:
-    return source if isinstance(source, Tokenizer) else _read(str(source))
+    """Cheap to call again: a tokenizer is read anew only when its files have changed."""
+    if isinstance(source, Tokenizer):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        raise LoadError(f"A source is a str or a Path, not {type(source).__name__}. Name the tokenizer.")
+    allowed, written = access or Access.local(), os.fspath(source).strip()
+    name = written.removeprefix(TRANSFORMERS).strip()
+    target = resolve(name, allowed)
+
+    def read() -> tuple[Tokenizer, int]:
+        opened = open_target(target, name, allowed, written.startswith(TRANSFORMERS))
+        return Tokenizer(written, opened.backend, opened.file), opened.memory
+
+    return _cache.get((written, target, allowed), _stamp(target, allowed), read, allowed.settings)
 
 
 def load_each(sources: Sequence[Source], access: Access | None = None) -> list[Tokenizer | TokvizError]:
@@ -40,17 +62,36 @@ def load_each(sources: Sequence[Source], access: Access | None = None) -> list[T
         return list(pool.map(attempt, sources))
 
 
-@cache
-def _read(source: str) -> Tokenizer:
-    from huggingface_hub import hf_hub_download
-    from tokenizers import Tokenizer as Engine
+def default_tokenizer(access: Access) -> tuple[Tokenizer, str | None]:
+    """The tokenizer that the page opens on. Where that cannot be had: `bytes`, and why."""
+    try:
+        return load_with(access.settings.tokenizer, access), None
+    except TokvizError as error:
+        return load_with("bytes", access), f"Showing the built-in bytes tokenizer instead. {error}"
 
-    from tokviz.backends.raw_bytes import BytesBackend
-    from tokviz.backends.tokenizer_json import JsonBackend
 
-    if source == "bytes":
-        return Tokenizer(source, BytesBackend())
-    with library_failure(LoadError, f"{source} cannot be loaded: {{cause}}."):
-        path = Path(source) if Path(source).exists() else Path(hf_hub_download(source, "tokenizer.json"))
-        path = path / "tokenizer.json" if path.is_dir() else path
-        return Tokenizer(source, JsonBackend(Engine.from_file(str(path))), path.name)
+def _stamp(target: Target, access: Access) -> Hashable:
+    """Changes when the files behind the target do. An upload's never do, nor those of a commit."""
+    if isinstance(target, HubName):
+        return repository_root(target.repository, access)
+    if not isinstance(target, Path):
+        return None
+    try:
+        path = narrowed(target)
+        if path.is_dir():
+            files = [*path.iterdir(), *path.glob(f"{TEMPLATE_FOLDER}/*")]
+        else:
+            files = [path, path.with_name("merges.txt"), path.with_name("vocab.json")]
+        statuses = {
+            file: file.stat() for file in files if file.is_file() and (file == path or _may_be_read(file))
+        }
+    except (OSError, LoadError):
+        return object()  # Loading will say what is wrong.
+    return frozenset(
+        (file, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for file, each in statuses.items()
+    )
+
+
+def _may_be_read(file: Path) -> bool:
+    """A training run keeps rewriting its weights and logs beside the tokenizer."""
+    return not (is_weights(file.name) or file.name.startswith((".", "events.")) or file.suffix == ".log")

@@ -1,0 +1,83 @@
+"""What `AutoTokenizer` makes of a folder."""
+
+from dataclasses import dataclass, replace
+from fnmatch import fnmatch
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from tokviz.backends.class_defaults import length_limit
+from tokviz.backends.python_tokenizer import PythonBackend
+from tokviz.backends.tokenizer_json import JsonBackend
+from tokviz.core.backend import Backend, Profile
+from tokviz.core.errors import LoadError, library_failure
+
+# transformers converts these for any class that runs on `tokenizers`.
+_CONVERTED_FILES = ("tokenizer.json", "tekken.json", "tokenizer.model", "tiktoken.model")
+
+
+@dataclass(frozen=True)
+class AutoFolder:
+    folder: Path
+    repository: str | None = None
+    trust_remote_code: bool = False
+
+    def open(self) -> Any:
+        from transformers import AutoTokenizer, TokenizersBackend
+        from transformers.models.auto.tokenization_auto import MODEL_IDS_TO_TOKENIZERS_BACKEND
+
+        # AutoTokenizer picks this class by the repository's name, which a folder does not tell it.
+        by_name = any(
+            fnmatch((self.repository or "").lower(), each) for each in MODEL_IDS_TO_TOKENIZERS_BACKEND
+        )
+        with library_failure(LoadError, self.failure):
+            return (TokenizersBackend if by_name else AutoTokenizer).from_pretrained(
+                str(self.folder), trust_remote_code=self.trust_remote_code, local_files_only=True
+            )
+
+    @property
+    def failure(self) -> str:
+        return (
+            f"AutoTokenizer cannot load {self.folder} ({{cause}}). "
+            "Check that its tokenizer files are all there and whole."
+        )
+
+
+def read_with_transformers(origin: AutoFolder, chat_templates: dict[str, str]) -> tuple[Backend, list[str]]:
+    """The backend, and the names of the files that hold its vocabulary."""
+    tokenizer = origin.open()
+    files = _vocabulary_files(tokenizer, origin.folder)
+    profile = replace(_profile_of(tokenizer), chat_templates=chat_templates)
+    with library_failure(LoadError, origin.failure):
+        if getattr(tokenizer, "is_fast", False):
+            return JsonBackend(tokenizer.backend_tokenizer, partial(replace, profile), "transformers"), files
+        return PythonBackend(tokenizer, origin.open, profile), files
+
+
+def class_profile(folder: Path, repository: str | None) -> Profile:
+    """A worker's job."""
+    import logging
+
+    logging.disable(logging.WARNING)  # Such as that PyTorch is missing.
+    return _profile_of(AutoFolder(folder, repository).open())
+
+
+def _profile_of(tokenizer: Any) -> Profile:
+    roles = {role: name for role, name in tokenizer.special_tokens_map.items() if isinstance(name, str)}
+    return Profile(type(tokenizer).__name__, roles, length_limit(tokenizer.model_max_length))
+
+
+def _vocabulary_files(tokenizer: Any, folder: Path) -> list[str]:
+    """Without its files a class loads all the same, as a nearly empty tokenizer; that is refused here."""
+    own = [name for name in tokenizer.vocab_files_names.values() if name != "tokenizer_config.json"]
+    converted = _CONVERTED_FILES if getattr(tokenizer, "is_fast", False) else ()
+    if whole := [name for name in converted if (folder / name).is_file()]:
+        return whole[:1]
+    present = [name for name in own if (folder / name).is_file()]
+    missing = [name for name in own if name not in present and name != "tokenizer.json"]
+    if (own and not present) or {"merges.txt", "vocab.json"} & set(missing):
+        raise LoadError(
+            f"{folder} is configured as a {type(tokenizer).__name__} but lacks "
+            f"{' and '.join(missing or own)}. Add what is missing, or use the model's Hub name."
+        )
+    return present

@@ -1,0 +1,40 @@
+"""The sources that a picker offers."""
+
+from pathlib import Path
+
+from tokviz.core.settings import DEFAULT_TOKENIZER
+from tokviz.loading import file_names
+from tokviz.loading.access import Access
+from tokviz.loading.hub_cache import cached_repositories
+
+WELL_KNOWN = (
+    DEFAULT_TOKENIZER,
+    *("o200k_base", "cl100k_base", "Qwen/Qwen3-0.6B", "deepseek-ai/DeepSeek-V3"),
+    *("HuggingFaceTB/SmolLM2-135M-Instruct", "google-bert/bert-base-uncased", "google-t5/t5-small"),
+    *("FacebookAI/xlm-roberta-base", "openai/whisper-tiny", "bytes"),
+)
+_HALVES = ("merges.txt", "vocab.bpe")  # The file with the ids stands for the pair.
+
+
+def choices(access: Access) -> list[str]:
+    """In public mode the list is the same whatever visitors have loaded, and no cache is read."""
+    cached = [] if access.settings.public else cached_repositories()
+    return list(dict.fromkeys([*local_sources(access), access.settings.tokenizer, *cached, *WELL_KNOWN]))
+
+
+def local_sources(access: Access) -> list[str]:
+    """Everything in `models/`, by name alone: a damaged file is listed, and says so when it is loaded."""
+    try:
+        entries = sorted(access.settings.models.iterdir(), key=lambda entry: entry.name.casefold())
+    except OSError:
+        return []
+    return [entry.name for entry in entries if _may_be_tokenizer(entry)]
+
+
+def _may_be_tokenizer(entry: Path) -> bool:
+    name = entry.name
+    return not (
+        name.startswith((".", "__"))
+        or name.lower().endswith((".md", "thumbs.db", "desktop.ini"))
+        or name in (*file_names.CONFIGURATION, *_HALVES)
+    )

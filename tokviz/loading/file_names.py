@@ -1,0 +1,74 @@
+"""What the names of a model's files tell, on disk and on the Hub alike."""
+
+import re
+from collections.abc import Collection, Sequence
+from posixpath import basename, dirname
+
+from tokviz.core.errors import LoadError
+
+CONFIGURATION = (
+    *("tokenizer_config.json", "config.json", "special_tokens_map.json", "added_tokens.json"),
+    *("chat_template.jinja", "chat_template.json", "adapter_config.json"),
+)
+TEMPLATE_FOLDER = "additional_chat_templates"
+
+_VOCABULARY = re.compile(
+    r"tokenizer\.json|tekken.*\.json|byte\.json|byte_maps\.json|(.*[-_])?vocab([-_].*)?\.(json|txt)"
+    r"|merges\.txt|vocab\.bpe|bpe\.codes|encoder\.json|dict\.txt|.+\.(model(\.v\w+)?|spm|tiktoken|tokenizer)"
+)
+_COMPANIONS = ("normalizer.json", "emoji.json", "word_shape.json", "word_pronunciation.json")
+_WEIGHTS = re.compile(
+    r".*\.(safetensors|bin|pt|pth|ckpt|pkl|pickle|h5|msgpack|onnx|onnx_data|ot|tflite|npy|npz|mlmodel|nemo)",
+    re.IGNORECASE,
+)
+# A projector has no vocabulary, and a split model has it in its first part.
+_GGUF = re.compile(r"(?!.*mmproj)(?!.*-(?!00001)\d{5}-of-\d{5}\.).*\.gguf", re.IGNORECASE)
+_UNSAFE_PART = re.compile(r'.*[\x00-\x1f\\:*?"<>|\ud800-\udfff].*|.*[. ]|', re.DOTALL)
+_LISTED = 12
+
+
+def is_vocabulary(name: str) -> bool:
+    return bool(_VOCABULARY.fullmatch(name))
+
+
+def is_companion(name: str) -> bool:
+    """A file that some transformers class reads beside its vocabulary."""
+    return name in _COMPANIONS
+
+
+def is_gguf(name: str) -> bool:
+    return bool(_GGUF.fullmatch(name))
+
+
+def is_weights(name: str) -> bool:
+    return bool(_WEIGHTS.fullmatch(name))
+
+
+def stays_inside(path: str) -> bool:
+    """Is this a plain relative path, with `/` between its parts, on every system?"""
+    return not any(_UNSAFE_PART.fullmatch(part) or len(part.encode()) > 255 for part in path.split("/"))
+
+
+def tokenizer_folder(paths: Collection[str], source: str) -> str:
+    """The subfolder that holds the tokenizer, among the files of `source`. Empty for its top."""
+    holding = {
+        dirname(path)
+        for path in paths
+        if is_vocabulary(name := basename(path)) or is_gguf(name) or name == "tokenizer_config.json"
+    }
+    if not holding or "" in holding:
+        return ""
+    depth = min(folder.count("/") for folder in holding)
+    nearest = sorted(folder for folder in holding if folder.count("/") == depth)
+    named = [folder for folder in nearest if basename(folder) == "tokenizer"]  # As diffusers saves it.
+    if len(chosen := named or nearest) > 1:
+        raise several_candidates(source, chosen)
+    return chosen[0]
+
+
+def several_candidates(source: str, names: Sequence[str]) -> LoadError:
+    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
+    return LoadError(
+        f"{source} holds several tokenizers: {', '.join(names[:_LISTED])}{more}. "
+        f"Pick one, as in {source}/{names[0]}."
+    )

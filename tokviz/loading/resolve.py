@@ -1,0 +1,78 @@
+"""What a source string names. Nothing here reads a tokenizer or asks the network."""
+
+import os.path
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from tokviz.backends import tiktoken_names
+from tokviz.core.errors import LoadError
+from tokviz.loading import file_names
+from tokviz.loading.access import Access
+from tokviz.loading.hub_name import HubName, parse_hub_name
+from tokviz.loading.upload_store import PREFIX, Upload, find_upload
+
+TRANSFORMERS = "transformers:"
+_LONGEST = 4096
+_PATH_START = re.compile(r"[/\\.~]|[A-Za-z]:[/\\]|file:")
+
+
+@dataclass(frozen=True)
+class BuiltIn:
+    name: str
+
+
+Target = Path | Upload | BuiltIn | HubName
+
+
+def resolve(source: str, access: Access) -> Target:
+    """In public mode, no answer depends on a file outside `models/`."""
+    settings = access.settings
+    if not source or len(source) > _LONGEST:
+        raise LoadError(
+            f"The tokenizer's name is {'too long' if source else 'empty'}. Name one, as in gpt-4o."
+        )
+    if source.startswith(PREFIX):
+        return find_upload(source, access)
+    # The owner's own choice of tokenizer may be a path even in public mode.
+    paths_allowed = not settings.public or source == settings.tokenizer.removeprefix(TRANSFORMERS)
+    if paths_allowed and _exists(path := Path(os.path.expanduser(source))):  # noqa: PTH111
+        return path.absolute()
+    name = source.rstrip("/")
+    if file_names.stays_inside(name) and "/." not in f"/{name}" and _exists(settings.models / name):
+        return (settings.models / name).absolute()
+    if source == "bytes" or (source != "gpt2" and tiktoken_names.is_known(source)):
+        return BuiltIn(source)
+    if not _looks_like_path(source) and (hub_name := parse_hub_name(source)):
+        return hub_name
+    raise _unknown(source, access)
+
+
+def _exists(path: Path) -> bool:
+    """Unlike `Path.exists`, this raises nothing for a name that is too long or is forbidden."""
+    return os.path.exists(path)  # noqa: PTH110
+
+
+def _looks_like_path(source: str) -> bool:
+    first, *rest = source.split("/")
+    is_file_name = not rest and (
+        file_names.is_vocabulary(first) or first.endswith((".json", ".gguf", ".txt"))
+    )
+    in_models = bool(rest) and first == "models"
+    return bool(_PATH_START.match(source)) or "\\" in source or is_file_name or in_models
+
+
+def _unknown(source: str, access: Access) -> LoadError:
+    if re.match("https?://", source) and not re.match(r"https?://(huggingface|hf)\.co/", source):
+        return LoadError(f"{source} is not on the Hub. Download the tokenizer's files and use those.")
+    if access.settings.public:
+        return LoadError(
+            f"{source} is not a name that this server offers, and a public server reads no paths. "
+            "Pick one from the list, name a Hub repository as org/name, or upload the files."
+        )
+    if _looks_like_path(source):
+        return LoadError(f"{source} does not exist. Check the path and the working directory.")
+    return LoadError(
+        f"{source} is no path, no name in {access.settings.models}/ and no built-in, and is not written "
+        "like a Hub repository. Check the spelling; a repository is org/name or org/name@revision."
+    )
