@@ -1,17 +1,17 @@
 """Anything that the `tokenizers` library runs: `tokenizer.json`, and formats converted to it."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tokenizers import Encoding
 from tokenizers import Tokenizer as Engine
 
-from tokviz.backends import chunking
+from tokviz.backends.chunking import CHUNK, Chunker
 from tokviz.backends.tokenizer_json_parts import Parts
 from tokviz.backends.tokenizer_json_vocab import read_vocab
 from tokviz.core.backend import Backend, Layout, Profile
 from tokviz.core.details import roles_by_name
+from tokviz.core.lazy import lazy
 from tokviz.core.vocab import Vocab
 
 if TYPE_CHECKING:
@@ -58,27 +58,25 @@ class JsonBackend(Backend):
         return Profile("Tokenizer", roles_by_name(names))
 
     def chunks(self, text: str) -> list[str]:
-        if len(text) < 2 * chunking.CHUNK:
-            return [text]
-        return chunking.cut(text, self._safe_cut)
+        return self._chunker.cut(text) if len(text) >= 2 * CHUNK else [text]
 
     def pipeline(self) -> "Pipeline | None":
         from tokviz.backends.pipelines.tokenizer_json import JsonPipeline
 
         return JsonPipeline(self.engine)
 
-    @cached_property
+    @lazy
     def parts(self) -> Parts:
         return Parts.of(self.engine)
 
-    @cached_property
-    def _safe_cut(self) -> Any:
-        return chunking.safe_cut(self.engine, self.parts)
+    @lazy
+    def _chunker(self) -> Chunker:
+        return Chunker(self.engine, self.parts)
 
     def _engine(self, parse_special: bool) -> Engine:
         return self.engine if parse_special else self._literal_engine
 
-    @cached_property
+    @lazy
     def _literal_engine(self) -> Engine:
         """`encode_special_tokens` is shared state, so the other setting gets an engine of its own."""
         twin = Engine(self.engine.model)
@@ -96,14 +94,15 @@ class JsonBackend(Backend):
         if self.parts.model == "Unigram":  # It keeps the text in the token, and its offsets can drift.
             pieces = encoding.tokens
             return [self.parts.unmarked(pieces[index]) for index in places]
-        name, normalizer = self.vocab.piece(unknown_id), self.engine.normalizer
-        written = [text[slice(*encoding.token_to_chars(index))] for index in places]
-        return [
-            each
-            if each == name or not normalizer
-            else self.parts.unmarked(normalizer.normalize_str(each)).strip()
-            for each in written
-        ]
+        name, offsets = self.vocab.piece(unknown_id), encoding.offsets
+        written = [text[slice(*offsets[index])] for index in places]
+        return [each if each == name else self._normalized_alone(each) for each in written]
+
+    def _normalized_alone(self, written: str) -> str:
+        """Without the spaces that a normalizer puts before a text or around a Chinese character."""
+        normalizer = self.engine.normalizer
+        normalized = self.parts.unmarked(normalizer.normalize_str(written) if normalizer else written)
+        return normalized.strip(" ") or normalized[-1:]
 
 
 def _layout(engine: Engine, *names: str) -> Layout:
@@ -112,4 +111,5 @@ def _layout(engine: Engine, *names: str) -> Layout:
     encodings = [Encoding() for _ in names]
     for encoding, placeholder in zip(encodings, placeholders, strict=True):
         encoding.pad(1, pad_id=placeholder)
-    return tuple(placeholders.get(token_id, token_id) for token_id in engine.post_process(*encodings).ids)
+    joined = engine.post_process(encodings[0], encodings[1] if len(names) > 1 else None)
+    return tuple(placeholders.get(token_id, token_id) for token_id in joined.ids)

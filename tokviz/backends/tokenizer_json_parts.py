@@ -6,6 +6,8 @@ from typing import Any
 
 from tokenizers import Tokenizer as Engine
 
+from tokviz.core.lazy import lazy
+
 Step = dict[str, Any]
 
 
@@ -31,7 +33,16 @@ class Parts:
 
     def unmarked(self, normalized: str) -> str:
         """Normalized text with its space markers as spaces again."""
-        return normalized.replace("▁", " ")
+        return normalized.replace(self._marker, " ")
+
+    @lazy
+    def _marker(self) -> str:
+        for step in self.decoders:
+            if step["type"] == "Metaspace":
+                return str(step["replacement"])
+            if step["type"] == "Replace" and step["content"] == " " and "String" in step["pattern"]:
+                return str(step["pattern"]["String"])
+        return " "
 
 
 def _steps(component: Any) -> list[Step]:

@@ -8,16 +8,13 @@ import numpy as np
 
 from tokviz.core.arrays import Flags, Ints, indexes_in, running_total, text_of
 from tokviz.core.edits import Edits
-from tokviz.core.ink import PLAIN_INK, Ink, InkTable
+from tokviz.core.ink import Ink
 
 _SPACE = ord(" ")
-# How much ink is compared at a time where the two sides are out of step.
-_WINDOW = 4096
 
 
-def align(text: Ints, spelled: Ints, table: InkTable) -> Edits:
-    """The edits that turn `text` into `spelled`, both as code points."""
-    ours, theirs = table.of(text), PLAIN_INK.of(spelled)
+def align(text: Ints, spelled: Ints, ours: Ink, theirs: Ink) -> Edits:
+    """The edits that turn `text` into `spelled`, given as code points and as ink."""
     here, there = _paired_ink(ours, theirs)
     gaps, regrouped = _between(here, there, len(text), len(spelled))
     space_here, space_there, leftovers = _paired_spaces(gaps, text, spelled, ours.blank, theirs.blank)
@@ -25,7 +22,7 @@ def align(text: Ints, spelled: Ints, table: InkTable) -> Edits:
         regrouped,
         _changed(here, there, text, spelled),
         _changed(space_here, space_there, text, spelled),
-        _told_apart(leftovers, theirs.blank),
+        _told_apart(leftovers.narrowed(text, spelled), theirs.blank),
     )
     edits = edits[edits.order()]
     return edits.fused(opens_run(edits))
@@ -42,33 +39,12 @@ def opens_run(edits: Edits) -> Flags:
 
 def _paired_ink(ours: Ink, theirs: Ink) -> tuple[Ints, Ints]:
     """The two characters behind each pair of matching ink."""
-    if np.array_equal(ours.values, theirs.values):
+    if ours.matches(theirs):
         return ours.owners, theirs.owners
-    here, there = _back_in_step(text_of(ours.values), text_of(theirs.values))
+    from tokviz.core.resync import back_in_step
+
+    here, there = back_in_step(text_of(ours.values), text_of(theirs.values))
     return ours.owners[here], theirs.owners[there]
-
-
-def _back_in_step(ours: str, theirs: str) -> tuple[Ints, Ints]:
-    """Pair what can be paired when a normalizer looked at several characters at once."""
-    from rapidfuzz.distance import Levenshtein
-
-    runs = []
-    here = there = 0
-    while here < len(ours) and there < len(theirs):
-        left, right = ours[here : here + _WINDOW], theirs[there : there + _WINDOW]
-        blocks = Levenshtein.opcodes(left, right).as_matching_blocks()[:-1]
-        if here + len(left) < len(ours) or there + len(right) < len(theirs):
-            # Toward its end a window is matched as if the text stopped there, so trust only its first half.
-            blocks = [block for block in blocks if max(block.a, block.b) < _WINDOW // 2] or blocks[:1]
-        runs += [(here + block.a, there + block.b, block.size) for block in blocks]
-        if blocks:
-            here, there = runs[-1][0] + runs[-1][2], runs[-1][1] + runs[-1][2]
-        elif len(ours) - here > len(theirs) - there:
-            here += len(left)
-        else:
-            there += len(right)
-    firsts, seconds, sizes = np.array(runs, np.int32).reshape(-1, 3).T
-    return indexes_in(firsts, firsts + sizes), indexes_in(seconds, seconds + sizes)
 
 
 def _between(here: Ints, there: Ints, length: int, new_length: int) -> tuple[Edits, Edits]:

@@ -7,6 +7,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from tokviz.core.arrays import Ints
+from tokviz.core.errors import LoadError, library_failure
+from tokviz.core.lazy import lazy
 from tokviz.core.vocab import Vocab
 
 if TYPE_CHECKING:
@@ -62,11 +64,13 @@ class Backend(ABC):
         """The stages and the model's own data, from which a cut can be explained."""
         return None
 
-    @cached_property
+    @lazy
     def vocab(self) -> Vocab:
-        return self.read_vocab()
+        message = "This tokenizer's vocabulary cannot be read ({cause}). Save or download it again."
+        with library_failure(LoadError, message):
+            return self.read_vocab()
 
-    @cached_property
+    @lazy
     def profile(self) -> Profile:
         return self.read_profile()
 

@@ -51,6 +51,19 @@ class Edits:
             np.maximum.reduceat(self.new_ends, firsts),
         )
 
+    def narrowed(self, before: Ints, after: Ints) -> "Edits":
+        """The edits without the characters that both sides begin or end with."""
+        starts, ends, new_starts, new_ends = (column.copy() for column in self.columns)
+        for ours, theirs, step in ((starts, new_starts, 1), (ends, new_ends, -1)):
+            look = min(step, 0)
+            active = np.arange(len(self))
+            while len(active):
+                active = active[(ends[active] > starts[active]) & (new_ends[active] > new_starts[active])]
+                active = active[before[ours[active] + look] == after[theirs[active] + look]]
+                ours[active] += step
+                theirs[active] += step
+        return Edits(starts, ends, new_starts, new_ends)[(ends > starts) | (new_ends > new_starts)]
+
     def origins(self, new_starts: Ints, new_ends: Ints) -> tuple[Ints, Ints]:
         """Where ranges of the new text come from. A range that reaches into an edit takes all of it."""
         if not len(self):

@@ -26,6 +26,9 @@ class Ink:
     owners: Ints  # The character that each value comes from.
     blank: Flags  # By character: it is white space, or comes back as white space.
 
+    def matches(self, other: "Ink") -> bool:
+        return np.array_equal(self.values, other.values)
+
 
 class InkTable:
     """The ink that each character comes back with, learned by tokenizing it alone when it is first met.
@@ -39,6 +42,7 @@ class InkTable:
         self._counts = np.full(CODE_POINTS, _UNSEEN, np.int16)
         self._firsts = np.zeros(CODE_POINTS, np.int32)
         self._values: Ints = np.zeros(0, np.int32)
+        self._unknown = np.zeros(CODE_POINTS, bool)
 
     def of(self, points: Ints) -> Ink:
         counts = self._counts[points]
@@ -53,30 +57,48 @@ class InkTable:
         values = self._values[indexes_in(firsts, firsts + lengths)]
         return Ink(values, np.repeat(inked, lengths), counts == _BLANK)
 
+    def unknown_runs(self, points: Ints, count: int) -> tuple[Ints, Ints] | None:
+        """A guess at the text behind `count` unknown tokens, after `of` has seen these characters.
+
+        Characters that are unknown alone stay so, and make one token each or one token a run.
+        """
+        kept = np.flatnonzero(self._counts[points])
+        places = np.flatnonzero(self._unknown[points[kept]])
+        opens = np.diff(places, prepend=-2) > (0 if len(places) == count else 1)
+        if opens.sum() != count:
+            return None
+        return kept[places[opens]], kept[places[np.roll(opens, -1)]] + 1
+
     def _learn(self, points: Ints) -> None:
         points = points[self._counts[points] == _UNSEEN]
         characters = list(map(chr, points.tolist()))
-        inks = list(map(_ink, self._coming_back(characters)))
+        came_back, all_unknown = self._coming_back(characters)
+        self._unknown[points] = all_unknown
+        inks = list(map(_ink, came_back))
         counts = np.array(list(map(len, inks)), np.int16)
         self._firsts[points] = len(self._values) + running_total(counts)[:-1]
         self._values = np.concatenate([self._values, code_points("".join(inks))])
         # A tokenizer trims a lone space, so only neighbors tell "became a space" from "vanished".
         inkless = np.flatnonzero(counts == 0)
-        plain, *framed = self._coming_back(["aa", *(f"a{characters[index]}a" for index in inkless)])
+        (plain, *framed), _ = self._coming_back(["aa", *(f"a{characters[index]}a" for index in inkless)])
         became_space = np.array([len(text.split()) > len(plain.split()) for text in framed], bool)
         counts[inkless[became_space | is_white_space(points[inkless])]] = _BLANK
         self._counts[points] = counts  # Last, because other threads read without the lock.
 
-    def _coming_back(self, texts: list[str]) -> list[str]:
+    def _coming_back(self, texts: list[str]) -> tuple[list[str], list[bool]]:
+        """What the texts' tokens spell, with unknowns revealed, and whether one unknown is all of it."""
         backend = self._backend
         if backend is None:
-            return texts
+            return texts, [False] * len(texts)
         vocab = backend.vocab
         rows = [np.asarray(ids, np.int32) for ids in backend.encode(texts, False)]
         lossy = [index for index, ids in enumerate(rows) if vocab.unknown_id in ids.tolist()]
         behind = backend.unknown_texts([texts[index] for index in lossy], False) if lossy else []
         hidden = dict(zip(lossy, behind, strict=True))
-        return [spell(vocab, ids, hidden.get(index, ())).text for index, ids in enumerate(rows)]
+        spelled = [spell(vocab, ids, hidden.get(index, ())).text for index, ids in enumerate(rows)]
+        return spelled, [
+            hidden.get(index) in ([text], [text.strip(" ")]) for index, text in enumerate(spelled)
+        ]
 
 
 def _ink(text: str) -> str:

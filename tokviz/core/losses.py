@@ -76,7 +76,7 @@ class Losses(Sequence[Loss]):
 def losses_of(text: str, decoded: str, edits: Edits, unknown: Flags) -> Losses:
     """Narrow the edits from the text to its decoding, name their kinds, and join neighbors of one kind."""
     before, after = code_points(text), code_points(decoded)
-    known = _split_removals(_narrowed(edits[~unknown], before, after), before)
+    known = _split_removals(edits[~unknown].narrowed(before, after), before)
     edits = Edits.joined(known, edits[unknown])
     kinds = np.concatenate([_kinds(known, before, after, text, decoded), np.full(unknown.sum(), _UNKNOWN)])
     order = edits.order()
@@ -84,20 +84,6 @@ def losses_of(text: str, decoded: str, edits: Edits, unknown: Flags) -> Losses:
     opens = np.ones(len(edits), bool)
     opens[1:] = (kinds[1:] != kinds[:-1]) | (edits.starts[1:] != edits.ends[:-1])
     return Losses(edits.fused(opens), kinds[opens].astype(np.int8), decoded)
-
-
-def _narrowed(edits: Edits, before: Ints, after: Ints) -> Edits:
-    """The edits without the characters that both sides begin or end with."""
-    starts, ends, new_starts, new_ends = (column.copy() for column in edits.columns)
-    for ours, theirs, step in ((starts, new_starts, 1), (ends, new_ends, -1)):
-        look = min(step, 0)
-        active = np.arange(len(edits))
-        while len(active):
-            active = active[(ends[active] > starts[active]) & (new_ends[active] > new_starts[active])]
-            active = active[before[ours[active] + look] == after[theirs[active] + look]]
-            ours[active] += step
-            theirs[active] += step
-    return Edits(starts, ends, new_starts, new_ends)[(ends > starts) | (new_ends > new_starts)]
 
 
 def _split_removals(edits: Edits, before: Ints) -> Edits:

@@ -1,16 +1,17 @@
 """Spans and losses: where a text's tokens lie in it, and what they leave out."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from tokviz.core.align import align, opens_run
 from tokviz.core.arrays import Flags, Ints, code_points, running_total
-from tokviz.core.backend import Backend
 from tokviz.core.edits import Edits
-from tokviz.core.ink import InkTable
+from tokviz.core.ink import PLAIN_INK, InkTable
 from tokviz.core.losses import Losses, losses_of
 from tokviz.core.spelling import Spelling, spell, stripped_spaces
+from tokviz.core.vocab import Vocab
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,9 @@ class Placement:
     unknown_count: int = 0
 
 
-def place(backend: Backend, ink: InkTable, text: str, ids: Ints, parse_special: bool) -> Placement:
-    vocab = backend.vocab
+def place(
+    vocab: Vocab, ink: InkTable, text: str, ids: Ints, unknown_texts: Callable[[], list[str]]
+) -> Placement:
     stripped = stripped_spaces(vocab, ids)
     plain = spell(vocab, ids)
     decoded = plain.text[stripped:]
@@ -31,22 +33,29 @@ def place(backend: Backend, ink: InkTable, text: str, ids: Ints, parse_special: 
             np.maximum(plain.starts - stripped, 0), np.maximum(plain.ends - stripped, 0), Losses.none()
         )
 
-    # An unknown token is lined up as the text behind it.
+    points = code_points(text)
+    ours = ink.of(points)
     unknowns = np.flatnonzero(ids == vocab.unknown_id)
-    hidden = _unknown_texts(backend, text, parse_special) if len(unknowns) else []
-    revealed = spell(vocab, ids, hidden) if hidden else plain
-    hiding = unknowns[
-        [each.encode() != vocab.data[ids[at]] for each, at in zip(hidden, unknowns, strict=True)]
-    ]
 
-    edits = align(code_points(text), code_points(revealed.text), ink)
+    def candidates() -> Iterator[list[str]]:
+        """The text behind each unknown token. Asking the library takes a second pass, so guess first."""
+        if len(unknowns) and (runs := ink.unknown_runs(points, len(unknowns))):
+            yield [text[start:end] for start, end in zip(runs[0].tolist(), runs[1].tolist(), strict=True)]
+        yield unknown_texts() if len(unknowns) else []
+
+    for hidden in candidates():
+        revealed = spell(vocab, ids, hidden) if hidden else plain
+        spelled = code_points(revealed.text)
+        theirs = PLAIN_INK.of(spelled)
+        if ours.matches(theirs):
+            break
+    name = vocab.data[ids[unknowns[0]]].decode() if hidden else ""
+    hiding = unknowns[np.array(hidden, object) != name]
+
+    edits = align(points, spelled, ours, theirs)
     starts, ends = edits.origins(revealed.starts, revealed.ends)
     edits, unknown = _to_decoded(edits, revealed, plain, hiding, stripped)
     return Placement(starts, ends, losses_of(text, decoded, edits, unknown), len(hiding))
-
-
-def _unknown_texts(backend: Backend, text: str, parse_special: bool) -> list[str]:
-    return [hidden for part in backend.unknown_texts(backend.chunks(text), parse_special) for hidden in part]
 
 
 def _to_decoded(

@@ -1,9 +1,8 @@
 """The one tokenizer class, whatever the format behind it."""
 
+import os
 import uuid
 from collections.abc import Sequence
-from functools import cached_property
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,9 +12,13 @@ from tokviz.core.backend import Backend, Profile
 from tokviz.core.details import Details, details_of
 from tokviz.core.errors import InputError, library_failure
 from tokviz.core.ink import InkTable
+from tokviz.core.lazy import lazy
 from tokviz.core.spelling import decoded_bytes
 from tokviz.core.tokens import Tokens
 from tokviz.core.vocab import Vocab
+
+# Enough to keep every core busy, few enough that another thread's short text gets its turn soon.
+_CHUNKS_A_CALL = 16 * (os.cpu_count() or 1)
 
 
 class Tokenizer:
@@ -41,15 +44,15 @@ class Tokenizer:
     def profile(self) -> Profile:
         return self.backend.profile
 
-    @cached_property
+    @lazy
     def details(self) -> Details:
         return details_of(self.source, self.file, self.backend)
 
-    @cached_property
+    @lazy
     def ink(self) -> InkTable:
         return InkTable(self.backend)
 
-    @cached_property
+    @lazy
     def added_specials(self) -> tuple[list[int], list[int]]:
         """The ids that `add_special` puts before a text, and after it."""
         layout = self.backend.layout
@@ -59,9 +62,14 @@ class Tokenizer:
     def encode(self, text: str, add_special: bool = True, parse_special: bool = True) -> Tokens:
         """The tokens of a text. Spans and losses are worked out when they are first read."""
         _check_text(text)
-        parts = self._library_ids(self.backend.chunks(text), parse_special)
-        ids = np.asarray(parts[0], np.int32) if len(parts) == 1 else np.fromiter(chain(*parts), np.int32)
-        return Tokens(self, text, ids, add_special, parse_special)
+        chunks = self.backend.chunks(text)
+        parts = [
+            np.asarray(ids, np.int32)
+            for first in range(0, len(chunks), _CHUNKS_A_CALL)
+            for ids in self._library_ids(chunks[first : first + _CHUNKS_A_CALL], parse_special)
+        ]
+        by_chunk = list(zip(chunks, parts, strict=True))
+        return Tokens(self, text, np.concatenate(parts), add_special, parse_special, by_chunk)
 
     def encode_batch(
         self, texts: Sequence[str], add_special: bool = True, parse_special: bool = True

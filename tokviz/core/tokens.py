@@ -1,13 +1,13 @@
 """A tokenized text, in columns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tokviz.core.arrays import Flags, Ints
+from tokviz.core.lazy import lazy
 from tokviz.core.losses import Losses
 from tokviz.core.placement import Placement, place
 from tokviz.core.segments import Segments, segments_of
@@ -32,12 +32,19 @@ class Tokens:
     """`ids`, `starts` and `ends` are NumPy arrays; a span counts code points of `text`."""
 
     def __init__(
-        self, tokenizer: "Tokenizer", text: str, text_ids: Ints, add_special: bool, parse_special: bool
+        self,
+        tokenizer: "Tokenizer",
+        text: str,
+        text_ids: Ints,
+        add_special: bool,
+        parse_special: bool,
+        by_chunk: Sequence[tuple[str, Ints]] = (),
     ) -> None:
         self.tokenizer = tokenizer
         self.text = text
         self.text_ids = text_ids  # Without the added specials.
         self.parse_special = parse_special
+        self._by_chunk = by_chunk or [(text, text_ids)]
         before, after = tokenizer.added_specials if add_special else ([], [])
         self.added_before, self.added_after = len(before), len(after)
         self.ids = _between(before, text_ids, after)
@@ -69,11 +76,11 @@ class Tokens:
 
         return notebook_view(self)
 
-    @cached_property
+    @lazy
     def starts(self) -> Ints:
         return self._with_added(self._placement.starts)
 
-    @cached_property
+    @lazy
     def ends(self) -> Ints:
         return self._with_added(self._placement.ends)
 
@@ -90,7 +97,7 @@ class Tokens:
     def is_special(self) -> Flags:
         return self.tokenizer.vocab.is_special[self.ids]
 
-    @cached_property
+    @lazy
     def decoded(self) -> str:
         """What comes back from the ids, without the added specials."""
         return decoded_bytes(self.tokenizer.vocab, self.text_ids).decode("utf-8", "replace")
@@ -115,7 +122,7 @@ class Tokens:
     def unknown_ratio(self) -> float:
         return self.unknown_count / max(len(self.text_ids), 1)
 
-    @cached_property
+    @lazy
     def segments(self) -> Segments:
         return segments_of(self.text, self.starts, self.ends)
 
@@ -123,9 +130,14 @@ class Tokens:
         """How many of the text's own tokens fit in `limit`, once the added specials have their room."""
         return min(max(limit - self.added_before - self.added_after, 0), len(self.text_ids))
 
-    @cached_property
+    @lazy
     def _placement(self) -> Placement:
-        return place(self.tokenizer.backend, self.tokenizer.ink, self.text, self.text_ids, self.parse_special)
+        return place(self.tokenizer.vocab, self.tokenizer.ink, self.text, self.text_ids, self._unknown_texts)
+
+    def _unknown_texts(self) -> list[str]:
+        backend = self.tokenizer.backend
+        lossy = [chunk for chunk, ids in self._by_chunk if backend.vocab.unknown_id in ids]
+        return [hidden for part in backend.unknown_texts(lossy, self.parse_special) for hidden in part]
 
     def _with_added(self, positions: Ints) -> Ints:
         return _between([0] * self.added_before, positions, [len(self.text)] * self.added_after)

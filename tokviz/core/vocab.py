@@ -1,12 +1,12 @@
 """A tokenizer's vocabulary, as tables indexed by id."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tokviz.core.arrays import Flags, Ints
+from tokviz.core.lazy import lazy
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,24 +41,24 @@ class Vocab:
     def id_of(self, piece: str) -> int | None:
         return self._ids.get(piece)
 
-    @cached_property
+    @lazy
     def used(self) -> Flags:
         return np.array([piece is not None for piece in self.pieces], bool)
 
-    @cached_property
+    @lazy
     def is_special(self) -> Flags:
         flags = np.zeros(len(self.pieces), bool)
         flags[list(self.special_ids)] = True
         return flags
 
-    @cached_property
+    @lazy
     def lengths(self) -> Ints:
         return np.fromiter(map(len, self.data), np.int32, len(self.data))
 
-    @cached_property
+    @lazy
     def data_column(self) -> NDArray[np.object_]:
         return np.array(self.data, object)
 
-    @cached_property
+    @lazy
     def _ids(self) -> dict[str, int]:
         return {piece: token_id for token_id, piece in enumerate(self.pieces) if piece is not None}

@@ -71,7 +71,7 @@ def _segments(tokens: Tokens) -> list[tuple[str, str]]:
         elif lost[start:end].any():
             style = _LOST
         elif first == last:
-            style = "dim"
+            text, style = visible(tokens.text[start:end], keep_lines=True), "dim"
         elif special[first]:
             style = _SPECIAL
         if last - first > 1:

@@ -1,0 +1,18 @@
+import json
+
+
+def test_json_has_the_sizes_and_the_roles(run):
+    info = json.loads(run("info", "-t", "bytes", "--json").stdout)
+    assert (info["vocab_size"], info["base_vocab_size"], info["byte_tokens"]) == (260, 260, 256)
+    assert [(role, each["token"], each["id"]) for role, each in info["special_tokens"].items()] == [
+        ("pad_token", "<pad>", 0),
+        ("eos_token", "<eos>", 2),
+        ("bos_token", "<bos>", 1),
+        ("unk_token", "<unk>", 3),
+    ]
+
+
+def test_the_table_says_what_is_put_around_texts_and_what_was_read(run):
+    printed = run("info", "-t", "FacebookAI/roberta-base").stdout
+    for words in ("RobertaTokenizer", "<s> A </s> </s> B </s>", "tokenizer.json, by tokenizers", "50,265"):
+        assert words in printed

@@ -1,0 +1,96 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+import tokviz
+
+
+def test_json_has_ids_spans_pieces_and_losses(run):
+    shown = json.loads(run("show", "-t", "google-t5/t5-small", "--no-special", "--json", "k<").stdout)
+    assert (
+        shown.items()
+        >= {
+            "tokenizer": "google-t5/t5-small",
+            "count": 3,
+            "characters": 2,
+            "ids": [3, 157, 2],
+            "spans": [[0, 0], [0, 1], [1, 2]],
+            "pieces": ["▁", "k", "<unk>"],
+            "exact": False,
+            "losses": [{"start": 1, "end": 2, "kind": "unknown", "came_back": "<unk>"}],
+        }.items()
+    )
+
+
+def test_a_file_and_standard_input_lose_a_bom_and_keep_line_ends(run, tmp_path):
+    data = "\ufeffa\r\nb".encode()
+    (tmp_path / "text").write_bytes(data)
+    assert run("show", "--ids", "-f", tmp_path / "text").stdout == "64 201 198 65\n"
+    assert run("show", "--ids", stdin=data).stdout == "64 201 198 65\n"
+
+
+def test_switches_change_the_count(run):
+    switches = [], ["--no-special"], ["--literal"]
+    assert [run("show", "-t", "bytes", "--count", *each, "<pad>").stdout for each in switches] == [
+        "3\n",
+        "1\n",
+        "7\n",
+    ]
+
+
+def test_empty_text_is_zero_tokens(run):
+    assert run("show", "").stdout.startswith("0 tokens")
+
+
+def test_without_color_bars_show_the_cuts(run):
+    assert run("show", "tea 🍵").stdout.splitlines()[0] == "te│a│·🍵₃"
+
+
+@pytest.mark.parametrize(("variables", "colored"), [({}, True), ({"NO_COLOR": "1"}, False)])
+def test_a_terminal_gets_color_unless_asked_not_to(run, variables, colored):
+    shown = run(
+        "show", "tea", env={"FORCE_COLOR": "1", "TERM": "xterm-256color", "NO_COLOR": None} | variables
+    )
+    assert ("48;" in shown.stdout, "│" in shown.stdout) == (colored, not colored)
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_control_characters_never_reach_the_terminal(run, options):
+    printed = run(
+        "show", "-t", "google-bert/bert-base-uncased", *options, "\x1b[2J\x07\x9b\r\u202e[red]"
+    ).stdout
+    assert not set(printed) & set("\x1b\x07\x9b\r\u202e")
+
+
+def test_html_is_a_page_in_which_markup_stays_text(run, tmp_path):
+    assert run("show", "--html", tmp_path / "out.html", "<img src=x>").exit_code == 0
+    page = (tmp_path / "out.html").read_text(encoding="utf-8")
+    assert page.lower().startswith("<!doctype html>") and "&lt;" in page and "<img" not in page
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["-f", "missing.txt"], "missing.txt cannot be read"),
+        (["a", "-f", "b"], "both a text and a file"),
+        (["--ids", "--json", "a"], "Choose one"),
+        (["a\udcff"], "lone surrogate"),
+        (["--html", "no/such/folder.html", "a"], "cannot be written"),
+    ],
+)
+def test_bad_input_is_one_message_and_status_2(run, arguments, words):
+    result = run("show", *arguments)
+    assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (2, "", 1)
+    assert words in result.stderr
+
+
+def test_the_real_process_prints_any_text_whatever_the_locale():
+    def output(*arguments):
+        command = [sys.executable, "-m", "tokviz", *arguments]
+        return subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}).decode()
+
+    assert "🍵" in output("show", "-t", "bytes", "🍵")
+    assert output("--version").split() == ["tokviz", tokviz.__version__]

@@ -1,0 +1,57 @@
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import tokviz
+
+
+def test_bytes_puts_four_specials_before_the_bytes():
+    tokenizer = tokviz.load("bytes")
+    assert tokenizer.encode("é!<pad>").ids.tolist() == [1, 199, 173, 37, 0, 2]
+    assert len(tokenizer.vocab) == 260
+
+
+def test_decode_takes_lists_arrays_and_anything_with_tolist(gpt2):
+    class Tensor:
+        def tolist(self):
+            return [660, 64]
+
+    assert {gpt2.decode(ids) for ids in ([660, 64], (660, 64), np.array([660, 64]), Tensor())} == {"tea"}
+    assert (gpt2.decode([]), gpt2.decode(np.int64(64))) == ("", "a")
+
+
+@pytest.mark.parametrize(
+    ("ids", "words"),
+    [([64, 50257], "no id 50257"), ([-100], "no id -100"), ([[64]], "is a list"), ([1.5], "is a float")],
+)
+def test_decode_names_what_is_no_id(gpt2, ids, words):
+    with pytest.raises(tokviz.InputError, match=words):
+        gpt2.decode(ids)
+
+
+@pytest.mark.parametrize(("text", "words"), [("ab\ud83c", r"U\+D83C\) at character 2"), (b"ab", "not bytes")])
+def test_what_is_no_text_is_refused(gpt2, text, words):
+    with pytest.raises(tokviz.InputError, match=words):
+        gpt2.encode(text)
+
+
+def test_threads_with_different_switches_each_get_their_own_answer(gpt2):
+    switches = [True, False] * 100
+    with ThreadPoolExecutor(8) as pool:
+        counts = list(
+            pool.map(lambda parse: len(gpt2.encode("<|endoftext|>", parse_special=parse)), switches)
+        )
+    assert counts == [1, 7] * 100
+
+
+def test_a_used_tokenizer_still_pickles():
+    tokenizer = tokviz.load("google-bert/bert-base-uncased")
+    losses = tokenizer.encode("Café [CLS]", parse_special=False).losses
+    assert pickle.loads(pickle.dumps(tokenizer)).encode("Café [CLS]", parse_special=False).losses == losses
+
+
+def test_a_limit_leaves_room_for_added_specials():
+    tokens = tokviz.load("bytes").encode("abcdef")
+    assert [tokens.kept_at(limit) for limit in (1, 2, 5, 100)] == [0, 0, 3, 6]

@@ -1,0 +1,47 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import tokviz
+
+LAYERS = ("cli", "web", "render", "training", "analysis", "loading", "backends", "core")
+PACKAGE = Path(tokviz.__file__).parent
+NOTEBOOK_VIEW = ("core/tokens.py", "tokviz.render.html")
+
+
+def imports_in(layer):
+    for path in (PACKAGE / layer).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                for module in (
+                    [node.module] if isinstance(node, ast.ImportFrom) else [n.name for n in node.names]
+                ):
+                    yield path.relative_to(PACKAGE).as_posix(), module
+
+
+def modules_after(code):
+    printed = subprocess.check_output([sys.executable, "-c", f"{code}\nimport sys; print(*sys.modules)"])
+    return set(printed.decode().split())
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_imports_point_down(layer):
+    forbidden = (*(f"tokviz.{each}" for each in LAYERS[: LAYERS.index(layer)]), "torch")
+    forbidden += () if layer == "web" else ("gradio",)
+    assert {found for found in imports_in(layer) if found[1].startswith(forbidden)} <= {NOTEBOOK_VIEW}
+
+
+def test_importing_tokviz_imports_no_heavy_library():
+    assert not modules_after("import tokviz") & {"numpy", "tokenizers", "transformers", "gradio"}
+
+
+def test_first_tokens_need_neither_transformers_nor_gradio():
+    code = "import tokviz; tokviz.load('openai-community/gpt2').encode('hi').losses"
+    assert not modules_after(code) & {"transformers", "gradio", "torch"}
+
+
+def test_every_public_name_exists():
+    assert [getattr(tokviz, name).__name__ for name in tokviz.__all__] == tokviz.__all__
