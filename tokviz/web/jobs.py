@@ -17,6 +17,7 @@
 import asyncio
 import contextvars
 import functools
+import gzip
 import html
 import threading
 import time
@@ -32,6 +33,7 @@ from gradio.context import LocalContext
 
 from tokviz.core.errors import InputError, TokvizError
 from tokviz.core.settings import Settings
+from tokviz.core.text_files import open_bytes
 from tokviz.core.workers import Stopped, borrowed_worker
 from tokviz.render.visible import visible
 from tokviz.web import files
@@ -53,7 +55,7 @@ class _Run:
     """One call of a handler."""
 
     session: str | None
-    progress: Progress = field(default=Progress("Working"))
+    progress: Progress = field(default_factory=lambda: Progress("Working"))
     cancelled: threading.Event = field(default_factory=threading.Event)
     started: float = field(default_factory=time.monotonic)
 
@@ -146,8 +148,8 @@ class Job:
     def files(self, value: str | Sequence[str] | None) -> list[Path]:
         """In a handler: the files in the value of a `gr.File`, checked for what they unpack to."""
         paths = files.uploaded(value)
-        if paths:
-            self.run(check_unpacked_size, paths, self._settings.max_unpacked_bytes)
+        if packed := list(filter(_is_gzip, paths)):
+            self.run(check_unpacked_size, packed, self._settings.max_unpacked_bytes)
         return paths
 
     def _call(self, handler: Callable[..., Result], values: Sequence[Any]) -> Result:
@@ -181,6 +183,11 @@ def _place(count: int) -> Iterator[None]:
         yield
     finally:
         _places(count).release()
+
+
+def _is_gzip(path: Path) -> bool:
+    with open_bytes(path) as file:
+        return isinstance(file, gzip.GzipFile)
 
 
 def _by_output(result: Any, outputs: Sequence[Any]) -> dict[Any, Any]:

@@ -9,6 +9,8 @@ import gradio as gr
 from gradio.routes import file_upload_statuses
 
 from tokviz.core.settings import Settings
+from tokviz.loading import upload_store
+from tokviz.loading.access import Access
 from tokviz.web import files
 
 
@@ -28,6 +30,7 @@ def lifespan(blocks: gr.Blocks, settings: Settings) -> Callable[[Any], Any]:
             waiting = await _drop_unread_answers(blocks._queue, waiting)
             _forget_upload_progress()
             await asyncio.to_thread(files.remove_expired, settings)
+            await asyncio.to_thread(upload_store.remove_expired, Access(settings))
 
     @asynccontextmanager
     async def sweeping(_app: Any) -> AsyncIterator[None]:
