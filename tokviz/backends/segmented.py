@@ -3,12 +3,14 @@
 import json
 import re
 from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from itertools import accumulate, chain, pairwise
 from pathlib import Path
 from typing import Any
 
 from tokviz.core.backend import Backend, Profile
 from tokviz.core.errors import LoadError, library_failure
+from tokviz.core.pipeline import Pipeline
 from tokviz.core.text_files import read_text
 from tokviz.core.vocab import Vocab
 
@@ -55,11 +57,20 @@ class SegmentedBackend(Backend):
     def read_profile(self) -> Profile:
         return self.inner.profile
 
+    def pipeline(self) -> Pipeline | None:
+        from tokviz.backends.pipelines.segmented import SegmentedPipeline
+
+        inner = self.inner.pipeline()
+        return inner and SegmentedPipeline(inner, self._cut)
+
+    @cached_property
+    def _cut(self) -> Callable[[str], list[str]]:
+        return partial(chinese_words, special_tokens=list(map(self.vocab.piece, self.vocab.added_ids)))
+
     def _by_word(
         self, work: Callable[[list[str], bool], Sequence[Any]], texts: Sequence[str], parse_special: bool
     ) -> list[list[Any]]:
-        added = list(map(self.vocab.piece, self.vocab.added_ids))
-        rows = [chinese_words(text, added) for text in texts]
+        rows = list(map(self._cut, texts))
         distinct = list(set(chain.from_iterable(rows)))
         results = dict(zip(distinct, work(distinct, parse_special), strict=True))
         return [list(chain.from_iterable(map(results.__getitem__, row))) for row in rows]

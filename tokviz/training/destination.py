@@ -4,6 +4,7 @@ import os
 import re
 import tempfile
 from collections.abc import Mapping, Sequence
+from itertools import chain, count
 from pathlib import Path
 
 from tokviz.core.errors import InputError
@@ -22,6 +23,12 @@ def default_name(corpus: Sequence[Path], recipe: str) -> str:
     """As in `wiki-byte-bpe`. Never the recipe alone, since `bytes` would hide the built-in."""
     stem = Path(os.path.abspath(corpus[0])).name.split(".")[0] if corpus else ""  # noqa: PTH100
     return "{}-{}".format(re.sub(r"[\s/\\:*?\"<>|-]+", "-", stem)[:40].strip("-") or "my", recipe)
+
+
+def unused_name(models: Path, name: str) -> str:
+    """The name, or else the first of `name-2`, `name-3` and so on that is free."""
+    names = chain([name], (f"{name}-{number}" for number in count(2)))
+    return next(each for each in names if not os.path.lexists(models / each))
 
 
 def named_folder(models: Path, name: str) -> Path:

@@ -20,8 +20,7 @@ Saved = dict[str, Any]  # The content of tokenizer.json, or of its `model`.
 Batches = Iterable[list[str]]
 
 _BYTE_PIECES = [f"<0x{byte:02X}>" for byte in range(256)]
-# A byte piece is for fallback alone. So low a score keeps it from matching a typed `<0x41>`.
-_BYTE_SCORE = -1000.0
+_BYTE_SCORE = -1000.0  # Below that of any other cut: a byte piece is for fallback alone.
 
 
 @dataclass(frozen=True)
@@ -113,13 +112,16 @@ def _wordpiece(plan: Plan, reading: Reading) -> dict[int | None, Saved]:
 
 def _unigram(plan: Plan, reading: Reading) -> dict[int | None, Saved]:
     engine = _pipeline(plan, json.loads(models.Unigram().__getstate__()))
-    plan.check_room(256 + len(_letters(engine, reading)), "bytes and characters")
+    # With these known, a typed `<0x41>` always has a better cut than the byte piece of that name.
+    spelling = set("".join(_BYTE_PIECES))
+    plan.check_room(256 + len(spelling.union(_letters(engine, reading))), "bytes and characters")
 
     def of_size(size: int) -> Saved:
         trainer = trainers.UnigramTrainer(
             vocab_size=size - len(_BYTE_PIECES),
             special_tokens=plan.specials,
             unk_token=plan.steps.specials["unk_token"],
+            initial_alphabet=sorted(spelling),
             show_progress=False,
         )
         model = _trained(plan, reading, models.Unigram(), trainer)

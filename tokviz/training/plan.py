@@ -85,7 +85,7 @@ def plan_of(
         bos=bos or steps.templates is not None,
         eos=eos or steps.templates is not None,
         segment=segment,
-        holdout=holdout if steps.learns_pieces else 0,
+        holdout=holdout if steps.takes("holdout") else 0,
         sweep=sizes,
     )
     _check_options_apply(plan)
@@ -112,15 +112,16 @@ def _count(value: int, what: str, least: int = 1) -> int:
 
 def _check_options_apply(plan: Plan) -> None:
     steps = plan.steps
-    useless = {
-        "a sweep": plan.sweep and not steps.learns_pieces,
-        "word segmentation": plan.segment and not steps.learns_pieces,
-        "a minimum frequency": plan.min_frequency is not None and steps.min_frequency is None,
-        "more special tokens": plan.special_tokens and steps.model == "bytes",
-        "BOS or EOS": (plan.bos or plan.eos) and not steps.templates and "bos_token" not in steps.specials,
+    given = {
+        "sweep": plan.sweep and "a sweep",
+        "segment": plan.segment and "word segmentation",
+        "min_frequency": plan.min_frequency is not None and "a minimum frequency",
+        "special_tokens": plan.special_tokens and "more special tokens",
+        "bos": plan.bos and not steps.templates and "BOS",
+        "eos": plan.eos and not steps.templates and "EOS",
     }
-    for option, given in useless.items():
-        if given:
+    for name, option in given.items():
+        if option and not steps.takes(name):
             raise InputError(
                 f"The recipe {plan.recipe} has no use for {option}. Leave that out, or choose another recipe."
             )

@@ -29,6 +29,19 @@ class Recipe:
         """Does the size of its vocabulary depend on a choice, and not on an alphabet alone?"""
         return self.model not in ("chars", "bytes")
 
+    def takes(self, option: str) -> bool:
+        """Does this argument of `train` make any difference to it?"""
+        match option:
+            case "vocab_size" | "sweep" | "segment" | "holdout":
+                return self.learns_pieces
+            case "min_frequency":
+                return self.min_frequency is not None
+            case "special_tokens":
+                return self.model != "bytes"  # byte.json has no place for them.
+            case "bos" | "eos":
+                return self.templates is None and f"{option}_token" in self.specials
+        return True
+
 
 def _step(kind: str, **settings: Any) -> Step:
     return {"type": kind, **settings}

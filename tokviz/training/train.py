@@ -99,7 +99,8 @@ def _place(out: str | Path | None, name: str | None, default: str, access: Acces
         return Path(out).expanduser(), str(Path(out).expanduser())
     name = default if name is None else name
     folder = destination.named_folder(access.settings.models, name)
-    return folder, str(folder) if Path(name).exists() else name  # As a source, a path comes before a name.
+    hidden = not access.settings.public and Path(name).exists()  # As a source, a path comes before a name.
+    return folder, str(folder) if hidden else name
 
 
 def _learned(plan: Plan, reading: Reading, report: Report) -> Learned:
