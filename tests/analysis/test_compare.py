@@ -18,8 +18,8 @@ def stretches(sources, text):
     ]
 
 
-def test_only_the_word_that_is_cut_differently_is_a_place():
-    assert stretches([GPT2, BERT], "the hello strawberry unhappily") == [" unhappily"]
+def test_only_the_stretch_that_is_cut_differently_is_a_place():
+    assert stretches([GPT2, BERT], "the hello strawberry unhappily") == [" unhapp"]
 
 
 def test_added_specials_and_the_owner_of_a_space_are_no_difference():
@@ -61,7 +61,7 @@ def test_each_row_has_its_count_and_losses():
 def test_a_tokenizer_that_fails_has_its_error_in_its_own_row(tmp_path):
     broken = tmp_path / "tokenizer.json"
     broken.write_text("{")
-    failed, finished = tokviz.compare([broken, "bytes"], "hi").rows
+    failed, finished = tokviz.compare([broken, GPT2], "hello world").rows
     assert isinstance(failed, Failed)
     assert failed.tokenizer == str(broken)
     assert finished.count == 2

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tokviz.analysis.each_tokenizer import Failed, Sources, for_each_tokenizer
+from tokviz.analysis.each_tokenizer import Failed, Sources, Step, for_each_tokenizer
 from tokviz.core.arrays import Ints, code_points, running_total
+from tokviz.core.progress import Report, silent
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens
 from tokviz.loading.access import Access
@@ -38,10 +39,11 @@ def compare(
     add_special: bool = True,
     parse_special: bool = True,
     access: Access | None = None,
+    report: Report = silent,
 ) -> Comparison:
     """Each tokenizer's tokens, count and losses, and the stretches of the text where their cuts differ."""
 
-    def side(tokenizer: Tokenizer) -> Side:
+    def side(tokenizer: Tokenizer, _: Step) -> Side:
         tokens = tokenizer.encode(text, add_special, parse_special)
         return Side(
             tokenizer=tokenizer.source,
@@ -53,7 +55,7 @@ def compare(
             tokens=tokens,
         )
 
-    rows = for_each_tokenizer(sources, access, side)
+    rows = for_each_tokenizer(sources, access, side, report)
     return Comparison(text, rows, *differing_cuts([row.tokens for row in rows if isinstance(row, Side)]))
 
 

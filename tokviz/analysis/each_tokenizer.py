@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import TypeVar
 
 from tokviz.core.errors import InputError, TokvizError
+from tokviz.core.progress import Report
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.loading.access import Access
 from tokviz.loading.load import Source, load_each
 
 Result = TypeVar("Result")
-Sources = Source | Sequence[Source]
+# Tells what share of the work on one tokenizer is done.
+Step = Callable[[float], None]
 
 
 @dataclass(frozen=True)
@@ -22,20 +24,37 @@ class Failed:
     error: str
 
 
-def for_each_tokenizer(
-    sources: Sources, access: Access | None, work: Callable[[Tokenizer], Result]
-) -> list[Result | Failed]:
+# A source that has already failed to load keeps its row.
+Sources = Source | Sequence[Source | Failed]
+
+
+def load_rows(sources: Sources, access: Access | None) -> list[Tokenizer | Failed]:
     """One row a source, in order. The tokenizers load in parallel."""
     listed = [sources] if isinstance(sources, str | Path | Tokenizer) else sources
     if not listed:
         raise InputError("There is no tokenizer. Name at least one.")
+    loaded = iter(load_each([each for each in listed if not isinstance(each, Failed)], access))
+    rows = (each if isinstance(each, Failed) else next(loaded) for each in listed)
+    return [
+        Failed(str(source), str(row)) if isinstance(row, TokvizError) else row
+        for source, row in zip(listed, rows, strict=True)
+    ]
 
-    def row(source: Source, loaded: Tokenizer | TokvizError) -> Result | Failed:
-        if isinstance(loaded, TokvizError):
-            return Failed(str(source), str(loaded))
+
+def for_each_tokenizer(
+    sources: Sources, access: Access | None, work: Callable[[Tokenizer, Step], Result], report: Report
+) -> list[Result | Failed]:
+    report("Loading tokenizers", 0, None)
+    loaded = load_rows(sources, access)
+
+    def row(index: int, tokenizer: Tokenizer) -> Result | Failed:
+        def step(share: float) -> None:
+            report(f"Tokenizing with {tokenizer.source}", index + share, len(loaded))
+
+        step(0)
         try:
-            return work(loaded)
+            return work(tokenizer, step)
         except TokvizError as error:
-            return Failed(loaded.source, str(error))
+            return Failed(tokenizer.source, str(error))
 
-    return list(map(row, listed, load_each(listed, access)))
+    return [each if isinstance(each, Failed) else row(index, each) for index, each in enumerate(loaded)]

@@ -1,0 +1,62 @@
+"""`tokviz check`."""
+
+from pathlib import Path
+
+import click
+
+from tokviz.cli import comparing, options
+from tokviz.cli.output import print_json, progress, write_file
+from tokviz.loading.access import Access
+
+
+@click.command("check")
+@click.argument("text", required=False)
+@options.sources
+@click.option("--all", "everything", is_flag=True, help="Check everything in models/.")
+@options.text_file
+@options.encoding
+@options.no_special
+@options.literal
+@options.as_json
+@comparing.csv_file
+@options.access
+def command(
+    text: str | None,
+    sources: tuple[str, ...],
+    everything: bool,
+    file: Path | None,
+    encoding: str,
+    add_special: bool,
+    parse_special: bool,
+    as_json: bool,
+    csv: Path | None,
+    access: Access,
+) -> None:
+    """Tell whether text comes back from encode and decode.
+
+    Without a text, it runs built-in probes of many scripts and kinds of white space. Exits 1 on any loss.
+    """
+    from tokviz.analysis.check import all_models, check
+    from tokviz.render.comparison.records import check_csv, check_json
+    from tokviz.render.comparison.terminal import check_lines
+
+    chosen = (
+        [*dict.fromkeys([*sources, *all_models(access)])]
+        if everything
+        else comparing.or_default(sources, access)
+    )
+    given = options.given_text(text, file, encoding)
+    if text is None and file is None:
+        given = given or None  # Scripts and CI leave standard input empty rather than on a terminal.
+    with progress() as report:
+        result = check(
+            chosen, given, add_special=add_special, parse_special=parse_special, access=access, report=report
+        )
+    if as_json:
+        print_json(check_json(result))
+    else:
+        comparing.print_lines(check_lines(result))
+    if csv:
+        write_file(csv, check_csv(result))
+    comparing.end_if_failed(result.rows)
+    raise SystemExit(0 if result.exact else 1)

@@ -1,0 +1,50 @@
+"""`tokviz compare`."""
+
+from pathlib import Path
+
+import click
+
+from tokviz.cli import comparing, options
+from tokviz.cli.output import print_json, progress, write_file
+from tokviz.loading.access import Access
+
+
+@click.command("compare")
+@click.argument("text", required=False)
+@options.sources
+@options.text_file
+@options.encoding
+@options.no_special
+@options.literal
+@options.as_json
+@comparing.csv_file
+@options.access
+def command(
+    text: str | None,
+    sources: tuple[str, ...],
+    file: Path | None,
+    encoding: str,
+    add_special: bool,
+    parse_special: bool,
+    as_json: bool,
+    csv: Path | None,
+    access: Access,
+) -> None:
+    """Draw one text with several tokenizers, and list where their cuts differ."""
+    from tokviz.analysis.compare import compare
+    from tokviz.render.comparison.records import compare_csv, compare_json
+    from tokviz.render.comparison.terminal import compare_lines
+
+    text = options.required_text(text, file, encoding)
+    chosen = comparing.or_default(sources, access)
+    with progress() as report:
+        result = compare(
+            chosen, text, add_special=add_special, parse_special=parse_special, access=access, report=report
+        )
+    if as_json:
+        print_json(compare_json(result))
+    else:
+        comparing.print_lines(compare_lines(result))
+    if csv:
+        write_file(csv, compare_csv(result))
+    comparing.end_if_failed(result.rows)

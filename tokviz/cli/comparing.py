@@ -1,0 +1,45 @@
+"""What compare, check, diff and languages share."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from tokviz.cli.output import console
+from tokviz.core.errors import LoadError
+from tokviz.loading.access import Access
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+csv_file = click.option(
+    "--csv", metavar="FILE", type=click.Path(path_type=Path), help="Also write the table as CSV."
+)
+
+
+def or_default(sources: Sequence[str], access: Access) -> list[str]:
+    return list(sources) or [access.settings.tokenizer]
+
+
+def print_lines(lines: "Iterable[RenderableType]") -> None:
+    from rich.table import Table
+    from rich.text import Text
+
+    screen = console()
+    for line in lines:
+        if not isinstance(line, Table):
+            screen.print(line, soft_wrap=True)
+            continue
+        for segments in screen.render_lines(line, pad=False):
+            row = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+            row.rstrip()  # A table pads its last column too.
+            screen.print(row, soft_wrap=True)
+
+
+def end_if_failed(rows: Iterable[object]) -> None:
+    """The other tokenizers' results are printed by now, but the run as a whole is an error."""
+    from tokviz.analysis.each_tokenizer import Failed
+
+    if errors := [row.error for row in rows if isinstance(row, Failed)]:
+        raise LoadError("\n".join(dict.fromkeys(errors)))

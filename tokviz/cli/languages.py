@@ -1,0 +1,52 @@
+"""`tokviz languages`."""
+
+from pathlib import Path
+
+import click
+
+from tokviz.cli import comparing, options
+from tokviz.cli.output import print_json, progress, write_file
+from tokviz.loading.access import Access
+
+
+@click.command("languages")
+@options.sources
+@click.option(
+    "--corpus", metavar="DIR", type=click.Path(path_type=Path), help="One file a language, named by its code."
+)
+@click.option("--reference", metavar="CODE", help="Whose premium is 1.  [default: eng_Latn, eng or en]")
+@click.option("--sort", is_flag=True, help="List languages from the cheapest, not by name.")
+@options.encoding
+@options.as_json
+@comparing.csv_file
+@options.access
+def command(
+    sources: tuple[str, ...],
+    corpus: Path | None,
+    reference: str | None,
+    sort: bool,
+    encoding: str,
+    as_json: bool,
+    csv: Path | None,
+    access: Access,
+) -> None:
+    """Tell what the same text costs in each language.
+
+    Without --corpus, it uses a built-in, model-translated passage.
+    """
+    from tokviz.analysis.languages import languages
+    from tokviz.render.comparison.records import languages_csv, languages_json
+    from tokviz.render.comparison.terminal import languages_lines
+
+    chosen = comparing.or_default(sources, access)
+    with progress() as report:
+        result = languages(
+            chosen, corpus, reference=reference, encoding=encoding, access=access, report=report
+        )
+    if as_json:
+        print_json(languages_json(result))
+    else:
+        comparing.print_lines(languages_lines(result, by_premium=sort))
+    if csv:
+        write_file(csv, languages_csv(result))
+    comparing.end_if_failed(result.failed)

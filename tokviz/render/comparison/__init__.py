@@ -1,0 +1,1 @@
+"""The results of compare, check, diff and languages: as records, words, terminal text and HTML."""

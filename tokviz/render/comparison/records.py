@@ -1,0 +1,91 @@
+"""What `--json` prints, and the tables that are saved as CSV."""
+
+from collections.abc import Iterable
+from dataclasses import fields
+from typing import Any
+
+from tokviz.analysis.check import RoundTrips, Verdict
+from tokviz.analysis.compare import Comparison, Side
+from tokviz.analysis.diff import Difference, Example
+from tokviz.analysis.each_tokenizer import Failed
+from tokviz.analysis.languages import Cost, Costs
+from tokviz.render.export import csv_text
+from tokviz.render.visible import visible
+
+Record = dict[str, Any]
+
+
+def compare_json(result: Comparison) -> list[Record]:
+    records = _records(result.rows, Side)
+    for record in records:
+        tokens = record.pop("tokens")
+        record |= {name: None if tokens is None else getattr(tokens, name) for name in ("ids", "pieces")}
+    return records
+
+
+def compare_csv(result: Comparison) -> str:
+    return _csv(_records(result.rows, Side), leave_out="tokens")
+
+
+def check_json(result: RoundTrips) -> list[Record]:
+    return _records(result.rows, Verdict)
+
+
+def check_csv(result: RoundTrips) -> str:
+    """A row a tokenizer. Each probe has a column, which holds `exact` or its losses."""
+    records = check_json(result)
+    for record in records:
+        excerpt, trips = record["excerpt"], {trip.probe: trip for trip in record["probes"] or ()}
+        record["written"] = excerpt and excerpt.before + excerpt.written
+        record["came_back"] = excerpt and excerpt.before + excerpt.came_back
+        record |= {name: trips[name].losses or "exact" if trips else None for name in result.texts}
+    return _csv(records, leave_out="excerpt probes")
+
+
+def diff_json(result: Difference) -> Record:
+    return vars(result) | {"examples": list(map(_example, result.examples))}
+
+
+def diff_csv(result: Difference) -> str:
+    """A row a group."""
+    sides = [f"{side}_{what}" for side in ("first", "second") for what in ("ids", "pieces")]
+    header = [each.name for each in fields(Example) if not each.name.endswith("_tokens")] + sides
+    return csv_text(
+        header, ([_cell(record[name]) for name in header] for record in map(_example, result.examples))
+    )
+
+
+def languages_json(result: Costs) -> list[Record]:
+    shared = {"reference": result.reference, "model_translated": result.model_translated}
+    return [record | shared for record in _records(result.rows, Cost)]
+
+
+def languages_csv(result: Costs) -> str:
+    return _csv(languages_json(result))
+
+
+def _records(rows: Iterable[Any], kind: type) -> list[Record]:
+    """Every record has every key: a failed tokenizer's are null but for its name and `error`."""
+    blank = dict.fromkeys(each.name for each in (*fields(kind), *fields(Failed)))
+    return [blank | vars(row) for row in rows]
+
+
+def _example(example: Example) -> Record:
+    record = dict(vars(example))
+    for side in ("first", "second"):
+        tokens = record.pop(f"{side}_tokens")
+        record |= {f"{side}_ids": tokens.ids.tolist(), f"{side}_pieces": tokens.pieces}
+    return record
+
+
+def _csv(records: list[Record], leave_out: str = "") -> str:
+    header = [name for name in records[0] if name not in leave_out.split()]
+    return csv_text(header, ([_cell(record[name]) for name in header] for record in records))
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, dict):
+        return ", ".join(f"{count} {kind}" for kind, count in value.items())
+    if isinstance(value, list):
+        return visible(" ".join(map(str, value)))
+    return visible(value) if isinstance(value, str) else value

@@ -1,0 +1,204 @@
+"""What the terminal and the page both say. Strings from users and tokenizers are made visible here."""
+
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import regex
+
+from tokviz.analysis.check import OWN_TEXT, Trip, Verdict
+from tokviz.analysis.diff import Difference, Example
+from tokviz.analysis.diff_vocab import Entries, Entry, SpecialDifference
+from tokviz.analysis.languages import Cost
+from tokviz.core.details import NamedToken
+from tokviz.render.terminal import counting, quoted
+from tokviz.render.visible import escape, visible
+
+FLAG_NOTE = "became unknown or was dropped, so the count is too low and is never ranked cheapest"
+
+_WORST_FIRST = ("unknown", "dropped", "normalized", "whitespace", "case")
+_CHARACTERS_LISTED = 40
+_TOKENS_LISTED = 5
+
+
+def short_names(sources: Sequence[str]) -> list[str]:
+    """The last part of each source, or all of it where that would be mistaken for another's."""
+    lasts = [source.rstrip("/").rpartition("/")[2] for source in sources]
+    return [
+        visible(last if last and lasts.count(last) == 1 else source)
+        for source, last in zip(sources, lasts, strict=True)
+    ]
+
+
+def losses_in_words(losses: Mapping[str, int]) -> str:
+    return ", ".join(f"{losses[kind]:,} {kind}" for kind in _WORST_FIRST if kind in losses) or "exact"
+
+
+def worst_loss(result: Trip | Verdict) -> str:
+    return next((kind for kind in _WORST_FIRST if kind in result.losses), "exact")
+
+
+def tone(result: Trip | Verdict) -> str:
+    return {"exact": "good", "unknown": "bad", "dropped": "bad"}.get(worst_loss(result), "warn")
+
+
+def percent(ratio: float) -> str:
+    """Never `0%` for something that is there."""
+    return "0%" if not ratio else "<0.1%" if ratio < 0.001 else f"{ratio:.1%}"
+
+
+def verdict_facts(row: Verdict) -> list[tuple[str, str]]:
+    unknown = "none" if row.unknown_token is None else f"{visible(row.unknown_token)}, id {row.unknown_id}"
+    facts = [
+        ("Algorithm", f"{row.algorithm}, run by {row.library}"),
+        ("Byte tokens", str(row.byte_tokens)),
+        ("Unknown token", unknown),
+        ("Unknown ratio", f"{percent(row.unknown_ratio)} of {counting(row.count, 'token')}"),
+    ]
+    if row.missing_characters:
+        facts.append(("Cannot represent", _characters(row.missing_characters)))
+    if row.changed_characters:
+        facts.append(("Always changes", _characters(row.changed_characters)))
+    if row.excerpt:
+        probe = "" if row.excerpt.probe == OWN_TEXT else f" of the probe “{row.excerpt.probe}”"
+        facts.append(("First difference", f"at character {row.first_difference:,}{probe}"))
+    return facts
+
+
+def excerpt_sides(row: Verdict) -> list[tuple[str, str, str]]:
+    """For the text and what came back: a label, the shared start, and the rest."""
+    if not row.excerpt:
+        return []
+    before, written, came_back = row.excerpt.before, row.excerpt.written, row.excerpt.came_back
+    sides = (("Text", written), ("Came back", came_back))
+    alike = len({unicodedata.normalize("NFKC", rest)[:1] for _, rest in sides}) == 1
+    return [(label, visible(before), _told_apart(rest, alike)) for label, rest in sides]
+
+
+def _told_apart(rest: str, alike: bool) -> str:
+    """With its start spelled out where that could hide: a space, a mark, or another form of one letter."""
+    if not rest:
+        return "⟨end⟩"
+    first = regex.findall(r"\X", rest)[0] if alike else rest[0]
+    spelled = "␣" if first == " " else "".join(map(escape if alike else _character, first))
+    return spelled + visible(rest[len(first) :])
+
+
+def _characters(characters: str) -> str:
+    listed = " ".join(map(_character, characters[:_CHARACTERS_LISTED]))
+    more = len(characters) - _CHARACTERS_LISTED
+    return f"{listed} and {more:,} more" if more > 0 else listed
+
+
+def _character(character: str) -> str:
+    return escape(character) if unicodedata.category(character)[0] in "MCZ" else visible(character)
+
+
+def diff_headline(result: Difference) -> str:
+    if result.differing:
+        return f"Ids differ in {result.differing:,} of {counting(result.texts, 'text')}."
+    agree = f"The ids are the same in {'all ' * (result.texts > 1)}{counting(result.texts, 'text')}"
+    return f"{agree}." if result.same else f"{agree}, but the tokens added around a text differ."
+
+
+def diff_numbering(result: Difference) -> str | None:
+    """Says so when the cuts agree and only the numbers differ."""
+    if not result.only_numbers:
+        return None
+    where = "" if result.only_numbers == result.differing else f" in {result.only_numbers:,} of them"
+    shift = result.vocabulary.shift
+    how = "differ" if shift is None else f"are shifted, by {shift:+,}"
+    return f"The cuts agree{where}: only the numbers {how}."
+
+
+def group_title(example: Example) -> str:
+    if example.only_numbers:
+        return "same pieces, other ids"
+    pieces = (example.first_piece, example.second_piece)
+    return " against ".join("no token" if piece is None else quoted(piece) for piece in pieces)
+
+
+def setup_facts(result: Difference) -> list[tuple[str, str]]:
+    """The differences in vocabulary, special tokens and added tokens."""
+    vocabulary = result.vocabulary
+    facts = [
+        (label, _entries(entries))
+        for label, entries in (
+            ("Only in the first", vocabulary.only_first),
+            ("Only in the second", vocabulary.only_second),
+            ("Renumbered", vocabulary.renumbered),
+        )
+        if entries.count
+    ]
+    if vocabulary.shift is not None:
+        facts.append(("Shifted", f"{counting(vocabulary.shifted, 'token')} by {vocabulary.shift:+,}"))
+    first, second = vocabulary.sizes
+    size = f"{first:,} against {second:,} tokens" if facts else f"the same, {counting(first, 'token')}"
+    return [
+        ("Vocabulary", size),
+        *facts,
+        *(list(map(_special, result.special_tokens)) or [("Special tokens", "the same")]),
+        *(list(map(_special, result.added_tokens)) or [("Added BOS and EOS", "the same")]),
+    ]
+
+
+def _special(difference: SpecialDifference) -> tuple[str, str]:
+    labels = {"special": "Special tokens", "added before": "Added before", "added after": "Added after"}
+    sides = f"{_named(difference.first)} against {_named(difference.second)}"
+    return visible(labels.get(difference.what, difference.what)), sides
+
+
+def _named(tokens: list[NamedToken]) -> str:
+    listed = [
+        f"{quoted(each.token)} {'no id' if each.id is None else each.id}" for each in tokens[:_TOKENS_LISTED]
+    ]
+    return _with_rest(listed, len(tokens)) or "none"
+
+
+def _entries(entries: Entries) -> str:
+    return _with_rest(list(map(_entry, entries.listed[:_TOKENS_LISTED])), entries.count)
+
+
+def _entry(entry: Entry) -> str:
+    ids = " → ".join(str(each) for each in (entry.first_id, entry.second_id) if each is not None)
+    return f"{quoted(entry.piece)} {ids}"
+
+
+def _with_rest(listed: list[str], count: int) -> str:
+    return ", ".join(listed) + (f" and {count - len(listed):,} more" if count > len(listed) else "")
+
+
+@dataclass(frozen=True)
+class Measure:
+    title: str
+    key: str  # The field of a Cost.
+    spell: Callable[[float], str]
+    more_is_dearer: bool = True
+
+    def of(self, cost: Cost) -> float | None:
+        return getattr(cost, self.key)
+
+    def text(self, cost: Cost) -> str:
+        value = self.of(cost)
+        return "–" if value is None else self.spell(value)
+
+    def heat(self, cost: Cost, span: tuple[float, float]) -> float:
+        """From 0 for the cheapest to 1 for the dearest. Roots keep an outlier from paling the rest."""
+        value, (low, high) = self.of(cost), span
+        if value is None or low == high:
+            return 0
+        share = (value**0.5 - low**0.5) / (high**0.5 - low**0.5)
+        return share if self.more_is_dearer else 1 - share
+
+    def span(self, by_tokenizer: list[list[Cost]]) -> tuple[float, float]:
+        values = [value for costs in by_tokenizer for value in map(self.of, costs) if value is not None]
+        return min(values, default=0), max(values, default=0)
+
+
+PREMIUM = Measure("Premium", "premium", "{:.2f}×".format)
+MEASURES = (
+    PREMIUM,
+    Measure("Tokens", "tokens", "{:,}".format),
+    Measure("Bytes a token", "bytes_per_token", "{:.2f}".format, more_is_dearer=False),
+    Measure("Unknown ratio", "unknown_ratio", percent),
+)
