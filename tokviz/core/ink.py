@@ -12,11 +12,12 @@ import numpy as np
 
 from tokviz.core.arrays import Flags, Ints, code_points, indexes_in, running_total
 from tokviz.core.backend import Backend
-from tokviz.core.characters import CODE_POINTS, is_white_space
+from tokviz.core.characters import CODE_POINTS, CharacterClass, is_white_space
 from tokviz.core.spelling import spell
 
 # Normalizing reorders combining marks, so they all count as this one.
 _ANY_MARK = "\u0300"
+_is_mark = CharacterClass(r"\p{M}")
 _UNSEEN, _BLANK = -2, -1
 
 
@@ -65,9 +66,11 @@ class InkTable:
         kept = np.flatnonzero(self._counts[points])
         places = np.flatnonzero(self._unknown[points[kept]])
         opens = np.diff(places, prepend=-2) > (0 if len(places) == count else 1)
-        if opens.sum() != count:
+        starts = kept[places[opens]]
+        # A normalizer may join a mark to the letter before it, or drop it there.
+        if len(starts) != count or _is_mark(points[starts]).any():
             return None
-        return kept[places[opens]], kept[places[np.roll(opens, -1)]] + 1
+        return starts, kept[places[np.roll(opens, -1)]] + 1
 
     def _learn(self, points: Ints) -> None:
         points = points[self._counts[points] == _UNSEEN]

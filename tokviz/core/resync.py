@@ -42,8 +42,9 @@ def _next_anchor(ours: str, theirs: str, here: int, there: int) -> tuple[int, in
         (4, _NEAR, range(_NEAR)),
         (1, _NEAR, range(_NEAR)),
     ):
+        size = min(size, len(theirs) - there)
         for skip in skips:
             sought = theirs[there + skip : there + skip + size]
-            if sought and (found := ours.find(sought, here, here + reach + size)) >= 0:
+            if len(sought) == size and (found := ours.find(sought, here, here + reach + size)) >= 0:
                 return found, there + skip
     return (here + _NEAR, there) if surplus > 0 else (here, there + _NEAR)
