@@ -1,0 +1,117 @@
+import gzip
+import re
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from tests.servers import running_server, wait_until
+from tests.web.job_page import COMMAND
+
+LIMITS = {
+    "TOKVIZ_MAX_JOBS": 1,
+    "TOKVIZ_MAX_WORKER_BYTES": 500_000_000,
+    "TOKVIZ_MAX_UNPACKED_BYTES": 1_000_000,
+    "TOKVIZ_MAX_TEXT_BYTES": 1_000,
+}
+
+
+@pytest.fixture(scope="module")
+def job_server():
+    with running_server("--public", command=COMMAND, env=LIMITS) as running:
+        yield running
+
+
+@pytest.fixture
+def visit(new_page, job_server):
+    def opened(url=job_server.url):
+        page = new_page()
+        page.goto(url)
+        return page
+
+    return opened
+
+
+def order(page, text):
+    page.get_by_label("Order").fill(text)
+    page.get_by_role("button", name="Run").click()
+
+
+def upload(page, name, data):
+    page.locator("input[type=file]").set_input_files({"name": name, "mimeType": "text/plain", "buffer": data})
+    expect(page.locator(".file-preview")).to_be_visible()
+
+
+def waiting_worker(page):
+    order(page, "wait")
+    status = page.locator("#sample-job label")
+    expect(status).to_contain_text("<b>Process</b>")
+    expect(status).to_be_visible()
+    return psutil.Process(int(re.search(r"\d+", status.inner_text())[0]))
+
+
+def test_a_job_reads_an_upload_and_offers_a_download(visit):
+    page = visit()
+    upload(page, "茶 list.txt.gz", gzip.compress(b"tea"))
+    order(page, "echo")
+    expect(page.locator("#result")).to_have_text("echo ['茶 list.txt.gz']")
+    expect(page.locator("#sample-job")).to_be_hidden()
+    with page.expect_download() as download:
+        page.get_by_text("Save").click()
+    assert download.value.suggested_filename == "result.txt"
+    assert download.value.path().read_text("utf-8") == "echo ['茶 list.txt.gz']"
+
+
+def test_cancel_kills_the_worker_and_frees_its_place(visit):
+    page, other = visit(), visit()
+    worker = waiting_worker(page)
+    expect(page.locator("progress")).to_have_attribute("value", "0.250")
+    order(other, "echo")
+    expect(other.get_by_role("alert")).to_contain_text("The server is busy")
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.locator("#sample-job")).to_have_text("Cancelled.")
+    wait_until(lambda: not worker.is_running())
+    order(other, "echo")
+    expect(other.locator("#result")).to_have_text("echo []")
+
+
+def test_closing_the_tab_kills_the_worker(visit):
+    page = visit()
+    worker = waiting_worker(page)
+    page.close()
+    assert wait_until(lambda: not worker.is_running(), 60)
+
+
+def test_an_error_is_plain_text_without_a_path_and_clears_the_old_result(visit):
+    page = visit()
+    upload(page, "my rows.txt", b"tea")
+    order(page, "echo")
+    expect(page.locator("#result")).to_contain_text("echo")
+    order(page, "refuse")
+    expect(page.get_by_role("alert")).to_have_text("my rows.txt has <b>markup</b>. Mend it.")
+    expect(page.locator("#result")).to_have_text("")
+
+
+def test_each_limit_and_a_crash_end_in_one_message(visit, job_server):
+    page = visit()
+    alert = page.get_by_role("alert")
+    order(page, "x" * 1001)
+    expect(alert).to_contain_text("over the limit of 1 KB")
+    order(page, "crash on a private text")
+    expect(alert).to_contain_text("a fault of its own")
+    assert "RuntimeError at" in job_server.log()
+    assert "private text" not in job_server.log()
+    if psutil.LINUX:  # No other system enforces a memory limit.
+        order(page, "hog")
+        expect(alert).to_contain_text("too much memory")
+    upload(page, "small.gz", gzip.compress(bytes(1_000_001)))
+    order(page, "echo")
+    expect(alert).to_contain_text("With small.gz, the files unpack to more than 1 MB")
+
+
+def test_a_job_past_its_time_is_killed(visit, start_server):
+    server = start_server(command=COMMAND, env={"TOKVIZ_MAX_JOB_SECONDS": 2})
+    page = visit(server.url)
+    order(page, "wait")
+    expect(page.get_by_role("alert")).to_contain_text("stopped after 2 seconds")
+    assert psutil.Process(server.process.pid).children() == []
