@@ -77,9 +77,10 @@ def explain_token(
     if not 0 <= index < len(ids) == len(starts):
         raise InputError(f"There is no token {index} among {len(ids):,}. Choose one of the text's tokens.")
     place = int(starts[index])
-    left = int(starts[index - CONTEXT]) if index > CONTEXT else 0
-    right = int(starts[index + CONTEXT]) if index + CONTEXT < len(ids) else len(text)
-    left, right = max(left, place - MOST_CHARACTERS), min(right, place + MOST_CHARACTERS)
+    left = _edge(place, [0, *starts[max(index - CONTEXT, 0) : index]][-CONTEXT:], -MOST_CHARACTERS)
+    right = _edge(
+        place, [*starts[index + 1 : index + 1 + CONTEXT], len(text)][:CONTEXT][::-1], MOST_CHARACTERS
+    )
     # Inside an endless word, what a tokenizer puts before a text can move every cut: start a little earlier.
     for start in range(left, max(left - _SHIFTS, -1), -1):
         window = tokenizer.encode(text[start:right], False, parse_special)
@@ -154,9 +155,18 @@ def _token_at(tokens: Tokens, at: int) -> int:
     """The token that covers a character, or else the next one."""
     if not 0 <= at < len(tokens.text) or not len(tokens):
         raise InputError(
-            f"There is no token at character {at} of {len(tokens.text):,}. Name one in the text, counting from 0."
+            f"There is no token at character {at} of {len(tokens.text):,}. Name one in the text, from 0."
         )
     return min(int(np.searchsorted(np.maximum.accumulate(tokens.ends), at, "right")), len(tokens) - 1)
+
+
+def _edge(place: int, bounds: list[int], reach: int) -> int:
+    """A window's end: the farthest token boundary within reach, unless a huge token is in the way."""
+    for number, bound in enumerate(map(int, bounds)):
+        distance = abs(bound - place)
+        if distance <= abs(reach):
+            return bound if number == 0 or distance > abs(reach) // 2 else place + reach
+    return place + reach
 
 
 def _twin(

@@ -111,4 +111,4 @@ def _why_matched(word: Word, unknown: bool) -> str:
         return "From the left, each piece is the longest that the vocabulary has for what remains."
     if not word.matches:
         return f"So it becomes {word.pieces[0]} without a try."
-    return f"No piece matches the start of “{word.matches[-1].rest}”, so the whole word becomes {word.pieces[0]}."
+    return f"No piece fits the start of “{word.matches[-1].rest}”, so the whole word is {word.pieces[0]}."

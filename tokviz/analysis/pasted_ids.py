@@ -112,10 +112,10 @@ def _chosen(values: dict[str | None, _Value]) -> _Value:
 def _rows_of(value: _Value) -> list[list[int]]:
     if value.fault in ("...", "…"):
         raise InputError(
-            "The ids are incomplete: the printout was shortened with '...'. Print ids.tolist() and paste that."
+            "The ids are incomplete: the printout was shortened with '...'. Print ids.tolist() instead."
         )
     if value.fault:
         raise InputError(
-            f"{value.fault[:40]!r} is not an id. Give whole numbers, as in 15496, 995 or tensor([[15496, 995]])."
+            f"{value.fault[:40]!r} is not an id. Give whole numbers, as in 40, 995 or tensor([[40, 995]])."
         )
     return list(value.rows.values())

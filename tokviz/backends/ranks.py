@@ -9,18 +9,22 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+import regex
 import tiktoken
 
 from tokviz.backends import byte_level
 from tokviz.backends.typed_specials import TypedSpecials
 from tokviz.core.arrays import Ints
 from tokviz.core.backend import Backend, Profile
+from tokviz.core.errors import InputError
 from tokviz.core.vocab import Vocab
 
 if TYPE_CHECKING:
     from tokviz.core.pipeline import Pipeline
 
 _CHARACTERS_A_THREAD = 50_000
+_MOST_MARKS = 1000
+_ENDLESS_MARKS = regex.compile(rf"(?<!\p{{M}})\p{{M}}{{{_MOST_MARKS + 1}}}")
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,7 @@ class RankBackend(Backend):
 
     def encode(self, texts: Sequence[str], parse_special: bool) -> list[Ints]:
         if self._rules.nfc:
-            texts = [unicodedata.normalize("NFC", text) for text in texts]
+            texts = list(map(_composed, texts))
         # tiktoken's own parsing copies the set of special tokens at each call, and tekken's is none.
         return (
             self._specials.encode(texts, self._on_all_cores) if parse_special else self._on_all_cores(texts)
@@ -87,7 +91,7 @@ class RankBackend(Backend):
         from tokviz.backends.pipelines.ranks import RankPipeline
 
         rules = self._rules
-        return RankPipeline(rules.pattern, self._ranks, dict(rules.specials), rules.first_id)
+        return RankPipeline(rules.pattern, self._ranks, dict(rules.specials), rules.first_id, rules.nfc)
 
     @cached_property
     def _specials(self) -> TypedSpecials:
@@ -103,5 +107,20 @@ class RankBackend(Backend):
         return [shares[index % threads][index // threads] for index in range(len(texts))]
 
     def _plain_ids(self, texts: Sequence[str]) -> list[Ints]:
-        rows = [self._encoding.encode_to_numpy(text, disallowed_special=()).view(np.int32) for text in texts]
+        encode = self._encoding.encode_to_numpy
+        try:
+            rows = [encode(text, disallowed_special=()).view(np.int32) for text in texts]
+        except ValueError as error:  # Its pattern engine ran out of stack, or of backtracking steps.
+            raise InputError(
+                "tiktoken cannot split this text into words, as happens with a million spaces in a row. "
+                "Shorten the longest run of one kind of character."
+            ) from error
         return [row + self._rules.first_id for row in rows] if self._rules.first_id else rows
+
+
+def _composed(text: str) -> str:
+    if unicodedata.is_normalized("NFC", text):
+        return text
+    if _ENDLESS_MARKS.search(text):  # Python sorts them in quadratic time.
+        raise InputError(f"The text has more than {_MOST_MARKS:,} combining marks in a row. Shorten that run.")
+    return unicodedata.normalize("NFC", text)

@@ -69,7 +69,7 @@ class SentencePieceBackend(Backend):
     def pipeline(self) -> "Pipeline":
         from tokviz.backends.pipelines.sentencepiece import SentencePiecePipeline
 
-        return SentencePiecePipeline(self._processor)
+        return SentencePiecePipeline(self._processor, self._typed)
 
     def _typed(self, parse_special: bool) -> TypedSpecials:
         return self._with_controls if parse_special else self._without_controls

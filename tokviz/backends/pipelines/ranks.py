@@ -1,9 +1,12 @@
 """The pipeline of tiktoken: special tokens, a split pattern, then merges ranked by their result."""
 
+import unicodedata
+
 import regex
 
 from tokviz.backends import byte_level
 from tokviz.backends.pipelines import bpe
+from tokviz.backends.typed_specials import TypedSpecials
 from tokviz.core.pipeline import Pipeline, Replay, Split, Trace
 
 
@@ -14,17 +17,24 @@ class RankPipeline(Pipeline):
     pre_tokenizer = "split pattern"
 
     def __init__(
-        self, pattern: str, ranks: dict[bytes, int], specials: dict[str, int], first_id: int = 0
+        self,
+        pattern: str,
+        ranks: dict[bytes, int],
+        specials: dict[str, int],
+        first_id: int = 0,
+        nfc: bool = False,
     ) -> None:
         self._pattern = regex.compile(_for_python(pattern), regex.V1)
         self._ranks, self._specials, self._first_id = ranks, specials, first_id
-        self._special = regex.compile(r"(\L<names>)", names=specials) if specials else None
+        self._typed = TypedSpecials(specials)
+        self.normalizer = "NFC" if nfc else ""
         self._rules = bpe.Rules(
             lambda left, right: ranks.get(byte_level.bytes_of(left + right)), self.readable
         )
 
     def normalized(self, text: str, parse_special: bool) -> list[Split]:
-        parts = self._special.split(text) if parse_special and self._special else [text]
+        text = unicodedata.normalize("NFC", text) if self.normalizer else text
+        parts = self._typed.split(text) if parse_special else [text]
         return [Split(part, self._specials[part] if n % 2 else None) for n, part in enumerate(parts) if part]
 
     def words(self, text: str, parse_special: bool) -> list[Split]:

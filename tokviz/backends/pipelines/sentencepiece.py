@@ -1,6 +1,7 @@
 """The pipeline of a SentencePiece model, BPE or Unigram. It has no pre-tokenizer: a text is one word."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 
 import numpy as np
 import regex
@@ -8,6 +9,7 @@ from sentencepiece import SentencePieceProcessor, sentencepiece_model_pb2
 
 from tokviz.backends.pipelines import bpe, unknowns
 from tokviz.backends.pipelines.unigram import UNKNOWN_PENALTY, Scores
+from tokviz.backends.typed_specials import TypedSpecials
 from tokviz.core.pipeline import Pipeline, Replay, Split, Trace
 
 _Model = sentencepiece_model_pb2.ModelProto
@@ -15,8 +17,11 @@ _Piece = _Model.SentencePiece
 
 
 class SentencePiecePipeline(Pipeline):
-    def __init__(self, processor: SentencePieceProcessor) -> None:
+    """`typed` says, for each value of `parse_special`, at which names a text is cut first."""
+
+    def __init__(self, processor: SentencePieceProcessor, typed: Callable[[bool], TypedSpecials]) -> None:
         self._processor = processor
+        self._typed = {parse_special: typed(parse_special) for parse_special in (True, False)}
         model = _Model.FromString(processor.serialized_model_proto())
         self.normalizer = f"{model.normalizer_spec.name or 'own rules'}, spaces as ▁"
         self._byte_fallback = model.trainer_spec.byte_fallback
@@ -26,9 +31,7 @@ class SentencePiecePipeline(Pipeline):
 
         self._pieces = of_type(_Piece.NORMAL)
         self._bytes = {piece: n for piece, (n, _) in of_type(_Piece.BYTE).items()}
-        self._specials = {piece: n for piece, (n, _) in of_type(_Piece.CONTROL, _Piece.UNKNOWN).items()}
         self._own = {piece: n for piece, (n, _) in of_type(_Piece.USER_DEFINED).items()}
-        self._special = regex.compile(r"(\L<names>)", names=self._specials)
         self._scores: Scores | None = None
         if model.trainer_spec.model_type == model.trainer_spec.UNIGRAM:
             self.method = "scores"
@@ -43,10 +46,10 @@ class SentencePiecePipeline(Pipeline):
             self._costs = sorted(-score for piece, (_, score) in self._pieces.items() if len(piece) > 1)
 
     def normalized(self, text: str, parse_special: bool) -> list[Split]:
-        parts = self._special.split(text) if parse_special else [text]
+        typed = self._typed[parse_special]
         splits = [
-            Split(part, self._specials[part]) if n % 2 else Split(self._processor.normalize(part))
-            for n, part in enumerate(parts)
+            Split(part, typed.ids[part]) if n % 2 else Split(self._processor.normalize(part))
+            for n, part in enumerate(typed.split(text))
         ]
         return [split for split in splits if split.text]
 
