@@ -1,5 +1,10 @@
 """What `AutoTokenizer` makes of a folder."""
 
+import hashlib
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from functools import partial
@@ -30,9 +35,11 @@ class AutoFolder:
         by_name = any(
             fnmatch((self.repository or "").lower(), each) for each in MODEL_IDS_TO_TOKENIZERS_BACKEND
         )
-        with library_failure(LoadError, self.failure):
+        with library_failure(LoadError, self.failure), _without_tiktoken_copies(self.folder):
             return (TokenizersBackend if by_name else AutoTokenizer).from_pretrained(
-                str(self.folder), trust_remote_code=self.trust_remote_code, local_files_only=True
+                str(self.folder),
+                trust_remote_code=self.trust_remote_code,
+                local_files_only=not self.trust_remote_code,
             )
 
     @property
@@ -60,6 +67,22 @@ def class_profile(folder: Path, repository: str | None) -> Profile:
 
     logging.disable(logging.WARNING)  # Such as that PyTorch is missing.
     return _profile_of(AutoFolder(folder, repository).open())
+
+
+@contextmanager
+def _without_tiktoken_copies(folder: Path) -> Iterator[None]:
+    """transformers reads a rank file through tiktoken, which keeps a copy under the hash of its path.
+
+    That copy would outlive an upload, and would be read in place of a file that has changed.
+    """
+    try:
+        yield
+    finally:
+        default = os.environ.get("DATA_GYM_CACHE_DIR", Path(tempfile.gettempdir(), "data-gym-cache"))
+        copies = Path(os.environ.get("TIKTOKEN_CACHE_DIR", default))
+        for file in folder.glob("*.model"):
+            with suppress(OSError):
+                (copies / hashlib.sha1(os.fsencode(file)).hexdigest()).unlink()
 
 
 def _profile_of(tokenizer: Any) -> Profile:

@@ -6,6 +6,7 @@ and its answer is kept on disk.
 
 import hashlib
 import json
+import threading
 import uuid
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -17,6 +18,8 @@ from tokviz.core.errors import TokvizError
 
 _SECONDS = 120
 _ANSWERS_KEPT = 1000
+# Threads with the same question take turns, so one worker answers them all.
+_TURNS = [threading.Lock() for _ in range(4)]
 _NO_LIMIT = 10**12  # transformers writes 1e30 for a length that is not known.
 
 
@@ -32,27 +35,39 @@ class ClassDefaults:
         """What `AutoTokenizer` reports, or just what is written where it cannot load the folder."""
         from importlib.metadata import version
 
+        question = (version("transformers"), str(self.folder), self.model_type, written)
+        digest = hashlib.sha256(ascii(question).encode())
+        file = self.answers / f"{digest.hexdigest()}.json"
+        if not (answer := _kept(file)):
+            with _TURNS[digest.digest()[0] % len(_TURNS)]:
+                answer = _kept(file) or self._ask(file)
+        return replace(written, **answer)
+
+    def _ask(self, file: Path) -> dict[str, Any]:
         from tokviz.backends.auto_tokenizer import class_profile
         from tokviz.core import workers
 
-        question = (version("transformers"), str(self.folder), self.model_type, written)
-        file = self.answers / f"{hashlib.sha256(ascii(question).encode()).hexdigest()}.json"
-        with suppress(OSError, ValueError):
-            return replace(written, **json.loads(file.read_bytes()))
         try:
             asked = workers.run(
                 class_profile, self.folder, self.repository, seconds=_SECONDS, memory=self.memory
             )
         except TokvizError:
-            return written
-        answer: dict[str, Any] = {"type": asked.type, "roles": asked.roles, "max_length": asked.max_length}
+            return {}
+        answer = {"type": asked.type, "roles": asked.roles, "max_length": asked.max_length}
         with suppress(OSError):  # Without a disk to write to, the next process asks again.
             _keep(file, json.dumps(answer))
-        return replace(written, **answer)
+        return answer
 
 
 def length_limit(written: Any) -> int | None:
     return int(written) if isinstance(written, int | float) and 0 < written < _NO_LIMIT else None
+
+
+def _kept(file: Path) -> dict[str, Any]:
+    try:
+        return json.loads(file.read_bytes())
+    except (OSError, ValueError):
+        return {}
 
 
 def _keep(file: Path, answer: str) -> None:

@@ -5,7 +5,8 @@ These give no offsets and no decoder to read, so how their pieces spell text is 
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from tokviz.backends import byte_level
 from tokviz.core.arrays import Flags
 from tokviz.core.backend import Backend, Layout, Profile
 from tokviz.core.errors import LoadError
+from tokviz.core.lazy import lazy
 from tokviz.core.spelling import spell
 from tokviz.core.vocab import Vocab
 
@@ -37,7 +39,7 @@ class PythonBackend(Backend):
         self.algorithm = self._algorithm()
         self.spans_known = self._spells_the_text()
 
-    @cached_property
+    @lazy
     def _tokenizer(self) -> Any:
         return self._reopen()
 
@@ -156,15 +158,19 @@ class PythonBackend(Backend):
         return piece.endswith("</w>") if self._style == "</w>" else not piece.endswith("@@")
 
     def _behind_unknowns(self, text: str, parse_special: bool) -> list[str]:
-        """Most classes keep the text in the piece. WordPiece does not, so a stand-in takes its place."""
-        tokenizer = self._tokenizer
-        cut, name = self._cut(text, parse_special), tokenizer.unk_token
-        unknown_id, stand_in = self.vocab.unknown_id, name if name in text else "\ufffd"
-        return [
-            stand_in if piece == name else self._data(piece).decode()
-            for piece, token_id in zip(cut, tokenizer.convert_tokens_to_ids(cut), strict=True)
-            if token_id == unknown_id
-        ]
+        cut = self._revealing.tokenize(text, split_special_tokens=not parse_special)
+        ids, unknown_id = self._tokenizer.convert_tokens_to_ids(cut), self.vocab.unknown_id
+        return [self._data(piece).decode() for piece, at in zip(cut, ids, strict=True) if at == unknown_id]
+
+    @lazy
+    def _revealing(self) -> Any:
+        """Most classes leave unknown text in its piece. This twin makes a WordPiece stage do so too."""
+        twin = object.__new__(type(self._tokenizer))
+        vars(twin).update(vars(self._tokenizer))
+        for name in ("wordpiece_tokenizer", "subword_tokenizer"):
+            if stage := vars(twin).get(name):
+                vars(twin)[name] = SimpleNamespace(tokenize=partial(_keeping_words, stage, twin.unk_token))
+        return twin
 
     def _spells_the_text(self) -> bool:
         """Phonemes do not. A tokenizer for another script may drop every letter, which is still spelling."""
@@ -172,3 +178,7 @@ class PythonBackend(Backend):
         spelled = spell(self.vocab, ids, self._behind_unknowns(_SAMPLE, False)).text
         letters = iter(_SAMPLE)
         return all(letter in letters for letter in spelled.casefold() if letter.isalnum())
+
+
+def _keeping_words(stage: Any, unknown: str, text: str) -> list[str]:
+    return [word if piece == unknown else piece for word in text.split() for piece in stage.tokenize(word)]

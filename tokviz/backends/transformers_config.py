@@ -15,6 +15,7 @@ from tokviz.backends.tokenizer_json import JsonBackend
 from tokviz.core.backend import Backend, Profile
 from tokviz.core.errors import LoadError, library_failure
 
+LFS_POINTER = b"version https://git-lfs"
 _STANDARD_ROLES = tuple(f"{role}_token" for role in ("bos", "eos", "unk", "sep", "pad", "cls", "mask"))
 _GENERIC_CLASSES = ("PreTrainedTokenizerFast", "TokenizersBackend")
 _FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
@@ -47,7 +48,7 @@ def read_object(file: Path) -> dict[str, Any]:
 
 
 def parse_object(written: bytes, name: str) -> dict[str, Any]:
-    if written.startswith(b"version https://git-lfs"):
+    if written.startswith(LFS_POINTER):
         raise LoadError(f"{name} is a Git LFS pointer, not the file itself. Run `git lfs pull` beside it.")
     with damage_to(name, "configuration file"):
         return dict(json.loads(written).items())

@@ -14,6 +14,7 @@ from tokenizers import decoders, models, normalizers, pre_tokenizers, processors
 
 from tokviz.backends.damage import damage_to
 from tokviz.backends.tokenizer_json import JsonBackend
+from tokviz.backends.transformers_config import LFS_POINTER
 from tokviz.core.backend import Backend, Profile
 from tokviz.core.details import roles_by_name
 from tokviz.core.errors import LoadError
@@ -24,6 +25,9 @@ _ID_TABLE = re.compile(rb'\s*\{(\s*"(?:[^"\\]|\\.)*"\s*:\s*\d+\s*,){20}')
 _MERGES = re.compile(rb"#version:|(?:\S{1,16} [^\s\d]{1,16}\r?\n){20}")
 _UNKNOWN_LINE = re.compile(rb"^\[UNK\]\r?$", re.MULTILINE)
 _BPE_SPECIAL = re.compile(r"<\|\w+\|>|</?s>|<(?:pad|unk|mask|bos|eos)>")
+# Every token comes from a merge, but for the bytes, the special tokens and some padding.
+_MOST_UNMERGED = 1000
+_LEAST_MERGED = 0.95
 _END = "<|endoftext|>"
 _USUAL_NAMES = {"vocab.json": "ids", "merges.txt": "merges", "vocab.txt": "wordpiece"}
 
@@ -32,7 +36,7 @@ def vocab_file_kind(file: Path) -> str | None:
     """`ids`, `merges` or `wordpiece`, by content or else by name. Ask this after the other formats."""
     with file.open("rb") as stream:
         head = stream.read(_HEAD).removeprefix(b"\xef\xbb\xbf")
-    if head.startswith(b"version https://git-lfs"):
+    if head.startswith(LFS_POINTER):
         return None
     if _ID_TABLE.match(head):
         return "ids"
@@ -51,6 +55,8 @@ def read_byte_level_pair(ids_file: Path, merges_file: Path) -> Backend:
         )
     with damage_to(str(merges_file), "merges file"):
         lines = [line for line in _lines(merges_file) if line and not line.startswith("#version")]
+        if len(lines) < _LEAST_MERGED * (len(ids) - _MOST_UNMERGED):
+            raise ValueError(f"it has {len(lines):,} merges for {len(ids):,} tokens")
         engine = Engine(models.BPE(ids, [tuple(line.split(" ")) for line in lines]))
     engine.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     engine.decoder = decoders.ByteLevel()

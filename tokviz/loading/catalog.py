@@ -31,6 +31,14 @@ def local_sources(access: Access) -> list[str]:
     return [entry.name for entry in entries if _may_be_tokenizer(entry)]
 
 
+def closest_choice(mistyped: str, access: Access) -> str | None:
+    from difflib import get_close_matches
+
+    known = [each for each in choices(access) if each != mistyped]
+    spellings = {spelling.lower(): each for each in known for spelling in (each.rpartition("/")[2], each)}
+    return next((spellings[each] for each in get_close_matches(mistyped.lower(), spellings, 1, 0.8)), None)
+
+
 def _may_be_tokenizer(entry: Path) -> bool:
     name = entry.name
     return not (

@@ -14,7 +14,9 @@ TEMPLATE_FOLDER = "additional_chat_templates"
 
 _VOCABULARY = re.compile(
     r"tokenizer\.json|tekken.*\.json|byte\.json|byte_maps\.json|(.*[-_])?vocab([-_].*)?\.(json|txt)"
-    r"|merges\.txt|vocab\.bpe|bpe\.codes|encoder\.json|dict\.txt|.+\.(model(\.v\w+)?|spm|tiktoken|tokenizer)"
+    r"|merges\.txt|vocab\.bpe|bpe\.codes|encoder\.json|dict\.txt|.+\.(spm|tiktoken|tokenizer)"
+    # Other libraries call their weights .model too.
+    r"|(.*(tok|piece|bpe|unigram|vocab|spm).*|sp.*)\.model(\.v\w+)?"
 )
 _COMPANIONS = ("normalizer.json", "emoji.json", "word_shape.json", "word_pronunciation.json")
 _WEIGHTS = re.compile(
@@ -54,8 +56,8 @@ def tokenizer_folder(paths: Collection[str], source: str) -> str:
     holding = {
         dirname(path)
         for path in paths
-        if is_vocabulary(name := basename(path)) or is_gguf(name) or name == "tokenizer_config.json"
-    }
+        if is_vocabulary(name := basename(path)) or name == "tokenizer_config.json"
+    } or {dirname(path) for path in paths if is_gguf(basename(path))}
     if not holding or "" in holding:
         return ""
     depth = min(folder.count("/") for folder in holding)
@@ -70,5 +72,5 @@ def several_candidates(source: str, names: Sequence[str]) -> LoadError:
     more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
     return LoadError(
         f"{source} holds several tokenizers: {', '.join(names[:_LISTED])}{more}. "
-        f"Pick one, as in {source}/{names[0]}."
+        f"Name or upload just one, as in {source}/{names[0]}."
     )

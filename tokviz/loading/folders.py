@@ -8,7 +8,13 @@ from pathlib import Path
 
 from tokviz.backends.class_defaults import ClassDefaults
 from tokviz.backends.segmented import with_saved_segmenter
-from tokviz.backends.transformers_config import Configuration, configured, read_configuration, read_object
+from tokviz.backends.transformers_config import (
+    LFS_POINTER,
+    Configuration,
+    configured,
+    read_configuration,
+    read_object,
+)
 from tokviz.backends.vocab_files import read_byte_level_pair, read_wordpiece, vocab_file_kind
 from tokviz.core.backend import Backend
 from tokviz.core.errors import LoadError
@@ -134,9 +140,25 @@ def _read_with_transformers(folder: Path, config: Configuration | None, place: P
             "If you trust that code, load it on your own machine, from its folder or Hub name, "
             "with --trust-remote-code (trust_remote_code=True in Python)."
         )
+    _check_vocabulary_files(folder, config)
     origin = AutoFolder(folder.absolute(), place.repository, place.access.runs_code)
     backend, names = read_with_transformers(origin, config.chat_templates if config else {})
     return Found(backend, [folder / name for name in names or ["tokenizer_config.json"]])
+
+
+def _check_vocabulary_files(folder: Path, config: Configuration | None) -> None:
+    """transformers takes a Git LFS pointer for a vocabulary, and a damaged model for a rank file."""
+    files = [file for file in _readable_files(folder) if file_names.is_vocabulary(file.name)]
+    for file in [file for file in files if file.name == "tokenizer.json"] or files:
+        with file.open("rb") as stream:
+            head = stream.read(len(LFS_POINTER))
+        is_model = file.suffix in (".model", ".spm") and not (config and config.has_own_code)
+        if (
+            head == LFS_POINTER
+            or (not head and file.name != "merges.txt")
+            or (is_model and recognise(file) != "rank file")
+        ):
+            read_file(file)
 
 
 def _has_what_a_class_needs(folder: Path, config: Configuration) -> bool:

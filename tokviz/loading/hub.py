@@ -108,7 +108,7 @@ def _plan(name: HubName, paths: Sequence[str], access: Access, whole: bool) -> t
     else:
         wanted += [*vocabulary, *filter(file_names.is_companion, top)]
         if access.runs_code:
-            wanted += [each for each in top if each.endswith((".py", ".txt"))]
+            wanted += [each for each in top if each.endswith((".py", ".txt", ".model"))]
     if not wanted:
         raise LoadError(
             f"{name} has no tokenizer files. Use the repository of the model that it is built on."

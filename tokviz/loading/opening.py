@@ -1,6 +1,7 @@
 """From what a source names to its backend, with errors that speak of the source and not of the disk."""
 
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -11,9 +12,8 @@ from tokviz.backends.raw_bytes import BytesBackend
 from tokviz.core.backend import Backend
 from tokviz.core.errors import LoadError, TokvizError, library_failure
 from tokviz.core.settings import MB
-from tokviz.core.tokenizer import Tokenizer
 from tokviz.loading.access import Access
-from tokviz.loading.catalog import WELL_KNOWN, choices
+from tokviz.loading.catalog import WELL_KNOWN, closest_choice
 from tokviz.loading.folders import Place, read_place
 from tokviz.loading.hub import fetch
 from tokviz.loading.hub_cache import repository_root, trim_public_cache
@@ -21,30 +21,30 @@ from tokviz.loading.hub_client import HubClient, RepositoryMissing
 from tokviz.loading.hub_gguf import read_remote_gguf
 from tokviz.loading.hub_name import HubName
 from tokviz.loading.resolve import BuiltIn, Target
+from tokviz.loading.trial import try_in_worker
 from tokviz.loading.upload_store import Upload
 
-# A loaded tokenizer and its tables take about this many times the size of its file.
-_MEMORY_PER_BYTE = 30
-# The size assumed where there is no file, or where the file is a whole model.
-_LARGE_VOCABULARY = 10 * MB
-_LARGEST_VOCABULARY = 100 * MB
-_TRIAL_SECONDS = 60
-_TRIAL_TEXT = "Hello, wörld! 你好 🍵\n  12345 " + "a" * 40 + "!"
+# Estimates of the memory that a loaded tokenizer and its tables take.
+_MEMORY_PER_FILE_BYTE = 30
+_MEMORY_PER_PIECE = 300
+_MEMORY_WITHOUT_FILE = 200 * MB
+_WHOLE_MODEL = 100 * MB  # A larger file holds weights, and its size says nothing.
+_SMALL_FILE = 100_000
+_WAIT_SECONDS = 10
+_visitors_loading = threading.Semaphore(4)
 
 
 @dataclass(frozen=True)
 class Opened:
     backend: Backend
     file: str | None
-    memory: int = _MEMORY_PER_BYTE * _LARGE_VOCABULARY
+    memory: int = _MEMORY_WITHOUT_FILE
 
 
 def open_target(target: Target, source: str, access: Access, through_transformers: bool) -> Opened:
     match target:
         case BuiltIn() if through_transformers:
-            raise LoadError(
-                f"{source} is built in, and AutoTokenizer does not know it. Leave out transformers:."
-            )
+            raise LoadError(f"{source} is built in, and unknown to AutoTokenizer. Leave out transformers:.")
         case BuiltIn("bytes"):
             return Opened(BytesBackend(), None, 0)
         case BuiltIn(name):
@@ -52,22 +52,23 @@ def open_target(target: Target, source: str, access: Access, through_transformer
         case HubName():
             return _open_hub(target, access, through_transformers)
         case Upload():
-            with _speaking_of(target.label, target.folder, _without_code(target, access).path):
-                return _open(
-                    replace(_without_code(target, access), through_transformers=through_transformers)
-                )
-    with _speaking_of(source.rstrip("/"), target):
+            place = _place_of(target, access, through_transformers)
+            with _speaking_of(target.label, access, target.folder, place.path):
+                if through_transformers:  # It was tried when it was stored, but not this way.
+                    try_in_worker(place)
+                return _open(place)
+    with _speaking_of(source.rstrip("/"), access, target):
         return _open(Place(target, access, through_transformers))
 
 
 def try_upload(upload: Upload, access: Access) -> None:
-    place = _without_code(upload, access)
-    with _speaking_of(upload.label, upload.folder, place.path):
-        _try_in_worker(place)
+    place = _place_of(upload, access, through_transformers=False)
+    with _speaking_of(upload.label, access, upload.folder, place.path):
+        try_in_worker(place)
 
 
-def _without_code(upload: Upload, access: Access) -> Place:
-    return Place(upload.path, replace(access, trust_remote_code=False))
+def _place_of(upload: Upload, access: Access, through_transformers: bool) -> Place:
+    return Place(upload.path, replace(access, trust_remote_code=False), through_transformers)
 
 
 def _open(place: Place) -> Opened:
@@ -75,75 +76,47 @@ def _open(place: Place) -> Opened:
     base = place.path if place.path.is_dir() else place.path.parent
     names = " and ".join(file.relative_to(base).as_posix() for file in found.files)
     size = sum(file.stat().st_size for file in found.files if file.is_file())
-    return Opened(
-        found.backend, names, _MEMORY_PER_BYTE * (size if size < _LARGEST_VOCABULARY else _LARGE_VOCABULARY)
-    )
+    if size > _WHOLE_MODEL:
+        return Opened(found.backend, names)
+    # Reading a large vocabulary would double the wait, but a small one may as well show its faults now.
+    pieces = len(found.backend.vocab.pieces) if size < _SMALL_FILE else 0
+    return Opened(found.backend, names, max(size * _MEMORY_PER_FILE_BYTE, pieces * _MEMORY_PER_PIECE))
 
 
 def _open_hub(name: HubName, access: Access, through_transformers: bool) -> Opened:
-    client, root, settings = (
-        HubClient(name, access),
-        repository_root(name.repository, access),
-        access.settings,
-    )
+    settings = access.settings
+    is_strangers = settings.public and str(name) not in (settings.tokenizer, *WELL_KNOWN)
+    if is_strangers and not _visitors_loading.acquire(timeout=_WAIT_SECONDS):
+        raise LoadError(f"The server is busy loading other tokenizers. Try {name} again in a moment.")
     try:
-        with _speaking_of(name.repository, root):
-            fetched = fetch(name, client, access, whole=through_transformers)
-        snapshot = fetched.snapshot
-        place = Place(snapshot.folder / fetched.path, access, through_transformers, name.repository)
-        with _speaking_of(str(replace(name, path="")), snapshot.folder, root):
-            if (
-                fetched.path.lower().endswith(".gguf")
-                and not place.path.exists()
-                and not through_transformers
-            ):
-                shown = str(replace(name, path=fetched.path))
-                return Opened(read_remote_gguf(snapshot, fetched.path, client, shown), fetched.path)
-            if settings.public and str(name) not in (settings.tokenizer, *WELL_KNOWN):
-                _try_in_worker(place)
-            opened = _open(place)
-        folder = fetched.path if place.path.is_dir() else ""
-        return replace(opened, file=f"{folder}/{opened.file}".lstrip("/"))
+        return _fetch_and_open(name, access, through_transformers, is_strangers)
     except RepositoryMissing as error:
-        raise LoadError(f"{error}{_suggestion(name.repository, access)}") from None
+        close = closest_choice(name.repository, access)
+        raise LoadError(f"{error} Did you mean {close}?" if close else str(error)) from None
     finally:
+        if is_strangers:
+            _visitors_loading.release()
         if settings.public:
-            trim_public_cache(root, access)
+            trim_public_cache(repository_root(name.repository, access), access)
 
 
-def _suggestion(typed: str, access: Access) -> str:
-    from difflib import get_close_matches
-
-    known = choices(access)
-    spellings = {each.rpartition("/")[2].lower(): each for each in known} | {
-        each.lower(): each for each in known
-    }
-    close = [spellings[each] for each in get_close_matches(typed.lower(), spellings, 1, 0.8)]
-    return f" Did you mean {close[0]}?" if close and close[0] != typed else ""
-
-
-def _try_in_worker(place: Place) -> None:
-    """A stranger's files may hang, crash or fill the memory of whatever reads them."""
-    from tokviz.core import workers
-
-    settings = place.access.settings
-    seconds = min(_TRIAL_SECONDS, settings.max_job_seconds)
-    try:
-        workers.run(_trial, place, seconds=seconds, memory=settings.max_worker_bytes)
-    except workers.Stopped as error:
-        raise LoadError(
-            f"{place.path} could not be tried out. {error} Check that it is a tokenizer."
-        ) from None
-
-
-def _trial(place: Place) -> None:
-    with library_failure(LoadError, f"{place.path} is not a working tokenizer ({{cause}}). Save it again."):
-        tokens = Tokenizer(str(place.path), read_place(place).backend).encode(_TRIAL_TEXT)
-        tokens.pieces, tokens.losses  # noqa: B018
+def _fetch_and_open(name: HubName, access: Access, through_transformers: bool, is_strangers: bool) -> Opened:
+    client, root = HubClient(name, access), repository_root(name.repository, access)
+    with _speaking_of(name.repository, access, root):
+        fetched = fetch(name, client, access, whole=through_transformers)
+    snapshot, path = fetched.snapshot, fetched.path
+    place = Place(snapshot.folder / path, access, through_transformers, name.repository)
+    with _speaking_of(str(replace(name, path="")), access, snapshot.folder, root):
+        if path.lower().endswith(".gguf") and not place.path.exists() and not through_transformers:
+            return Opened(read_remote_gguf(snapshot, path, client, str(replace(name, path=path))), path)
+        if is_strangers:
+            try_in_worker(place)
+        opened = _open(place)
+    return replace(opened, file=f"{path}/{opened.file}") if path and place.path.is_dir() else opened
 
 
 @contextmanager
-def _speaking_of(name: str, *paths: Path) -> Iterator[None]:
+def _speaking_of(name: str, access: Access, *paths: Path) -> Iterator[None]:
     """Turn any failure into a LoadError in which `name` stands for the paths."""
     try:
         with library_failure(LoadError, f"{name} cannot be loaded ({{cause}}). Check its files."):
@@ -151,6 +124,7 @@ def _speaking_of(name: str, *paths: Path) -> Iterator[None]:
     except RepositoryMissing:
         raise
     except TokvizError as error:
-        spellings = sorted(map(str, paths), key=len, reverse=True)
-        message = re.sub("|".join(map(re.escape, spellings)), lambda _: name, str(error))
-        raise LoadError(message) from error.__cause__
+        spellings = [re.escape(each) for each in sorted(map(str, paths), key=len, reverse=True)]
+        if access.settings.public:  # A library's words may be cut off in the middle of a path.
+            spellings.append(re.escape(str(Path(*paths[0].parts[:2]))) + r"[^\s)]*")
+        raise LoadError(re.sub("|".join(spellings), lambda _: name, str(error))) from error.__cause__

@@ -1,0 +1,65 @@
+import base64
+import pickle
+from pathlib import Path
+
+import pytest
+from huggingface_hub import hf_hub_download
+from transformers import AutoTokenizer
+
+import tokviz
+from tests.loading.small import TEA, write
+
+SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+TEXT = "Héllo,  wörld! 你好 <mask> </s> [MASK]"
+
+
+def folder_of(folder, model, *names):
+    return write(folder, {name: Path(hf_hub_download(model, name)).read_bytes() for name in names})
+
+
+def test_the_file_and_autotokenizer_can_both_be_seen_where_they_differ():
+    assert tokviz.load(SMOL).encode("bay  7").ids.tolist() == [33969, 256, 39]
+    rebuilt = tokviz.load(f"transformers:{SMOL}")
+    assert rebuilt.encode("bay  7").ids.tolist() == AutoTokenizer.from_pretrained(SMOL).encode("bay  7")
+    assert (rebuilt.details.library, rebuilt.details.file) == ("transformers", "tokenizer.json")
+    assert rebuilt.profile.chat_templates == tokviz.load(SMOL).profile.chat_templates
+
+
+@pytest.mark.parametrize(
+    ("model", "files"),
+    [
+        ("FacebookAI/roberta-base", ["vocab.json", "merges.txt"]),
+        ("google-bert/bert-base-uncased", ["vocab.txt"]),
+        ("google-t5/t5-small", ["spiece.model"]),
+        ("FacebookAI/xlm-roberta-base", ["sentencepiece.bpe.model"]),
+    ],
+)
+def test_a_configured_folder_without_tokenizer_json_equals_autotokenizer(tmp_path, model, files):
+    tokenizer = tokviz.load(folder_of(tmp_path, model, "config.json", *files))
+    reference = AutoTokenizer.from_pretrained(tmp_path)
+    assert tokenizer.encode(TEXT).ids.tolist() == reference.encode(TEXT)
+    assert (tokenizer.file, tokenizer.profile.type) == (" and ".join(files), type(reference).__name__)
+
+
+def test_a_class_without_all_its_files_is_refused_rather_than_nearly_empty(tmp_path):
+    write(tmp_path, {"config.json": {"model_type": "gpt2"}, "vocab.txt": "[UNK]\n"})
+    with pytest.raises(tokviz.LoadError, match=r"GPT2Tokenizer but lacks vocab\.json and merges\.txt"):
+        tokviz.load(tmp_path)
+
+
+def test_autotokenizer_needs_a_folder(tmp_path):
+    write(tmp_path, {"tokenizer.json": TEA})
+    with pytest.raises(tokviz.LoadError, match="Name the folder"):
+        tokviz.load(f"transformers:{tmp_path / 'tokenizer.json'}")
+
+
+def test_a_changed_rank_file_is_not_read_from_tiktokens_copy(tmp_path):
+    def with_merge(merged):
+        pieces = [*(bytes([byte]) for byte in range(256)), merged]
+        ranks = "".join(f"{base64.b64encode(piece).decode()} {rank}\n" for rank, piece in enumerate(pieces))
+        config = {"tokenizer_class": "PreTrainedTokenizerFast"}
+        tokenizer = tokviz.load(write(tmp_path, {"tokenizer.model": ranks, "tokenizer_config.json": config}))
+        return pickle.loads(pickle.dumps(tokenizer)).encode("tea").ids.tolist()
+
+    assert with_merge(b"te") == [256, ord("a")]
+    assert with_merge(b"ea") == [ord("t"), 256]

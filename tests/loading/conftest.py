@@ -1,0 +1,21 @@
+import pytest
+
+from tests.mock_hub import MockHub
+from tokviz.loading import load
+from tokviz.loading.cache import TokenizerCache
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    """An empty mock Hub, empty caches, and an empty working directory."""
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    with MockHub() as mock:
+        mock.use(monkeypatch, tmp_path / "home")
+        yield mock
+
+
+@pytest.fixture
+def restart(monkeypatch):
+    """Call it to forget the tokenizers in memory, as a new process would."""
+    return lambda: monkeypatch.setattr(load, "_cache", TokenizerCache())

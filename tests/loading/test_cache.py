@@ -1,0 +1,71 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import tokviz
+from tests.loading.small import TEA, access, ids, words, write
+from tokviz.core.settings import Settings
+from tokviz.loading.cache import TokenizerCache
+from tokviz.loading.load import load_with
+
+
+def test_ten_requests_together_share_one_load(hub):
+    hub.add("org/tea", {"tokenizer.json": TEA})
+    together = threading.Barrier(10)
+
+    def ask(_):
+        together.wait()
+        return tokviz.load("org/tea")
+
+    with ThreadPoolExecutor(10) as pool:
+        assert len(set(pool.map(ask, range(10)))) == 1
+    assert hub.downloads == ["tokenizer.json"]
+
+
+def test_a_slow_load_does_not_hold_up_another():
+    cache, started, release = TokenizerCache(), threading.Event(), threading.Event()
+
+    def slow():
+        started.set()
+        release.wait()
+        return "slow", 0
+
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(cache.get, "a", None, slow, Settings())
+        started.wait()
+        assert cache.get("b", None, lambda: ("quick", 0), Settings()) == "quick"
+        release.set()
+        assert waiting.result() == "slow"
+
+
+@pytest.mark.parametrize("name", ["", "tokenizer/tokenizer.json"])
+def test_a_changed_file_is_read_again(tmp_path, name):
+    write(tmp_path, {"tokenizer/tokenizer.json": TEA})
+    first = tokviz.load(tmp_path / name)
+    assert tokviz.load(tmp_path / name) is first
+    write(tmp_path, {"tokenizer/tokenizer.json": words("black", "tea", "green")})
+    assert ids(tokviz.load(tmp_path / name)) == [3, 2]
+
+
+def test_a_new_chat_template_is_noticed_but_new_weights_are_not(tmp_path):
+    first = tokviz.load(write(tmp_path, {"tokenizer.json": TEA}))
+    assert tokviz.load(write(tmp_path, {"model.safetensors": "1"})) is first
+    changed = tokviz.load(write(tmp_path, {"chat_template.jinja": "hi"}))
+    assert changed.profile.chat_templates == {"default": "hi"}
+
+
+def test_a_failure_is_not_remembered(hub):
+    with pytest.raises(tokviz.LoadError):
+        tokviz.load("org/tea")
+    hub.add("org/tea", {"tokenizer.json": TEA})
+    assert ids(tokviz.load("org/tea")) == [1, 2]
+
+
+@pytest.mark.parametrize("limit", [{"max_tokenizers": 2}, {"max_memory_bytes": len(TEA) * 70}])
+def test_the_tokenizer_used_longest_ago_makes_room(tmp_path, restart, limit):
+    restart()
+    write(tmp_path, dict.fromkeys("abc", TEA))
+    a, b, a_again, _ = (load_with(tmp_path / name, access(**limit)) for name in "abac")
+    assert a is a_again is load_with(tmp_path / "a", access(**limit))
+    assert load_with(tmp_path / "b", access(**limit)) is not b

@@ -1,0 +1,26 @@
+"""A stranger's files may hang, crash or fill the memory of what reads them, so a worker goes first."""
+
+from tokviz.core import workers
+from tokviz.core.errors import LoadError, library_failure
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.loading.folders import Place, read_place
+
+_SECONDS = 60
+_TEXT = "Hello, wörld! 你好 🍵\n  12345 " + "a" * 40 + "!"
+
+
+def try_in_worker(place: Place) -> None:
+    settings = place.access.settings
+    try:
+        workers.run(
+            _trial, place, seconds=min(_SECONDS, settings.max_job_seconds), memory=settings.max_worker_bytes
+        )
+    except workers.Stopped as error:
+        raise LoadError(f"{place.path} could not be tried out. {error} Check its files.") from None
+
+
+def _trial(place: Place) -> tuple[list[str], int]:
+    """Reading the pieces and the losses runs everything that the page will."""
+    with library_failure(LoadError, f"{place.path} is not a working tokenizer ({{cause}}). Save it again."):
+        tokens = Tokenizer(str(place.path), read_place(place).backend).encode(_TEXT)
+        return tokens.pieces, len(tokens.losses)
