@@ -48,10 +48,11 @@ class Guard:
         if scope["type"] != "http":
             return await send({"type": "websocket.close"})
         path = scope["path"].removeprefix(scope.get("root_path", "")) or "/"
-        answering = False
+        answering = streaming = False
 
         async def answer(message: Message) -> None:
-            nonlocal answering
+            nonlocal answering, streaming
+            streaming = message.get("more_body", False)
             if message["type"] == "http.response.start":
                 answering = True
                 self._add_headers(message, path)
@@ -68,6 +69,8 @@ class Guard:
             refusal = Refusal(400, "The server could not use this request. Reload the page and try again.")
         if not answering:
             await refusal.response()(scope, receive, answer)
+        elif streaming:  # Gradio's streams send their error and then raise it.
+            await send({"type": "http.response.body"})
         return None
 
     async def _admit(self, path: str, scope: Scope, receive: Receive, send: Send) -> None:

@@ -1,0 +1,73 @@
+import re
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.mock_hub import MockHub
+from tests.servers import CHECKOUT, SERVE, running_server
+from tokviz.render.assets import STATIC
+
+
+def failure(*flags):
+    ended = subprocess.run([*SERVE, *flags], capture_output=True, text=True, cwd=CHECKOUT, timeout=120)
+    assert (ended.returncode, ended.stderr.count("\n")) == (2, 1)
+    return ended.stderr
+
+
+def test_a_busy_port_gets_one_message():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert f"Port {port} is in use" in failure("--port", str(port))
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (("--host", "http://localhost:7860"), "is not an address of this machine"),
+        (("--port", "70000"), "There is no port 70000"),
+    ],
+)
+def test_a_bad_host_or_port_gets_one_message(flags, message):
+    assert message in failure(*flags)
+
+
+def test_app_py_on_a_space_is_public_tokenizes_and_calls_no_other_host(public, visitor):
+    assert "(public mode)" in public.log()
+    assert visitor.get("config").json()["space_id"] is None  # With it, the page would call the Hub.
+    assert visitor.tokenize("bytes", "hi")["ids"] == [1, 108, 109, 2]
+    assert set(re.findall("Called host: (.*)", public.log())) == {"127.0.0.1"}
+
+
+def test_an_installed_wheel_serves_the_same_page_and_cleans_up(tmp_path, local, visit):
+    source, target = tmp_path / "source", tmp_path / "installed"
+    shutil.copytree(CHECKOUT / "tokviz", source / "tokviz")
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(CHECKOUT / name, source)
+    install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", target, source]
+    subprocess.run(install, check=True)  # pip builds the wheel, and installs that.
+    shutil.rmtree(source)
+    (target / "tokviz" / "render" / "static" / "where.txt").write_text("installed")
+
+    # Gradio starts by calling itself, which a user's proxy must not get.
+    with MockHub() as proxy:
+        env = {"PYTHONPATH": target, "http_proxy": proxy.url, "no_proxy": ""}
+        with running_server("-t", "bytes", env=env, cwd=tmp_path) as server:
+            installed, checkout = visit(server), visit(local)
+            assert installed.get("tokviz/where.txt").text == "installed"
+            for path in filter(Path.is_file, STATIC.rglob("*")):
+                assert (
+                    installed.get(f"tokviz/{path.relative_to(STATIC).as_posix()}").content
+                    == path.read_bytes()
+                )
+            ours, theirs = installed.get("config").json(), checkout.get("config").json()
+            assert [ours[key] for key in ("layout", "css", "head")] == [
+                theirs[key] for key in ("layout", "css", "head")
+            ]
+            assert installed.tokenize("bytes", "hi")["ids"] == [1, 108, 109, 2]
+            uploads = Path(installed.upload("a.txt", b"a")).parents[2]
+    assert proxy.requests == []
+    assert sys.platform == "win32" or not uploads.exists()  # Windows ends a process without a signal.
