@@ -1,7 +1,6 @@
 """One conversation as the model is fed it, and as it is trained on it."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,11 +8,10 @@ import numpy as np
 
 from tokviz.analysis.chat_findings import WARNING, Finding, findings_of
 from tokviz.analysis.chat_layout import lay_out
-from tokviz.analysis.chat_template import TEMPLATE_BYTES, choose_template, import_renderer
+from tokviz.analysis.chat_template import TEMPLATE_BYTES, choose_template, import_renderer, runaway
 from tokviz.analysis.chat_tokens import ChatTokens
 from tokviz.analysis.conversation import read_conversation
 from tokviz.core.arrays import Flags, Ints
-from tokviz.core.settings import Settings
 from tokviz.core.tokens import Tokens
 from tokviz.core.workers import Stopped, borrowed_worker
 from tokviz.loading.access import Access
@@ -94,9 +92,15 @@ def chat(
     )
     loaded = load_with(tokenizer, access)
     chosen = choose_template(loaded, read.template, read.tools is not None)
-    with borrowed_worker() as worker, template_limits(settings) as limits:
+    seconds, memory = settings.max_template_seconds, min(settings.max_worker_bytes, TEMPLATE_BYTES)
+    with borrowed_worker() as worker:
         worker.call(import_renderer)
-        layout = worker.call(lay_out, chosen, read, settings.max_text_bytes, **limits)
+        try:
+            layout = worker.call(
+                lay_out, chosen, read, settings.max_text_bytes, seconds=seconds, memory=memory
+            )
+        except Stopped as stopped:
+            raise runaway(stopped) from None
     placed = ChatTokens(loaded.encode(layout.text, add_special=False), layout)
 
     def by_message(flags: Flags | slice) -> list[int]:
@@ -122,15 +126,3 @@ def chat(
         chosen.source,
         read.limit,
     )
-
-
-@contextmanager
-def template_limits(settings: Settings) -> Iterator[dict[str, int]]:
-    """The limits of a job that runs a template. Running into one is explained."""
-    try:
-        yield {
-            "seconds": settings.max_template_seconds,
-            "memory": min(settings.max_worker_bytes, TEMPLATE_BYTES),
-        }
-    except Stopped as stopped:
-        raise Stopped(f"The template did not finish. {stopped} Look in it for a runaway loop.") from None

@@ -1,7 +1,7 @@
 """What goes wrong between a conversation and the ids that a model is trained on."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -67,7 +67,8 @@ def _special_in_content(
         yield _finding(
             "special_in_content",
             WARNING,
-            f"{name} in {_named(message)} is read as a control token, not as text. Remove it or spell it otherwise.",
+            f"{name} in {_named(message)} is read as a control token, not as text. "
+            "Remove it or spell it otherwise.",
             indexes,
         )
 
@@ -128,17 +129,17 @@ def _replies(chat: ChatTokens, conversation: Conversation) -> Iterator[Finding]:
             yield _finding(
                 "boundary_merge",
                 WARNING,
-                f"One token holds both the end of the header and the start of {_named(reply.message)}, so training "
-                "and inference see different prompts. Strip white space from the start of the reply, or end the "
-                "header in a line end or a special token.",
+                f"One token holds both the end of the header and the start of {_named(reply.message)}, "
+                "so training and inference see different prompts. Strip white space from the start of "
+                "the reply, or end the header in a line end or a special token.",
                 [first],
             )
         if closes and not reply.stops:
             yield _finding(
                 "missing_end_of_turn",
                 WARNING,
-                f"No end-of-turn token is trained after {_named(reply.message)}, so the model does not learn to "
-                "stop. Make the template end each reply with eos_token"
+                f"No end-of-turn token is trained after {_named(reply.message)}, so the model "
+                "does not learn to stop. Make the template end each reply with eos_token"
                 + (", inside {% generation %}." if chat.layout.tagged else "."),
                 range(max(first, end - 1), end),
             )
@@ -160,24 +161,28 @@ def _double_bos(chat: ChatTokens) -> Iterator[Finding]:
         yield _finding(
             "double_bos",
             NOTE,
-            f"The text already starts with {tokenizer.vocab.piece(opening[0])}, and tokenizing it again with the "
-            "defaults would add a second. Pass add_special_tokens=False.",
+            f"The text already starts with {tokenizer.vocab.piece(opening[0])}, and tokenizing it again "
+            "with the defaults would add a second. Pass add_special_tokens=False.",
             (0,),
         )
 
 
 def _over_limit(chat: ChatTokens, limit: int | None) -> Iterator[Finding]:
-    count = len(chat.tokens)
-    if limit is None or count <= limit:
-        return
-    cut = f"A limit of {limit:,} cuts {count - limit:,} of {count:,} tokens"
-    severity = WARNING
-    if chat.mask is not None and chat.mask.any():
-        lost = int(chat.mask[limit:].sum())
-        cut += f", {lost:,} of them the assistant's" if lost else ", though none is the assistant's"
-        severity = WARNING if lost else NOTE
-    yield _finding(
-        "over_limit", severity, f"{cut}. Raise the limit, or shorten the conversation.", range(limit, count)
+    if limit is not None and len(chat.tokens) > limit:
+        lost = int(chat.mask[limit:].sum()) if chat.mask is not None and chat.mask.any() else None
+        yield replace(
+            cut_at_limit(len(chat.tokens), limit, lost), tokens=tuple(range(limit, len(chat.tokens)))
+        )
+
+
+def cut_at_limit(count: int, limit: int, of_replies: int | None) -> Finding:
+    """Only a note where it is known that no reply loses a token."""
+    whose = "" if of_replies is None else f", {of_replies or 'none'} of them the assistant's"
+    return Finding(
+        "over_limit",
+        NOTE if of_replies == 0 else WARNING,
+        f"A limit of {limit:,} cuts {count - limit:,} of {count:,} tokens{whose}. "
+        "Raise the limit, or shorten the text.",
     )
 
 

@@ -39,8 +39,8 @@ def choose_template(tokenizer: Tokenizer, wanted: str | None, has_tools: bool = 
     named = tokenizer.profile.chat_templates
     if wanted is None and not named:
         raise NoTemplate(
-            f"{tokenizer.source} has no chat template. Supply one (--template FILE, or Template on the page), "
-            "or choose the model's instruct version."
+            f"{tokenizer.source} has no chat template. Supply one (--template FILE, or Template on the "
+            "page), or choose the model's instruct version."
         )
     name = wanted or ("tool_use" if has_tools and "tool_use" in named else "default")
     if name not in named and "{{" not in name and "{%" not in name:
@@ -161,6 +161,10 @@ class Renderer:
             if text is not None:
                 return text
         return None
+
+
+def runaway(stopped: InputError) -> InputError:
+    return InputError(f"The template did not finish. {stopped} Look in it for a loop that never ends.")
 
 
 class BrokenTemplate(InputError):

@@ -1,0 +1,54 @@
+"""Conversations and templates for tests. Each template has one habit that real ones have."""
+
+SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def user(content):
+    return {"role": "user", "content": content}
+
+
+def assistant(content, **more):
+    return {"role": "assistant", "content": content, **more}
+
+
+def calling(arguments, content=""):
+    call = {"type": "function", "function": {"name": "weather", "arguments": arguments}}
+    return assistant(content, tool_calls=[call])
+
+
+SYSTEM = {"role": "system", "content": "Be brief."}
+TOOL = {"role": "tool", "content": "rain"}
+TOOLS = [{"type": "function", "function": {"name": "weather", "parameters": {"type": "object"}}}]
+PLAIN = [SYSTEM, user("Say yes."), assistant("yes"), user("yes"), assistant("Again: yes.")]
+
+PROMPT = "{% if add_generation_prompt %}{{ '<|im_start|>assistant\n' }}{% endif %}"
+
+
+def chatml(body="{{ m.content }}", end="<|im_end|>", prompt=PROMPT, start=""):
+    """`body` writes message `m`."""
+    header = "{{ '<|im_start|>' + m.role + '\n' }}"
+    return f"{start}{{% for m in messages %}}{header}{body}{end}{{{{ '\n' }}}}{{% endfor %}}{prompt}"
+
+
+def tagged(body="{{ m.content }}", inside="<|im_end|>", outside=""):
+    """The same text as `chatml`, with the replies marked."""
+    reply = f"{{% generation %}}{body}{inside}{{% endgeneration %}}{outside}"
+    return chatml(f"{{% if m.role == 'assistant' %}}{reply}{{% else %}}{body}<|im_end|>{{% endif %}}", "")
+
+
+# Keeps reasoning only in the last message, and there always writes a block for it.
+THINKS = (
+    "{% set said = m.content.split('</think>') if m.role == 'assistant' else [m.content] %}"
+    "{% if m.role == 'assistant' and loop.last %}"
+    "{% set thought = m.reasoning_content or (said[0].replace('<think>', '') if said[1:] else '') %}"
+    "{{ '<think>\n' + thought.strip() + '\n</think>\n\n' }}{% endif %}{{ said[-1].lstrip() }}"
+)
+NO_THINKING_PROMPT = (
+    PROMPT
+    + "{% if add_generation_prompt and enable_thinking is false %}{{ '<think>\n\n</think>\n\n' }}{% endif %}"
+)
+CALLS = (
+    "{{ m.content }}{% for call in m.tool_calls or [] %}{{ '\n' if m.content }}"
+    "<call>{{ call.function | tojson }}</call>{% endfor %}"
+)
+ENDLESS = "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}"

@@ -1,0 +1,215 @@
+"""The rows of a dataset's files, one at a time and not yet interpreted."""
+
+import csv
+import io
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from tokviz.analysis.conversation import parse_json
+from tokviz.core.errors import InputError, library_failure
+from tokviz.core.settings import MB, size_in_words
+from tokviz.core.text_files import check_encoding, open_bytes
+
+UNDECODED = re.compile("[\udc80-\udcff]")
+ENCODING_REMEDY = (
+    "Save the file as UTF-8, or name its encoding, as in --encoding cp1252 or --encoding utf-16."
+)
+LARGEST_JSON = 500 * MB
+_TITLE_LINES = 20
+_PARQUET_ROWS = 256
+
+
+@dataclass(frozen=True)
+class Broken:
+    reason: str
+
+
+class Record(NamedTuple):
+    number: int  # The line on which it starts or, in a JSON array or Parquet, its place counted from 1.
+    value: Any  # A line of JSON still to be parsed, a parsed value, or Broken.
+    size: int
+
+
+def column_key(name: str) -> str:
+    return name.strip().lower()
+
+
+class DataFile:
+    """`known` are the columns that may be used, as `column_key` spells them."""
+
+    def __init__(self, path: Path, encoding: str, known: Collection[str]) -> None:
+        check_encoding(encoding)
+        self.path, self._encoding, self._known = path, encoding, known
+        self.plain = False  # Whether it turned out to be plain text, which has no columns.
+        self.bytes_read = 0
+
+    def records(self) -> Iterator[Record]:
+        with open_bytes(self.path) as file:
+            for count, record in enumerate(self._by_format(file)):
+                if count % 64 == 0:
+                    self.bytes_read = os.lseek(file.fileno(), 0, os.SEEK_CUR)
+                yield record
+
+    def _by_format(self, file: IO[bytes]) -> Iterator[Record]:
+        suffix = Path(self.path.name.lower().removesuffix(".gz")).suffix
+        opening = file.read(4)
+        file.seek(0)
+        if suffix == ".parquet" or (opening == b"PAR1" and suffix != ".txt"):
+            yield from self._parquet(file)
+            return
+        try:
+            # An undecodable byte spoils only its own row.
+            with io.TextIOWrapper(file, self._encoding, "surrogateescape", newline="") as text:
+                yield from self._text(text, suffix)
+        except UnicodeError:
+            raise self._undecodable() from None
+
+    def _text(self, text: IO[str], suffix: str) -> Iterator[Record]:
+        head = _lines_until(text, filled=2)
+        filled = [line for line in head if line.strip()]
+        if not filled:
+            return iter(())
+        if "\0" in filled[0][:4] or UNDECODED.match(filled[0]):
+            raise self._undecodable()
+        lines = chain(head, text)
+        if suffix in (".csv", ".tsv"):
+            return self._table(lines, "\t,;|" if suffix == ".tsv" else ",;\t|")
+        if suffix in (".jsonl", ".ndjson", ".json") or (suffix != ".txt" and _is_json(filled[0], dict)):
+            if _is_one_value(filled, suffix):
+                return self._document("".join(head), text)
+            return (
+                Record(number, line, len(line)) for number, line in enumerate(lines, 1) if not line.isspace()
+            )
+        self.plain = True
+        return (
+            Record(number, {"text": line.rstrip("\r\n")}, len(line))
+            for number, line in enumerate(lines, 1)
+            if not line.isspace()
+        )
+
+    def _document(self, head: str, text: IO[str]) -> Iterator[Record]:
+        """One JSON value: a list of rows, an object that holds such a list, or one row."""
+        written = head + text.read(LARGEST_JSON)
+        if len(written) > LARGEST_JSON:
+            raise InputError(
+                f"{self.path} is one JSON value of over {size_in_words(LARGEST_JSON)}, which cannot "
+                "be streamed. Save it as JSONL, one row a line."
+            )
+        rows = parse_json(written, str(self.path))
+        if isinstance(rows, dict) and not any(column_key(name) in self._known for name in rows):
+            lists = [each for each in rows.values() if isinstance(each, list)]
+            rows = lists[0] if len(lists) == 1 else rows
+        if not isinstance(rows, list) or is_message_list(rows):
+            rows = [rows]
+        for number, row in enumerate(rows, 1):
+            yield Record(number, {"text": row} if isinstance(row, str) else row, len(written) // len(rows))
+
+    def _table(self, lines: Iterator[str], delimiters: str) -> Iterator[Record]:
+        csv.field_size_limit(2**31 - 1)
+        head = list(islice(lines, _TITLE_LINES))
+        above, delimiter = self._header_place(head, delimiters)
+        reader = csv.reader(chain(head[above:], lines), delimiter=delimiter, strict=True)
+        names: list[str] = []
+        while True:
+            number = above + reader.line_num + 1
+            try:
+                cells = next(reader)
+            except StopIteration:
+                return
+            except csv.Error as error:
+                last = above + reader.line_num
+                taken = f", which takes in the lines up to {last:,}" if last > number else ""
+                remedy = "Quote the whole cell, and double each quote in it."
+                yield Record(number, Broken(f"The row has a stray quote{taken} ({error}). {remedy}"), 0)
+                continue
+            if not any(map(str.strip, cells)):
+                continue
+            if not names:
+                names = self._column_names(cells)
+            elif len(cells) < len(names) or any(cells[len(names) :]):
+                counted = f"The row's cells number {len(cells)}, and the header's {len(names)}."
+                yield Record(number, Broken(f"{counted} Quote any cell that holds {delimiter!r}."), 0)
+            else:
+                yield Record(number, dict(zip(names, cells, strict=False)), sum(map(len, cells)))
+
+    def _header_place(self, head: list[str], delimiters: str) -> tuple[int, str]:
+        """How many lines of title are above the header, and what parts its cells."""
+        parted = []
+        for line in head:
+            by_each = [(next(csv.reader([line], delimiter=each), []), each) for each in delimiters]
+            cells, delimiter = max(by_each, key=lambda pair: (self._names_column(pair[0]), len(pair[0])))
+            parted.append(([cell for cell in cells if cell.strip()], delimiter))
+        widths = [len(cells) for cells, _ in parted]
+        usual = max(Counter(filter(None, widths)).items(), key=lambda pair: pair[::-1], default=(0, 0))[0]
+        for place, (cells, delimiter) in enumerate(parted):
+            if self._names_column(cells) and max(widths[:place], default=0) < max(len(cells), 3):
+                return place, delimiter
+        place = next(place for place, width in enumerate(widths) if width >= usual)
+        return place, parted[place][1]
+
+    def _names_column(self, cells: list[str]) -> bool:
+        return any(column_key(cell) in self._known for cell in cells)
+
+    def _column_names(self, cells: list[str]) -> list[str]:
+        for name, count in Counter(map(column_key, cells)).items():
+            if count > 1 and name in self._known:
+                raise InputError(f"{self.path} has {count} columns named {name!r}. Rename all but one.")
+        while not cells[-1].strip():
+            cells.pop()
+        return cells
+
+    def _parquet(self, file: IO[bytes]) -> Iterator[Record]:
+        import pyarrow.parquet
+
+        message = f"{self.path} cannot be read as Parquet: {{cause}}. Copy or export it again."
+        with library_failure(InputError, message):
+            table = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+            number = 0
+            for batch in table.iter_batches(_PARQUET_ROWS, use_threads=False):
+                for row in batch.to_pylist():
+                    number += 1
+                    yield Record(number, row, batch.nbytes // len(batch))
+
+    def _undecodable(self) -> InputError:
+        return InputError(
+            f"{self.path} is not {self._encoding.removesuffix('-sig').upper()} text. {ENCODING_REMEDY}"
+        )
+
+
+def is_message_list(value: Any) -> bool:
+    first = value[0] if isinstance(value, list) and value else None
+    return isinstance(first, dict) and (
+        {"role", "content"} <= first.keys() or {"from", "value"} <= first.keys()
+    )
+
+
+def _lines_until(text: IO[str], filled: int) -> list[str]:
+    lines = []
+    while filled and (line := text.readline(LARGEST_JSON + 1)):
+        lines.append(line)
+        filled -= not line.isspace()
+    return lines
+
+
+def _is_one_value(first_lines: list[str], suffix: str) -> bool:
+    """People give either extension to either form, so the first two lines decide."""
+    opening = first_lines[0].strip()
+    if len(first_lines) > 1 and _is_json(opening, dict | list):
+        return False
+    if opening == "{" or opening.startswith("["):
+        return True
+    return suffix == ".json" and not (len(first_lines) > 1 and _is_json(first_lines[1], dict))
+
+
+def _is_json(line: str, kind: Any) -> bool:
+    try:
+        return isinstance(json.loads(line), kind)
+    except (ValueError, RecursionError):
+        return False

@@ -1,0 +1,51 @@
+"""`tokviz chat`"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tokviz.cli import options, output, template_options
+from tokviz.core.errors import InputError
+from tokviz.core.text_files import read_text
+
+
+@click.command()
+@click.argument("file", required=False, type=click.Path(path_type=Path, allow_dash=True))
+@options.source
+@template_options.template
+@template_options.variables
+@click.option("--tools", metavar="FILE", type=click.Path(path_type=Path), help="A JSON list of tools.")
+@click.option(
+    "--generation-prompt/--no-generation-prompt",
+    "add_generation_prompt",
+    default=None,
+    help="End with the header that prompts a reply.",
+)
+@template_options.limit
+@options.encoding
+@options.as_json
+@options.access
+def command(
+    file: Path | None, source: str, tools: Path | None, encoding: str, as_json: bool, **chosen: Any
+) -> None:
+    """Show a conversation as the model is fed it, with its training mask.
+
+    FILE, or standard input, is JSON: a list of messages, or an object with "messages" and perhaps "tools".
+    The exit status is 1 if there is a warning.
+    """
+    from tokviz.analysis.chat import chat
+    from tokviz.analysis.conversation import parse_json
+    from tokviz.render.chat import chat_json, chat_text
+
+    written = options.given_text(None, file, encoding)
+    if written is None:
+        raise InputError("There is no conversation. Name a JSON file, or pipe one in.")
+    listed = parse_json(read_text(tools, encoding), str(tools)) if tools else None
+    result = chat(written, source, tools=listed, **chosen)
+    if as_json:
+        output.print_json(chat_json(result))
+    else:
+        screen = output.console()
+        screen.print(chat_text(result, colored=bool(screen.color_system) and not screen.no_color))
+    click.get_current_context().exit(int(result.warned))
