@@ -10,8 +10,8 @@ import numpy as np
 from tokviz.core.losses import CAUSES, Loss
 from tokviz.core.tokens import Tokens
 from tokviz.render.assets import asset
-from tokviz.render.marks import colors_of, hidden_places, segment_colors
-from tokviz.render.visible import readable, visible
+from tokviz.render.marks import STYLES, colors_of, hidden_places, segment_styles, token_label
+from tokviz.render.visible import visible
 
 NOTEBOOK_TOKENS = 2_000
 NOTEBOOK_CHARACTERS = 20_000
@@ -55,7 +55,8 @@ def _sheet(tokens: Tokens, most_tokens: int, most_characters: int) -> str:
         f'<div class="tv-sheet"><div class="tv-sheet-head"><b>{len(tokens):,}</b> '
         f"{'token' if len(tokens) == 1 else 'tokens'} · {escape(visible(tokens.tokenizer.source))} · "
         f"{len(tokens.text):,} characters · {verdict(tokens)}{' · only the start is drawn' * cut}</div>"
-        f'{_drawn(tokens, most_tokens, most_characters)}<div class="tv-sheet-ids">{ids}{" …" * cut}</div></div>'
+        f"{_drawn(tokens, most_tokens, most_characters)}"
+        f'<div class="tv-sheet-ids">{ids}{" …" * cut}</div></div>'
     )
 
 
@@ -67,9 +68,9 @@ def _drawn(tokens: Tokens, most_tokens: int, most_characters: int) -> str:
 
 
 def _chips(tokens: Tokens, most_tokens: int) -> Iterator[str]:
-    ids, data = tokens.ids[:most_tokens], tokens.tokenizer.vocab.data
+    ids = tokens.ids[:most_tokens]
     for token_id, color in zip(ids.tolist(), colors_of(ids).tolist(), strict=True):
-        label = _marked(readable(data[token_id]))
+        label = _marked(token_label(tokens.tokenizer.vocab, token_id))
         yield f'<span class="tv-chip tv-c{color}"><bdi>{label}</bdi><small>{token_id}</small></span>'
 
 
@@ -79,7 +80,7 @@ def _segments(tokens: Tokens, most_tokens: int, most_characters: int) -> Iterato
     losses = iter(tokens.losses)
     loss = next(losses, None)
     spans = pairwise(np.minimum(segments.bounds, len(text)).tolist())
-    colors = segment_colors(tokens.ids, segments).tolist()
+    styles = segment_styles(vocab, tokens.ids, segments, (tokens.added_before, tokens.added_after))
     for index, ((start, end), (first, last)) in enumerate(
         zip(spans, pairwise(segments.firsts.tolist()), strict=True)
     ):
@@ -95,14 +96,10 @@ def _segments(tokens: Tokens, most_tokens: int, most_characters: int) -> Iterato
                 break
             loss = next(losses, None)
         inside.append(_part(text, place, end, hidden))
-        classes = f"tv-c{colors[index]}" if ids else "tv-uncovered"
-        if ids and ids[0] in vocab.special_ids and ids[0] != vocab.unknown_id:
-            classes = "tv-special"
-        if not tokens.added_before <= first < len(tokens) - tokens.added_after and ids:
-            classes = "tv-added"
-        if ids and start == end:
+        classes = STYLES[styles[index]]
+        if ids and segments.bounds[index + 1] == start:
             classes += " tv-inserted"
-            inside.append(_marked(readable(vocab.data[ids[0]]) or visible(vocab.piece(ids[0]))))
+            inside.append(_marked(token_label(vocab, ids[0])))
         several = f' data-tokens="{last - first}"' * (len(ids) > 1)
         title = " ".join(map(str, ids)) or "no token"
         yield f'<span class="{classes}"{several} title="{title}">{"".join(inside)}</span>'

@@ -1,13 +1,15 @@
-"""How a text is marked when it is drawn: the color of each segment, and the characters that would hide."""
+"""How a text is marked when it is drawn: the style of each segment, and the characters that would hide."""
 
 import numpy as np
 
 from tokviz.core.arrays import Ints, code_points
 from tokviz.core.characters import CharacterClass
 from tokviz.core.segments import Segments
-from tokviz.render.visible import HIDDEN
+from tokviz.core.vocab import Vocab
+from tokviz.render.visible import HIDDEN, readable, visible
 
-COLORS = 6  # tokens.css has a class for each.
+COLORS = 6
+STYLES = (*(f"tv-c{color}" for color in range(COLORS)), "tv-special", "tv-added", "tv-uncovered")
 
 # Spaces, tabs and line ends have marks of their own.
 _may_hide = CharacterClass(r"(?![ \t\n\r])[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}]")
@@ -25,12 +27,29 @@ def colors_of(ids: Ints) -> Ints:
     return colors
 
 
-def segment_colors(ids: Ints, segments: Segments) -> Ints:
-    """Text that no token covers gets color 0, and is drawn without it."""
+def segment_styles(vocab: Vocab, ids: Ints, segments: Segments, added: tuple[int, int] = (0, 0)) -> Ints:
+    """Indexes into STYLES. `added` is how many of the first ids, and of the last, were not typed."""
     covered = np.diff(segments.firsts) > 0
-    colors = np.zeros(len(segments), np.int8)
-    colors[covered] = colors_of(ids[segments.firsts[:-1][covered]])
-    return colors
+    firsts = segments.firsts[:-1][covered]
+    leading = ids[firsts]
+    chosen = colors_of(leading)
+    known = (leading >= 0) & (leading < len(vocab.pieces))
+    # An unknown token that hides text is marked as a loss instead.
+    alone = np.diff(segments.firsts)[covered] == 1
+    special = known & alone & vocab.is_special[leading * known] & (leading != vocab.unknown_id)
+    chosen[special] = STYLES.index("tv-special")
+    chosen[(firsts < added[0]) | (firsts >= len(ids) - added[1])] = STYLES.index("tv-added")
+    styles = np.full(len(segments), STYLES.index("tv-uncovered"), np.int8)
+    styles[covered] = chosen
+    return styles
+
+
+def token_label(vocab: Vocab, token_id: int) -> str:
+    """A token on its own, where none of the user's text can stand for it."""
+    if token_id not in vocab:
+        return "?"
+    data = vocab.data[token_id]
+    return visible(vocab.piece(token_id)) if vocab.space_before is not None or not data else readable(data)
 
 
 def hidden_places(text: str) -> Ints:

@@ -1,37 +1,33 @@
 """The page: five tabs under one masthead."""
 
-import traceback
-from importlib import import_module
 from typing import Any
 
 import gradio as gr
 
 from tokviz.core.settings import Settings
 from tokviz.render.assets import page_styles
+from tokviz.web import api, compare_tab, dataset_tab, tokenize_tab, train_tab, vocabulary_tab
 from tokviz.web.site import Site
 
-TABS = ("tokenize", "compare", "dataset", "vocabulary", "train")
+TABS = {
+    "tokenize": tokenize_tab,
+    "compare": compare_tab,
+    "dataset": dataset_tab,
+    "vocabulary": vocabulary_tab,
+    "train": train_tab,
+}
 
 
 def build(settings: Settings) -> gr.Blocks:
     with gr.Blocks(title="tokviz", fill_width=True, analytics_enabled=False) as blocks:
         site = Site(settings)
         with gr.Tabs(elem_id="tabs"):
-            for name in TABS:
+            for name, tab in TABS.items():
                 with gr.Tab(name.capitalize(), id=name, elem_id=f"{name}-tab"):
-                    _build(f"{name}_tab", site)
+                    tab.build(site)
         site.keep_pickers_fresh()
-        _build("api", site)
+        api.build(site)
     return blocks
-
-
-def _build(module: str, site: Site) -> None:
-    try:
-        import_module(f"tokviz.web.{module}").build(site)
-    except ModuleNotFoundError as error:
-        print(error)
-    except Exception:
-        traceback.print_exc()
 
 
 def appearance() -> dict[str, Any]:

@@ -4,11 +4,12 @@ from typing import Any
 
 import gradio as gr
 
-from tokviz.core.errors import TokvizError
 from tokviz.core.settings import Settings
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.loading.access import Access
+from tokviz.loading.catalog import choices
 from tokviz.loading.load import load_with
+from tokviz.loading.uploads import label
 from tokviz.render.assets import asset
 
 MOST_OWN_SOURCES = 50
@@ -51,16 +52,10 @@ class Site:
 
     def choices(self, own_sources: Any) -> list[tuple[str, str]]:
         """Labels and sources: those of the browser's own that still exist, then all that anyone may pick."""
-        from tokviz.loading.catalog import choices
-        from tokviz.loading.uploads import label
-
-        own = []
-        for source in own_sources[:MOST_OWN_SOURCES] if isinstance(own_sources, list) else []:
-            try:
-                own.append((label(str(source), self.access), str(source)))
-            except TokvizError:
-                continue
-        return own + [(source, source) for source in choices(self.access) if source not in dict(own).values()]
+        asked = map(str, own_sources[:MOST_OWN_SOURCES] if isinstance(own_sources, list) else [])
+        # An upload that has expired has no label but its source. What is in models/ is in the catalog.
+        own = [(name, source) for source in asked if (name := label(source, self.access)) != source]
+        return own + [(source, source) for source in choices(self.access)]
 
     def keep_pickers_fresh(self) -> None:
         """Called once the tabs are built. The browser asks whenever a tab is opened or a source is added."""

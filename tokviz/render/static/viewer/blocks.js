@@ -1,0 +1,151 @@
+// A drawing as blocks of a few hundred segments, each of which becomes HTML only when it is near the window.
+// In a block, the nth child of .tv-text is its nth segment. What holds a token's id has `data-token`.
+
+import { escaped, number } from "./dom.js";
+import { countBelow } from "./positions.js";
+
+const FEWEST_SEGMENTS = 120;
+const MOST_SEGMENTS = 420;
+const MOST_CHARACTERS = 4000;
+const MOST_TOKENS = 900;
+// One segment can be a whole text: an endless unknown word, or a million dropped spaces.
+const SEGMENT_CHARACTERS = 600;
+const SEGMENT_TOKENS = 200;
+
+const WHITE_SPACE = {
+  "\t": '<i class="tv-tab">\t</i>',
+  "\r": '<i class="tv-cr"></i>',
+  "\n": '<i class="tv-lf"></i>\n',
+};
+
+/** Where each block starts, and where the last ends. Blocks end with a line, or else a word, if they can. */
+export function blockBounds(drawing) {
+  const { bounds, firsts, segmentCount, text } = drawing;
+  const stops = [...drawing.headings.map(({ token }) => headingSegment(drawing, token)), segmentCount];
+  const blocks = [0];
+  let from = 0;
+  for (const stop of stops) {
+    while (from < stop) {
+      const byCharacters = countBelow(bounds, bounds[from] + MOST_CHARACTERS);
+      const byTokens = countBelow(firsts, firsts[from] + MOST_TOKENS);
+      let to = Math.min(stop, from + MOST_SEGMENTS, byCharacters, byTokens);
+      if (to < stop) {
+        const before = (segment) => text.slice(bounds[segment] - 1, bounds[segment]);
+        const after = (segment) => text.slice(bounds[segment], bounds[segment] + 1);
+        let end = from + FEWEST_SEGMENTS;
+        while (end < to && before(end) !== "\n") end++;
+        if (end === to) while (end > to - 40 && after(end) !== " ") end--;
+        to = Math.min(to, end);
+      }
+      blocks.push((from = to));
+    }
+  }
+  return blocks;
+}
+
+const headingSegment = (drawing, token) => Math.min(drawing.segmentOf(token), drawing.segmentCount);
+
+export function blockHtml(drawing, from, to) {
+  const headings = drawing.headings
+    .filter(({ token }) => token >= drawing.firsts[from] && headingSegment(drawing, token) === from)
+    .map(({ title, about }) => `<div class="tv-heading"><b>${escaped(title)}</b> ${escaped(about)}</div>`);
+  let segments = "";
+  let ids = "";
+  for (let segment = from; segment < to; segment++) {
+    const [first, last] = drawing.tokensOf(segment);
+    let shown = "";
+    for (let token = first; token < Math.min(last, first + SEGMENT_TOKENS); token++) {
+      shown += (drawing.chips ? chipHtml : idHtml)(drawing, token, token - drawing.firsts[from]);
+    }
+    if (last - first > SEGMENT_TOKENS) shown += more(last - first - SEGMENT_TOKENS, "tokens");
+    if (drawing.chips) segments += chipsHtml(drawing, segment, shown);
+    else [segments, ids] = [segments + segmentHtml(drawing, segment), ids + shown];
+  }
+  const idsHtml = drawing.chips ? "" : `<div class="tv-ids">${ids}</div>`;
+  return `${headings.join("")}<div class="tv-text">${segments}</div>${idsHtml}`;
+}
+
+const more = (count, what) => `<i class="tv-more">${number(count)} more ${what}</i> `;
+
+function tokenClasses(drawing, token) {
+  let classes = drawing.isCut(token) ? " tv-over" : "";
+  if (drawing.trained?.[token]) classes += " tv-trained";
+  if (drawing.template?.[token]) classes += " tv-template";
+  return classes;
+}
+
+function cutClass(drawing, first, last) {
+  return drawing.cut?.from >= first && drawing.cut.from < last && drawing.isCut(drawing.cut.from)
+    ? " tv-cut"
+    : "";
+}
+
+function idHtml(drawing, token, place) {
+  return `<span class="${tokenClasses(drawing, token)}" data-token="${place}">${drawing.ids[token]}</span> `;
+}
+
+function segmentHtml(drawing, segment) {
+  const [first, last] = drawing.tokensOf(segment);
+  const [start, end] = drawing.spanOf(segment);
+  let classes = drawing.styleNames[drawing.styles[segment]] + cutClass(drawing, first, last);
+  let inside = textHtml(drawing, segment);
+  if (last > first) classes += tokenClasses(drawing, last - 1);
+  if (last > first && start === end) {
+    classes += " tv-inserted";
+    inside += marked(drawing.labels[drawing.ids[first]]);
+  }
+  return `<span class="${classes}"${last - first > 1 ? ` data-tokens="${last - first}"` : ""}>${inside}</span>`;
+}
+
+function chipHtml(drawing, token, place) {
+  const id = drawing.ids[token];
+  const style = drawing.styleNames[drawing.styles[drawing.segmentOf(token)]];
+  const classes = style + tokenClasses(drawing, token) + cutClass(drawing, token, token + 1);
+  const label = `<bdi>${marked(drawing.labels[id])}</bdi><small>${id}</small>`;
+  return `<span class="tv-chip ${classes}" data-token="${place}">${label}</span>`;
+}
+
+/** A chip shows what the model gets, so the user's own text is put beside it wherever the two differ. */
+function chipsHtml(drawing, segment, chips) {
+  const [first, last] = drawing.tokensOf(segment);
+  const [firstMark, lastMark] = drawing.marksOf(segment);
+  const differs = lastMark > firstMark || last - first > 1;
+  const original = differs ? `<bdi class="tv-original">${textHtml(drawing, segment)}</bdi>` : "";
+  const endsLine = drawing.text.slice(...drawing.spanOf(segment)).endsWith("\n");
+  const group = `<span class="tv-group${differs ? " tv-framed" : ""}">${original.replaceAll("\n", "")}${chips}</span>`;
+  return `<span>${differs || chips ? group : ""}${endsLine ? "\n" : ""}</span>`;
+}
+
+function textHtml(drawing, segment) {
+  const [start, wholeEnd] = drawing.spanOf(segment);
+  const end = Math.min(wholeEnd, start + SEGMENT_CHARACTERS);
+  const [firstMark, lastMark] = drawing.marksOf(segment);
+  let html = "";
+  let place = start;
+  for (let index = firstMark; index < lastMark && drawing.marks.starts[index] <= end; index++) {
+    const mark = drawing.mark(index);
+    const [left, right] = [Math.max(mark.start, start), Math.min(mark.end, end)];
+    html += partHtml(drawing, place, left);
+    html += `<u class="tv-${mark.kind}" title="${escaped(mark.cause)}">${partHtml(drawing, left, right)}</u>`;
+    place = right;
+  }
+  return html + partHtml(drawing, place, end) + (end < wholeEnd ? more(wholeEnd - end, "characters") : "");
+}
+
+function partHtml({ text, hidden }, start, end) {
+  let html = "";
+  for (let index = countBelow(hidden, start); hidden[index] < end; index++) {
+    const point = text.slice(hidden[index], hidden[index] + 1).codePointAt(0);
+    html += marked(text.slice(start, hidden[index]));
+    html += `<i class="tv-hidden">U+${point.toString(16).toUpperCase().padStart(4, "0")}</i>`;
+    start = hidden[index] + 1;
+  }
+  return html + marked(text.slice(start, end));
+}
+
+export function marked(text) {
+  return escaped(text).replace(
+    / +|[\t\r\n]/g,
+    (found) => WHITE_SPACE[found] ?? `<i class="tv-space">${found}</i>`,
+  );
+}

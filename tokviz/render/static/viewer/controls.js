@@ -1,0 +1,67 @@
+// The box, the chat editor and the switches. They show the state, and write to it.
+
+import { ChatEditor } from "./chat_editor.js";
+import { TextBox } from "./text_box.js";
+
+const BOX = {
+  text: { label: "Text to tokenize", placeholder: "Type or paste text, or drop a text file" },
+  ids: {
+    label: "Ids to decode",
+    placeholder: "Paste ids: 15496, 995   [[15496, 995]]   tensor([15496, 995])",
+  },
+};
+
+export class Controls {
+  /** `onChange` is told whether the change was typed into the box. */
+  constructor(root, state, { onChange, onMode, onSelection }) {
+    this.root = root;
+    this.state = state;
+    this.inputs = [...root.querySelectorAll("input[name]")];
+    const textarea = root.querySelector("#text textarea");
+    this.box = new TextBox(textarea, () => {
+      state[state.mode] = this.box.value;
+      onChange(true);
+    });
+    this.chat = new ChatEditor(root.querySelector("#chat"), (json) => {
+      state.chat = json;
+      onChange(false);
+    });
+    for (const input of this.inputs) {
+      input.addEventListener("input", () => {
+        if (input.name === "mode") return onMode(input.value);
+        state[input.name] = valueOf(input);
+        this.#dress();
+        if (input.name !== "whitespace") onChange(false);
+      });
+    }
+    document.addEventListener("selectionchange", () => {
+      if (document.activeElement === textarea && state.mode === "text") onSelection(this.box.selection);
+    });
+  }
+
+  show() {
+    const { state } = this;
+    for (const input of this.inputs) {
+      if (input.type === "number") input.value = state[input.name] || "";
+      else input.checked = input.type === "radio" ? state[input.name] === input.value : state[input.name];
+    }
+    this.root.querySelector("#text").hidden = state.mode === "chat";
+    this.root.querySelector("#chat").hidden = state.mode !== "chat";
+    this.#dress();
+    if (state.mode === "chat") return this.chat.show(state.chat);
+    this.box.set(state[state.mode]);
+    this.box.textarea.setAttribute("aria-label", BOX[state.mode].label);
+    this.box.textarea.placeholder = BOX[state.mode].placeholder;
+  }
+
+  #dress() {
+    this.root.dataset.mode = this.state.mode;
+    this.root.classList.toggle("tv-plain-spaces", !this.state.whitespace);
+  }
+}
+
+function valueOf(input) {
+  if (input.type === "checkbox") return input.checked;
+  if (input.type === "radio") return input.value;
+  return input.validity.valid ? Math.min(Number(input.value), 2 ** 31 - 1) : 0;
+}

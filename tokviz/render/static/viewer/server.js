@@ -1,0 +1,69 @@
+// Calls to the viewer's `server_functions`. Gradio's own `server` object reads only JSON, and cannot tell
+// a refusal from a server that has gone, so their route is called directly.
+
+const COLUMNS = { uint8: Uint8Array, uint16: Uint16Array, int32: Int32Array, int64: BigInt64Array };
+const GATEWAY_ERRORS = [502, 503, 504];
+const RETRY_MILLISECONDS = 1000;
+
+export class Server {
+  #id = window.gradio_config.components.find((each) => each.props.elem_id === "viewer").id;
+  #back = null;
+
+  /** `onTrouble` gets what to tell the user while calls are held up, and null once they flow again. */
+  constructor(onTrouble) {
+    this.onTrouble = onTrouble;
+  }
+
+  /** The function's answer, or `{ error }`. It waits for as long as the server is away. */
+  async call(name, data) {
+    for (;;) {
+      const { answer, trouble } = await this.#attempt(name, data);
+      if (!trouble) return answer;
+      await (this.#back ??= this.#awaitReturn(trouble));
+    }
+  }
+
+  async #awaitReturn(trouble) {
+    while (trouble) {
+      this.onTrouble(trouble);
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MILLISECONDS));
+      ({ trouble } = await this.#attempt("ping", {}));
+    }
+    this.#back = null;
+    this.onTrouble(null);
+  }
+
+  async #attempt(name, data) {
+    const away = {
+      trouble: "The server does not answer. Your text is kept, and the page will carry on by itself.",
+    };
+    let response, body;
+    try {
+      response = await fetch(new URL("gradio_api/component_server/", document.baseURI), {
+        method: "POST",
+        headers: { "Content-Type": "application/json" },
+        body: JSON.stringify({ data, component_id: this.#id, fn_name: name, session_hash: "viewer" }),
+      });
+      body = await (response.ok ? response.arrayBuffer() : response.json().catch(() => ({})));
+    } catch {
+      return away;
+    }
+    if (response.ok) return { answer: unpacked(body) };
+    if (GATEWAY_ERRORS.includes(response.status)) return away;
+    const error = body.error ?? `The server refused the request (HTTP ${response.status}). Reload the page.`;
+    return response.status === 429 ? { trouble: error } : { answer: { error } };
+  }
+}
+
+/** The inverse of render/packing.py. */
+function unpacked(buffer) {
+  const [headLength, columnsStart] = new Uint32Array(buffer, 0, 2);
+  return JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 8, headLength)), (_, value) => {
+    if (!value?.column) return value;
+    const column = new COLUMNS[value.column](buffer, columnsStart + value.start, value.length);
+    if (!value.steps) return column;
+    const totals = new Int32Array(column);
+    for (let index = 1; index < totals.length; index++) totals[index] += totals[index - 1];
+    return totals;
+  });
+}

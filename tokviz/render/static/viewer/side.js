@@ -1,0 +1,192 @@
+// One tokenizer's card: its summary, its notes and its tokens.
+
+import { button, copyButton, counted, fill, h, notice, number } from "./dom.js";
+import { Picker } from "./picker.js";
+import { countBelow } from "./positions.js";
+import { TokenView } from "./token_view.js";
+
+const MOST_NOTES = 20;
+const CHAT_TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct";
+const CHAT_LEGEND = [
+  ["tv-c0", "content"],
+  ["tv-template", "template"],
+  ["tv-c2 tv-trained", "trained"],
+];
+
+export class Side {
+  source = "";
+  label = "";
+  ready = false;
+  #loads = 0;
+  #why = null;
+
+  /** The main side's picker is placed by the page; the others hold their own, and can be removed. */
+  constructor(owner, { onPoint, onRemove }) {
+    this.owner = owner;
+    const name = onRemove ? "Tokenizer to compare" : "Tokenizer";
+    this.picker = new Picker(
+      name,
+      owner.choices,
+      (source) => (source || this.source) && this.load(source ?? this.source),
+    );
+    this.view = new TokenView({ onPoint, onSelect: (token) => owner.onSelect(this, token) });
+    this.count = h("span", { class: "tv-count" });
+    this.name = onRemove ? this.picker.element : h("b", { class: "tv-name" });
+    this.summary = h("span", { class: "tv-summary" });
+    this.selection = h("span", { class: "tv-badge tv-selection", role: "status" });
+    this.notes = h("div", { class: "tv-notes" });
+    const actions = [
+      copyButton(
+        "Copy ids",
+        "Copy the ids as a list",
+        () => this.drawing && `[${this.drawing.ids.join(", ")}]`,
+      ),
+      onRemove ? button("tv-close", onRemove, "✕", { "aria-label": "Remove this tokenizer" }) : owner.actions,
+    ];
+    const head = [
+      h("div", { class: "tv-side-title" }, this.count, this.name, this.summary, this.selection),
+      h("div", { class: "tv-actions" }, actions),
+    ];
+    this.sizes = h("p", { class: "tv-sizes tv-muted" });
+    this.element = h(
+      "div",
+      { class: "tv-side" },
+      h("div", { class: "tv-side-head" }, [head, this.sizes]),
+      this.notes,
+      this.view.element,
+    );
+    this.#blank(h("p", { class: "tv-muted" }, "Pick a tokenizer, or upload one."));
+  }
+
+  get drawing() {
+    return this.view.drawing;
+  }
+
+  /** The tokens go at once, so that they are never seen under another tokenizer's name. */
+  async load(source) {
+    const turn = ++this.#loads;
+    Object.assign(this, { source, ready: false });
+    this.#why = null;
+    this.#rename(source);
+    const progress = h("progress", { "aria-label": "Loading" });
+    this.#blank(h("p", { class: "tv-muted tv-loading" }, `Loading ${source || "the tokenizer"}…`, progress));
+    this.owner.onChange();
+    const answer = await this.owner.load(source);
+    if (turn !== this.#loads) return;
+    if (answer.error) {
+      return this.#blank(
+        notice(
+          "bad",
+          answer.error,
+          " ",
+          button("tv-link", () => this.load(source), "Try again"),
+        ),
+      );
+    }
+    Object.assign(this, { source: answer.source, ready: true });
+    this.#why = answer.why;
+    this.#rename(answer.label);
+    this.owner.onChange();
+  }
+
+  fail({ error, needsTemplate }) {
+    if (!needsTemplate) return this.#blank(notice("bad", error));
+    const supply = button("tv-link", this.owner.onNeedTemplate, "Supply a template");
+    const other = button("tv-link", () => this.load(CHAT_TOKENIZER), `Try ${CHAT_TOKENIZER}`);
+    this.#blank(notice("warn", `${this.label} has no chat template. `, supply, " · ", other));
+  }
+
+  draw(drawing, position) {
+    const { count, length, added, cut, verdict, question } = drawing;
+    const own = count - added[0] - added[1];
+    const noun = question.mode === "ids" ? "id" : "token";
+    const ratio = own > 0 && question.mode === "text" && `${(length / own).toFixed(1)} characters a token`;
+    const sizes =
+      question.mode === "ids" ? [] : [counted(length, "character"), counted(drawing.bytes, "byte")];
+    const about = [
+      ...sizes,
+      ratio,
+      own < count && `${counted(count - own, "special token")} added`,
+      drawing.about,
+    ];
+    this.sizes.textContent = about.filter(Boolean).join(" · ");
+    const toCut = () => this.view.reveal(drawing.segmentOf(cut.from));
+    fill(this.count, h("b", {}, number(count)), ` ${noun}${count === 1 ? "" : "s"}`);
+    fill(
+      this.summary,
+
+      verdict && this.#verdict(verdict),
+      cut &&
+        button("tv-badge tv-bad", toCut, `${number(count - cut.limit)} over the limit`, {
+          title: "Go to the cut",
+        }),
+    );
+    this.selection.textContent = "";
+    const hiddenNotes = drawing.notes.length - MOST_NOTES;
+    fill(
+      this.notes,
+      this.#why && notice("warn", this.#why),
+      drawing.notes.slice(0, MOST_NOTES).map((note) => this.#note(note)),
+      hiddenNotes > 0 &&
+        h("p", { class: "tv-muted" }, `And ${number(hiddenNotes)} more, which the command lists.`),
+      question.mode === "chat" && legend(),
+    );
+    this.view.element.hidden = false;
+    this.view.show(drawing, position);
+  }
+
+  /** `span` is what is selected in the box, or null. */
+  showSelection(span) {
+    this.view.highlightSpan("tv-in-selection", span);
+    if (!span || !this.drawing?.spansKnown) return this.selection.replaceChildren();
+    const [from, to] = this.drawing.tokensOver(span);
+    this.selection.textContent = `${counted(to - from, "token")} selected`;
+    this.view.reveal(this.drawing.segmentsOver(span)[0]);
+  }
+
+  #verdict({ text, tone }) {
+    if (tone === "good") {
+      return h("span", { class: "tv-badge tv-good", title: "The ids decode to this very text" }, `✓ ${text}`);
+    }
+    let next = 0;
+    const step = () => {
+      const { marks } = this.drawing;
+      const loss = next < marks.starts.length ? next : 0;
+      const span = [
+        Math.min(marks.starts[loss], Math.max(marks.ends[loss] - 1, 0)),
+        Math.max(marks.ends[loss], 1),
+      ];
+      next = Math.max(loss + 1, countBelow(marks.starts, span[1]));
+      this.view.highlightSpan("tv-pointed", span);
+      this.view.reveal(this.drawing.segmentsOver(span)[0]);
+    };
+    const title = "Not exact: the ids decode to other text. Go to the next loss.";
+    return button(`tv-badge tv-${tone}`, step, `! ${text}`, { title });
+  }
+
+  #note({ message, tone, tokens }) {
+    const point = () => {
+      this.view.highlightTokens("tv-pointed", tokens);
+      this.view.reveal(this.drawing.segmentOf(tokens[0]));
+    };
+    const warning = tone === "warn" && h("b", {}, "Warning: ");
+    return notice(tone, warning, message, " ", tokens.length > 0 && button("tv-link", point, "Show"));
+  }
+
+  #rename(label) {
+    this.label = this.picker.label = label;
+    if (this.name !== this.picker.element) this.name.textContent = label.replace(/^[\w.-]+\/(?=[^/]+$)/, "");
+  }
+
+  #blank(message) {
+    this.view.show(null);
+    this.view.element.hidden = true;
+    for (const part of [this.count, this.summary, this.selection, this.sizes]) part.replaceChildren();
+    fill(this.notes, message);
+  }
+}
+
+function legend() {
+  const samples = CHAT_LEGEND.map(([style, name]) => [h("span", { class: style }, name), " "]);
+  return h("p", { class: "tv-text tv-legend" }, samples);
+}

@@ -1,0 +1,141 @@
+// The tokenizers side by side: linked pointing, and stepping through the places where their cuts differ.
+
+import { button, counted, fill, h, number } from "./dom.js";
+import { Drawing } from "./drawing.js";
+import { CodePoints } from "./positions.js";
+import { Side } from "./side.js";
+
+export class Sides {
+  all = [];
+  #text = null; // What all the sides draw, when it is the same text.
+  #differing = null;
+  #step = -1;
+  #stepLabel = h("span", { role: "status" });
+
+  /** `owner` loads tokenizers, lists them, and hears of changes and selections. */
+  constructor(part, most, owner) {
+    this.element = part("tokens");
+    this.addButton = part("add-side");
+    this.differences = part("differences");
+    this.most = most;
+    this.owner = { ...owner, onChange: () => this.#changed(owner.onChange) };
+    part("tokenizer").append(this.#add().picker.element);
+    this.addButton.addEventListener("click", () => this.#add().picker.input.focus());
+    this.steppers = [
+      button("tv-button", () => this.#stepBy(-1), "‹", { "aria-label": "Previous differing cut" }),
+      button("tv-button", () => this.#stepBy(1), "›", { "aria-label": "Next differing cut" }),
+    ];
+    fill(this.differences, this.steppers, this.#stepLabel);
+  }
+
+  get sources() {
+    return this.all.map((side) => side.source).filter((source, index) => source || index === 0);
+  }
+
+  set busy(busy) {
+    this.element.setAttribute("aria-busy", String(busy));
+  }
+
+  open(sources) {
+    const wanted = sources.slice(0, this.most);
+    for (const side of this.all.slice(wanted.length)) this.#remove(side);
+    wanted.forEach((source, index) => (this.all[index] ?? this.#add()).load(source));
+  }
+
+  /** An upload goes to a side that waits for a tokenizer, or else to the main one. */
+  take(source) {
+    (this.all.slice(1).find((side) => !side.source) ?? this.all[0]).load(source);
+  }
+
+  /** `caret` counts UTF-16 units of the question's content. */
+  draw(sides, question, answer, caret) {
+    this.#text = question.mode === "text" ? new CodePoints(question.content) : null;
+    const position = caret === undefined ? undefined : this.#text.pointAt(caret);
+    sides.forEach((side, index) => {
+      const result = answer.drawings?.[index] ?? answer;
+      if (result.error) side.fail(result);
+      else side.draw(new Drawing({ ...result, question }, this.#text), position);
+    });
+    const compared = this.#text && sides.filter((side) => side.drawing?.spansKnown).length > 1;
+    this.#showDiffering(compared ? answer.differing : null);
+    this.#publish();
+  }
+
+  /** `range` counts UTF-16 units of `text`, which may be newer than what is drawn. */
+  showSelection(text, range) {
+    const selected = range[0] < range[1] && this.#text?.string === text;
+    for (const side of this.all)
+      side.showSelection(selected ? range.map((unit) => this.#text.pointAt(unit)) : null);
+  }
+
+  #add() {
+    const remove = () => {
+      this.#remove(side);
+      this.addButton.focus();
+      this.owner.onChange();
+    };
+    const side = new Side(this.owner, {
+      onPoint: (span) => {
+        for (const other of this.all)
+          if (other !== side) other.view.highlightSpan("tv-lit", this.#text && span);
+      },
+      onRemove: this.all.length > 0 && remove,
+    });
+    this.all.push(side);
+    this.element.append(side.element);
+    this.#fit();
+    return side;
+  }
+
+  #remove(side) {
+    this.all.splice(this.all.indexOf(side), 1);
+    side.element.remove();
+    this.#fit();
+  }
+
+  #fit() {
+    this.addButton.disabled = this.all.length >= this.most;
+    this.element.dataset.sides = this.all.length;
+  }
+
+  #changed(tell) {
+    this.#showDiffering(null);
+    this.#publish();
+    tell();
+  }
+
+  #publish() {
+    const { drawing } = this.all[0];
+    for (const name of ["count", "length"]) {
+      if (drawing) this.element.dataset[name] = drawing[name];
+      else delete this.element.dataset[name];
+    }
+  }
+
+  #showDiffering(differing) {
+    [this.#differing, this.#step] = [differing, -1];
+    this.differences.hidden = !differing;
+    if (!differing) return;
+    const count = differing.starts.length;
+    for (const stepper of this.steppers) stepper.disabled = count === 0;
+    this.#stepLabel.textContent = count
+      ? `The cuts differ in ${counted(count, "place")}`
+      : "The cuts are the same";
+  }
+
+  #stepBy(direction) {
+    const { starts, ends } = this.#differing;
+    const step = this.#step < 0 && direction < 0 ? -1 : this.#step + direction;
+    this.#step = (step + starts.length) % starts.length;
+    const span = [starts[this.#step], ends[this.#step]];
+    const counts = [];
+    for (const { view, drawing } of this.all.filter((side) => side.drawing?.spansKnown)) {
+      view.highlightSpan("tv-pointed", span);
+      view.reveal(drawing.segmentsOver(span)[0]);
+      const [from, to] = drawing.tokensOver(span);
+      counts.push(number(to - from));
+    }
+    const place = `${number(this.#step + 1)} of ${number(starts.length)}`;
+    this.#stepLabel.textContent = `Differing cut ${place}: ${counts.join(" / ")} tokens`;
+  }
+}

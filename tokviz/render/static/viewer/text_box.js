@@ -1,0 +1,61 @@
+// A textarea turns CRLF and CR into LF. This remembers where they were, so an opened file keeps them,
+// also while it is edited.
+
+import { countBelow } from "./positions.js";
+
+export class TextBox {
+  /** For each line end that is not LF: its place in the textarea, and what it really is. */
+  #endings = [];
+  #shown = "";
+  value = "";
+
+  constructor(textarea, onInput) {
+    this.textarea = textarea;
+    textarea.addEventListener("input", () => {
+      this.#read();
+      onInput();
+    });
+  }
+
+  set(text) {
+    if (text === this.value) return;
+    let removed = 0;
+    this.#endings = Array.from(text.matchAll(/\r\n?/g), ({ 0: ending, index }) => {
+      const place = index - removed;
+      removed += ending.length - 1;
+      return { place, ending };
+    });
+    this.value = text;
+    this.#shown = text.replace(/\r\n?/g, "\n");
+    this.textarea.value = this.#shown;
+    this.textarea.setSelectionRange(0, 0);
+  }
+
+  /** The selection, in UTF-16 units of `value`. */
+  get selection() {
+    const pairs = this.#endings.filter(({ ending }) => ending.length === 2).map(({ place }) => place);
+    const { selectionStart, selectionEnd } = this.textarea;
+    return [selectionStart, selectionEnd].map((place) => place + countBelow(pairs, place));
+  }
+
+  #read() {
+    const [before, after] = [this.#shown, this.textarea.value];
+    this.value = this.#shown = after;
+    if (!this.#endings.length) return;
+    // An edit ends at the caret, which settles which of several equal line ends it touched.
+    const longest = Math.min(before.length, after.length - this.textarea.selectionEnd);
+    let tail = 0;
+    while (tail < longest && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
+    let head = 0;
+    while (head < Math.min(before.length, after.length) - tail && before[head] === after[head]) head++;
+    const shift = after.length - before.length;
+    this.#endings = this.#endings
+      .filter(({ place }) => place < head || place >= before.length - tail)
+      .map(({ place, ending }) => ({ place: place < head ? place : place + shift, ending }));
+    let from = 0;
+    const lines = this.#endings.map(
+      ({ place, ending }) => after.slice(from, (from = place + 1) - 1) + ending,
+    );
+    this.value = lines.join("") + after.slice(from);
+  }
+}

@@ -1,0 +1,155 @@
+"""The Tokenize tab: one gr.HTML, whose script (`static/viewer.js`) calls the functions below."""
+
+import gzip
+from collections.abc import Callable
+from typing import Any
+
+from starlette.responses import Response
+
+from tokviz.analysis.chat import chat
+from tokviz.analysis.chat_template import NoTemplate
+from tokviz.analysis.compare import differing_cuts
+from tokviz.analysis.decode import decode
+from tokviz.analysis.explain import explain_token
+from tokviz.core.errors import InputError, TokvizError
+from tokviz.core.tokens import Tokens
+from tokviz.loading.load import default_tokenizer
+from tokviz.loading.uploads import label, store_upload
+from tokviz.render.command import equivalent_command
+from tokviz.render.details import fact_rows, special_rows
+from tokviz.render.drawing import Drawing, ids_drawing, text_drawing
+from tokviz.render.drawing_chat import chat_drawing
+from tokviz.render.inspection import story, token_facts
+from tokviz.render.packing import packed
+from tokviz.render.visible import visible
+from tokviz.web import files
+from tokviz.web.messages import message_for
+from tokviz.web.site import Site, scripted
+from tokviz.web.tokenize_question import MOST_SIDES, given, listed, question_in
+
+Answer = dict[str, Any]
+Call = Callable[[Site, Any], Answer]
+
+_WORTH_COMPRESSING = 10_000
+
+
+def build(site: Site) -> None:
+    calls = (ping, choices, load, upload, details, tokenize, inspect, explain, command)
+    scripted(
+        "viewer",
+        elem_id="viewer",
+        server_functions=[_served(call, site) for call in calls],
+        most_sides=MOST_SIDES,
+        most_bytes=site.settings.max_text_bytes,
+        too_large=site.settings.text_too_large,
+    )
+
+
+def ping(site: Site, request: Any) -> Answer:
+    return {}
+
+
+def choices(site: Site, request: Any) -> Answer:
+    return {"choices": site.choices(listed(request, "own", str))}
+
+
+def load(site: Site, request: Any) -> Answer:
+    """Apart from `tokenize`, so that a slow download holds up no other tokenizer. No source is the default."""
+    source, why = given(request, "source", str), None
+    if source:
+        site.load(source)
+    else:
+        tokenizer, why = default_tokenizer(site.access)
+        source = tokenizer.source
+    return {"source": source, "label": visible(label(source, site.access)), "why": why}
+
+
+def upload(site: Site, request: Any) -> Answer:
+    names, paths = listed(request, "names", str), files.uploaded(listed(request, "paths", str))
+    if len(names) != len(paths):
+        raise InputError("Each uploaded file needs a name. Upload them again.")
+    return {"source": store_upload(list(zip(names, paths, strict=True)), site.access)}
+
+
+def details(site: Site, request: Any) -> Answer:
+    found = site.load(given(request, "source", str)).details
+    return {"facts": fact_rows(found)[1:], "specials": special_rows(found)}
+
+
+def tokenize(site: Site, request: Any) -> Answer:
+    """A drawing for each source; one that fails has its error in its place."""
+    question = question_in(request, site.settings)
+    compared: list[Tokens] = []
+
+    def draw(source: str) -> Drawing:
+        tokenizer = site.load(source)
+        if question.mode == "ids":
+            return ids_drawing(tokenizer, decode(tokenizer, question.content), question.chips)
+        if question.mode == "chat":
+            rendered = chat(question.content, tokenizer, limit=question.limit, access=site.access)
+            return chat_drawing(rendered, question.chips)
+        tokens = tokenizer.encode(question.content, question.add_special, question.parse_special)
+        compared.append(tokens)
+        return text_drawing(tokens, question.chips, question.limit)
+
+    drawings = []
+    for source in question.sources:
+        try:
+            drawings.append(draw(source))
+        except TokvizError as error:
+            message = message_for(error, site.settings)
+            drawings.append({"error": message, "needsTemplate": isinstance(error, NoTemplate)})
+    starts, ends = differing_cuts([tokens for tokens in compared if tokens.spans_known])
+    return {"drawings": drawings, "differing": {"starts": starts, "ends": ends}}
+
+
+def inspect(site: Site, request: Any) -> Answer:
+    vocab, token_id = site.load(given(request, "source", str)).vocab, given(request, "id", int)
+    if token_id not in vocab:
+        return {}
+    return token_facts(vocab, token_id, given(request, "covered", str))
+
+
+def explain(site: Site, request: Any) -> Answer:
+    """From an excerpt around the token, so the cost is the same in any text."""
+    text = given(request, "text", str)
+    site.settings.check_text_size(text)
+    starts = listed(request, "starts", int)
+    if starts != sorted(starts) or not all(0 <= start <= len(text) for start in starts):
+        raise InputError("These tokens do not lie in this text. Reload the page.")
+    return story(
+        explain_token(
+            site.load(given(request, "source", str)),
+            text,
+            listed(request, "ids", int),
+            starts,
+            given(request, "index", int),
+            given(request, "addSpecial", bool),
+            given(request, "parseSpecial", bool),
+        )
+    )
+
+
+def command(site: Site, request: Any) -> Answer:
+    asked = question_in(request, site.settings)
+    sources = [label(source, site.access) for source in asked.sources]
+    line = equivalent_command(
+        sources, asked.mode, asked.content, asked.add_special, asked.parse_special, asked.limit
+    )
+    return {"command": line}
+
+
+def _served(call: Call, site: Site) -> Callable[[Any], Response]:
+    """Gradio runs it in a thread. A ready Response leaves the event loop nothing to encode."""
+
+    def serve(request: Any) -> Response:
+        try:
+            body = packed(call(site, request))
+        except Exception as error:
+            body = packed({"error": message_for(error, site.settings)})
+        if site.settings.public and len(body) > _WORTH_COMPRESSING:
+            return Response(gzip.compress(body, 1), headers={"Content-Encoding": "gzip"})
+        return Response(body)
+
+    serve.__name__ = call.__name__
+    return serve
