@@ -28,8 +28,8 @@ _TEXT_WEIGHT = 50  # What a text costs to hold, in characters, however short it 
 _MOST_GROUPS = 2_000
 _LONG_TEXT = 4_000
 
-# A text, and where it is from: a name, and a number that counts from 1 or is 0 when there is none.
-Placed = tuple[str, str, int]
+# A text, and its `found_in` and `number`.
+Placed = tuple[str, str, int | None]
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,8 @@ class Example:
     only_numbers: bool  # The cuts agree. All such texts form one group, and have no differing pieces.
     first_piece: str | None  # None for a side that has no more tokens.
     second_piece: str | None
-    found_in: str  # Where the shortest of them is.
+    found_in: str  # The file or the probe that holds the shortest of them.
+    number: int | None  # Its line there, its row in JSONL, or its place among the given texts.
     original: str  # That text, or the part of a long one around the difference.
     text: str  # The same, reduced.
     first_tokens: Tokens = field(repr=False)
@@ -66,7 +67,7 @@ class Difference:
 class _Group:
     count: int = 0
     length: float = float("inf")
-    shortest: Placed = ("", "", 0)
+    shortest: Placed = ("", "", None)
 
 
 def diff(
@@ -111,11 +112,10 @@ def diff(
         )
 
     largest = sorted((item for item in groups.items() if item[1].count), key=lambda item: -item[1].count)
-    unit = "text" if not paths else "row" if field else "line"
     shown: list[Example] = []
     for parting, group in largest[:examples]:
         report("Reducing examples", len(shown), min(examples, len(largest)))
-        shown.append(_example(pair, parting, group, unit))
+        shown.append(_example(pair, parting, group))
     added = added_differences(ours, theirs)
     return Difference(
         first=ours.source,
@@ -150,12 +150,13 @@ def _placed_texts(
         raise InputError(f"There is no file to read the field {field!r} from. Give a JSONL file.")
     if texts is not None:
         return (
-            (text, "", number) for number, text in enumerate([texts] if isinstance(texts, str) else texts, 1)
+            (text, "the texts", number)
+            for number, text in enumerate([texts] if isinstance(texts, str) else texts, 1)
         )
     if not paths:
-        return ((text, f"the probe “{name}”", 0) for name, text in PROBES.items())
+        return ((text, f"the probe “{name}”", None) for name, text in PROBES.items())
     if whole:
-        return ((read_text(path, encoding), str(path), 0) for path in paths)
+        return ((read_text(path, encoding), str(path), None) for path in paths)
     return (
         (text, name, number)
         for path, name in zip(paths, map(str, paths), strict=True)
@@ -197,7 +198,7 @@ def _tally(pair: Pair, texts: list[str], batch: list[Placed], groups: dict[Parti
     return len(splits)
 
 
-def _example(pair: Pair, parting: Parting, group: _Group, unit: str) -> Example:
+def _example(pair: Pair, parting: Parting, group: _Group) -> Example:
     original, name, number = group.shortest
     text = pair.reduced(original, parting)
     return Example(
@@ -205,7 +206,8 @@ def _example(pair: Pair, parting: Parting, group: _Group, unit: str) -> Example:
         only_numbers=parting == ONLY_NUMBERS,
         first_piece=None if parting[0] == END else pair.first.vocab.piece(parting[0]),
         second_piece=None if parting[1] == END else pair.second.vocab.piece(parting[1]),
-        found_in=", ".join(filter(None, [name, f"{unit} {number}" if number else ""])),
+        found_in=name,
+        number=number,
         original=original,
         text=text,
         first_tokens=pair.first.encode(text, False, pair.parse_special),

@@ -82,7 +82,7 @@ def diff_lines(result: Difference) -> Iterator[RenderableType]:
         yield Text(f"{counting(example.count, 'text')}: {words.group_title(example)}", "bold")
         yield _facts(
             [
-                ("Shortest", f"{quoted(example.original)} ({visible(example.found_in)})"),
+                ("Shortest", f"{quoted(example.original)} in {words.origin(example)}"),
                 ("Reduced", quoted(example.text)),
                 ("First", _with_ids(example.first_tokens)),
                 ("Second", _with_ids(example.second_tokens)),

@@ -85,7 +85,10 @@ def _told_apart(rest: str, alike: bool) -> str:
 
 
 def _characters(characters: str) -> str:
-    listed = " ".join(map(_character, characters[:_CHARACTERS_LISTED]))
+    """Those that can be read come before the escapes."""
+    listed = " ".join(
+        sorted(map(_character, characters), key=lambda each: len(each) > 1)[:_CHARACTERS_LISTED]
+    )
     more = len(characters) - _CHARACTERS_LISTED
     return f"{listed} and {more:,} more" if more > 0 else listed
 
@@ -116,6 +119,10 @@ def group_title(example: Example) -> str:
         return "same pieces, other ids"
     pieces = (example.first_piece, example.second_piece)
     return " against ".join("no token" if piece is None else quoted(piece) for piece in pieces)
+
+
+def origin(example: Example) -> str:
+    return visible(example.found_in) + (f":{example.number}" if example.number else "")
 
 
 def setup_facts(result: Difference) -> list[tuple[str, str]]:
@@ -188,11 +195,13 @@ class Measure:
         if value is None or low == high:
             return 0
         share = (value**0.5 - low**0.5) / (high**0.5 - low**0.5)
-        return share if self.more_is_dearer else 1 - share
+        return max(share if self.more_is_dearer else 1 - share, 0)
 
     def span(self, by_tokenizer: list[list[Cost]]) -> tuple[float, float]:
-        values = [value for costs in by_tokenizer for value in map(self.of, costs) if value is not None]
-        return min(values, default=0), max(values, default=0)
+        """The lowest value that is not flagged, and the highest of all."""
+        values = [(self.of(cost) or 0, cost.flagged) for costs in by_tokenizer for cost in costs]
+        lowest = min((value for value, flagged in values if not flagged), default=0)
+        return lowest, max((value for value, _ in values), default=0)
 
 
 PREMIUM = Measure("Premium", "premium", "{:.2f}×".format)

@@ -1,0 +1,39 @@
+"""Whether two tokenizers give the same ids, on the page."""
+
+from html import escape
+
+from tokviz.analysis.diff import Difference, Example
+from tokviz.render.comparison import html_parts, words
+from tokviz.render.comparison.html_parts import Labels
+from tokviz.render.html import tokens_html
+from tokviz.render.terminal import counting, quoted
+
+
+def diff_html(result: Difference, labels: Labels) -> str:
+    headline = " ".join(filter(None, [words.diff_headline(result), words.diff_numbering(result)]))
+    cards = "".join(_example(result, example, labels) for example in result.examples)
+    rest = f'<p class="tv-muted">Not shown: {counting(result.not_shown, "text")} in other groups.</p>'
+    return html_parts.stack(
+        f'<p class="tv-notice tv-{"good" if result.same else "bad"} cmp-headline">{headline}</p>',
+        f'<div class="cmp-examples">{cards}</div>' if cards else "",
+        rest if result.not_shown else "",
+        '<div class="tv-card"><h3>Vocabulary and special tokens, first against second</h3>'
+        f"{html_parts.facts(words.setup_facts(result))}</div>",
+    )
+
+
+def _example(result: Difference, example: Example, labels: Labels) -> str:
+    sides = "".join(
+        f'<dt title="{html_parts.full_name(tokens.tokenizer.source, labels)}">{side}</dt>'
+        f"<dd>{tokens_html(tokens)}"
+        f'<span class="tv-mono tv-muted">{" ".join(map(str, tokens.ids.tolist()))}</span></dd>'
+        for side, tokens in (("First", example.first_tokens), ("Second", example.second_tokens))
+    )
+    opens = html_parts.link([result.first, result.second], example.text, special="0")
+    return (
+        f'<div class="tv-card cmp-example"><p class="cmp-head"><b>{counting(example.count, "text")}</b>'
+        f'<span class="tv-mono cmp-side">{html_parts.in_order(words.group_title(example))}</span>'
+        f'<a class="tv-link" {opens}>Open</a></p><dl class="tv-facts">{sides}</dl>'
+        f'<p class="tv-muted">Reduced from <bdi class="cmp-side">{escape(quoted(example.original))}</bdi> '
+        f"in {escape(words.origin(example))}</p></div>"
+    )

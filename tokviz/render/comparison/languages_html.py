@@ -1,0 +1,102 @@
+"""Cost by language on the page: a heat map and a bar chart. compare.js sorts, and shows one measure."""
+
+from html import escape
+
+from tokviz.analysis.languages import Cost, Costs
+from tokviz.analysis.parallel_text import SAMPLE_NOTE
+from tokviz.render.comparison import html_parts, words
+from tokviz.render.comparison.html_parts import Labels
+from tokviz.render.comparison.words import MEASURES, PREMIUM, Measure
+from tokviz.render.visible import visible
+
+Spans = dict[Measure, tuple[float, float]]
+_SERIES = 6  # The colors in compare.css.
+
+
+def languages_html(result: Costs, labels: Labels) -> str:
+    failures = [html_parts.failure(row, labels) for row in result.failed]
+    if not result.by_tokenizer:
+        return html_parts.stack(*failures)
+    names = html_parts.names([costs[0].tokenizer for costs in result.by_tokenizer], labels)
+    spans = {measure: measure.span(result.by_tokenizer) for measure in MEASURES}
+    switches = "".join(
+        f'<button type="button" data-show="{measure.key}" aria-pressed="{str(measure is PREMIUM).lower()}">'
+        f"{measure.title}</button>"
+        for measure in MEASURES
+    )
+    sample = f'<span class="tv-badge tv-warn">{SAMPLE_NOTE}</span>' * result.model_translated
+    key = (
+        f"Premium: tokens over those of {_name(result.by_tokenizer[0][0])}. "
+        + "★ The fewest tokens for this language. " * (len(names) > 1)
+        + f"⚠ Some of the text {words.FLAG_NOTE}."
+    )
+    return html_parts.stack(
+        *failures,
+        f'<div class="cmp-head"><div class="cmp-switch" role="group" aria-label="Measure">{switches}</div>'
+        f"{sample}</div>",
+        f'<div class="tv-card"><p class="tv-muted">{key}</p>'
+        f'<div class="tv-scroll">{_heat_map(result, names, spans)}</div></div>',
+        f'<div class="tv-card">{_chart(result, names, spans)}</div>',
+    )
+
+
+def _heat_map(result: Costs, names: list[str], spans: Spans) -> str:
+    head = "".join(
+        f'<th scope="col"><button type="button" data-sort>{name}</button></th>'
+        for name in ["Language", *names]
+    )
+    body = "".join(
+        f'<tr data-language="{index}"><th scope="row">{_name(costs[0])}</th>'
+        + "".join(_cell(cost, spans, len(names) > 1) for cost in costs)
+        + "</tr>"
+        for index, costs in enumerate(result.by_language)
+    )
+    return (
+        f'<table class="tv-table cmp-heat" style="--columns:{len(names)}">'
+        f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+    )
+
+
+def _cell(cost: Cost, spans: Spans, ranked: bool) -> str:
+    mark = "★" * (cost.cheapest and ranked)
+    if cost.flagged:
+        mark = f"⚠ {escape(words.percent(cost.lost_ratio))} lost"
+    values = "".join(
+        f'<div {_shown(measure)} data-value="{measure.of(cost) or 0:.9g}" '
+        f'style="--heat:{measure.heat(cost, span):.2f}">'
+        f"<small>{mark}</small>{escape(measure.text(cost))}</div>"
+        for measure, span in spans.items()
+    )
+    return f"<td{' data-flagged' * cost.flagged}>{values}</td>"
+
+
+def _chart(result: Costs, names: list[str], spans: Spans) -> str:
+    legend = "".join(
+        f'<span><i class="cmp-s{index % _SERIES}"></i>{name}</span>' for index, name in enumerate(names)
+    )
+    groups = "".join(
+        f'<div class="cmp-group" data-language="{index}"><span>{_name(costs[0])}</span><div>'
+        + "".join(_bars(cost, place, names[place], spans) for place, cost in enumerate(costs))
+        + "</div></div>"
+        for index, costs in enumerate(result.by_language)
+    )
+    sample = "<span>Model-translated sample</span>" * result.model_translated
+    return f'<p class="cmp-head cmp-legend">{legend}{sample}</p><div class="cmp-chart">{groups}</div>'
+
+
+def _bars(cost: Cost, place: int, name: str, spans: Spans) -> str:
+    return "".join(
+        f'<div {_shown(measure)} title="{name}"{" data-flagged" * cost.flagged}>'
+        f'<i class="cmp-s{place % _SERIES}" '
+        f'style="--share:{(measure.of(cost) or 0) / (highest or 1):.3f}"></i>'
+        f"{escape(measure.text(cost))}{' ⚠' * cost.flagged}</div>"
+        for measure, (_, highest) in spans.items()
+    )
+
+
+def _shown(measure: Measure) -> str:
+    return f'data-measure="{measure.key}"' + " hidden" * (measure is not PREMIUM)
+
+
+def _name(cost: Cost) -> str:
+    return escape(visible(cost.name))
