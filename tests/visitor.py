@@ -4,8 +4,10 @@ import html
 import itertools
 import json
 import secrets
+import struct
 
 import httpx
+import numpy as np
 
 _numbers = itertools.count(1)
 
@@ -22,6 +24,7 @@ class Visitor(httpx.Client):
         headers = {"X-Forwarded-For": f"198.18.{high}.{low}"}
         super().__init__(base_url=server.url, headers=headers, timeout=120, trust_env=False, verify=False)
         self.session = secrets.token_hex(6)
+        self._viewer = None
 
     def tokenize(self, *arguments):
         """`/tokenize`, as curl would call it."""
@@ -38,6 +41,22 @@ class Visitor(httpx.Client):
             raise Refused(html.unescape(str(data["error"] if isinstance(data, dict) else data)))
         return data[0]
 
+    def call(self, name, **data):
+        """A server function of the Tokenize tab, as its script calls it."""
+        if self._viewer is None:
+            components = self.get("config").json()["components"]
+            self._viewer = next(each["id"] for each in components if each["props"].get("elem_id") == "viewer")
+        body = {"data": data, "component_id": self._viewer, "fn_name": name, "session_hash": self.session}
+        return _unpacked(_accepted(self.post_json("gradio_api/component_server/", body)).content)
+
+    def draw(self, source, content, add_special=True, parse_special=True, mode="text"):
+        """What the page gets for a keystroke."""
+        switches = {"addSpecial": add_special, "parseSpecial": parse_special, "chips": False, "limit": 0}
+        return self.call("tokenize", sources=[source], mode=mode, content=content, **switches)["drawings"][0]
+
+    def upload_tokenizer(self, name, data):
+        return self.call("upload", names=[name], paths=[self.upload(name, data)])["source"]
+
     def upload(self, name, data):
         """The file's path on the server."""
         return _accepted(self.post("gradio_api/upload", files={"files": (name, data)})).json()[0]
@@ -51,6 +70,21 @@ def _accepted(response):
     if not response.is_success:
         raise Refused(response.json()["error"])
     return response
+
+
+def _unpacked(body):
+    """The inverse of render/packing.py."""
+    head_length, columns_start = struct.unpack_from("<II", body)
+
+    def read(value):
+        if "error" in value:
+            raise Refused(value["error"])
+        if "column" not in value:
+            return value
+        column = np.frombuffer(body, value["column"], value["length"], columns_start + value["start"])
+        return column.cumsum() if value["steps"] else column
+
+    return json.loads(body[8 : 8 + head_length], object_hook=read)
 
 
 def refusal(call, *arguments):
