@@ -1,7 +1,7 @@
 from itertools import pairwise
 
 import regex
-from hypothesis import given
+from hypothesis import example, given
 
 import tokviz
 from tests.texts import any_text
@@ -25,6 +25,7 @@ def test_added_tokens_have_no_text_and_uncovered_text_has_no_token():
 
 
 @given(any_text)
+@example("a" + "🇫" * 7 + "\u0301\u0600" + "🇫" * 6)
 def test_cluster_breaks_equal_a_scan_of_the_whole_text(text):
     expected = [0, *(cluster.end() for cluster in regex.finditer(r"\X", text))]
     assert cluster_breaks(text).nonzero()[0].tolist() == expected

@@ -7,8 +7,10 @@ normalizes. Counting ink on both sides is what lines them up.
 import threading
 import unicodedata
 from dataclasses import dataclass
+from itertools import accumulate, chain, pairwise
 
 import numpy as np
+import regex
 
 from tokviz.core.arrays import Flags, Ints, code_points, indexes_in, running_total
 from tokviz.core.backend import Backend
@@ -17,6 +19,7 @@ from tokviz.core.spelling import spell
 
 # Normalizing reorders combining marks, so they all count as this one.
 _ANY_MARK = "\u0300"
+_COMBINING, _WHITE_SPACE = regex.compile(r"\P{ccc=0}"), regex.compile(r"\p{White_Space}")
 _is_mark = CharacterClass(r"\p{M}")
 _UNSEEN, _BLANK = -2, -1
 
@@ -94,11 +97,16 @@ class InkTable:
         if backend is None:
             return texts, [False] * len(texts)
         vocab = backend.vocab
-        rows = [np.asarray(ids, np.int32) for ids in backend.encode(texts, False)]
-        lossy = [index for index, ids in enumerate(rows) if vocab.unknown_id in ids.tolist()]
+        rows = backend.encode(texts, False)
+        lossy = [index for index, ids in enumerate(rows) if vocab.unknown_id in ids]
         behind = backend.unknown_texts([texts[index] for index in lossy], False) if lossy else []
+        whole = spell(vocab, np.fromiter(chain(*rows), np.int32), list(chain(*behind)))
+        starts, ends = whole.starts.tolist(), whole.ends.tolist()
+        spelled = [
+            whole.text[starts[first] : ends[last - 1]] if last > first else ""
+            for first, last in pairwise(accumulate(map(len, rows), initial=0))
+        ]
         hidden = dict(zip(lossy, behind, strict=True))
-        spelled = [spell(vocab, ids, hidden.get(index, ())).text for index, ids in enumerate(rows)]
         return spelled, [
             hidden.get(index) in ([text], [text.strip(" ")]) for index, text in enumerate(spelled)
         ]
@@ -106,12 +114,7 @@ class InkTable:
 
 def _ink(text: str) -> str:
     folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
-    points = code_points(folded)
-    return "".join(
-        _ANY_MARK if unicodedata.combining(character) else character
-        for character, blank in zip(folded, is_white_space(points).tolist(), strict=True)
-        if not blank
-    )
+    return _COMBINING.sub(_ANY_MARK, _WHITE_SPACE.sub("", folded))
 
 
 PLAIN_INK = InkTable()

@@ -8,7 +8,8 @@ import regex
 from tokviz.core.arrays import Flags, Ints, code_points, running_total, text_of
 from tokviz.core.characters import CharacterClass
 
-_CLUSTER = regex.compile(r"\X")
+# `\X` alone counts back to the start of a run of flags at every flag.
+_CLUSTER = regex.compile(r"\p{GCB=Regional_Indicator}{2}(?=\p{GCB=Regional_Indicator})|\X")
 # Two neighbors never share a cluster unless one of them is in this class.
 _may_join = CharacterClass(r"[^\p{GCB=Other}\p{GCB=Control}\p{GCB=LF}\p{GCB=LV}\p{GCB=LVT}]")
 
