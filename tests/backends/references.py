@@ -25,8 +25,10 @@ class Reference:
     decode: Callable[[list[int]], str | None]  # None where the library's answer is not comparable.
 
 
-def of_tokenizer_json(path):
+def of_tokenizer_json(path, normalizer=None):
     content = json.loads(path.read_bytes()) | {"padding": None, "truncation": None}
+    if normalizer:
+        content["normalizer"] |= normalizer
     if content["decoder"]["type"] == "WordPiece":
         content["decoder"]["cleanup"] = False
     engine = tokenizers.Tokenizer.from_str(json.dumps(content))
@@ -36,6 +38,31 @@ def of_tokenizer_json(path):
         return engine.encode(text, add_special_tokens=add_special).ids
 
     return Reference(encode, lambda ids: engine.decode(ids, skip_special_tokens=False))
+
+
+def of_bert_in_llama_cpp(path):
+    """It keeps the first code point of each character's NFD, and takes more characters for white space."""
+    bert = of_tokenizer_json(path, normalizer={"strip_accents": False})
+
+    def encode(text, *flags):
+        firsts = "".join(unicodedata.normalize("NFD", character)[0] for character in text)
+        return bert.encode(re.sub(r"[\v\f\x85]", " ", firsts), *flags)
+
+    return Reference(encode, bert.decode)
+
+
+def of_transformers(source):
+    from transformers import AutoTokenizer
+
+    library = AutoTokenizer.from_pretrained(source)
+
+    def encode(text, add_special, parse_special):
+        ids = library.encode(text, add_special_tokens=False, split_special_tokens=not parse_special)
+        if add_special and type(library).__name__ == "ByT5Tokenizer":
+            return [*ids, library.eos_token_id]  # A known difference: it adds none after a typed one.
+        return library.encode(text, split_special_tokens=not parse_special) if add_special else ids
+
+    return Reference(encode, lambda ids: None)  # Its classes tidy what they decode, each in its own way.
 
 
 def of_sentencepiece(path, before=()):

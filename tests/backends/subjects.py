@@ -4,6 +4,7 @@
 """
 
 import json
+import shutil
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -84,6 +85,18 @@ def _gguf(name, algorithm, find, keys_of, reference_of):
     )
 
 
+def _folder(name, tokenizer_class, repository=None, files=()):
+    """A model's folder without a tokenizer.json."""
+    _scratch_file(name).mkdir(exist_ok=True)
+    for file in files:
+        shutil.copyfile(hub_file(repository, file), _scratch_file(name) / file)
+    return _json_file(f"{name}/tokenizer_config.json", {"tokenizer_class": tokenizer_class}).parent
+
+
+def _through_transformers(algorithm, *folder):
+    return _file(algorithm, partial(_folder, *folder), references.of_transformers)
+
+
 def _characters():
     inverse = {token_id: piece for piece, token_id in CHARACTERS.items()}
     return _json_file("chars", {"char_to_id": CHARACTERS, "id_to_char": inverse, "vocab_size": len(inverse)})
@@ -117,8 +130,8 @@ SUBJECTS = {
     "gguf-bpe": _gguf(
         "bpe.gguf",
         "byte-level BPE",
-        partial(hub_file, SMOLLM),
-        partial(gguf_files.bpe_keys, pre="smollm"),
+        partial(hub_file, GPT2),
+        partial(gguf_files.bpe_keys, pre="gpt-2"),
         references.of_tokenizer_json,
     ),
     "gguf-sentencepiece": _gguf(
@@ -133,7 +146,17 @@ SUBJECTS = {
         "WordPiece",
         partial(hub_file, BERT),
         gguf_files.word_piece_keys,
-        references.of_tokenizer_json,
+        references.of_bert_in_llama_cpp,
+    ),
+    "vocab.txt": _through_transformers("WordPiece", "bert", "BertTokenizer", BERT, ["vocab.txt"]),
+    "vocab.json+merges.txt": _through_transformers(
+        "byte-level BPE", "gpt2", "GPT2Tokenizer", GPT2, ["vocab.json", "merges.txt"]
+    ),
+    "byt5": _through_transformers("bytes", "byt5", "ByT5Tokenizer"),
+    "canine": _through_transformers("characters", "canine", "CanineTokenizer"),
+    "wav2vec2": _file("characters", lambda: "facebook/wav2vec2-base-960h", references.of_transformers),
+    "transformers-smollm": Subject(
+        "byte-level BPE", lambda: f"transformers:{SMOLLM}", partial(references.of_transformers, SMOLLM)
     ),
 }
 NAMES = tuple(SUBJECTS)

@@ -69,7 +69,7 @@ def test_a_pickled_copy_gives_the_same_tokens(name):
 def test_details_give_the_algorithm_and_tokens_that_exist(name):
     details, vocab = tokenizer(name).details, tokenizer(name).vocab
     assert details.algorithm == SUBJECTS[name].algorithm
-    assert details.vocab_size >= details.base_vocab_size > details.byte_tokens
+    assert details.vocab_size >= details.base_vocab_size >= details.byte_tokens
     assert all(len(vocab.data[token_id]) == 1 for token_id in vocab.byte_ids)
     assert all(token.id in vocab for token in details.special_tokens.values())
     if details.algorithm in ("byte-level BPE", "bytes"):

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from tokviz.backends.typed_specials import TypedSpecials
 from tokviz.core.arrays import Ints, code_points
 from tokviz.core.backend import Backend, Profile
 from tokviz.core.details import roles_by_name
+from tokviz.core.lazy import lazy
 from tokviz.core.vocab import Vocab
 
 # Ids index tables, so a file may not scatter a few tokens over millions of them.
@@ -48,11 +48,11 @@ class CharacterBackend(Backend):
     def read_profile(self) -> Profile:
         return Profile("CharTokenizer", roles_by_name(set(self._specials)) | {"unk_token": self._unknown})
 
-    @cached_property
+    @lazy
     def _typed(self) -> TypedSpecials:
         return TypedSpecials(self._specials)
 
-    @cached_property
+    @lazy
     def _by_code_point(self) -> Ints:
         """Its last entry is the unknown id, for all the code points beyond."""
         known = {ord(piece): token_id for piece, token_id in self._ids.items() if len(piece) == 1}

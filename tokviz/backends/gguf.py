@@ -8,6 +8,7 @@ import regex
 from tokenizers import AddedToken, Regex, decoders, models, normalizers, pre_tokenizers
 from tokenizers import Tokenizer as Engine
 
+from tokviz.backends import byte_level
 from tokviz.backends.damage import damage_to
 from tokviz.backends.gguf_metadata import read_metadata
 from tokviz.backends.gguf_sentencepiece import GgufSentencePiece
@@ -19,8 +20,9 @@ from tokviz.core.backend import Backend, Layout, Profile
 from tokviz.core.errors import InputError, LoadError
 
 _ELSEWHERE = "Load the tokenizer of the model that it was made from, by its Hub name or its tokenizer.json."
-_LONGEST_WORD = 1000
-_WORD_CHARACTER = r"[^\s\p{P}$+<=>^`|~\p{Han}]"
+_UTF8_BYTES = bytes([*range(0xC0), *range(0xC2, 0xF5)])
+_LONGEST_WORD = 500
+_WORD_CHARACTER = r"[^\p{White_Space}\p{P}$+<=>^`|~\u3400-\u4dbf\u4e00-\u9fff]"
 _ENDLESS_WORD = regex.compile(rf"(?<!{_WORD_CHARACTER}){_WORD_CHARACTER}{{{_LONGEST_WORD + 1}}}")
 
 
@@ -79,12 +81,12 @@ class _WordPiece(_Converted):
 def _byte_level(vocabulary: Vocabulary) -> Backend:
     split = SPLITS[vocabulary.metadata.get("tokenizer.ggml.pre") or "default"]
     engine = Engine(models.BPE(vocabulary.ids, _merges(vocabulary), ignore_merges=split.whole_words))
-    engine.pre_tokenizer = pre_tokenizers.Sequence(
-        [
-            *(pre_tokenizers.Split(Regex(pattern), "isolated") for pattern in split.patterns),
-            pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False),
-        ]
-    )
+    steps = [pre_tokenizers.Split(Regex(pattern), "isolated") for pattern in split.patterns]
+    steps.append(pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False))
+    # Both libraries drop a byte that the vocabulary lacks, but only `tokenizers` would merge across the gap.
+    if missing := [letter for letter in byte_level.piece_of(_UTF8_BYTES) if letter not in vocabulary.ids]:
+        steps.append(pre_tokenizers.Split(Regex("|".join(map(regex.escape, missing))), "isolated"))
+    engine.pre_tokenizer = pre_tokenizers.Sequence(steps)
     engine.decoder = decoders.ByteLevel()
     return _Converted(engine, vocabulary, vocabulary.layout(split.adds_bos))
 
@@ -107,18 +109,36 @@ def _word_piece(vocabulary: Vocabulary) -> Backend:
     ]
     vocabulary = Vocabulary.of(vocabulary.metadata | {"tokenizer.ggml.tokens": pieces})
     roles = vocabulary.role_ids
-    # Decomposing can make a word three times as long.
     model = models.WordPiece(
-        vocabulary.ids, unk_token=pieces[roles["unk"]], max_input_chars_per_word=3 * _LONGEST_WORD
+        vocabulary.ids, unk_token=pieces[roles["unk"]], max_input_chars_per_word=_LONGEST_WORD
     )
     engine = Engine(model)
-    lowercase = vocabulary.flag("normalizer.lowercase", True)
-    engine.normalizer = normalizers.BertNormalizer(
-        lowercase=lowercase, strip_accents=vocabulary.flag("normalizer.strip_accents", lowercase)
-    )
+    engine.normalizer = _word_piece_normalizer(vocabulary)
     engine.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
     engine.decoder = decoders.WordPiece(cleanup=False)
     return _WordPiece(engine, vocabulary, (roles["bos"], "A", roles["sep"]))
+
+
+def _word_piece_normalizer(vocabulary: Vocabulary) -> normalizers.Normalizer:
+    """llama.cpp strips accents by keeping the first code point of each character's NFD.
+
+    So a Korean syllable keeps only its first letter, and a mark that was typed apart stays, unless the file
+    is new enough to ask for stripping.
+    """
+    lowercase = vocabulary.flag("normalizer.lowercase", True)
+    steps = [normalizers.Replace(Regex(r"[\v\f\u0085]"), " ")]
+    if vocabulary.flag("normalizer.strip_accents", lowercase):
+        # A control character, which cleaning removes, keeps each character apart through NFD.
+        steps += [
+            normalizers.Replace(Regex(r"(?<=[\s\S])(?=\P{ASCII})"), "\x01"),
+            normalizers.NFD(),
+            normalizers.Replace(Regex(r"(?<=\A[^\x01]|\x01[^\x01])\P{ASCII}+"), ""),
+        ]
+    if vocabulary.flag("normalizer.strip_accents", False):
+        steps.append(normalizers.StripAccents())
+    return normalizers.Sequence(
+        [*steps, normalizers.BertNormalizer(lowercase=lowercase, strip_accents=False)]
+    )
 
 
 def _bert_spelling(piece: str) -> str:

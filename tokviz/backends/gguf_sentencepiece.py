@@ -4,14 +4,13 @@ Converting its scores to a list of merges would not do: among equal scores the l
 which such a list cannot say, and all runs of spaces have one score.
 """
 
-from functools import cached_property
-
 from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec
 
 from tokviz.backends.gguf_vocabulary import Vocabulary, column
 from tokviz.backends.sentencepiece_model import BYTE, UNKNOWN, USER_DEFINED, SentencePieceBackend, vocab_of
 from tokviz.backends.typed_specials import TypedSpecials
 from tokviz.core.backend import Profile
+from tokviz.core.lazy import lazy
 from tokviz.core.vocab import Vocab
 
 _BYTE_PIECES = [f"<0x{byte:02X}>" for byte in range(256)]
@@ -50,11 +49,11 @@ class GgufSentencePiece(SentencePieceBackend):
     def read_profile(self) -> Profile:
         return self._profile
 
-    @cached_property
+    @lazy
     def _with_controls(self) -> TypedSpecials:
         return TypedSpecials({self._pieces[each]: each for each in self.vocab.added_ids}, self._trimming)
 
-    @cached_property
+    @lazy
     def _without_controls(self) -> TypedSpecials:
         ids = {self._pieces[each]: each for each in self.vocab.added_ids if self._kinds[each] == USER_DEFINED}
         return TypedSpecials(ids, self._trimming)

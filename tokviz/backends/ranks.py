@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,6 +16,7 @@ from tokviz.backends.typed_specials import TypedSpecials
 from tokviz.core.arrays import Ints
 from tokviz.core.backend import Backend, Profile
 from tokviz.core.errors import InputError
+from tokviz.core.lazy import lazy
 from tokviz.core.vocab import Vocab
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ class RankBackend(Backend):
         rules = self._rules
         return RankPipeline(rules.pattern, self._ranks, dict(rules.specials), rules.first_id, rules.nfc)
 
-    @cached_property
+    @lazy
     def _specials(self) -> TypedSpecials:
         return TypedSpecials(self._rules.specials)
 
@@ -122,5 +122,7 @@ def _composed(text: str) -> str:
     if unicodedata.is_normalized("NFC", text):
         return text
     if _ENDLESS_MARKS.search(text):  # Python sorts them in quadratic time.
-        raise InputError(f"The text has more than {_MOST_MARKS:,} combining marks in a row. Shorten that run.")
+        raise InputError(
+            f"The text has more than {_MOST_MARKS:,} combining marks in a row. Shorten that run."
+        )
     return unicodedata.normalize("NFC", text)

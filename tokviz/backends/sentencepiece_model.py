@@ -1,7 +1,6 @@
 """Anything that the `sentencepiece` library runs: its `.model` files, and vocabularies converted to one."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from sentencepiece.sentencepiece_model_pb2 import ModelProto
 from tokviz.backends.typed_specials import TypedSpecials
 from tokviz.core.arrays import Ints
 from tokviz.core.backend import Backend, Profile
+from tokviz.core.lazy import lazy
 from tokviz.core.vocab import Vocab
 
 if TYPE_CHECKING:
@@ -66,19 +66,21 @@ class SentencePieceBackend(Backend):
         roles = {role: self.vocab.piece(token_id) for role, token_id in ids.items() if token_id >= 0}
         return Profile("SentencePiece", roles)
 
-    def pipeline(self) -> "Pipeline":
+    def pipeline(self) -> "Pipeline | None":
         from tokviz.backends.pipelines.sentencepiece import SentencePiecePipeline
 
+        if self.algorithm not in ("BPE", "Unigram"):
+            return None
         return SentencePiecePipeline(self._processor, self._typed)
 
     def _typed(self, parse_special: bool) -> TypedSpecials:
         return self._with_controls if parse_special else self._without_controls
 
-    @cached_property
+    @lazy
     def _with_controls(self) -> TypedSpecials:
         return TypedSpecials({self.vocab.piece(token_id): token_id for token_id in self.vocab.special_ids})
 
-    @cached_property
+    @lazy
     def _without_controls(self) -> TypedSpecials:
         return TypedSpecials({})
 

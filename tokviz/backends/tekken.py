@@ -35,6 +35,7 @@ def read_tekken(data: bytes) -> RankBackend:
     specials = {str(names.get(rank, f"<SPECIAL_{rank}>")): rank for rank in range(special_count)}
     if len(specials) < special_count or not names.keys() <= set(specials.values()):
         raise ValueError(f"its special tokens are not {special_count:,} different ones")
+    "".join(specials).encode()  # JSON can spell half of a character, which no text holds.
     roles = {role: name for role, name in _ROLES.items() if name in specials}
     rules = Rules("Tekken", config["pattern"], specials, roles, "bos_token" in roles, special_count)
     return RankBackend(ranks, rules)

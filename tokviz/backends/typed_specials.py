@@ -17,7 +17,7 @@ class TypedSpecials:
     """
 
     def __init__(self, ids: Mapping[str, int], trimming: frozenset[int] = frozenset()) -> None:
-        self._ids = ids
+        self.ids = ids
         self._trimming = trimming
         names = sorted(filter(None, ids))
         self._pattern = re.compile(f"({_any_of(names)})" if names else "(?!)")
@@ -27,7 +27,7 @@ class TypedSpecials:
         parts = self._pattern.split(text)
         if self._trimming:
             for place in range(1, len(parts), 2):
-                if self._ids[parts[place]] in self._trimming:
+                if self.ids[parts[place]] in self._trimming:
                     parts[place + 1] = parts[place + 1].lstrip(" \t\n\v\f\r")
         return parts
 
@@ -44,7 +44,7 @@ class TypedSpecials:
 
     def _joined(self, stretches: list[Ints], names: list[str]) -> Ints:
         places = np.cumsum(list(map(len, stretches[:-1])))
-        return np.insert(np.concatenate(stretches), places, [self._ids[name] for name in names])
+        return np.insert(np.concatenate(stretches), places, [self.ids[name] for name in names])
 
 
 def _any_of(names: list[str]) -> str:

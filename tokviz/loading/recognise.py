@@ -80,7 +80,8 @@ def _tokenizer_json(path: Path, _pattern: str | None) -> Backend:
 
 
 def _bytes(path: Path, _pattern: str | None) -> Backend:
-    json.loads(_whole(path))
+    if json.loads(_whole(path)).get("kind") != "byte":
+        raise KeyError("kind")
     return _backend("raw_bytes").BytesBackend()
 
 
@@ -106,8 +107,8 @@ def _json_with(*entries: bytes) -> bytes:
 
 
 _MODEL = rb'"model" : \{ "(?:type" : "(?:BPE|Unigram|WordPiece|WordLevel)|vocab|merges|unk_id|unk_token)"'
-# A piece: field 1 of the model, holding its text as field 1, and then its score as field 2.
-_PIECE = rb"\n[\x80-\xff]?[\x03-\x7f\x01]\n.{2,300}?\x15.{4}(?:\x18[\x01-\x06])?"
+# A piece: field 1 of the model, holding its text as field 1, and then its score, its kind or both.
+_PIECE = rb"\n[\x80-\xff]?[\x03-\x7f\x01]\n.{2,300}?(?:\x15.{4}(?:\x18.)?|\x18[\x01-\x06])"
 _RANK_LINE = rb"(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}[A-Za-z0-9+/=]=|[A-Za-z0-9+/]{4})[ \t]+\d+\s+"
 
 FORMATS = (
