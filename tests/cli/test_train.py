@@ -28,7 +28,7 @@ def test_the_report_has_the_figures_the_curve_and_the_longest_tokens(run):
     lines = [" ".join(line.split()) for line in result.stdout.splitlines()]
     assert "Held out from training, and measured on: 3 lines" in lines[1]
     assert "could not fill" in lines[2]
-    assert any(line.startswith("bytes 260 ") and line.endswith(" 1.00 0.00% exact") for line in lines)
+    assert any(line.startswith("bytes 1.00 ") and line.endswith(" 260 0.00% exact") for line in lines)
     assert [line.split()[0] for line in lines if "█" in line] == ["300", "400", "9,000"]
     assert "Longest tokens" in lines
 

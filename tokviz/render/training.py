@@ -12,7 +12,7 @@ from tokviz.render.terminal import counting, quoted
 from tokviz.render.visible import visible
 from tokviz.training.result import Score, Training
 
-SCORE_HEADS = ("Tokenizer", "Vocabulary", "Tokens", "Bytes a token", "Unknown", "Round trip")
+SCORE_HEADS = ("Tokenizer", "Bytes a token", "Tokens", "Vocabulary", "Unknown", "Round trip")
 SWEEP_HEADS = ("Size", "Bytes a token", "Gain", "")
 _LONGEST_BAR = 40
 
@@ -28,9 +28,9 @@ def headline(training: Training) -> str:
 def score_cells(score: Score) -> tuple[str, ...]:
     return (
         visible(score.tokenizer),
-        f"{score.vocab_size:,}",
-        f"{score.tokens:,}",
         f"{score.bytes_per_token:.2f}",
+        f"{score.tokens:,}",
+        f"{score.vocab_size:,}",
         "<0.01%" if 0 < score.unknown_ratio < 0.0001 else f"{score.unknown_ratio:.2%}",
         "exact" if score.exact else _changes(score),
     )

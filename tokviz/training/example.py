@@ -7,5 +7,5 @@ def example_text() -> str:
     from pydoc_data.topics import topics
 
     # The topics quote each other, and a repeated line would be both trained on and held out.
-    lines = dict.fromkeys(line.strip() for line in "\n".join(topics.values()).splitlines())
-    return "".join(f"{line}\n" for line in lines if any(map(str.isalpha, line)))
+    lines = dict.fromkeys(" ".join(line.split()) for line in "\n".join(topics.values()).splitlines())
+    return "".join(f"{line}\n" for line in lines if line[:1].isalpha())

@@ -88,9 +88,11 @@ def _form(site: Site) -> dict[str, Any]:
         form["segment"] = gr.Checkbox(label="Split Chinese into words first")
         with gr.Row():
             form["min_frequency"] = gr.Number(
-                None, label="Minimum frequency", placeholder="The recipe's", precision=0, min_width=130
+                0, label="Minimum frequency (0: the recipe's)", precision=0, min_width=130
             )
-            form["holdout"] = gr.Number(DEFAULT_HOLDOUT, label="Share held out", step=0.01, min_width=130)
+            form["holdout"] = gr.Number(
+                DEFAULT_HOLDOUT, label="Share of lines held out", step=0.01, min_width=130
+            )
         with gr.Row():
             form["field"] = gr.Textbox(label="JSONL field", placeholder="None: plain text", min_width=130)
             form["encoding"] = gr.Textbox(label="Encoding of the files", placeholder="utf-8", min_width=130)
@@ -130,7 +132,8 @@ def _trained(site: Site, job: Job, form: dict[str, Any]) -> tuple[str, str, str]
 
 def _options(form: dict[str, Any]) -> dict[str, Any]:
     """Without those that are greyed out for the recipe."""
-    options = {name: form[name] for name in ("vocab_size", "min_frequency", "bos", "eos", "force")} | {
+    options = {name: form[name] for name in ("vocab_size", "bos", "eos", "force")} | {
+        "min_frequency": form["min_frequency"] or None,
         "sweep": sizes_in(form["sweep"] or ""),
         "special_tokens": (form["special_tokens"] or "").split(),
         "segment": "zh" if form["segment"] else None,
