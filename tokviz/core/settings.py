@@ -45,7 +45,7 @@ class Settings:
     answer_seconds: int = _limit(60, 10, "How long a queued answer waits to be fetched, at least")
     max_tokenizers: int = _limit(16, 12, "Tokenizers kept in memory")
     max_memory_bytes: int = _limit(4_000 * MB, 2_000 * MB, "Estimated memory of those tokenizers")
-    max_disk_bytes: int = _limit(50_000 * MB, 2_000 * MB, "Disk for uploads, and for the public Hub cache")
+    max_disk_bytes: int = _limit(50_000 * MB, 2_000 * MB, "Disk for each store of files")
     upload_seconds: int = _limit(7 * 86_400, 3_600, "How long an upload or a visitor's training is kept")
 
     @classmethod

@@ -1,12 +1,17 @@
 """Put the page, our own routes and the guard together, and start Gradio."""
 
 import sys
+import threading
 import traceback
+from contextlib import suppress
 
 from starlette.middleware import Middleware
 
-from tokviz.core.errors import InputError
+from tokviz.core.errors import InputError, TokvizError
 from tokviz.core.settings import Settings
+from tokviz.loading.access import Access
+from tokviz.loading.load import default_tokenizer
+from tokviz.render.drawing import text_drawing
 from tokviz.web import app, file_routes, pwa, upkeep
 from tokviz.web.guard import Guard
 from tokviz.web.messages import log_failure
@@ -48,4 +53,12 @@ def launch(settings: Settings, host: str, port: int) -> str:
         )
     except OSError as error:
         raise InputError(f"The server did not start on port {port}. Try again, or another --port.") from error
+    # While the browser fetches the page's scripts, the server has nothing else to do.
+    threading.Thread(target=_warm_up, args=(settings,), daemon=True).start()
     return url
+
+
+def _warm_up(settings: Settings) -> None:
+    tokenizer, _ = default_tokenizer(Access(settings))
+    with suppress(TokvizError):  # The page will meet the same error, and show it.
+        text_drawing(tokenizer.encode("Green tea 🍵"))
