@@ -61,6 +61,7 @@ def test_brackets_make_the_rows_of_a_batch(pasted):
         (repr(np.arange(2000)), "incomplete"),
         ("tensor([[1, 2],\n ...,\n [3, 4]])", "incomplete"),
         ("1, 2…", "incomplete"),
+        ("{'input_ids': [...], 'attention_mask': [1]}", "incomplete"),
         ("1, 2...", "incomplete"),
         ("1 two 3", "'two' is not an id"),
         ("1.5", "'1.5' is not an id"),

@@ -45,7 +45,7 @@ def test_a_regular_expression_sees_each_token_alone(gpt2):
     [
         ("(", "not valid"),
         ("(" * 999 + ")" * 999, "not valid"),
-        (r"^(.*?)*(.*?)*(.*?)*\1\2\3\0", "too much work"),
+        (r"(.*)(.*)(.*)(.*)(.*)(.*)(.*)(.*)\1\2\3\4\5\6\7\8(?<!.)(?=\n)", "too much work"),
         ("(a{9999}){99999}", "too much work"),
     ],
     ids=["broken", "deep", "slow", "huge"],

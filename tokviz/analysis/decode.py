@@ -1,7 +1,6 @@
 """Ids back to text, with whatever is not text marked."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from tokviz.analysis.pasted_ids import PastedIds, read_ids
 from tokviz.core.arrays import Flags, Ints, code_points, running_total
 from tokviz.core.errors import InputError
+from tokviz.core.lazy import lazy
 from tokviz.core.segments import Segments, segments_of
 from tokviz.core.spelling import decoded_bytes, joining_spaces, stripped_spaces
 from tokviz.core.tokenizer import Tokenizer
@@ -17,7 +17,6 @@ from tokviz.loading.access import Access
 from tokviz.loading.load import Source, load_with
 
 MASKED = -100  # The label that a loss function ignores.
-MOST_ROWS = 10_000
 _SHOWN_BYTE = len(r"\xf0")
 
 
@@ -44,7 +43,7 @@ class Row:
     add_special: bool
     other_ids: Ints | None  # What that gives, if not `ids`. A row with holes is not judged.
 
-    @cached_property
+    @lazy
     def segments(self) -> Segments:
         return segments_of(self.shown, self.starts, self.ends)
 
@@ -64,8 +63,6 @@ class Decoded:
 def decode(source: Source, ids: Any, *, access: Access | None = None) -> Decoded:
     """`ids` is pasted text, a row or a batch of rows, or a tokenizer's output with `input_ids`."""
     pasted = read_ids(ids) if isinstance(ids, str) else PastedIds(_rows_given(ids))
-    if len(pasted.rows) > MOST_ROWS:
-        raise InputError(f"There are {len(pasted.rows):,} rows of ids. Give at most {MOST_ROWS:,} at a time.")
     tokenizer = load_with(source, access)
     rows = [_row(tokenizer, np.array(row, np.int64)) for row in pasted.rows]
     notes = [] if pasted.balanced else ["A bracket has no partner, so the ids may be incomplete."]

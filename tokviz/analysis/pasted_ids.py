@@ -10,7 +10,9 @@ _ID_NAMES = ("input_ids", "ids", "token_ids", "tokens", "labels")
 # Words that a printed array puts around its numbers.
 _ABOUT_AN_ARRAY = {"dtype", "device", "shape", "size", "requires_grad", "grad_fn", "name", "length"}
 _HOLDS_AN_ARRAY = {"numpy", "data"}
+_PAIRS = ("spans", "offset_mapping")  # Two numbers for each token, which only look like rows.
 _DEEPEST = 32
+MOST_ROWS = 10_000
 
 _ID = r"-?[0-9]{1,15}+(?:\.0*+)?+(?![\w.-])"
 _STRING = r""" "(?:[^"\\\n]|\\.)*+" | '(?:[^'\\\n]|\\.)*+' """
@@ -48,14 +50,15 @@ class _Value:
 @dataclass
 class _Bracket:
     row: int
-    name: str | None
+    name: str | None  # Of the value being read,
+    owner: str | None  # and of the array that it may only be about.
     empty: bool = True
 
 
 def read_ids(pasted: str) -> PastedIds:
     """Only brackets make rows: a line end separates two ids, as a comma does."""
     values: dict[str | None, _Value] = {}
-    brackets, balanced = [_Bracket(-1, None)], True
+    brackets, balanced = [_Bracket(-1, None, None)], True
     for found in _LEXEME.finditer(_unquoted(pasted)):
         kind, inner = found.lastgroup, brackets[-1]
         if kind == "noise":
@@ -68,15 +71,19 @@ def read_ids(pasted: str) -> PastedIds:
                 value.rows.setdefault(inner.row, [])
         elif kind == "key":
             name = found[0].strip("\"':= \t").lower()
-            outer_name = brackets[-2].name if len(brackets) > 1 else None
-            inner.name = outer_name if name in _HOLDS_AN_ARRAY else name
+            if name not in _ABOUT_AN_ARRAY | _HOLDS_AN_ARRAY:
+                inner.owner = name
+            inner.name = name if name in _ABOUT_AN_ARRAY else inner.owner
         elif kind in ("open", "call"):  # A call, as in `np.int64(7)`, opens no row of its own.
-            brackets.append(_Bracket(found.start() if kind == "open" else inner.row, inner.name))
+            row = found.start() if kind == "open" else inner.row
+            brackets.append(_Bracket(row, inner.name, inner.name))
         elif kind == "ids":
             value.rows.setdefault(inner.row, []).extend(map(int, _WHOLE_NUMBER.findall(found[0])))
         elif value.fault is None or kind == "gap":
             value.fault = found[0]
         inner.empty = False
+        if len(value.rows) > MOST_ROWS and inner.name not in _PAIRS:
+            raise InputError(f"There are too many rows of ids. Paste at most {MOST_ROWS:,} at a time.")
         if len(brackets) > _DEEPEST:
             raise InputError(f"Brackets are nested over {_DEEPEST} deep. Paste a list of ids, or of rows.")
     return PastedIds(_rows_of(_chosen(values)), balanced and len(brackets) == 1)
@@ -99,7 +106,7 @@ def _chosen(values: dict[str | None, _Value]) -> _Value:
     if bare and any(bare.rows.values()) and named:
         raise InputError(f"There are ids both before and after {named[0][:40]!r}. Paste only the ids.")
     for name in _ID_NAMES:
-        if name in named:
+        if name in named or (name == "input_ids" and name in filled):
             return filled[name]
     if len(named) > 1:
         listed = ", ".join(name[:40] for name in named[:6])
@@ -110,7 +117,7 @@ def _chosen(values: dict[str | None, _Value]) -> _Value:
 
 
 def _rows_of(value: _Value) -> list[list[int]]:
-    if value.fault in ("...", "…"):
+    if value.fault and value.fault.endswith(("...", "…")):
         raise InputError(
             "The ids are incomplete: the printout was shortened with '...'. Print ids.tolist() instead."
         )

@@ -2,7 +2,6 @@
 
 import threading
 from dataclasses import dataclass
-from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from tokviz.analysis.scripts import NO_SCRIPT, by_script
 from tokviz.core.arrays import Flags, Ints, code_points, running_total, text_of
 from tokviz.core.characters import CODE_POINTS, CharacterClass, is_white_space
+from tokviz.core.lazy import lazy
 from tokviz.core.vocab import Vocab
 
 KINDS = {
@@ -75,7 +75,7 @@ class VocabIndex:
         bare, spaced = (self.holding(text, True) & (self.lengths == len(text)) for text in (word, f" {word}"))
         return bare | spaced
 
-    @cached_property
+    @lazy
     def orders(self) -> dict[str, Ints]:
         return {
             "id": np.arange(len(self.lengths)),
@@ -83,7 +83,7 @@ class VocabIndex:
             "shortest": np.argsort(self.lengths, kind="stable"),
         }
 
-    @cached_property
+    @lazy
     def scripts(self) -> dict[str, Ints]:
         """The tokens that hold a character of each script. A special token's name is no text."""
         characters = by_script(self.alphabet)
@@ -98,7 +98,7 @@ class VocabIndex:
         ids[NO_SCRIPT] = np.flatnonzero(ordinary & ~self.kinds["partial"] & (self._count(column > 0) == 0))
         return {name: each for name, each in sorted(ids.items(), key=lambda item: -len(item[1])) if len(each)}
 
-    @cached_property
+    @lazy
     def make_up(self) -> MakeUp:
         counts = np.bincount(np.minimum(self.lengths[self.used], LONGEST_CHARTED)).tolist()
         return MakeUp(
@@ -107,7 +107,7 @@ class VocabIndex:
             {kind: int(flags.sum()) for kind, flags in self.kinds.items()},
         )
 
-    @cached_property
+    @lazy
     def _folded_points(self) -> Ints:
         table = np.zeros(CODE_POINTS, np.int32)
         table[code_points(self.alphabet)] = code_points(_folded(self.alphabet))

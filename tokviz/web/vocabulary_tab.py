@@ -29,9 +29,14 @@ def build(site: Site) -> None:
     tab = Context.block
     assert isinstance(tab, gr.Tab)
     with gr.Row():
-        source = site.picker(elem_id="vocabulary-tokenizer", scale=3)
+        source = site.picker(elem_id="vocabulary-tokenizer", scale=3, min_width=280)
         query = gr.Textbox(
-            label="Search", placeholder=_EXAMPLES["text"], max_lines=1, elem_id="vocabulary-query", scale=4
+            "token",
+            label="Search",
+            placeholder=_EXAMPLES["text"],
+            max_lines=1,
+            elem_id="vocabulary-query",
+            scale=4,
         )
         by = gr.Radio(_SEARCHES, value="text", label="Search by", scale=4, min_width=300)
     with gr.Row():
@@ -46,17 +51,22 @@ def build(site: Site) -> None:
     with gr.Row():
         with gr.Column(scale=2, min_width=320):
             with gr.Row(visible=False, elem_id="vocabulary-variants") as variants:
-                logit_bias = gr.Textbox(label="logit_bias", buttons=["copy"], interactive=False, scale=5)
+                logit_bias = gr.Textbox(
+                    label="logit_bias", buttons=["copy"], interactive=False, scale=5, min_width=280
+                )
                 bias = gr.Number(100, label="Bias, from -100 to 100", min_width=170)
             with gr.Row(elem_id="vocabulary-pager"):
-                previous = gr.Button("Previous", size="sm", min_width=80, interactive=False)
-                following = gr.Button("Next", size="sm", min_width=80, interactive=False)
-                export = gr.Button("Export as CSV", size="sm", min_width=120)
-                save = gr.DownloadButton("Save vocabulary.csv", size="sm", variant="primary", visible=False)
+                previous = gr.Button("Previous", size="sm", scale=0, min_width=90, interactive=False)
+                following = gr.Button("Next", size="sm", scale=0, min_width=90, interactive=False)
+                export = gr.Button("Export as CSV", size="sm", scale=0, min_width=120)
+                save = gr.DownloadButton(
+                    "Save vocabulary.csv", size="sm", variant="primary", scale=0, min_width=170, visible=False
+                )
             tokens = gr.HTML(elem_id="vocabulary-tokens", apply_default_css=False)
         with gr.Column(scale=1, min_width=300):
             make_up = gr.HTML(elem_id="vocabulary-make-up", apply_default_css=False)
     offset = gr.Number(0, precision=0, visible=False)
+    shown = gr.Textbox(visible=False)  # The search that `offset` belongs to.
     search = [source, query, by, kind, script, sort, case, bias]
 
     def find(values: dict[Any, Any], start: int, limit: int | None) -> VocabPage:
@@ -93,14 +103,10 @@ def build(site: Site) -> None:
     outputs = [tokens, make_up, offset, previous, following, variants, logit_bias, script, query, save]
     stale = {tokens: "", make_up: "", logit_bias: "", save: gr.update(visible=False)}
 
-    def on(triggers: Any, step: int | None) -> None:
-        """A `step` turns the page; without one, the search starts over."""
-
-        def handle(start: int | None, *values: Any) -> dict[Any, Any]:
-            start = 0 if step is None else max((start or 0) + step, 0)
-            return show(dict(zip(search, values, strict=True)), start)
-
-        job.on(triggers, handle, [offset, *search], outputs, stale, trigger_mode="always_last")
+    def turn(event: gr.EventData, start: int | None, last: str, *values: Any) -> dict[Any, Any]:
+        step = -PAGE if event.target is previous else PAGE if event.target is following else 0
+        start = max((start or 0) + step, 0) if last == json_text(values) else 0
+        return show(dict(zip(search, values, strict=True)), start) | {shown: json_text(values)}
 
     def exported(*values: Any) -> Any:
         page = find(dict(zip(search, values, strict=True)), 0, None)
@@ -108,8 +114,7 @@ def build(site: Site) -> None:
             value=files.download(site.settings, "vocabulary.csv", vocabulary_csv(page)), visible=True
         )
 
-    on([each.change for each in search], None)
-    on(tab.select, 0)
-    on(previous.click, -PAGE)
-    on(following.click, PAGE)
+    # One listener for all of them, so that a slow answer cannot land on top of a newer one.
+    triggers = [tab.select, previous.click, following.click, *(each.change for each in search)]
+    job.on(triggers, turn, [offset, shown, *search], [*outputs, shown], stale, trigger_mode="always_last")
     job.on(export.click, exported, search, [save])

@@ -1,13 +1,12 @@
 """The pipeline of anything that the `tokenizers` library runs."""
 
-from functools import cached_property
-
 from tokenizers import Tokenizer as Engine
 from tokenizers import models
 
 from tokviz.backends import byte_level
 from tokviz.backends.pipelines.json_models import BpeModel, UnigramModel, WordLevelModel, WordPieceModel
 from tokviz.backends.tokenizer_json_parts import Parts
+from tokviz.core.lazy import lazy
 from tokviz.core.pipeline import Method, Pipeline, Replay, Split
 
 _METHODS: dict[str, Method] = {"BPE": "merges", "Unigram": "scores", "WordPiece": "longest match"}
@@ -37,7 +36,7 @@ class JsonPipeline(Pipeline):
             return byte_level.bytes_of(spelled).decode("utf-8", "backslashreplace")
         return super().readable(spelled)
 
-    @cached_property
+    @lazy
     def _model(self) -> BpeModel | UnigramModel | WordPieceModel | WordLevelModel:
         model = self._engine.model
         if isinstance(model, models.BPE):
@@ -57,7 +56,7 @@ class JsonPipeline(Pipeline):
             for token_id, seen in zip(encoding.ids, encoding.tokens, strict=True)
         ]
 
-    @cached_property
+    @lazy
     def _added_ids(self) -> list[int]:
         return sorted(self._engine.get_added_tokens_decoder())
 

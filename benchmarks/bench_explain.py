@@ -1,0 +1,60 @@
+"""Explaining one token, and searching a large vocabulary."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import tokviz
+from benchmarks.figures import Figure, medians
+from benchmarks.prose import english
+from tests.samples import npm_sample, sample
+from tokviz.analysis.explain import explain_token
+from tokviz.analysis.vocab import vocab
+from tokviz.render.vocabulary_html import tokens_table_html
+
+_SEARCHES = {
+    "`token`": {"query": "token"},
+    "`e`, longest first": {"query": "e", "sort": "length"},
+    "`語`": {"query": "語"},
+    "`THE` in any case, Latin only": {"query": "THE", "ignore_case": True, "script": "Latin"},
+    "the variants of `yes`": {"query": "yes", "by": "variants"},
+}
+
+
+def figures(scale: float) -> Iterator[Figure]:
+    size = int(1_000_000 * scale)
+    for name, source in (
+        ("GPT-2", "openai-community/gpt2"),
+        ("Mistral", sample("mistral-v1/tokenizer.model")),
+    ):
+        tokenizer, middle = tokviz.load(source), english(4_000)
+        around = english(size // 2, seed=1)
+        long = _explaining(tokenizer, f"{around} {middle} {around}", len(around) + 2_001)
+        times = medians(long, _explaining(tokenizer, middle, 2_000), rounds=21)
+        yield Figure(
+            f"Explain a token in {size / 1e6:g} MB, {name}", "the same in 4 KB", *_ms(times), 1.2, "ms"
+        )
+
+    gemma = tokviz.load(npm_sample("gemma3"))
+    pieces = [piece or "" for piece in gemma.vocab.pieces]
+    for name, search in _SEARCHES.items():
+        vocab(gemma, **search)
+        times = medians(partial(vocab, gemma, **search), partial(_scan, pieces, search["query"]), rounds=21)
+        yield Figure(f"Search Gemma 3 for {name}", "one `in` scan of its pieces", *_ms(times), 1, "ms")
+    sent = [len(tokens_table_html(vocab(each)).encode()) / 1000 for each in (gemma, "bytes")]
+    yield Figure("A page of Gemma 3's 262,000 tokens", "a page of 260 tokens", *sent, 1.5, "KB")
+
+
+def _explaining(tokenizer: tokviz.Tokenizer, text: str, at: int) -> partial[object]:
+    tokens = tokenizer.encode(text, add_special=False)
+    index = int(tokens.starts.searchsorted(at))
+    work = partial(explain_token, tokenizer, text, tokens.ids, tokens.starts, index)
+    assert work().explained
+    return work
+
+
+def _scan(pieces: list[str], query: str) -> list[str]:
+    return [piece for piece in pieces if query in piece]
+
+
+def _ms(times: list[float]) -> list[float]:
+    return [1000 * each for each in times]
