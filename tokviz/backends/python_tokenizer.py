@@ -20,7 +20,7 @@ from tokviz.core.spelling import spell
 from tokviz.core.vocab import Vocab
 
 _BYTE_PIECE = re.compile(r"<0x[0-9A-F]{2}>")
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_SURROGATES = range(0xD800, 0xE000)
 _SAMPLE = "the quick brown tokenizers jump"
 _MOST_IDS = 3_000_000
 
@@ -57,26 +57,28 @@ class PythonBackend(Backend):
         by_id = {token_id: piece for piece, token_id in tokenizer.get_vocab().items()}
         if min(by_id) < 0 or max(by_id) >= _MOST_IDS:
             raise LoadError(f"The vocabulary has ids outside 0 to {_MOST_IDS:,}. Renumber them.")
-        own = [by_id.get(token_id) for token_id in range(max(by_id) + 1)]
-        pieces = [byte_level.piece_of(piece) if isinstance(piece, bytes) else piece for piece in own]
-        pieces = [None if piece is None or _SURROGATE.search(piece) else piece for piece in pieces]
+        pieces = list(map(by_id.get, range(max(by_id) + 1)))
+        if style == "byte-level":
+            pieces = [byte_level.piece_of(piece) if isinstance(piece, bytes) else piece for piece in pieces]
+        # Canine has an id for every code point, also for those that are in no text.
+        halves = [at for at in _SURROGATES if by_id.get(at) == chr(at)]
+        for token_id in halves:
+            pieces[token_id] = None
         added = tokenizer.added_tokens_decoder
         special = {token_id for token_id, token in added.items() if token.special}
         special |= set(tokenizer.all_special_ids) - {None}
-        data = [self._data(piece) if piece else b"" for piece in pieces]
-        for token_id in special | (set(added) if style in ("raw bytes", "byte-level") else set()):
+        data_of = str.encode if style == "plain" else self._data
+        data = [data_of(piece) if piece else b"" for piece in pieces]
+        spells_bytes = style in ("raw bytes", "byte-level")
+        for token_id in special | (set(added) if spells_bytes else set()):
             data[token_id] = (pieces[token_id] or "").encode()
         if style == "delimiter":  # It is listed as special, but stands for a space.
             delimiter = tokenizer.convert_tokens_to_ids(tokenizer.word_delimiter_token)
             if pieces[delimiter] == tokenizer.word_delimiter_token:
                 data[delimiter] = b" "
                 special.discard(delimiter)
-        spells_bytes = style in ("raw bytes", "byte-level")
-        byte_ids = {
-            token_id
-            for token_id, piece in enumerate(pieces)
-            if len(data[token_id]) == 1 and (spells_bytes or _BYTE_PIECE.fullmatch(piece or ""))
-        }
+        lone = [token_id for token_id, each in enumerate(data) if len(each) == 1]
+        byte_ids = {at for at in lone if spells_bytes or _BYTE_PIECE.fullmatch(pieces[at] or "")}
 
         def flags(holds: Callable[[str], bool]) -> Flags:
             return np.array([holds(piece or "") for piece in pieces], bool)
@@ -84,7 +86,7 @@ class PythonBackend(Backend):
         return Vocab(
             pieces=pieces,
             data=data,
-            base_size=tokenizer.vocab_size,
+            base_size=tokenizer.vocab_size - len(halves),
             special_ids=frozenset(special),
             added_ids=frozenset(added),
             byte_ids=frozenset(byte_ids - special),
@@ -123,7 +125,7 @@ class PythonBackend(Backend):
 
     def _algorithm(self) -> str:
         if model := getattr(self._tokenizer, "sp_model", None):
-            from sentencepiece.sentencepiece_model_pb2 import ModelProto
+            from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
             spec = ModelProto.FromString(model.serialized_model_proto()).trainer_spec
             return {spec.BPE: "BPE", spec.CHAR: "characters", spec.WORD: "WordLevel"}.get(

@@ -57,7 +57,9 @@ def read_byte_level_pair(ids_file: Path, merges_file: Path) -> Backend:
         lines = [line for line in _lines(merges_file) if line and not line.startswith("#version")]
         if len(lines) < _LEAST_MERGED * (len(ids) - _MOST_UNMERGED):
             raise ValueError(f"it has {len(lines):,} merges for {len(ids):,} tokens")
-        engine = Engine(models.BPE(ids, [tuple(line.split(" ")) for line in lines]))
+        engine = Engine(
+            models.BPE(ids, [(left, right) for left, right in (line.split(" ") for line in lines)])
+        )
     engine.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     engine.decoder = decoders.ByteLevel()
     specials = list(filter(_BPE_SPECIAL.fullmatch, ids))

@@ -11,10 +11,9 @@ _TEXT = "Hello, wörld! 你好 🍵\n  12345 " + "a" * 40 + "!"
 
 def try_in_worker(place: Place) -> None:
     settings = place.access.settings
+    memory = min(settings.max_worker_bytes, settings.max_memory_bytes)  # What passes is then loaded here.
     try:
-        workers.run(
-            _trial, place, seconds=min(_SECONDS, settings.max_job_seconds), memory=settings.max_worker_bytes
-        )
+        workers.run(_trial, place, seconds=min(_SECONDS, settings.max_job_seconds), memory=memory)
     except workers.Stopped as error:
         raise LoadError(f"{place.path} could not be tried out. {error} Check its files.") from None
 

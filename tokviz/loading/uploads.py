@@ -66,7 +66,7 @@ def label(source: str, access: Access) -> str:
 
 
 def _from_disk(name: str, file: Path) -> _Incoming:
-    return _Incoming(name, file.stat().st_size, partial(file.open, "rb"))
+    return _Incoming(name, file.stat().st_size, lambda: file.open("rb"))
 
 
 def _members(archive: zipfile.ZipFile, name: str, access: Access) -> list[_Incoming]:
