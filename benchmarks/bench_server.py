@@ -29,7 +29,7 @@ def figures(scale: float) -> Iterator[Figure]:
 def _typing_beside_a_paster(server: Server, duration: float) -> Figure:
     typists = [Visitor(server) for _ in range(TYPISTS)]
     texts = [english(10_000, seed) for seed in range(TYPISTS)]
-    pastes = [english(MB, seed) for seed in range(100, 110)]
+    pastes = [english(MB, seed).encode()[:MB].decode(errors="ignore") for seed in range(100, 110)]
     for typist, text in zip(typists, texts, strict=True):
         typist.draw(DEFAULT_TOKENIZER, text)
     waits: dict[bool, list[float]] = {False: [], True: []}
@@ -63,7 +63,8 @@ def _type(typist: Visitor, text: str, duration: float) -> list[float]:
 def _paste(server: Server, pastes: list[str], done: threading.Event) -> None:
     with Visitor(server) as paster:
         while not done.is_set():
-            assert paster.draw(DEFAULT_TOKENIZER, random.choice(pastes))["length"] == MB
+            text = random.choice(pastes)
+            assert paster.draw(DEFAULT_TOKENIZER, text)["length"] == len(text)
 
 
 def _memory_after_a_crowd(crowd: Crowd, requests: int) -> Figure:

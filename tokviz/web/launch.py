@@ -23,7 +23,7 @@ def launch(settings: Settings, host: str, port: int) -> str:
         # This is how Gradio logs a failed event, and its errors quote the visitor's input.
         traceback.print_exc = lambda *_, **__: log_failure(sys.exception() or Exception(), settings)
     blocks = app.build(settings)
-    upkeep.bound_queue(blocks, settings)
+    upkeep.bound_memory(blocks, settings)
     appearance = app.appearance()
     appearance["head"] = appearance.get("head", "") + pwa.HEAD
     try:

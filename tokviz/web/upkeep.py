@@ -3,9 +3,11 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, cast
 
 import gradio as gr
+from gradio import state_holder
 from gradio.routes import file_upload_statuses
 
 from tokviz.core.settings import Settings
@@ -14,7 +16,24 @@ from tokviz.loading.access import Access
 from tokviz.web import files
 
 
-def bound_queue(blocks: gr.Blocks, settings: Settings) -> None:
+class _Session(state_holder.SessionState):
+    """Gradio's, without the copy of the page that it keeps for deep links.
+
+    That copy holds the visitor's last inputs and results, and making it stalls the event loop.
+    """
+
+    def __init__(self, blocks: gr.Blocks) -> None:
+        super().__init__(cast(gr.Blocks, SimpleNamespace(default_config=blocks.default_config, blocks={})))
+
+    def _update_config(self, key: int) -> None:
+        pass
+
+    def _update_value_in_config(self, key: int, value: Any) -> None:
+        pass
+
+
+def bound_memory(blocks: gr.Blocks, settings: Settings) -> None:
+    state_holder.SessionState = _Session  # type: ignore[misc]
     # Blocks.queue() would set the first two, but it builds the whole FastAPI app once more.
     blocks.api_open = False
     blocks._queue.max_size = settings.max_queued_requests
