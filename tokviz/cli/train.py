@@ -55,7 +55,6 @@ def command(
     files: tuple[Path, ...], sweep: str, sources: tuple[str, ...], as_json: bool, **chosen: Any
 ) -> None:
     """Train a tokenizer on text files or folders, and measure it beside any -t tokenizers."""
-    from tokviz.render.training import training_text
     from tokviz.training.plan import sizes_in
     from tokviz.training.train import train
 
@@ -64,4 +63,6 @@ def command(
     if as_json:
         print_json(training)
     else:
+        from tokviz.render.training import training_text
+
         console().print(training_text(training))

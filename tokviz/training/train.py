@@ -4,26 +4,23 @@ import os
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from tokviz.backends.segmented import SegmentedBackend
-from tokviz.backends.tokenizer_json import JsonBackend
 from tokviz.core.errors import InputError
 from tokviz.core.progress import Report, silent
-from tokviz.core.settings import size_in_words
 from tokviz.core.text_files import DEFAULT_ENCODING, files_in
-from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.workers import Stopped, Worker
 from tokviz.loading.access import Access
-from tokviz.loading.load import Source, load_with
-from tokviz.training import destination, scores
-from tokviz.training.corpus import FEWEST_LINES_TO_HOLD_OUT, Corpus, Reading, survey
-from tokviz.training.folder import folder_files
-from tokviz.training.learning import Learned, Saved, finished, learn
+from tokviz.training import destination
+from tokviz.training.corpus import Corpus, Reading, survey
+from tokviz.training.learning import Learned, finished, learn
 from tokviz.training.plan import Plan, plan_of
 from tokviz.training.recipes import DEFAULT_HOLDOUT, DEFAULT_RECIPE
-from tokviz.training.result import Sample, SweepPoint, Training
+from tokviz.training.result import Training
 
-_EXAMPLE_CHARACTERS = 600
+if TYPE_CHECKING:
+    from tokviz.core.tokenizer import Tokenizer
+    from tokviz.loading.load import Source
 
 
 def train(
@@ -43,7 +40,7 @@ def train(
     out: str | Path | None = None,
     name: str | None = None,
     force: bool = False,
-    tokenizers: Sequence[Source] = (),
+    tokenizers: "Sequence[Source]" = (),
     access: Access | None = None,
     report: Report = silent,
 ) -> Training:
@@ -61,33 +58,20 @@ def train(
     folder, source = _place(out, name, destination.default_name(paths, recipe), access)
     destination.check_writable(folder, force, text.files)
     size = survey(text, report)
-    others = [
-        load_with(each, access) for each in ([tokenizers] if isinstance(tokenizers, Source) else tokenizers)
-    ]
+    others = _loaded(tokenizers, access) if tokenizers else []
 
     reading = Reading(text, size, plan.holdout)
     learned = _learned(plan, reading, report)
-    sample, model = learned.sample, learned.models[plan.vocab_size]
     report("Measuring", 0, None)
-    new = _tokenizer(source, plan, model)
-    measured = Sample(
-        reading.held_out, len(sample), sum(len(line.encode()) for line in sample), _example(sample)
-    )
-    training = Training(
-        path=folder,
-        source=source,
-        vocab_size=len(new.vocab),
-        options=plan,
-        corpus=size,
-        sample=measured,
-        scores=[scores.score(each, sample) for each in [new, *others] if sample],
-        longest_tokens=scores.longest_tokens(new.vocab),
-        sweep=[_sweep_point(plan, asked, learned) for asked in plan.sweep],
-        notes=_notes(plan, text, measured, len(new.vocab)),
-    )
+    # Imported only now, so that NumPy and the backends add nothing to the trainer's peak of memory.
+    from tokviz.training.folder import folder_files
+    from tokviz.training.measuring import measured
+
+    training = measured(folder, source, plan, reading, learned, others)
+    files = folder_files(finished(plan, learned.models[plan.vocab_size]), training, text)
     report("Saving", 0, None)
     destination.check_writable(folder, force, text.files)  # Hours may have passed.
-    destination.write_folder(folder, folder_files(finished(plan, model), training, text))
+    destination.write_folder(folder, files)
     return training
 
 
@@ -101,6 +85,12 @@ def _place(out: str | Path | None, name: str | None, default: str, access: Acces
     folder = destination.named_folder(access.settings.models, name)
     hidden = not access.settings.public and Path(name).exists()  # As a source, a path comes before a name.
     return folder, str(folder) if hidden else name
+
+
+def _loaded(sources: "Sequence[Source]", access: Access) -> "list[Tokenizer]":
+    from tokviz.loading.load import load_with
+
+    return [load_with(source, access) for source in ([sources] if isinstance(sources, str) else sources)]
 
 
 def _learned(plan: Plan, reading: Reading, report: Report) -> Learned:
@@ -117,45 +107,3 @@ def _learned(plan: Plan, reading: Reading, report: Report) -> Learned:
     except Stopped as error:
         raise InputError(f"The training did not finish. {error} Try a smaller corpus.") from None
     return learned
-
-
-def _tokenizer(source: str, plan: Plan, model: Saved) -> Tokenizer:
-    backend = JsonBackend(finished(plan, model))
-    return Tokenizer(source, SegmentedBackend(backend) if plan.segment else backend)
-
-
-def _sweep_point(plan: Plan, size: int, learned: Learned) -> SweepPoint:
-    model = learned.models[size]
-    tokenizer = _tokenizer(f"The tokenizer of size {size:,}", plan, model)
-    return SweepPoint(size, len(model["vocab"]), scores.bytes_per_token(tokenizer, learned.sample))
-
-
-def _example(sample: list[str]) -> str:
-    return "\n".join(line.rstrip("\r\n") for line in sample[:5])[:_EXAMPLE_CHARACTERS]
-
-
-def _notes(plan: Plan, corpus: Corpus, sample: Sample, reached: int) -> list[str]:
-    notes = [_sample_note(plan, sample)] if sample.lines else []
-    if plan.vocab_size and reached < plan.vocab_size:
-        remedy = "More text, or a lower minimum frequency," if (plan.min_frequency or 0) > 1 else "More text"
-        notes.append(
-            f"The corpus could not fill the size asked for: {reached:,} of {plan.vocab_size:,} tokens. "
-            f"{remedy} would give more."
-            if plan.steps.learns_pieces
-            else f"The alphabet could not fill the size asked for: {reached:,} of {plan.vocab_size:,} tokens."
-        )
-    if corpus.field is None and any(".jsonl" in map(str.lower, file.suffixes) for file in corpus.files):
-        notes.append("JSONL was read as plain text, braces and all. Name a field to train on that alone.")
-    return notes
-
-
-def _sample_note(plan: Plan, sample: Sample) -> str:
-    amount = f"{sample.lines:,} {'line' if sample.lines == 1 else 'lines'} ({size_in_words(sample.bytes)})"
-    if sample.held_out:
-        return f"Held out from training, and measured on: {amount}."
-    if not plan.steps.learns_pieces:
-        return f"Nothing is held out for {plan.recipe}. Measured on {amount} of the corpus."
-    why = (
-        f"the corpus has fewer than {FEWEST_LINES_TO_HOLD_OUT} lines" if plan.holdout else "the holdout is 0"
-    )
-    return f"Nothing was held out, as {why}. Measured on {amount} of the training text, which flatters it."
