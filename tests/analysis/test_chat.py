@@ -261,7 +261,8 @@ def test_a_calls_name_repeated_in_the_tools_header_is_not_trained(smollm):
             chatml("{{ m.content | upper }}"), ["YES<|im_end|>", "AGAIN: YES.<|im_end|>"], id="altered words"
         ),
         pytest.param(
-            "{% for m in messages %}{{ ' ' + m.content + eos_token if m.role == 'assistant' else '[Q] ' + m.content + ' [A]' }}{% endfor %}",
+            "{% for m in messages %}{{ ' ' + m.content + eos_token "
+            "if m.role == 'assistant' else '[Q] ' + m.content + ' [A]' }}{% endfor %}",
             [" yes<|im_end|>", " Again: yes.<|im_end|>"],
             id="no header",
         ),
@@ -351,12 +352,16 @@ def test_named_templates_are_chosen_as_transformers_does(tmp_path, smollm):
         ("\n{% if %}", "mistake on line 2"),
         ("{{ messages.__class__.__mro__ }}", "unsafe"),
         ("{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "recursion"),
-        ("{{ messages[0].content * 2000000 }}", "over the limit"),
     ],
 )
 def test_a_failing_template_gives_one_message(smollm, template, message):
     with pytest.raises(tokviz.InputError, match=message):
         chat(TREE, smollm, template=template)
+
+
+def test_a_text_over_the_size_limit_is_refused(smollm):
+    with pytest.raises(tokviz.InputError, match="over the limit of 50"):
+        chat(TREE, smollm, access=Access(Settings(max_text_bytes=50)))
 
 
 def test_an_endless_template_is_stopped_and_the_next_chat_works(smollm):

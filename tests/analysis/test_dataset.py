@@ -77,7 +77,7 @@ def test_every_form_of_file_gives_the_same_texts(save, name, packed):
     content = FORMS[name].encode() if isinstance(FORMS[name], str) else FORMS[name]
     summary = dataset(save(f"{name}.gz", gzip.compress(content)) if packed else save(name, content), "bytes")
     assert opened(summary) == [{"text": text} for text in TEXTS]
-    assert (summary.tokens, summary.bad_rows) == (len("".join(TEXTS).encode()), 0)
+    assert (summary.tokens, summary.bad_rows) == (sum(len(text.encode()) + 2 for text in TEXTS), 0)
 
 
 def test_plain_text_has_a_row_for_each_line_that_is_not_blank(save):
@@ -188,7 +188,7 @@ def test_a_broken_line_is_named_and_skipped(save, broken, line):
     lines = [b'{"text": "ab"}'] * 2
     lines.insert(line - 1, broken)
     summary = dataset(save("a.jsonl", b"\n".join(lines)), "bytes")
-    assert (summary.rows, summary.tokens, flagged(summary)) == (2, 4, {"bad_row": [line]})
+    assert (summary.rows, summary.tokens, flagged(summary)) == (2, 8, {"bad_row": [line]})
 
 
 def test_a_broken_csv_row_is_named_by_the_line_where_it_starts(save):

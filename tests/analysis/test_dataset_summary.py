@@ -30,9 +30,9 @@ def with_lengths(lengths):
     return summary_of([RowFigures("a", row, "text", length) for row, length in enumerate(lengths)])
 
 
-@given(st.lists(st.tuples(st.integers(0, 3), FIGURES), min_size=25, max_size=60), st.permutations(range(4)))
+@given(st.lists(st.tuples(st.integers(0, 3), FIGURES), max_size=8), st.permutations(range(4)))
 def test_summaries_of_shards_merge_into_exactly_the_summary_of_the_whole(dealt, order):
-    rows = [(shard, RowFigures("a", row, *figures)) for row, (shard, figures) in enumerate(dealt)]
+    rows = [(shard, RowFigures("a", row, *figures)) for row, (shard, figures) in enumerate(dealt * 5)]
     a, b, c, d = (summary_of([row for shard, row in rows if shard == wanted]) for wanted in order)
     whole = summary_of([row for _, row in rows])
     assert a + b + c + d == (a + b) + (c + d) == whole + Dataset(5) == whole

@@ -10,8 +10,9 @@ from tokviz.analysis.chat_findings import WARNING, Finding, findings_of
 from tokviz.analysis.chat_layout import lay_out
 from tokviz.analysis.chat_template import TEMPLATE_BYTES, choose_template, import_renderer, runaway
 from tokviz.analysis.chat_tokens import ChatTokens
-from tokviz.analysis.conversation import read_conversation
+from tokviz.analysis.conversation import TOO_DEEP, read_conversation
 from tokviz.core.arrays import Flags, Ints
+from tokviz.core.errors import InputError
 from tokviz.core.tokens import Tokens
 from tokviz.core.workers import Stopped, borrowed_worker
 from tokviz.loading.access import Access
@@ -101,6 +102,8 @@ def chat(
             )
         except Stopped as stopped:
             raise runaway(stopped) from None
+        except RecursionError:
+            raise InputError(TOO_DEEP) from None
     placed = ChatTokens(loaded.encode(layout.text, add_special=False), layout)
 
     def by_message(flags: Flags | slice) -> list[int]:

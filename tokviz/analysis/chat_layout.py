@@ -18,7 +18,7 @@ from tokviz.analysis.chat_runs import (
 )
 from tokviz.analysis.chat_template import Rendered, Renderer, Span, Template
 from tokviz.analysis.chat_turns import Opening, Turn, Turns, Underivable, any_of
-from tokviz.analysis.conversation import Conversation, is_text_part
+from tokviz.analysis.conversation import TOO_DEEP, Conversation, is_text_part
 from tokviz.core.errors import InputError
 
 NO_MESSAGE = -1
@@ -46,9 +46,8 @@ class Layout:
     replies: list[Reply]
     no_mask: str | None = None  # Why the replies are not known.
     tagged: bool = False  # The replies are the template's own `{% generation %}` blocks.
-    owners: list[tuple[int, int]] = field(
-        default_factory=lambda: [(0, NO_MESSAGE)]
-    )  # From where, which message.
+    # From each position on, which message the text belongs to.
+    owners: list[tuple[int, int]] = field(default_factory=lambda: [(0, NO_MESSAGE)])
     contents: list[Span] = field(default_factory=list)
     injected: Span | None = None
     dropped: list[Dropped] = field(default_factory=list)
@@ -84,7 +83,7 @@ class Layouts:
                 if plan and (starts := fit(rendered.text, plan.skeleton, probe.runs)):
                     return self._placed(conversation, rendered, probe, plan, starts)
         except RecursionError:
-            raise InputError("The conversation is nested too deeply. Flatten its tool calls.") from None
+            raise InputError(TOO_DEEP) from None
         if rendered.generated is None:
             return Layout(
                 rendered.text, [], "the template changes the messages in a way that cannot be traced"

@@ -64,7 +64,7 @@ class Turns:
         ]
         self.frame = renderer.attempt(sample) or ""  # What the template writes around any plain turns.
         # A token that ends the user's turn, and comes again after a reply, ends that turn too.
-        user_end = self._control.search(_after(self.frame, 0) or "")
+        user_end = self._control.search(_after(renderer.attempt(sample[:1]), 0) or "")
         self._stop = any_of({roles.get("eos_token", ""), user_end[0] if user_end else ""})
         between = _after(self.frame, 1) or ""
         closing = _shared(between, _after(renderer.attempt(sample[:2]), 1) or "")

@@ -10,6 +10,7 @@ from tokviz.core.errors import InputError
 Message = dict[str, Any]
 
 ASSISTANT_ROLES = ("assistant", "model")
+TOO_DEEP = "The conversation is nested too deeply. Flatten its tools and their arguments."
 _SHAREGPT_ROLES = {
     **dict.fromkeys(("human", "user"), "user"),
     **dict.fromkeys(("gpt", "chatgpt", "bing", "bard", "bot", "assistant", "model"), "assistant"),

@@ -72,7 +72,7 @@ class DataFile:
             raise self._undecodable() from None
 
     def _text(self, text: IO[str], suffix: str) -> Iterator[Record]:
-        head = _lines_until(text, filled=2)
+        head = _lines_until(text, filled=3)
         filled = [line for line in head if line.strip()]
         if not filled:
             return iter(())
@@ -109,7 +109,8 @@ class DataFile:
         if not isinstance(rows, list) or is_message_list(rows):
             rows = [rows]
         for number, row in enumerate(rows, 1):
-            yield Record(number, {"text": row} if isinstance(row, str) else row, len(written) // len(rows))
+            line = json.dumps(row, ensure_ascii=False)  # Unlike a deeply nested value, text always pickles.
+            yield Record(number, line, len(line))
 
     def _table(self, lines: Iterator[str], delimiters: str) -> Iterator[Record]:
         csv.field_size_limit(2**31 - 1)
@@ -199,13 +200,11 @@ def _lines_until(text: IO[str], filled: int) -> list[str]:
 
 
 def _is_one_value(first_lines: list[str], suffix: str) -> bool:
-    """People give either extension to either form, so the first two lines decide."""
-    opening = first_lines[0].strip()
-    if len(first_lines) > 1 and _is_json(opening, dict | list):
+    """People give either extension to either form, so the first lines decide."""
+    opening, *others = first_lines
+    if others and (_is_json(opening, dict | list) or all(_is_json(line, dict) for line in others)):
         return False
-    if opening == "{" or opening.startswith("["):
-        return True
-    return suffix == ".json" and not (len(first_lines) > 1 and _is_json(first_lines[1], dict))
+    return suffix == ".json" or opening.strip() == "{" or opening.lstrip().startswith("[")
 
 
 def _is_json(line: str, kind: Any) -> bool:
