@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 import tokviz
-from tests.texts import any_text
 from tokviz.analysis import diff as diff_module
 from tokviz.analysis.diff_vocab import Entry
 from tokviz.core.details import NamedToken
@@ -130,9 +129,12 @@ def test_shuffled_numbers_are_not_called_a_shift(tmp_path):
     assert result.vocabulary.renumbered.listed == [Entry("a", 0, 2), Entry("c", 2, 0)]
 
 
-@given(st.lists(any_text, min_size=1, max_size=5))
-def test_groups_agree_with_a_slow_and_obvious_comparison(texts):
-    sides = [tokviz.load(source) for source in (GPT2, SMOL)]
+@given(texts=st.lists(st.text("abcde \n", max_size=6), min_size=1, max_size=6))
+def test_groups_agree_with_a_slow_and_obvious_comparison(tmp_path, texts):
+    # Each has a character and a merge of its own, and they number some shared tokens differently.
+    first_file = tiny(tmp_path / "a.json", "a b c \n d", [("a", "b"), ("b", "c")])
+    second_file = tiny(tmp_path / "b.json", "a c b \n e", [("b", "c"), ("c", "c")])
+    sides = [tokviz.load(first_file), tokviz.load(second_file)]
     expected = Counter()
     for text in texts:
         first, second = (side.encode(text, add_special=False) for side in sides)
