@@ -53,6 +53,7 @@ def test_a_new_chat_template_is_noticed_but_new_weights_are_not(tmp_path):
     assert tokviz.load(write(tmp_path, {"model.safetensors": "1"})) is first
     changed = tokviz.load(write(tmp_path, {"chat_template.jinja": "hi"}))
     assert changed.profile.chat_templates == {"default": "hi"}
+    assert changed.profile.roles == first.profile.roles == {"unk_token": "<unk>"}
 
 
 def test_a_failure_is_not_remembered(hub):

@@ -144,6 +144,17 @@ def test_another_programs_partial_snapshot_is_completed_or_else_used_as_it_is(hu
     assert "tokenizer.json" not in hub.downloads
 
 
+def test_what_transformers_cached_loads_without_a_request(hub, tmp_path):
+    commit = "a" * 40
+    cached = {
+        f"snapshots/{commit}/{name}": MODEL[name] for name in ("tokenizer.json", "tokenizer_config.json")
+    }
+    notes = {"refs/main": commit, f".no_exist/{commit}/chat_template.jinja": ""}
+    write(tmp_path / "home/hub/models--org--tea", cached | notes)
+    assert ids(tokviz.load("org/tea")) == [1, 2]
+    assert hub.requests == []
+
+
 def test_after_a_day_a_branch_is_looked_up_again_if_the_hub_is_there(hub, tmp_path, restart):
     def a_day_later():
         restart()

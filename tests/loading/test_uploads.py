@@ -10,7 +10,7 @@ import zipfile
 import pytest
 
 import tokviz
-from tests.loading.small import OWN_CODE, TEA, access, ids, write
+from tests.loading.small import OWN_CODE, TEA, access, ids, words, write
 from tokviz.loading.load import load_with
 from tokviz.loading.upload_store import remove_expired
 from tokviz.loading.uploads import label, store_folder, store_upload
@@ -44,11 +44,11 @@ def zipped(files, method=zipfile.ZIP_DEFLATED):
 
 
 def test_one_file_of_any_name_gets_an_unguessable_source(upload):
-    first, second = (upload({"C:\\fakepath\\my tea (1).txt": TEA}) for _ in range(2))
+    first, second = (upload({"C:\\fakepath\\my tea (1).bin": TEA}) for _ in range(2))
     assert re.fullmatch("upload:[0-9a-f]{32}", first)
     assert first != second
     assert ids(tokviz.load(first)) == [1, 2]
-    assert (label(first, access()), label("bytes", access())) == ("my tea (1).txt", "bytes")
+    assert (label(first, access()), label("bytes", access())) == ("my tea (1).bin", "bytes")
 
 
 def test_files_that_belong_together_are_read_together(upload):
@@ -78,7 +78,8 @@ def test_a_zip_of_a_checkpoint_loads_and_its_code_and_weights_are_left_out(uploa
         ({"tea.json": TEA.replace('"<unk>":0,', "")}, {}, "^tea.json failed"),
         ({"notes.txt": "Dear diary"}, {}, "^notes.txt is not a tokenizer file"),
         ({"tea.dat": pickle.dumps({})}, {}, "pickle"),
-        ({"tea.pkl": pickle.dumps({})}, {}, "pickles are never read"),
+        ({"tea.pkl": pickle.dumps({}), "tea.py": ""}, {}, "^tea.pkl and 1 more has no tokenizer file"),
+        ({"a.zip": zipped({"a.bin": " " * 2_000_000})}, {"max_unpacked_bytes": 10**6}, "of 1 MB"),
         (OWN_CODE, {}, "own Python code"),
         ({"..": TEA}, {}, "no plain file name"),
         ({"a/tea.json": TEA, "b/Tea.json": TEA}, {}, "Two files"),
@@ -127,3 +128,11 @@ def test_a_stored_folder_loads_in_another_process_of_the_same_mode(hub, tmp_path
     assert subprocess.check_output([sys.executable, "-c", script], env=environment, text=True) == "[2]\n"
     with pytest.raises(tokviz.LoadError, match="never on this server"):
         load_with(source, access(public=True))
+
+
+def test_a_stored_folder_keeps_its_word_segmentation(hub, tmp_path):
+    config = {"tokviz": {"format": 1, "segment": "zh"}}
+    folder = write(
+        tmp_path / "trained", {"tokenizer.json": words("喜欢", "绿茶"), "tokenizer_config.json": config}
+    )
+    assert ids(tokviz.load(store_folder(folder, "mine", access())), "喜欢绿茶") == [1, 2]

@@ -72,6 +72,8 @@ def configured(backend: Backend, config: Configuration, defaults: ClassDefaults)
     """The backend with the configuration's special tokens, roles and chat templates."""
     if not isinstance(backend, JsonBackend):
         return backend
+    if not config.values and not config.model_type:
+        return JsonBackend(backend.engine, partial(_with_templates, backend, config.chat_templates))
     message = f"The special tokens configured in {defaults.folder} are malformed ({{cause}}). Mend them."
     with library_failure(LoadError, message):
         _add_missing_tokens(backend.engine, config.values)
@@ -85,6 +87,10 @@ def configured(backend: Backend, config: Configuration, defaults: ClassDefaults)
     if generic or config.has_own_code:  # Then no class of transformers has defaults to add.
         return JsonBackend(backend.engine, partial(replace, written))
     return JsonBackend(backend.engine, partial(defaults.complete, written))
+
+
+def _with_templates(backend: Backend, templates: dict[str, str]) -> Profile:
+    return replace(backend.profile, chat_templates=templates)
 
 
 def _chat_templates(folder: Path, written: Any) -> dict[str, str]:

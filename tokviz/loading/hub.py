@@ -71,7 +71,9 @@ def _from_cache(
             and join(path, needed[0]) in files
             and all(snapshot.is_settled(join(path, each)) for each in needed)
         )
-        has_tokenizer = any(basename(file) != "config.json" for file in files)
+        has_tokenizer = snapshot.is_settled(join(path, needed[0])) or any(
+            file_names.is_vocabulary(basename(file)) for file in files
+        )
         if not (complete or (has_tokenizer and not strict)):
             return None
     return Fetched(snapshot, path)

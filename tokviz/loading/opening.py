@@ -126,5 +126,5 @@ def _speaking_of(name: str, access: Access, *paths: Path) -> Iterator[None]:
     except TokvizError as error:
         spellings = [re.escape(each) for each in sorted(map(str, paths), key=len, reverse=True)]
         if access.settings.public:  # A library's words may be cut off in the middle of a path.
-            spellings.append(re.escape(str(Path(*paths[0].parts[:2]))) + r"[^\s)]*")
+            spellings.append(rf"(?<!\w){re.escape(str(Path(*paths[0].parts[:2])))}[/\\][^\s)]*")
         raise LoadError(re.sub("|".join(spellings), lambda _: name, str(error))) from error.__cause__

@@ -79,7 +79,7 @@ def _members(archive: zipfile.ZipFile, name: str, access: Access) -> list[_Incom
         path = member.filename.replace("\\", "/").removeprefix("./")
         if path and not path.endswith("/"):
             members.append(_Incoming(path, member.file_size, partial(archive.open, member)))
-    unpacked = sum(member.size for member in members if _is_needed(member.path))
+    unpacked = sum(member.size for member in members if len(members) == 1 or _is_needed(member.path))
     _check_size(
         f"Unpacked, {name}", unpacked, access.settings.max_unpacked_bytes, "TOKVIZ_MAX_UNPACKED_BYTES"
     )
@@ -87,7 +87,7 @@ def _members(archive: zipfile.ZipFile, name: str, access: Access) -> list[_Incom
 
 
 def _is_needed(path: str) -> bool:
-    """Code and weights, which are often pickles, never reach the disk."""
+    """Nothing would read code, or weights, which are often pickles."""
     hidden = any(part.startswith(".") or part == "__MACOSX" for part in path.split("/"))
     return not (hidden or file_names.is_weights(path) or path.lower().endswith(_CODE))
 
@@ -95,11 +95,8 @@ def _is_needed(path: str) -> bool:
 def _store(files: list[_Incoming], label: str, access: Access) -> str:
     label = label[:_LONGEST_LABEL]
     _check_names(files, label)
-    if not (files := [file for file in files if _is_needed(file.path)]):
-        raise LoadError(
-            f"{label} holds no tokenizer file: code, weights and pickles are never read. "
-            "Upload tokenizer.json or tokenizer.model."
-        )
+    if len(files) != 1:  # A file that comes alone is judged by its content.
+        files = [file for file in files if _is_needed(file.path)]
     upload = new_upload(label, access)
     try:
         with _storing:
