@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 from tests.crowd import Crowd
@@ -129,6 +130,16 @@ def test_no_text_is_logged_even_when_an_event_fails(public, visitor):
     assert "close_stream" in visitor.get(f"gradio_api/queue/data?session_hash={visitor.session}").text
     assert "Error at:" in public.log()
     assert "own words" not in public.log()
+
+
+def test_a_long_text_is_worked_on_aside_with_the_same_answer(public, visitor, words):
+    source = visitor.upload_tokenizer("words.json", words)
+    for ask in (visitor.draw, visitor.tokenize):
+        assert list(ask(source, "green tea " * 11_000)["ids"]) == [1, 2] * 11_000
+        assert "lone surrogate" in refusal(ask, source, "green tea " * 11_000 + "\ud83c")
+    if psutil.POSIX:
+        server = psutil.Process(public.process.pid)
+        assert max(worker.nice() for worker in server.children()) > server.nice()
 
 
 def test_a_crowd_gets_right_answers_and_leaves_memory_flat(public):

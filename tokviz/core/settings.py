@@ -39,7 +39,7 @@ class Settings:
     max_requests_per_minute: int = _limit(60_000, 3_000, "Requests from one address")
     max_open_requests: int = _limit(1_000, 100, "Requests from one address that are open at once")
     max_active_requests: int = _limit(32, 4, "Those of them that are worked on; the others wait")
-    max_large_requests: int = _limit(4, 1, "Texts over 200 KB that are worked on at once; the others wait")
+    max_large_requests: int = _limit(4, 1, "Texts over 100 KB that are worked on at once; the others wait")
     max_queued_requests: int = _limit(1_000, 64, "Jobs and API calls that wait in the queue")
     max_sessions: int = _limit(100, 300, "Open pages whose state the server keeps")
     answer_seconds: int = _limit(60, 10, "How long a queued answer waits to be fetched, at least")

@@ -34,7 +34,8 @@ def bounded(receive: Receive, headers: Headers, limit: int, message: str) -> Rec
     return receive_within_limit
 
 
-async def checked_json(request: Request) -> bytes:
+async def checked_json(request: Request) -> tuple[bytes, dict[str, Any]]:
+    """The body, and what it says."""
     # Gradio would take a form too, and save its files.
     if not request.headers.get("content-type", "").startswith("application/json"):
         raise Refusal(415, "This route takes JSON. Send it with Content-Type: application/json.")
@@ -52,7 +53,7 @@ async def checked_json(request: Request) -> bytes:
     # Gradio keeps these as keys.
     if any(len(str(fields.get(name))) > _LONGEST_NAME for name in ("session_hash", "event_id")):
         raise Refusal(400, f"A session or event is named by at most {_LONGEST_NAME} characters. Use fewer.")
-    return body
+    return body, fields
 
 
 def replaying(body: bytes, receive: Receive) -> Receive:

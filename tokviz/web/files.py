@@ -3,12 +3,11 @@
 import os
 import secrets
 import shutil
+import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-
-from gradio.utils import get_upload_folder
 
 from tokviz.core.errors import InputError
 from tokviz.core.settings import Settings, size_in_words
@@ -19,7 +18,8 @@ _LEAST_BYTES = 32_000
 
 
 def root() -> Path:
-    return Path(get_upload_folder())
+    """Gradio's own folder for files. `serve` makes a new one."""
+    return Path(os.environ.get("GRADIO_TEMP_DIR") or Path(tempfile.gettempdir(), "gradio").resolve())
 
 
 def holds(path: str) -> bool:

@@ -10,6 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tokviz.core.settings import Settings, size_in_words
 from tokviz.web import bodies
+from tokviz.web.long_texts import LONG_BYTES
 from tokviz.web.messages import log_failure
 from tokviz.web.origins import check_origin
 from tokviz.web.refusal import Refusal
@@ -29,7 +30,6 @@ _UPLOAD = "/gradio_api/upload"
 
 _ENVELOPE_BYTES = 100_000  # For what a request holds beside its text or its files.
 _JSON_BYTES_A_BYTE = 6  # A control character is written \u0000.
-_LARGE_BYTES = 200_000
 _OWN_HOST_ONLY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
 
 
@@ -98,15 +98,15 @@ class Guard:
                 raise Refusal(404, "tokviz has no such route. Its page is at /.")
 
     async def _pass_json(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """Long texts take turns, which leaves processors and memory for those who type."""
-        body = await bodies.checked_json(Request(scope, receive))
+        """Long texts wait their turn here, where they hold no thread that a keystroke needs."""
+        body, fields = await bodies.checked_json(Request(scope, receive))
         held: list[Message] = []
 
         async def hold(message: Message) -> None:  # A slow reader must not keep the turn.
             held.append(message)
 
-        async with self._large_turn if len(body) > _LARGE_BYTES else nullcontext():
-            await self._app(scope, bodies.replaying(body, receive), hold)
+        async with self._large_turn if len(body) > LONG_BYTES else nullcontext():
+            await self._app(scope | {"json": fields}, bodies.replaying(body, receive), hold)
         for message in held:
             await send(message)
 

@@ -12,7 +12,7 @@ from tokviz.core.settings import Settings
 from tokviz.loading.access import Access
 from tokviz.loading.load import default_tokenizer
 from tokviz.render.drawing import text_drawing
-from tokviz.web import app, file_routes, pwa, upkeep
+from tokviz.web import app, file_routes, pwa, server_functions, upkeep
 from tokviz.web.guard import Guard
 from tokviz.web.messages import log_failure
 
@@ -47,7 +47,7 @@ def launch(settings: Settings, host: str, port: int) -> str:
             enable_monitoring=False,
             app_kwargs={
                 "middleware": [Middleware(Guard, settings)],
-                "routes": [*pwa.routes(), *file_routes.routes(settings)],
+                "routes": [*server_functions.routes(blocks), *pwa.routes(), *file_routes.routes(settings)],
                 "lifespan": upkeep.lifespan(blocks, settings),
             },
         )
