@@ -29,10 +29,11 @@ def assert_works_or_is_refused_by_name(path, data, pattern=None):
     path.write_bytes(data)
     try:
         tokenizer = Tokenizer(path.name, read_file(path, pattern))
+        details = tokenizer.details
     except LoadError as error:
         assert path.name in str(error)
         return
-    assert tokenizer.details.vocab_size > 0
+    assert details.vocab_size > 0
     try:
         tokens = tokenizer.encode("ab <s>é\n")
     except InputError:

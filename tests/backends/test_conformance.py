@@ -11,10 +11,14 @@ from tests.backends.subjects import NAMES, SUBJECTS, reference, tokenizer
 from tests.rules import assert_obeys_the_rules
 from tests.texts import FRAGMENTS, any_text
 
-pytestmark = pytest.mark.parametrize("name", NAMES)
-
 FLAGS = list(product([False, True], repeat=2))
 PROSE = "Hello,  World! Don't pay $1,234.50 for the HTTPServer's café.\r\n\tif x:\n        tea 🍵 中文 "
+
+
+@pytest.fixture(scope="module", params=NAMES)
+def name(request):
+    yield request.param
+    reference.cache_clear()  # All of them together would take gigabytes.
 
 
 @given(text=any_text)

@@ -81,7 +81,7 @@ def test_a_model_cut_off_between_two_pieces_is_refused(tmp_path):
 def test_a_piece_that_is_not_text_is_refused(tmp_path):
     (tmp_path / "bad.model").write_bytes(trained().replace("▁the".encode(), b"\xff\xff\xffthe"))
     with pytest.raises(LoadError, match=r"bad\.model is a damaged"):
-        read_file(tmp_path / "bad.model")
+        tokviz.load(tmp_path / "bad.model")
 
 
 @given(data=st.deferred(lambda: damaged(trained())))

@@ -81,7 +81,9 @@ class _WordPiece(_Converted):
 def _byte_level(vocabulary: Vocabulary) -> Backend:
     split = SPLITS[vocabulary.metadata.get("tokenizer.ggml.pre") or "default"]
     engine = Engine(models.BPE(vocabulary.ids, _merges(vocabulary), ignore_merges=split.whole_words))
-    steps = [pre_tokenizers.Split(Regex(pattern), "isolated") for pattern in split.patterns]
+    steps: list[pre_tokenizers.PreTokenizer] = [
+        pre_tokenizers.Split(Regex(pattern), "isolated") for pattern in split.patterns
+    ]
     steps.append(pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False))
     # Both libraries drop a byte that the vocabulary lacks, but only `tokenizers` would merge across the gap.
     if missing := [letter for letter in byte_level.piece_of(_UTF8_BYTES) if letter not in vocabulary.ids]:
@@ -126,7 +128,7 @@ def _word_piece_normalizer(vocabulary: Vocabulary) -> normalizers.Normalizer:
     is new enough to ask for stripping.
     """
     lowercase = vocabulary.flag("normalizer.lowercase", True)
-    steps = [normalizers.Replace(Regex(r"[\v\f\u0085]"), " ")]
+    steps: list[normalizers.Normalizer] = [normalizers.Replace(Regex(r"[\v\f\u0085]"), " ")]
     if vocabulary.flag("normalizer.strip_accents", lowercase):
         # A control character, which cleaning removes, keeps each character apart through NFD.
         steps += [

@@ -4,10 +4,17 @@ Converting its scores to a list of merges would not do: among equal scores the l
 which such a list cannot say, and all runs of spaces have one score.
 """
 
-from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec
+from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
 from tokviz.backends.gguf_vocabulary import Vocabulary, column
-from tokviz.backends.sentencepiece_model import BYTE, UNKNOWN, USER_DEFINED, SentencePieceBackend, vocab_of
+from tokviz.backends.sentencepiece_model import (
+    BYTE,
+    NORMAL,
+    UNKNOWN,
+    USER_DEFINED,
+    SentencePieceBackend,
+    vocab_of,
+)
 from tokviz.backends.typed_specials import TypedSpecials
 from tokviz.core.backend import Profile
 from tokviz.core.lazy import lazy
@@ -21,14 +28,15 @@ class GgufSentencePiece(SentencePieceBackend):
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._pieces = vocabulary.pieces
-        self._kinds = [kind if kind != BYTE else 0 for kind in vocabulary.kinds]
+        # Whatever the file says, llama.cpp finds its byte tokens by name.
+        self._kinds = [NORMAL if kind == BYTE else kind for kind in vocabulary.kinds]
         self._trimming = vocabulary.trimming_ids()
         self._space_prefix = vocabulary.flag("add_space_prefix", True)
         self._profile = vocabulary.profile()
         self.layout = vocabulary.layout(adds_bos=True)
 
         model = ModelProto()
-        model.trainer_spec.model_type = TrainerSpec.BPE
+        model.trainer_spec.model_type = model.trainer_spec.BPE
         model.normalizer_spec.add_dummy_prefix = self._space_prefix
         model.normalizer_spec.remove_extra_whitespaces = False
         add = model.pieces.add
@@ -41,7 +49,7 @@ class GgufSentencePiece(SentencePieceBackend):
             for token_id in map(vocabulary.ids.__getitem__, _BYTE_PIECES):
                 model.pieces[token_id].type = self._kinds[token_id] = BYTE
         self._unknown_id = None if model.trainer_spec.byte_fallback else unknown_id
-        super().__init__(model.SerializeToString())
+        super().__init__(model.SerializeToString(), "The vocabulary")
 
     def read_vocab(self) -> Vocab:
         return vocab_of(self._pieces, self._kinds, self._unknown_id, int(self._space_prefix))

@@ -52,8 +52,9 @@ class RankBackend(Backend):
             raise ValueError(f"it has no token for the byte 0x{missing[0]:02X}")
         self._ranks = ranks
         self._rules = rules
+        # The special token is never allowed. Without one, tiktoken finds an empty one at every byte.
         self._encoding = tiktoken.Encoding(
-            "", pat_str=rules.pattern, mergeable_ranks=ranks, special_tokens={}
+            "", pat_str=rules.pattern, mergeable_ranks=ranks, special_tokens={"<|unused|>": 0}
         )
         if rules.adds_bos:
             self.layout = (rules.specials[rules.roles["bos_token"]], "A")
@@ -61,7 +62,7 @@ class RankBackend(Backend):
     def encode(self, texts: Sequence[str], parse_special: bool) -> list[Ints]:
         if self._rules.nfc:
             texts = list(map(_composed, texts))
-        # tiktoken's own parsing copies the set of special tokens at each call, and tekken's is none.
+        # tiktoken's own parsing would copy the set of special tokens, up to thousands, at each call.
         return (
             self._specials.encode(texts, self._on_all_cores) if parse_special else self._on_all_cores(texts)
         )

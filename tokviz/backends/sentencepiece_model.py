@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sentencepiece import SentencePieceProcessor
-from sentencepiece.sentencepiece_model_pb2 import ModelProto
+from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
+from tokviz.backends.damage import damage_to
 from tokviz.backends.typed_specials import TypedSpecials
 from tokviz.core.arrays import Ints
 from tokviz.core.backend import Backend, Profile
@@ -31,7 +32,8 @@ class SentencePieceBackend(Backend):
 
     library = "sentencepiece"
 
-    def __init__(self, serialized: bytes) -> None:
+    def __init__(self, serialized: bytes, name: str) -> None:
+        self._name = name
         model = ModelProto.FromString(serialized)
         # These come last. Cut off before them, the file would load as a smaller Unigram model.
         if not model.HasField("trainer_spec") or not model.HasField("normalizer_spec"):
@@ -48,8 +50,10 @@ class SentencePieceBackend(Backend):
     def read_vocab(self) -> Vocab:
         model = ModelProto.FromString(self._processor.serialized_model_proto())
         spec = model.normalizer_spec
+        with damage_to(self._name, "SentencePiece file"):  # The library loads pieces that are not UTF-8.
+            pieces = self._processor.id_to_piece(list(range(len(model.pieces))))
         return vocab_of(
-            [each.piece for each in model.pieces],
+            pieces,
             [each.type for each in model.pieces],
             unknown_id=None if model.trainer_spec.byte_fallback else self._processor.unk_id(),
             opening_spaces=int(spec.add_dummy_prefix or spec.remove_extra_whitespaces),

@@ -94,7 +94,7 @@ def _characters(path: Path, _pattern: str | None) -> Backend:
 
 
 def _sentencepiece(path: Path, _pattern: str | None) -> Backend:
-    return _backend("sentencepiece_model").SentencePieceBackend(_whole(path))
+    return _backend("sentencepiece_model").SentencePieceBackend(_whole(path), str(path))
 
 
 def _ranks(path: Path, pattern: str | None) -> Backend:
