@@ -76,7 +76,7 @@ class Layouts:
     def of(self, conversation: Conversation) -> Layout:
         try:
             rendered = self._renderer.render(conversation)
-            # Bare markers can be remembered. Wrapped ones also serve a template that reads or alters the words.
+            # Bare markers can be remembered. Wrapped ones serve a template that reads or alters words.
             for wrapped, blanks in product((False, True), (ALL_BLANKS, BLANKS_WITHOUT_CALLS, NO_BLANKS)):
                 probe = Probe(rendered.messages, self._tags, blanks, wrapped)
                 plan = self._plan(probe, conversation, derive=rendered.generated is None)

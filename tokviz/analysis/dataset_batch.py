@@ -14,6 +14,7 @@ from tokviz.analysis.chat_template import BrokenTemplate, Template, choose_templ
 from tokviz.analysis.chat_tokens import ChatTokens
 from tokviz.analysis.conversation import Conversation, read_conversation
 from tokviz.analysis.dataset_files import ENCODING_REMEDY, UNDECODED, Record
+from tokviz.analysis.dataset_losses import loss_counts
 from tokviz.analysis.dataset_shapes import content_of, is_completion, row_of
 from tokviz.analysis.dataset_summary import BAD_ROW, Dataset, RowFigures, summarize
 from tokviz.core.errors import InputError
@@ -96,6 +97,7 @@ def measure(tokenizer: Tokenizer, batch: Batch, options: Options) -> Iterator[in
             tokenizer, {place: chat.layout.text for place, chat in chats.items()}, False, errors
         )
 
+    losses = dict(zip(tokens, loss_counts(list(tokens.values())), strict=True))
     rows = []
     for place, record in enumerate(batch.records):
         if place in errors:
@@ -105,7 +107,7 @@ def measure(tokenizer: Tokenizer, batch: Batch, options: Options) -> Iterator[in
                 )
             )
         else:
-            figures = _figures(tokens[place], chats.get(place), options.limit)
+            figures = _figures(tokens[place], losses[place], chats.get(place), options.limit)
             rows.append(RowFigures(batch.file, record.number, shapes[place], *figures))
     places = {record.number: place for place, record in enumerate(batch.records)}
 
@@ -178,7 +180,7 @@ def _encoded(
 
 
 def _figures(
-    tokens: Tokens, chat: _Chat | None, limit: int | None
+    tokens: Tokens, losses: dict[str, int], chat: _Chat | None, limit: int | None
 ) -> tuple[int, int | None, int, int, dict[str, int], list[Finding]]:
     count = len(tokens)
     trained: int | None
@@ -192,7 +194,7 @@ def _figures(
         cut = int(mask[limit:].sum()) if limit and mask is not None else 0
         findings = findings_of(placed, chat.conversation, chat.template)
         findings += [_NO_TEMPLATE] * (chat.template.source == _END_TO_END)
-    if tokens.exact:
+    if not losses:
         return count, trained, cut, 0, {}, findings
     unknown = tokens.unknown_count
     return (
@@ -200,7 +202,7 @@ def _figures(
         trained,
         cut,
         unknown,
-        tokens.losses.counts(),
+        losses,
         [*findings, *[_UNKNOWN] * bool(unknown), _INEXACT],
     )
 
