@@ -45,3 +45,22 @@ def test_a_split_pattern_that_is_not_known_to_be_local_is_never_cut():
     engine.pre_tokenizer = pre_tokenizers.Split(Regex(r'"[^"]*"| ?\p{L}+'), "isolated")
     text = 'ab cd "ab cd ab cd" ab cd'
     assert cut_everywhere(JsonBackend(engine), text) == [text]
+
+
+@given(
+    edits=st.lists(st.tuples(st.integers(0, 9000), st.integers(0, 9), wordy_text, st.booleans()), max_size=3)
+)
+def test_reusing_the_chunks_that_an_edit_left_alone_changes_no_id(gpt2, edits):
+    text = "".join(f"Line {number} of <|endoftext|> some words.\n" for number in range(250))
+    for place, removed, typed, parse_special in edits:
+        text = text[:place] + typed + text[place + removed :]
+        whole = gpt2.batch_ids([text], parse_special)[0]
+        assert gpt2.encode(text, parse_special=parse_special).ids.tolist() == whole
+
+
+def test_typing_at_the_end_encodes_only_the_last_chunk_again(gpt2):
+    text = " ".join(f"word number {number}" for number in range(3000))
+    gpt2.encode(text)
+    with mock.patch.object(gpt2.backend, "encode", wraps=gpt2.backend.encode) as encode:
+        gpt2.encode(text + "!")
+    assert [len(call.args[0]) for call in encode.call_args_list] == [1]

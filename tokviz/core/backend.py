@@ -38,6 +38,7 @@ class Backend(ABC):
     algorithm: str  # byte-level BPE, BPE, WordPiece, Unigram, WordLevel, bytes or characters
     layout: Layout = ("A",)
     pair_layout: Layout | None = None
+    repeats_eos: bool = True  # False when no EOS is added to a text that ends in one.
     spans_known: bool = True  # False when the pieces do not spell the text, as with phonemes.
 
     @abstractmethod

@@ -1,7 +1,6 @@
 """The one tokenizer class, whatever the format behind it."""
 
 import os
-import uuid
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +12,8 @@ from tokviz.core.details import Details, details_of
 from tokviz.core.errors import InputError, library_failure
 from tokviz.core.ink import InkTable
 from tokviz.core.lazy import lazy
+from tokviz.core.recent_chunks import RecentChunks
+from tokviz.core.sent_once import SentOnce
 from tokviz.core.spelling import decoded_bytes
 from tokviz.core.tokens import Tokens
 from tokviz.core.vocab import Vocab
@@ -21,14 +22,14 @@ from tokviz.core.vocab import Vocab
 _CHUNKS_A_CALL = 16 * (os.cpu_count() or 1)
 
 
-class Tokenizer:
+class Tokenizer(SentOnce):
     """Made by `tokviz.load`. Safe to share between threads, and picklable."""
 
     def __init__(self, source: str, backend: Backend, file: str | None = None) -> None:
+        super().__init__()
         self.source = source
         self.backend = backend
         self.file = file  # The name of the file that was read.
-        self.key = uuid.uuid4().hex  # Survives pickling, so that a worker is sent a tokenizer once.
 
     def __repr__(self) -> str:
         return f"Tokenizer({self.source!r})"
@@ -63,11 +64,7 @@ class Tokenizer:
         """The tokens of a text. Spans and losses are worked out when they are first read."""
         _check_text(text)
         chunks = self.backend.chunks(text)
-        parts = [
-            np.asarray(ids, np.int32)
-            for first in range(0, len(chunks), _CHUNKS_A_CALL)
-            for ids in self._library_ids(chunks[first : first + _CHUNKS_A_CALL], parse_special)
-        ]
+        parts = self._recent[bool(parse_special)].ids(chunks, lambda new: self._chunk_ids(new, parse_special))
         by_chunk = list(zip(chunks, parts, strict=True))
         return Tokens(self, text, np.concatenate(parts), add_special, parse_special, by_chunk)
 
@@ -89,6 +86,17 @@ class Tokenizer:
     def decode(self, ids: Any) -> str:
         """The text of a list, an array or anything with `tolist()`. Nothing is skipped or tidied."""
         return decoded_bytes(self.vocab, self._checked_ids(ids)).decode("utf-8", "replace")
+
+    @lazy
+    def _recent(self) -> dict[bool, RecentChunks]:
+        return {True: RecentChunks(), False: RecentChunks()}
+
+    def _chunk_ids(self, chunks: list[str], parse_special: bool) -> list[Ints]:
+        return [
+            np.asarray(ids, np.int32)
+            for first in range(0, len(chunks), _CHUNKS_A_CALL)
+            for ids in self._library_ids(chunks[first : first + _CHUNKS_A_CALL], parse_special)
+        ]
 
     def _library_ids(self, texts: Sequence[str], parse_special: bool) -> Sequence[Sequence[int] | Ints]:
         message = f"{self.source} failed on this text ({{cause}}). Try a shorter text or another tokenizer."

@@ -46,6 +46,8 @@ class Tokens:
         self.parse_special = parse_special
         self._by_chunk = by_chunk or [(text, text_ids)]
         before, after = tokenizer.added_specials if add_special else ([], [])
+        if not tokenizer.backend.repeats_eos and text_ids[-1:].tolist() == after:
+            after = []
         self.added_before, self.added_after = len(before), len(after)
         self.ids = _between(before, text_ids, after)
 

@@ -18,7 +18,7 @@ from contextlib import contextmanager, suppress
 from typing import IO, Any, TypeVar, cast
 
 from tokviz.core.errors import InputError, TokvizError
-from tokviz.core.tokenizer import Tokenizer
+from tokviz.core.sent_once import SentOnce
 
 Result = TypeVar("Result")
 
@@ -126,10 +126,10 @@ class Worker:
 class _TokenizersByKey(pickle.Pickler):
     def __init__(self, file: IO[bytes]) -> None:
         super().__init__(file)
-        self.met: dict[str, Tokenizer] = {}
+        self.met: dict[str, SentOnce] = {}
 
     def persistent_id(self, value: Any) -> str | None:
-        if not isinstance(value, Tokenizer):
+        if not isinstance(value, SentOnce):
             return None
         self.met[value.key] = value
         return value.key
