@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test bench format screenshots chromium
+.PHONY: run test bench format docs screenshots chromium
 
 run: .venv/.run
 	$(BIN)/tokviz serve $(ARGS)
@@ -18,6 +18,12 @@ bench: .venv/.dev chromium
 format: .venv/.dev
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
+
+docs: .venv/.dev
+	$(BIN)/python -m docs.cli_page
+
+screenshots: .venv/.dev chromium
+	$(BIN)/python -m docs.screenshots
 
 # Debian's build where it can be installed without asking; elsewhere, Playwright's own.
 chromium: .venv/.dev
