@@ -4,6 +4,7 @@ These give no offsets and no decoder to read, so how their pieces spell text is 
 """
 
 import re
+import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from types import SimpleNamespace
@@ -35,6 +36,9 @@ class PythonBackend(Backend):
         self._reopen = reopen
         self.profile = profile
         self.layout, self.pair_layout = self._layout("A"), self._layout("A", "B")
+        if isinstance(eos := self.layout[-1], int):
+            with warnings.catch_warnings(action="ignore"):  # ByT5 warns that it adds none.
+                self.repeats_eos = len(tokenizer.build_inputs_with_special_tokens([eos])) == len(self.layout)
         self._style = self._spelling_style()
         self.algorithm = self._algorithm()
         self.spans_known = self._spells_the_text()
