@@ -49,6 +49,7 @@ def test_an_early_file_gets_the_special_tokens_that_mistral_common_gives_it():
         ({"specials": ("<s>", "<s>")}, "not 5 different"),
         ({"default_vocab_size": 10**12}, "does not hold"),
         ({"default_num_special_tokens": 10**12}, "claims"),
+        ({"default_vocab_size": "262"}, "whole numbers"),
         ({"pattern": "("}, "parenthesis"),
     ],
 )

@@ -68,13 +68,14 @@ def test_a_bare_tokenizer_json_takes_its_roles_from_the_names(tmp_path, names):
         ('{"kind": "byte"}'.encode("utf-16"), "UTF-16"),
         (gzip.compress(b"{}"), "compressed"),
         (pickle.dumps({}), "pickle"),
+        (b'```json\n{"kind": "byte"}\n```', "Markdown fence"),
         (b"<!DOCTYPE html><html>", "web page"),
         (b"the 10\nof 9\nand 8\nto 7\nin 6\n", "not a tokenizer"),
         (random.Random(0).randbytes(100_000), "not a tokenizer"),
         (b'{"model": {"kind": "byte"}}', "no 'kind'"),
         (b'{"char_to_id": ' + b"[" * 100_000, "damaged"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_what_is_no_tokenizer_is_refused_with_the_cause(tmp_path, data, cause):
     (tmp_path / "tokenizer.model").write_bytes(data)

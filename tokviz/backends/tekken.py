@@ -18,8 +18,10 @@ _MOST_SPECIALS = 100_000
 def read_tekken(data: bytes) -> RankBackend:
     content = json.loads(data)
     config = content["config"]
-    special_count = config["default_num_special_tokens"]
-    rank_count = config["default_vocab_size"] - special_count
+    size, special_count = config["default_vocab_size"], config["default_num_special_tokens"]
+    if not isinstance(size, int) or not isinstance(special_count, int):
+        raise ValueError("the sizes in its config are not whole numbers")
+    rank_count = size - special_count
     if not 0 <= special_count <= _MOST_SPECIALS:
         raise ValueError(f"it claims {special_count:,} special tokens")
     ranks = {a2b_base64(entry["token_bytes"]): entry["rank"] for entry in content["vocab"][:rank_count]}

@@ -135,6 +135,7 @@ _NOT_TOKENIZERS = (
         rb"\x80[\x02-\x05]",
         "is a Python pickle, which is never opened, as it can run code. Use a tokenizer.json.",
     ),
+    (rb"\s*(?:```|//|/\*)", "starts with a comment or a Markdown fence, which JSON cannot hold. Remove it."),
     (rb"(?i)\s*<(?:!doctype|html)", "is a web page. Download the raw file, not the page that shows it."),
     (
         rb"",
