@@ -101,6 +101,16 @@ def test_diff_says_when_only_the_numbers_are_shifted(run, tmp_path):
     assert result.stdout.splitlines()[-1] == "The cuts agree: only the numbers are shifted, by +3."
 
 
+@pytest.mark.parametrize("files", [[], ["-"]])
+def test_diff_reads_piped_text_rather_than_the_probes(run, files):
+    found = json.loads(run("diff", "-t", GPT2, "-t", "bytes", *files, "--json", stdin="hello\nworld").stdout)
+    assert (found["texts"], found["probes"], found["examples"][0]["found_in"]) == (2, False, "stdin")
+
+
+def test_diff_says_when_it_compared_only_the_probes(run):
+    assert "built-in probes" in run("diff", "-t", "bytes", "-t", "bytes", stdin="").stdout
+
+
 def test_diff_takes_two_tokenizers(run):
     result = run("diff", "-t", GPT2)
     assert result.exit_code == 2

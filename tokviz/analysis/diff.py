@@ -1,7 +1,7 @@
 """Do two tokenizers give the same ids? It streams, so a corpus of any size takes the same memory."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tokviz.analysis.diff_pair import END, ONLY_NUMBERS, Pair, Parting
@@ -13,14 +13,15 @@ from tokviz.analysis.diff_vocab import (
     special_differences,
     vocab_difference,
 )
+from tokviz.analysis.each_tokenizer import load_rows, raise_failures
 from tokviz.analysis.probes import PROBES
-from tokviz.core.errors import InputError, LoadError
+from tokviz.core.errors import InputError
 from tokviz.core.progress import Report, silent
 from tokviz.core.text_files import DEFAULT_ENCODING, files_in, read_field, read_lines, read_text
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens
 from tokviz.loading.access import Access
-from tokviz.loading.load import Source, load_each
+from tokviz.loading.load import Source
 
 EXAMPLES = 20
 _BATCH_CHARACTERS = 500_000
@@ -53,6 +54,7 @@ class Difference:
     first: str
     second: str
     same: bool  # No text differs, and neither do the ids that are added around a text.
+    probes: bool  # The texts are the built-in probes.
     texts: int
     differing: int
     only_numbers: int  # Differing texts that are cut into the same pieces.
@@ -61,6 +63,12 @@ class Difference:
     vocabulary: VocabDifference
     special_tokens: list[SpecialDifference]
     added_tokens: list[SpecialDifference]  # BOS, EOS and the like.
+
+    def without_folders(self) -> "Difference":
+        """For files whose place means nothing to the reader, such as uploads."""
+        return replace(
+            self, examples=[replace(each, found_in=Path(each.found_in).name) for each in self.examples]
+        )
 
 
 @dataclass
@@ -95,7 +103,9 @@ def diff(
     sized = not field and all(path.suffix != ".gz" for path in paths)
     size = sum(path.stat().st_size for path in paths) if sized else 0
     report("Loading tokenizers", 0, None)
-    ours, theirs = _load_both(first, second, access)
+    loaded = load_rows([first, second], access)
+    raise_failures(loaded)
+    ours, theirs = (each for each in loaded if isinstance(each, Tokenizer))
     pair = Pair(ours, theirs, counterparts(ours.vocab, theirs.vocab), parse_special)
 
     groups: dict[Parting, _Group] = {ONLY_NUMBERS: _Group()}
@@ -121,6 +131,7 @@ def diff(
         first=ours.source,
         second=theirs.source,
         same=not differing and not (add_special and added),
+        probes=not paths and texts is None,
         texts=compared,
         differing=differing,
         only_numbers=groups[ONLY_NUMBERS].count,
@@ -130,13 +141,6 @@ def diff(
         special_tokens=special_differences(ours, theirs),
         added_tokens=added,
     )
-
-
-def _load_both(first: Source, second: Source, access: Access | None) -> list[Tokenizer]:
-    loaded = load_each([first, second], access)
-    if errors := [str(each) for each in loaded if not isinstance(each, Tokenizer)]:
-        raise LoadError("\n".join(dict.fromkeys(errors)))
-    return [each for each in loaded if isinstance(each, Tokenizer)]
 
 
 def _placed_texts(

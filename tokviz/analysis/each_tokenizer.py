@@ -1,11 +1,11 @@
 """The same work for several tokenizers, where one that fails does not stop the others."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from tokviz.core.errors import InputError, TokvizError
+from tokviz.core.errors import InputError, LoadError, TokvizError
 from tokviz.core.progress import Report
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.loading.access import Access
@@ -39,6 +39,11 @@ def load_rows(sources: Sources, access: Access | None) -> list[Tokenizer | Faile
         Failed(str(source), str(row)) if isinstance(row, TokvizError) else row
         for source, row in zip(listed, rows, strict=True)
     ]
+
+
+def raise_failures(rows: Iterable[object]) -> None:
+    if errors := [row.error for row in rows if isinstance(row, Failed)]:
+        raise LoadError("\n".join(dict.fromkeys(errors)))
 
 
 def for_each_tokenizer(

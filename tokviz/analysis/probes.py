@@ -24,7 +24,7 @@ PROBES = {
     "Tabs": "name\tage\n\tone\t\ttwo\t",
     "Runs of spaces": "  two  spaces,   three, bay  7 and no\u00a0break        ",
     "CR and LF": "unix\nwindows\r\nold mac\rgap\n\n\nend\r\n",
-    "Control characters": "nul\x00 eot\x04 bell\x07 esc\x1b del\x7f next\x85 zero\u200bwidth soft\u00adhyphen",
+    "Control characters": "nul\x00 eot\x04 bell\x07 esc\x1b del\x7f next\x85 zero\u200bwidth so\u00adft",
     "Code": 'def area(r):\n    if r < 0 or ~r ^ 1:\n        return {"path": `C:\\x`}\n',
     "Numbers": "0 7 42 007 1234567890 3.14159 -2.5e-10 1,000,000 0xff 2031-04-09 12:30 99%",
 }

@@ -37,6 +37,7 @@ def command(
     Without a text, it runs built-in probes of many scripts and kinds of white space. Exits 1 on any loss.
     """
     from tokviz.analysis.check import all_models, check
+    from tokviz.analysis.each_tokenizer import raise_failures
     from tokviz.render.comparison.records import check_csv, check_json
     from tokviz.render.comparison.terminal import check_lines
 
@@ -58,5 +59,5 @@ def command(
         comparing.print_lines(check_lines(result))
     if csv:
         write_file(csv, check_csv(result))
-    comparing.end_if_failed(result.rows)
+    raise_failures(result.rows)
     raise SystemExit(0 if result.exact else 1)

@@ -32,6 +32,7 @@ def command(
 ) -> None:
     """Draw one text with several tokenizers, and list where their cuts differ."""
     from tokviz.analysis.compare import compare
+    from tokviz.analysis.each_tokenizer import raise_failures
     from tokviz.render.comparison.records import compare_csv, compare_json
     from tokviz.render.comparison.terminal import compare_lines
 
@@ -47,4 +48,4 @@ def command(
         comparing.print_lines(compare_lines(result))
     if csv:
         write_file(csv, compare_csv(result))
-    comparing.end_if_failed(result.rows)
+    raise_failures(result.rows)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import click
 
 from tokviz.cli.output import console
-from tokviz.core.errors import LoadError
 from tokviz.loading.access import Access
 
 if TYPE_CHECKING:
@@ -35,11 +34,3 @@ def print_lines(lines: "Iterable[RenderableType]") -> None:
             row = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
             row.rstrip()  # A table pads its last column too.
             screen.print(row, soft_wrap=True)
-
-
-def end_if_failed(rows: Iterable[object]) -> None:
-    """The other tokenizers' results are printed by now, but the run as a whole is an error."""
-    from tokviz.analysis.each_tokenizer import Failed
-
-    if errors := [row.error for row in rows if isinstance(row, Failed)]:
-        raise LoadError("\n".join(dict.fromkeys(errors)))

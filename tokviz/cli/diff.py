@@ -1,5 +1,10 @@
 """`tokviz diff`."""
 
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -41,8 +46,8 @@ def command(
 ) -> None:
     """Tell whether two tokenizers give the same ids.
 
-    It compares each line of the files or folders, with its line end, or else the built-in probes.
-    Exits 1 when ids differ.
+    It compares each line, with its line end, of the files, folders or standard input, or else the
+    built-in probes. Exits 1 when ids differ.
     """
     from tokviz.analysis.diff import diff
     from tokviz.render.comparison.records import diff_csv, diff_json
@@ -50,11 +55,11 @@ def command(
 
     if len(sources) != 2:
         raise InputError(f"diff takes two tokenizers, not {len(sources)}. Name them with -t FIRST -t SECOND.")
-    with progress() as report:
+    with _with_piped(files) as paths, progress() as report:
         result = diff(
             sources[0],
             sources[1],
-            files,
+            paths,
             field=field,
             whole=whole,
             encoding=encoding,
@@ -64,6 +69,8 @@ def command(
             access=access,
             report=report,
         )
+    if paths != files:
+        result = result.without_folders()
     if as_json:
         print_json(diff_json(result))
     else:
@@ -71,3 +78,18 @@ def command(
     if csv:
         write_file(csv, diff_csv(result))
     raise SystemExit(0 if result.same else 1)
+
+
+@contextmanager
+def _with_piped(files: tuple[Path, ...]) -> Iterator[tuple[Path, ...]]:
+    """Standard input, named `-` or piped in place of files, is kept on disk so that memory stays flat."""
+    dash = Path("-")
+    if dash not in files and (files or sys.stdin.isatty()):
+        yield files
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        piped = Path(folder, "stdin")
+        with piped.open("wb") as file:
+            shutil.copyfileobj(sys.stdin.buffer, file)
+        given = files or ((dash,) if piped.stat().st_size else ())
+        yield tuple(piped if path == dash else path for path in given)

@@ -34,6 +34,7 @@ def command(
 
     Without --corpus, it uses a built-in, model-translated passage.
     """
+    from tokviz.analysis.each_tokenizer import raise_failures
     from tokviz.analysis.languages import languages
     from tokviz.render.comparison.records import languages_csv, languages_json
     from tokviz.render.comparison.terminal import languages_lines
@@ -49,4 +50,4 @@ def command(
         comparing.print_lines(languages_lines(result, by_premium=sort))
     if csv:
         write_file(csv, languages_csv(result))
-    comparing.end_if_failed(result.failed)
+    raise_failures(result.failed)

@@ -8,7 +8,7 @@ from typing import Any
 import gradio as gr
 
 from tokviz.analysis.check import all_models
-from tokviz.analysis.each_tokenizer import Failed, load_rows
+from tokviz.analysis.each_tokenizer import Failed, load_rows, raise_failures
 from tokviz.analysis.parallel_text import NAMES
 from tokviz.core.errors import InputError, LoadError
 from tokviz.core.tokenizer import Tokenizer
@@ -71,8 +71,7 @@ def _same_ids(site: Site) -> None:
 
     def run(first: str, second: str, uploads: list[str] | None, unit: str, field: str) -> Rendered:
         pair = _loaded(site, [first, second])
-        if errors := [each.error for each in pair if isinstance(each, Failed)]:
-            raise LoadError("\n".join(dict.fromkeys(errors)))
+        raise_failures(pair)
         if unit == _FIELD and not field:
             raise InputError("The JSONL field has no name. Type the key that holds each row's text.")
         paths, labels = panel.job.files(uploads), _labels(site, [first, second])
@@ -126,7 +125,10 @@ class _Panel:
             ]
             return [rendered.html, *(gr.update(value=path, visible=True) for path in saved)]
 
-        stale = {self._result: "", **{each: gr.update(visible=False) for each in self._downloads}}
+        stale: dict[Any, Any] = {
+            self._result: "",
+            **{each: gr.update(visible=False) for each in self._downloads},
+        }
         self.job.on(button.click, show, inputs, [self._result, *self._downloads], stale=stale)
 
 

@@ -1,7 +1,6 @@
 """The Compare tab's jobs. They run in a worker, and render there, since a result holds its tokenizers."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,11 +39,7 @@ def run_diff(
     labels: Labels,
     report: Report,
 ) -> Rendered:
-    result = diff(pair[0], pair[1], paths, field=field, whole=whole, report=report)
-    # Where an upload lies on the server is not the visitor's to know.
-    result = replace(
-        result, examples=[replace(each, found_in=Path(each.found_in).name) for each in result.examples]
-    )
+    result = diff(pair[0], pair[1], paths, field=field, whole=whole, report=report).without_folders()
     return Rendered(diff_html(result, labels), records.diff_csv(result), json_text(records.diff_json(result)))
 
 

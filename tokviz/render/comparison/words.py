@@ -98,9 +98,10 @@ def _character(character: str) -> str:
 
 
 def diff_headline(result: Difference) -> str:
+    texts = counting(result.texts, "built-in probe" if result.probes else "text")
     if result.differing:
-        return f"Ids differ in {result.differing:,} of {counting(result.texts, 'text')}."
-    agree = f"The ids are the same in {'all ' * (result.texts > 1)}{counting(result.texts, 'text')}"
+        return f"Ids differ in {result.differing:,} of {texts}."
+    agree = f"The ids are the same in {'all ' * (result.texts > 1)}{texts}"
     return f"{agree}." if result.same else f"{agree}, but the tokens added around a text differ."
 
 
