@@ -70,8 +70,15 @@ def _cost(arguments: list[str]) -> tuple[float, float]:
     process = psutil.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
     while process.poll() is None:
         with suppress(psutil.NoSuchProcess):
-            peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children()]))
+            peak = max(peak, _resident([process, *process.children()]))
         time.sleep(0.03)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, arguments)
     return time.perf_counter() - start, peak / MB
+
+
+def _resident(processes: list[psutil.Process]) -> int:
+    """Where the system tells them apart, the pages of shared libraries count once."""
+    memories = [process.memory_info() for process in processes]
+    shared = [getattr(memory, "shared", 0) for memory in memories]
+    return sum(memory.rss for memory in memories) - sum(shared) + max(shared)

@@ -45,6 +45,11 @@ def test_tokens_are_words_with_spans_in_the_users_own_text(made):
     assert not any("我们喜欢".encode() in data for data in ours.vocab.data)
 
 
+def test_a_cut_is_explained_word_by_word(made):
+    explanation = tokviz.explain(made("byte-bpe")[0], "我们喜欢历史")
+    assert [word.text for word in explanation.words] == ["我们", "喜欢", "历史"]
+
+
 @given(text=mixed_text, parse_special=st.booleans())
 def test_byte_bpe_still_gives_every_text_back(made, text, parse_special):
     assert made("byte-bpe")[0].encode(text, parse_special=parse_special).exact

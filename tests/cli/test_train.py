@@ -10,6 +10,13 @@ import pytest
 
 from tests.training.corpora import contents, english, saved
 
+# Tests that run in a shell's background hand down an ignored SIGINT.
+AT_A_TERMINAL = """
+import runpy, signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+runpy.run_module("tokviz")
+"""
+
 
 @pytest.fixture(autouse=True)
 def with_a_corpus(tmp_path, monkeypatch):
@@ -53,7 +60,7 @@ def test_a_stopped_run_ends_its_trainer_and_leaves_the_old_folder_whole(run, end
     before = contents(Path())
     sizes = ",".join(map(str, range(340, 370)))  # Many minutes of work.
     arguments = f"train tea.txt --recipe unigram --sweep {sizes} --out tok --force".split()
-    command = psutil.Popen([sys.executable, "-m", "tokviz", *arguments], stderr=subprocess.PIPE)
+    command = psutil.Popen([sys.executable, "-c", AT_A_TERMINAL, *arguments], stderr=subprocess.PIPE)
     try:
         while not any(child.cpu_times().user > 1.5 for child in command.children()):
             assert command.poll() is None

@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from itertools import accumulate, chain, pairwise
 from pathlib import Path
 from typing import Any
 
 from tokviz.core.backend import Backend, Profile
 from tokviz.core.errors import LoadError, library_failure
+from tokviz.core.lazy import lazy
 from tokviz.core.pipeline import Pipeline
 from tokviz.core.text_files import read_text
 from tokviz.core.vocab import Vocab
@@ -63,7 +64,7 @@ class SegmentedBackend(Backend):
         inner = self.inner.pipeline()
         return inner and SegmentedPipeline(inner, self._cut)
 
-    @cached_property
+    @lazy
     def _cut(self) -> Callable[[str], list[str]]:
         return partial(chinese_words, special_tokens=list(map(self.vocab.piece, self.vocab.added_ids)))
 

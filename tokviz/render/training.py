@@ -47,7 +47,7 @@ def sweep_title(training: Training) -> str:
 
 
 def sweep_cells(training: Training) -> list[tuple[str, ...]]:
-    rows = []
+    rows: list[tuple[str, ...]] = []
     for before, point in zip([None, *training.sweep], training.sweep, strict=False):
         gained = before and before.bytes_per_token and point.bytes_per_token / before.bytes_per_token - 1
         remarks = [f"only {point.vocab_size:,} filled"] if point.vocab_size < point.size else []

@@ -85,7 +85,7 @@ def _trained(plan: Plan, reading: Reading, untrained: models.Model, trainer: tra
 def _bpe(plan: Plan, reading: Reading) -> dict[int | None, Saved]:
     trainer = trainers.BpeTrainer(
         vocab_size=plan.sizes[-1],
-        min_frequency=plan.min_frequency,
+        min_frequency=plan.min_frequency or 0,
         special_tokens=plan.specials,
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
         show_progress=False,
@@ -102,7 +102,7 @@ def _wordpiece(plan: Plan, reading: Reading) -> dict[int | None, Saved]:
     plan.check_room(len(letters) + len(inner), "characters, with and without ##")
     trainer = trainers.WordPieceTrainer(
         vocab_size=plan.sizes[-1],
-        min_frequency=plan.min_frequency,
+        min_frequency=plan.min_frequency or 0,
         # Left to itself it numbers `##` letters in hash order, and ties between merges go by those numbers.
         special_tokens=[*plan.specials, *letters, *inner],
         show_progress=False,
@@ -168,7 +168,7 @@ def _without_merges(pieces: list[str], **settings: Any) -> Saved:
 def _cut(model: Saved, size: int, before_merges: int = 0) -> Saved:
     """The model as its trainer would have left it on reaching `size`: ids are given in order of learning."""
     vocab = model["vocab"]
-    cut = model | {"vocab": {piece: token_id for piece, token_id in vocab.items() if token_id < size}}
+    cut: Saved = model | {"vocab": {piece: token_id for piece, token_id in vocab.items() if token_id < size}}
     if "merges" in model:
         cut["merges"], reached = [], before_merges
         for left, right in model["merges"]:

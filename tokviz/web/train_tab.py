@@ -88,7 +88,7 @@ def _form(site: Site) -> dict[str, Any]:
         form["segment"] = gr.Checkbox(label="Split Chinese into words first")
         with gr.Row():
             form["min_frequency"] = gr.Number(
-                0, label="Minimum frequency (0: the recipe's)", precision=0, min_width=130
+                0, label="Min. frequency (0: default)", precision=0, min_width=130
             )
             form["holdout"] = gr.Number(
                 DEFAULT_HOLDOUT, label="Share of lines held out", step=0.01, min_width=130
