@@ -57,10 +57,7 @@ def of_transformers(source):
     library = AutoTokenizer.from_pretrained(source)
 
     def encode(text, add_special, parse_special):
-        ids = library.encode(text, add_special_tokens=False, split_special_tokens=not parse_special)
-        if add_special and type(library).__name__ == "ByT5Tokenizer":
-            return [*ids, library.eos_token_id]  # A known difference: it adds none after a typed one.
-        return library.encode(text, split_special_tokens=not parse_special) if add_special else ids
+        return library.encode(text, add_special_tokens=add_special, split_special_tokens=not parse_special)
 
     return Reference(encode, lambda ids: None)  # Its classes tidy what they decode, each in its own way.
 
