@@ -13,6 +13,7 @@ from tests.chats import (
     ENDLESS,
     NO_THINKING_PROMPT,
     PLAIN,
+    PROMPT,
     SMOLLM,
     SYSTEM,
     THINKS,
@@ -222,6 +223,17 @@ def test_what_the_generation_prompt_supplies_is_not_trained(smollm):
     template = chatml(THINKS, prompt=NO_THINKING_PROMPT)
     result = chat(PLAIN, smollm, template=template, variables={"enable_thinking": False})
     assert [each.lstrip() for each in trained(result)] == ["yes<|im_end|>", "Again: yes.<|im_end|>"]
+
+
+@pytest.mark.parametrize(("content", "reply"), [("<think>\nhm</think>b", "hm</think>b"), ("b", "b")])
+def test_a_tag_that_the_prompt_opens_is_not_trained_when_the_content_has_it(smollm, content, reply):
+    template = chatml(prompt=PROMPT + "{{ '<think>\n' if add_generation_prompt }}")
+    assert trained(chat([user("a"), assistant(content)], smollm, template=template)) == [f"{reply}<|im_end|>"]
+
+
+def test_an_eos_that_follows_every_replys_end_token_is_trained(smollm):
+    template = chatml(end="<|endoftext|>{{ eos_token if m.role == 'assistant' }}")
+    assert trained(chat(TREE, smollm, template=template)) == ["Oak.<|endoftext|><|im_end|>"]
 
 
 def test_tool_calls_are_trained_and_their_results_are_not(smollm):

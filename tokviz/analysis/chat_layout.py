@@ -120,12 +120,11 @@ class Layouts:
         for turn in plan.turns:
             after = starts[turn.last + 1]
             if turn.reply_at is not None:
-                replies.append(
-                    Reply(
-                        turn.message, starts[turn.first] + turn.reply_at, after + turn.reply_end, turn.stops
-                    )
-                )
-                at = min(at, replies[-1].start)
+                # A prompt that is longer than the gap takes in no more than the content's white space.
+                lead = probe.runs[plan.skeleton.order[turn.first]].lead
+                start = starts[turn.first] + min(turn.reply_at, len(gaps[turn.first]) + len(lead))
+                replies.append(Reply(turn.message, start, after + turn.reply_end, turn.stops))
+                at = min(at, start)
             owners.append((at, turn.message))
             at = after + turn.closed_at
         if conversation.add_generation_prompt:

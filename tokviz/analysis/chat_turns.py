@@ -64,9 +64,10 @@ class Turns:
         ]
         self.frame = renderer.attempt(sample) or ""  # What the template writes around any plain turns.
         # A token that ends the user's turn, and comes again after a reply, ends that turn too.
-        user_end = self._control.search(_after(renderer.attempt(sample[:1]), 0) or "")
-        self._stop = any_of({roles.get("eos_token", ""), user_end[0] if user_end else ""})
+        found = self._control.search(_after(renderer.attempt(sample[:1]), 0) or "")
+        user_end, eos = found[0] if found else "", roles.get("eos_token", "")
         between = _after(self.frame, 1) or ""
+        self._stop = any_of({eos, user_end, user_end + eos if user_end + eos in between else ""})
         closing = _shared(between, _after(renderer.attempt(sample[:2]), 1) or "")
         self._user_header = between[closing:]
 
@@ -136,11 +137,11 @@ class Turns:
             return Turn(index, first, last, closed_at or 0)
 
         run = probe.runs[order[first]]
-        plain = run.kind == "text" and not run.tags_before
+        tags = run.tags_before if run.kind == "text" or run.tags_before else None
         previous = order[first - 1] if first else None
         reply_at = self._answer(
-            ("reply", index and messages[index - 1]["role"], role, plain, before),
-            lambda: self._reply_at(messages[:index], role, tools, previous, before, plain),
+            ("reply", index and messages[index - 1]["role"], role, tags, before),
+            lambda: self._reply_at(messages[:index], role, tools, previous, before, tags),
         )
         reply_end, stops = self._reply_end(after, closed_at)
         if reply_at is None or reply_end is None:
@@ -150,21 +151,26 @@ class Turns:
         return Turn(index, first, last, max(closed_at or 0, reply_end), reply_at, reply_end, stops)
 
     def _reply_at(
-        self, history: list[Message], role: str, tools: Any, previous: int | None, gap: str, plain: bool
+        self, history: list[Message], role: str, tools: Any, previous: int | None, gap: str, tags: str | None
     ) -> int | None:
+        """`tags` are those that the content starts with; None if reasoning or a call comes before it."""
+
         def header_of(messages: list[Message], prompt: bool = False) -> str | None:
             return _after(self._renderer.attempt(messages, tools, prompt), previous)
 
         prompt = header_of(history, prompt=True)
+        prompt = None if prompt == header_of(history) else prompt
+        # The prompt may reach into the content, as `<think>\n` does.
+        if prompt is not None and (gap.startswith(prompt) or (tags and prompt.rstrip() == gap)):
+            return len(prompt)
         header = header_of([*history, {"role": role, "content": _PLAIN_REPLY}])
-        if prompt is not None and prompt != header_of(history) and (header or gap).startswith(prompt):
+        if header is not None and prompt is not None and header.startswith(prompt):
             header = prompt
-        elif header is not None:
-            header = header.rstrip(" ")  # With no prompt to go by, the space belongs to the first word.
-        if header is not None and gap.startswith(header):
-            return len(header)
-        if plain:
-            return len(gap.rstrip(" "))
+        # With no prompt to go by, a space belongs to the first word.
+        if header is not None and gap.startswith(header.rstrip(" ")):
+            return len(header.rstrip(" "))
+        if tags is not None and gap.endswith(tags):
+            return len(gap.removesuffix(tags).rstrip(" "))
         return None if header is None else _shared(gap, header)
 
     def _reply_end(self, gap: str, closed_at: int | None) -> tuple[int | None, bool]:

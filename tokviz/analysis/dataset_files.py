@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, cast
 
 from tokviz.analysis.conversation import parse_json
 from tokviz.core.errors import InputError, library_failure
@@ -51,16 +51,16 @@ class DataFile:
         self.bytes_read = 0
 
     def records(self) -> Iterator[Record]:
+        piped = not self.path.is_file()
         with open_bytes(self.path) as file:
             for count, record in enumerate(self._by_format(file)):
-                if count % 64 == 0:
+                if count % 64 == 0 and not piped:
                     self.bytes_read = os.lseek(file.fileno(), 0, os.SEEK_CUR)
                 yield record
 
     def _by_format(self, file: IO[bytes]) -> Iterator[Record]:
         suffix = Path(self.path.name.lower().removesuffix(".gz")).suffix
-        opening = file.read(4)
-        file.seek(0)
+        opening = cast(io.BufferedReader, file).peek(4)[:4]
         if suffix == ".parquet" or (opening == b"PAR1" and suffix != ".txt"):
             yield from self._parquet(file)
             return

@@ -1,4 +1,4 @@
-"""The losses of many rows, counted in one pass: lining up a short text alone costs many times its encoding."""
+"""Many rows' losses in one pass: lining up a short text alone costs many times its encoding."""
 
 from collections.abc import Sequence
 

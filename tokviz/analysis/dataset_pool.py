@@ -18,6 +18,7 @@ from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.workers import Stopped, Worker, borrowed_worker
 
 _TICK = 0.2
+_PUBLIC_CORES = 2  # Each worker holds a tokenizer, and one visitor must not take the whole machine.
 # Each runaway row costs the whole time limit; after a few, the fault is the template's.
 _RUNAWAY_ROWS = 3
 
@@ -27,6 +28,7 @@ def measure_all(
 ) -> Generator[Measured, None, None]:
     """Results in the order of the batches. Only a few batches are ever in memory."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = min(cores, _PUBLIC_CORES) if settings.public else cores
     with ExitStack() as workers, ThreadPoolExecutor(cores) as threads:
         pool = _Pool(tokenizer, options, settings, workers)
         waiting: deque[Future[Measured]] = deque()

@@ -8,7 +8,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from tokviz.analysis.dataset_summary import BAD_ROW, PERCENTILES, Bar, Dataset, Example
+from tokviz.analysis.dataset_summary import BAD_ROW, PERCENTILES, Bar, Dataset, Example, Tally
 from tokviz.render.chat import finding_line
 from tokviz.render.terminal import counting
 from tokviz.render.visible import visible
@@ -68,6 +68,12 @@ def facts(summary: Dataset) -> dict[str, str]:
     return said
 
 
+def tally_message(tally: Tally) -> str:
+    """The first row's message, marked as such where other rows have other figures or places."""
+    alike = all(example.message == tally.message for example in tally.examples)
+    return tally.message if alike else f"As in row {tally.examples[0].row}: {tally.message}"
+
+
 def bar_label(bar: Bar) -> str:
     return f"{bar.shortest:,}–{bar.longest:,}" if bar.shortest < bar.longest else f"{bar.longest:,}"
 
@@ -87,7 +93,7 @@ def dataset_text(summary: Dataset) -> RenderableType:
         more = tally.count > len(tally.examples)
         where = f"{counting(tally.count, 'row')}: {_places(tally.examples)}{', …' * more}"
         if tally.kind != BAD_ROW:
-            parts.append(finding_line(tally.severity, tally.kind, visible(where), tally.message))
+            parts.append(finding_line(tally.severity, tally.kind, visible(where), tally_message(tally)))
             continue
         parts.append(finding_line(tally.severity, tally.kind, counting(tally.count, "row"), "skipped."))
         parts += [Text(visible(f"  {each.file}:{each.row}: {each.message}")) for each in tally.examples]

@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from tokviz.analysis.chat_findings import WARNING
 from tokviz.analysis.dataset_summary import BAD_ROW, Dataset, Example, Tally
-from tokviz.render.dataset import bar_label, facts
+from tokviz.render.dataset import bar_label, facts, tally_message
 from tokviz.render.links import viewer_link
 from tokviz.render.terminal import counting
 from tokviz.render.visible import visible
@@ -66,7 +66,7 @@ def _finding(tally: Tally, links: _Links) -> str:
         )
     else:
         rows = "".join(map(links.to, tally.examples))
-        body = f'<p>{_text(tally.message)}</p><div class="dataset-rows">{rows}{rest}</div>'
+        body = f'<p>{_text(tally_message(tally))}</p><div class="dataset-rows">{rows}{rest}</div>'
     return (
         f'<div class="dataset-finding" data-kind="{tally.kind}"><div class="dataset-finding-head">'
         f'<span class="tv-badge{" tv-warn" * (tally.severity == WARNING)}">{tally.severity}</span>'

@@ -25,15 +25,25 @@ _INTRODUCTION = (
 
 def build(site: Site) -> None:
     with gr.Row():
-        with gr.Column(scale=1, min_width=300):
+        with gr.Column(scale=1, min_width=360):
             picker = site.picker(EXAMPLE_TOKENIZER, elem_id="dataset-tokenizer")
             uploads = gr.File(label="Files", file_count="multiple", height=150, elem_id="dataset-files")
             with gr.Row():
                 limit = gr.Textbox(
-                    "", label="Limit in tokens", placeholder="None", min_width=110, elem_id="dataset-limit"
+                    "",
+                    label="Limit in tokens",
+                    placeholder="None",
+                    max_lines=1,
+                    min_width=110,
+                    elem_id="dataset-limit",
                 )
                 field = gr.Textbox(
-                    "", label="Field", placeholder="From the columns", min_width=110, elem_id="dataset-field"
+                    "",
+                    label="Field",
+                    placeholder="From the columns",
+                    max_lines=1,
+                    min_width=110,
+                    elem_id="dataset-field",
                 )
             with gr.Accordion("Template and more", open=False):
                 template = gr.Textbox(
@@ -50,7 +60,7 @@ def build(site: Site) -> None:
                 encoding = gr.Textbox("", label="Encoding", placeholder="utf-8")
                 special = gr.Checkbox(True, label="Add special tokens to text rows")
             button = gr.Button("Measure", variant="primary", elem_id="dataset-run")
-        with gr.Column(scale=3, min_width=300):
+        with gr.Column(scale=2, min_width=300):
             job = Job(site.settings, "dataset")
             result = gr.HTML(_INTRODUCTION, apply_default_css=False, elem_id="dataset-result")
             save = gr.DownloadButton(
