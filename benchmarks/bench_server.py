@@ -32,6 +32,7 @@ def _typing_beside_a_paster(server: Server, duration: float) -> Figure:
     pastes = [english(MB, seed).encode()[:MB].decode(errors="ignore") for seed in range(100, 110)]
     for typist, text in zip(typists, texts, strict=True):
         typist.draw(DEFAULT_TOKENIZER, text)
+    typists[0].draw(DEFAULT_TOKENIZER, pastes[0])  # Starts the worker for long texts.
     waits: dict[bool, list[float]] = {False: [], True: []}
     with ThreadPoolExecutor(TYPISTS + 1) as pool:
         for pasting in (False, True) * 3:

@@ -115,3 +115,11 @@ def test_a_job_past_its_time_is_killed(visit, start_server):
     order(page, "wait")
     expect(page.get_by_role("alert")).to_contain_text("stopped after 2 seconds")
     assert psutil.Process(server.process.pid).children() == []
+
+
+def test_stopping_the_server_does_not_wait_for_a_job(visit, start_server):
+    server = start_server(command=COMMAND)
+    worker = waiting_worker(visit(server.url))
+    server.stop()
+    assert server.process.returncode == 0 or psutil.WINDOWS
+    wait_until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)

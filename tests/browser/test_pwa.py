@@ -27,7 +27,8 @@ def test_chromium_can_install_it_under_its_own_name_and_icons(browser, server, t
 def test_while_the_server_is_down_it_says_how_to_start_it_and_then_opens(page, start_server):
     server = start_server("-t", "bytes")
     page.goto(server.url)
-    page.wait_for_function("async () => (await navigator.serviceWorker.ready).active.state === 'activated'")
+    page.wait_for_selector("#tokens[data-count]")
+    page.evaluate("navigator.serviceWorker.ready.then(() => true)")
     server.stop()
     page.goto(f"{server.url}?tokenizer=bytes")
     expect(page.locator("#command")).to_have_text(f"tokviz --port {server.port}")
@@ -37,4 +38,4 @@ def test_while_the_server_is_down_it_says_how_to_start_it_and_then_opens(page, s
     )
     assert kept == [f"{server.url}tokviz/pwa/offline.html"]
     server.start()
-    expect(page.locator("#text textarea")).to_be_visible()
+    expect(page.locator("#tokens[data-count]")).to_be_visible()

@@ -85,7 +85,7 @@ class Guard:
         with self._traffic.opened(address) as turn:
             if reading and _READ.fullmatch(path):
                 # The page's query is for its scripts; Gradio would read `page` and `deep_link` from it.
-                await self._app(scope | {"query_string": b""} if path == "/" else scope, receive, send)
+                await self._app({**scope, "query_string": b""} if path == "/" else scope, receive, send)
             elif posting and path == _UPLOAD:
                 receive = self._bounded_upload(headers, receive)
                 async with turn:
@@ -106,7 +106,7 @@ class Guard:
             held.append(message)
 
         async with self._large_turn if len(body) > LONG_BYTES else nullcontext():
-            await self._app(scope | {"json": fields}, bodies.replaying(body, receive), hold)
+            await self._app({**scope, "json": fields}, bodies.replaying(body, receive), hold)
         for message in held:
             await send(message)
 

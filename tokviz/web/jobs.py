@@ -22,13 +22,13 @@ import html
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
 import gradio as gr
+from anyio import CapacityLimiter, to_thread
 from gradio.context import LocalContext
 
 from tokviz.core.errors import InputError, TokvizError
@@ -43,7 +43,8 @@ from tokviz.web.messages import message_for
 Result = TypeVar("Result")
 
 _HANDLERS_AT_ONCE = 16
-_handlers = ThreadPoolExecutor(_HANDLERS_AT_ONCE)
+# anyio's threads are daemons. An executor's would keep Ctrl+C waiting for every job to end.
+_handlers = CapacityLimiter(_HANDLERS_AT_ONCE)
 
 
 class _Cancelled(TokvizError):
@@ -87,9 +88,10 @@ class Job:
         @functools.wraps(handler)
         async def listener(*values: Any) -> AsyncIterator[dict[Any, Any]]:
             run = _Run(getattr(LocalContext.request.get(None), "session_hash", None))
-            context = contextvars.copy_context()
-            context.run(_current.set, run)
-            outcome = asyncio.wrap_future(_handlers.submit(context.run, self._call, handler, values))
+            call = to_thread.run_sync(self._call, run, handler, values, limiter=_handlers)
+            outcome = asyncio.create_task(call)
+            # Unread, as after a cancel, its error would be logged with its words.
+            outcome.add_done_callback(lambda task: task.cancelled() or task.exception())
             self._runs.add(run)
             try:
                 while not (await asyncio.wait([outcome], timeout=TICK))[0]:
@@ -104,7 +106,6 @@ class Job:
                 yield _fresh(cleared) | self._showing(f'<p class="job-error" role="alert">{message}</p>')
             finally:  # Gradio also closes the generator when the visitor's tab closes.
                 run.cancelled.set()
-                outcome.cancel()
                 self._runs.discard(run)
 
         defaults = {"show_progress": "hidden", "api_visibility": "private"}
@@ -152,7 +153,10 @@ class Job:
             self.run(check_unpacked_size, packed, self._settings.max_unpacked_bytes)
         return paths
 
-    def _call(self, handler: Callable[..., Result], values: Sequence[Any]) -> Result:
+    def _call(self, run: _Run, handler: Callable[..., Result], values: Sequence[Any]) -> Result:
+        if run.cancelled.is_set():
+            raise _Cancelled
+        _current.set(run)
         for value in values:
             if isinstance(value, str):
                 self._settings.check_text_size(value)
