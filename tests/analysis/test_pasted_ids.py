@@ -22,6 +22,7 @@ from tokviz.analysis.pasted_ids import read_ids
         '"[40, 995]"',
         "[40, 995]",
         "(40, 995)",
+        "```python\r\n[40, 995]\r\n```",
         "Input_IDs\n40\n995",
         "ids = [40, 995]",
         "Out[12]: [40, 995]",

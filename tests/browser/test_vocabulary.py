@@ -52,7 +52,7 @@ def test_variants_come_as_a_logit_bias_map(page, tab):
     tab.get_by_label("Variants").check()
     tab.locator("#vocabulary-query input").fill("yes")
     expect(status(page)).to_contain_text("6 matches")
-    assert json.loads(tab.get_by_label("logit_bias").input_value())["3763"] == 100
+    assert json.loads(tab.locator("#vocabulary-variants textarea").input_value())["3763"] == 100
 
 
 def test_a_broken_expression_is_one_message_in_place_of_old_results(page, tab):

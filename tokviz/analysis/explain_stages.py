@@ -40,9 +40,9 @@ def _changes(text: str, normalized: str, span: slice) -> list[Part]:
     became, opening, closing = list(text), [""] * len(text), [""] * len(text)
     edits = Levenshtein.opcodes(text, normalized)
     replaced = {edit.src_start for edit in edits if edit.tag == "replace"}
-    for kind, start, end, new_start, new_end in edits:
-        new = normalized[new_start:new_end]
-        if kind != "insert":
+    for edit in edits:
+        start, end, new = edit.src_start, edit.src_end, normalized[edit.dest_start : edit.dest_end]
+        if edit.tag != "insert":
             became[start:end] = new or [""] * (end - start)
         elif start < len(text) and (start == 0 or start in replaced or not new.strip(" ▁")):
             opening[start] = new

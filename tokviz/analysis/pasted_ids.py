@@ -20,15 +20,15 @@ _NAME = r"[^\W\d][\w.]*+"
 _LEXEME = re.compile(
     rf"""
       (?P<ids> (?:{_ID}[\s,;|]*+)++ | "{_ID}" | '{_ID}' )
-    | (?P<noise> [\s,;|>`\ufeff]++ | Out\ ?\[\d*\]: | <tf\.Tensor: )
+    | (?P<noise> [\s,;|>\ufeff]++ | `++[a-z]*+\r?$ | `++ | Out\ ?\[\d*\]: | <tf\.Tensor: )
     | (?P<key> (?:{_STRING}|{_NAME}) [ \t]*+ [:=] | (?i:{"|".join(_ID_NAMES)})\b )
     | (?P<call> {_NAME}\( )
     | (?P<open> [\[({{] )
     | (?P<close> [\])}}] )
     | (?P<gap> \.\.\.|… )
-    | (?P<other> {_STRING} | [^\s,;|\[\](){{}}]++ )
+    | (?P<other> {_STRING} | [^\s,;|`\[\](){{}}]++ )
     """,
-    re.VERBOSE,
+    re.VERBOSE | re.MULTILINE,
 )
 _WHOLE_NUMBER = re.compile(r"(?<![.0-9])-?[0-9]+")
 

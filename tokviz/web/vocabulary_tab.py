@@ -22,6 +22,7 @@ _EXAMPLES = {
     "variants": "A word, as in yes: its tokens in any case, for logit_bias",
 }
 _ORDERS = [("Id", "id"), ("Longest first", "length"), ("Shortest first", "shortest")]
+_STEPS = {"vocabulary-previous": -PAGE, "vocabulary-next": PAGE}
 _ANY = [("Any", "")]
 
 
@@ -56,8 +57,10 @@ def build(site: Site) -> None:
                 )
                 bias = gr.Number(100, label="Bias, from -100 to 100", min_width=170)
             with gr.Row(elem_id="vocabulary-pager"):
-                previous = gr.Button("Previous", size="sm", scale=0, min_width=90, interactive=False)
-                following = gr.Button("Next", size="sm", scale=0, min_width=90, interactive=False)
+                previous, following = (
+                    gr.Button(label, elem_id=name, size="sm", scale=0, min_width=90, interactive=False)
+                    for label, name in zip(("Previous", "Next"), _STEPS, strict=True)
+                )
                 export = gr.Button("Export as CSV", size="sm", scale=0, min_width=120)
                 save = gr.DownloadButton(
                     "Save vocabulary.csv", size="sm", variant="primary", scale=0, min_width=170, visible=False
@@ -67,7 +70,7 @@ def build(site: Site) -> None:
             make_up = gr.HTML(elem_id="vocabulary-make-up", apply_default_css=False)
     offset = gr.Number(0, precision=0, visible=False)
     shown = gr.Textbox(visible=False)  # The search that `offset` belongs to.
-    search = [source, query, by, kind, script, sort, case, bias]
+    search: list[Any] = [source, query, by, kind, script, sort, case, bias]
 
     def find(values: dict[Any, Any], start: int, limit: int | None) -> VocabPage:
         return vocab(
@@ -104,7 +107,7 @@ def build(site: Site) -> None:
     stale = {tokens: "", make_up: "", logit_bias: "", save: gr.update(visible=False)}
 
     def turn(event: gr.EventData, start: int | None, last: str, *values: Any) -> dict[Any, Any]:
-        step = -PAGE if event.target is previous else PAGE if event.target is following else 0
+        step = _STEPS.get(getattr(event.target, "elem_id", ""), 0)  # The target is a copy of the component.
         start = max((start or 0) + step, 0) if last == json_text(values) else 0
         return show(dict(zip(search, values, strict=True)), start) | {shown: json_text(values)}
 

@@ -34,10 +34,10 @@ class BpeModel:
 
     def _merged(self, word: str) -> Replay:
         letters, dropped = self._letters(word)
-        symbols = [self._model.id_to_token(letter.id) for letter in letters]
+        symbols = [self._model.id_to_token(letter.id) or "" for letter in letters]
         traces = [
             Trace(
-                self._model.token_to_id(each.piece),
+                _id(self._model, each.piece),
                 "".join(letter.seen for letter in letters[each.start : each.end]),
                 "piece" if each.merges else letters[each.start].origin,
                 tuple(symbols[each.start : each.end]),
@@ -68,7 +68,7 @@ class BpeModel:
                 if not model.fuse_unk:
                     letters += waiting
                     waiting = []
-                waiting.append(Trace(id_of(model.unk_token), character, "unknown"))
+                waiting.append(Trace(_id(model, model.unk_token), character, "unknown"))
         return letters + unknowns.fused(waiting), dropped
 
 
@@ -98,10 +98,11 @@ class WordPieceModel:
 
     def replay(self, word: str) -> Replay:
         model = self._model
-        unknown = Trace(model.token_to_id(model.unk_token), word, "unknown")
+        unknown = Trace(_id(model, model.unk_token), word, "unknown")
         if len(word) > model.max_input_chars_per_word:
             return Replay([unknown], f"The word has more than {model.max_input_chars_per_word:,} characters.")
-        traces, start = [], 0
+        traces: list[Trace] = []
+        start = 0
         while start < len(word):
             prefix = model.continuing_subword_prefix if start else ""
             rest = word[start : start + self._longest]
@@ -124,4 +125,10 @@ class WordLevelModel:
     def replay(self, word: str) -> Replay:
         if (token_id := self._model.token_to_id(word)) is not None:
             return Replay([Trace(token_id, word)])
-        return Replay([Trace(self._model.token_to_id(self._model.unk_token), word, "unknown")])
+        return Replay([Trace(_id(self._model, self._model.unk_token), word, "unknown")])
+
+
+def _id(model: models.Model, piece: str) -> int:
+    """-1 for a piece that is missing: no real ids agree with that."""
+    token_id = model.token_to_id(piece)
+    return -1 if token_id is None else token_id

@@ -5,15 +5,15 @@ from collections.abc import Callable
 
 import numpy as np
 import regex
-from sentencepiece import SentencePieceProcessor, sentencepiece_model_pb2
+from sentencepiece import SentencePieceProcessor
+from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
 from tokviz.backends.pipelines import bpe, unknowns
 from tokviz.backends.pipelines.unigram import UNKNOWN_PENALTY, Scores
 from tokviz.backends.typed_specials import TypedSpecials
 from tokviz.core.pipeline import Pipeline, Replay, Split, Trace
 
-_Model = sentencepiece_model_pb2.ModelProto
-_Piece = _Model.SentencePiece
+_Piece = ModelProto.SentencePiece
 
 
 class SentencePiecePipeline(Pipeline):
@@ -22,7 +22,7 @@ class SentencePiecePipeline(Pipeline):
     def __init__(self, processor: SentencePieceProcessor, typed: Callable[[bool], TypedSpecials]) -> None:
         self._processor = processor
         self._typed = {parse_special: typed(parse_special) for parse_special in (True, False)}
-        model = _Model.FromString(processor.serialized_model_proto())
+        model = ModelProto.FromString(processor.serialized_model_proto())
         self.normalizer = f"{model.normalizer_spec.name or 'own rules'}, spaces as ▁"
         self._byte_fallback = model.trainer_spec.byte_fallback
 
