@@ -28,6 +28,15 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from tokviz.analysis.chat import chat as chat
+    from tokviz.analysis.check import check as check
+    from tokviz.analysis.compare import compare as compare
+    from tokviz.analysis.dataset import dataset as dataset
+    from tokviz.analysis.decode import decode as decode
+    from tokviz.analysis.diff import diff as diff
+    from tokviz.analysis.explain import explain as explain
+    from tokviz.analysis.languages import languages as languages
+    from tokviz.analysis.vocab import vocab as vocab
     from tokviz.core.errors import InputError as InputError
     from tokviz.core.errors import LoadError as LoadError
     from tokviz.core.errors import TokvizError as TokvizError
@@ -35,6 +44,7 @@ if TYPE_CHECKING:
     from tokviz.core.tokenizer import Tokenizer as Tokenizer
     from tokviz.core.tokens import Tokens as Tokens
     from tokviz.loading.load import load as load
+    from tokviz.training.train import train as train
 
 
 def __getattr__(name: str) -> Any:
