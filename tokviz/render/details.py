@@ -18,7 +18,7 @@ def fact_rows(details: Details) -> list[tuple[str, str]]:
         "Vocabulary": vocabulary,
         "Byte tokens": f"{details.byte_tokens:,}",
         "Max length": f"{details.max_length:,}" if details.max_length else "not stated",
-        "One text": details.single,
+        "One text": "A, with nothing added" if details.single == "A" else details.single,
         "A pair": details.pair,
         "Chat template": ", ".join(details.chat_templates) or "none",
     }
