@@ -1,5 +1,7 @@
 """Conversations and templates for tests. Each template has one habit that real ones have."""
 
+from itertools import groupby
+
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
@@ -19,6 +21,7 @@ def calling(arguments, content=""):
 SYSTEM = {"role": "system", "content": "Be brief."}
 TOOL = {"role": "tool", "content": "rain"}
 TOOLS = [{"type": "function", "function": {"name": "weather", "parameters": {"type": "object"}}}]
+TREE = [SYSTEM, user("Name a tree."), assistant("Oak.")]
 PLAIN = [SYSTEM, user("Say yes."), assistant("yes"), user("yes"), assistant("Again: yes.")]
 
 PROMPT = "{% if add_generation_prompt %}{{ '<|im_start|>assistant\n' }}{% endif %}"
@@ -52,3 +55,21 @@ CALLS = (
     "<call>{{ call.function | tojson }}</call>{% endfor %}"
 )
 ENDLESS = "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}"
+
+
+def stretches(result, flags):
+    runs = groupby(zip(result.ids.tolist(), flags, strict=True), lambda pair: pair[1])
+    return [result.tokens.tokenizer.decode([token for token, _ in run]) for flag, run in runs if flag]
+
+
+def trained(result):
+    return stretches(result, result.mask)
+
+
+def warnings(result):
+    return [(each.kind, each.tokens) for each in result.findings if each.severity == "warning"]
+
+
+def found(result, kind):
+    (finding,) = (each for each in result.findings if each.kind == kind)
+    return finding

@@ -1,5 +1,6 @@
 """A chat template: choosing one, and rendering it with transformers. Render only inside a worker."""
 
+import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -62,6 +63,7 @@ def choose_template(tokenizer: Tokenizer, wanted: str | None, has_tools: bool = 
 
 @cache
 def transformers_renderer() -> Callable[..., Any]:
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")  # Or each worker says that PyTorch is missing.
     from transformers.utils.chat_template_utils import render_jinja_template
 
     return render_jinja_template
