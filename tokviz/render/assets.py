@@ -9,6 +9,13 @@ def asset(name: str) -> str:
     return (STATIC / name).read_text("utf-8")
 
 
+def module_preloads() -> str:
+    """Links that fetch the viewer's modules all at once, and not import by import."""
+    paths = [STATIC / "viewer.js", STATIC / "storage.js", *sorted(STATIC.glob("viewer/*.js"))]
+    names = (path.relative_to(STATIC).as_posix() for path in paths)
+    return "".join(f'<link rel="modulepreload" href="tokviz/{name}">' for name in names)
+
+
 def page_styles() -> str:
     """Every style sheet, the shared ones first so that a tab's own can override them."""
     shared = ["tokens.css", "page.css"]

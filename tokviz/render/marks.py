@@ -34,9 +34,12 @@ def segment_styles(vocab: Vocab, ids: Ints, segments: Segments, added: tuple[int
     leading = ids[firsts]
     chosen = colors_of(leading)
     known = (leading >= 0) & (leading < len(vocab.pieces))
-    # An unknown token that hides text is marked as a loss instead.
+
     alone = np.diff(segments.firsts)[covered] == 1
-    special = known & alone & vocab.is_special[leading * known] & (leading != vocab.unknown_id)
+    special = known & alone & vocab.is_special[leading * known]
+    if vocab.unknown_id is not None:  # One that was not typed by name hides text, and is marked as a loss.
+        typed = np.diff(segments.bounds)[covered] == len(vocab.piece(vocab.unknown_id))
+        special &= typed | (leading != vocab.unknown_id)
     chosen[special] = STYLES.index("tv-special")
     chosen[(firsts < added[0]) | (firsts >= len(ids) - added[1])] = STYLES.index("tv-added")
     styles = np.full(len(segments), STYLES.index("tv-uncovered"), np.int8)

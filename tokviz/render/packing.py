@@ -7,6 +7,7 @@ import numpy as np
 
 from tokviz.core.arrays import Ints
 
+_KINDS = (("u1", range(2**8)), ("<u2", range(2**16)), ("<i4", range(-(2**31), 2**31)))
 _WIDEST = 8  # A typed array must start at a multiple of its width.
 
 
@@ -30,6 +31,5 @@ def packed(value: Any) -> bytes:
 
 
 def _narrowest(column: Ints) -> Ints:
-    low, high = int(column.min(initial=0)), int(column.max(initial=0))
-    fits = (kind for kind in ("u1", "<u2", "<i4") if np.iinfo(kind).min <= low and high <= np.iinfo(kind).max)
-    return column.astype(next(fits, "<i8"))
+    low, high = (int(column.min()), int(column.max())) if len(column) else (0, 0)
+    return column.astype(next((kind for kind, fits in _KINDS if low in fits and high in fits), "<i8"))

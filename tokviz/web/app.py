@@ -5,7 +5,7 @@ from typing import Any
 import gradio as gr
 
 from tokviz.core.settings import Settings
-from tokviz.render.assets import page_styles
+from tokviz.render.assets import module_preloads, page_styles
 from tokviz.web import api, compare_tab, dataset_tab, tokenize_tab, train_tab, vocabulary_tab
 from tokviz.web.site import Site
 
@@ -32,7 +32,7 @@ def build(settings: Settings) -> gr.Blocks:
 
 def appearance() -> dict[str, Any]:
     """The arguments of `launch` that say how the page looks."""
-    return {"theme": _theme(), "css": page_styles()}
+    return {"theme": _theme(), "css": page_styles(), "head": module_preloads()}
 
 
 def _theme() -> gr.themes.Base:

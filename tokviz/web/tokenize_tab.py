@@ -6,25 +6,19 @@ from typing import Any
 
 from starlette.responses import Response
 
-from tokviz.analysis.chat import chat
-from tokviz.analysis.chat_template import NoTemplate
-from tokviz.analysis.compare import differing_cuts
-from tokviz.analysis.decode import decode
 from tokviz.analysis.explain import explain_token
-from tokviz.core.errors import InputError, TokvizError
-from tokviz.core.tokens import Tokens
+from tokviz.core.errors import InputError
 from tokviz.loading.load import default_tokenizer
 from tokviz.loading.uploads import label, store_upload
 from tokviz.render.command import equivalent_command
 from tokviz.render.details import fact_rows, special_rows
-from tokviz.render.drawing import Drawing, ids_drawing, text_drawing
-from tokviz.render.drawing_chat import chat_drawing
 from tokviz.render.inspection import story, token_facts
 from tokviz.render.packing import packed
 from tokviz.render.visible import visible
-from tokviz.web import files
+from tokviz.web import files, long_texts
 from tokviz.web.messages import message_for
 from tokviz.web.site import Site, scripted
+from tokviz.web.tokenize_answer import drawings_for
 from tokviz.web.tokenize_question import MOST_SIDES, given, listed, question_in
 
 Answer = dict[str, Any]
@@ -54,7 +48,7 @@ def choices(site: Site, request: Any) -> Answer:
 
 
 def load(site: Site, request: Any) -> Answer:
-    """Apart from `tokenize`, so that a slow download holds up no other tokenizer. No source is the default."""
+    """Apart from `tokenize`, so that a slow download holds up nothing else. No source is the default."""
     source, why = given(request, "source", str), None
     if source:
         site.load(source)
@@ -77,30 +71,8 @@ def details(site: Site, request: Any) -> Answer:
 
 
 def tokenize(site: Site, request: Any) -> Answer:
-    """A drawing for each source; one that fails has its error in its place."""
     question = question_in(request, site.settings)
-    compared: list[Tokens] = []
-
-    def draw(source: str) -> Drawing:
-        tokenizer = site.load(source)
-        if question.mode == "ids":
-            return ids_drawing(tokenizer, decode(tokenizer, question.content), question.chips)
-        if question.mode == "chat":
-            rendered = chat(question.content, tokenizer, limit=question.limit, access=site.access)
-            return chat_drawing(rendered, question.chips)
-        tokens = tokenizer.encode(question.content, question.add_special, question.parse_special)
-        compared.append(tokens)
-        return text_drawing(tokens, question.chips, question.limit)
-
-    drawings = []
-    for source in question.sources:
-        try:
-            drawings.append(draw(source))
-        except TokvizError as error:
-            message = message_for(error, site.settings)
-            drawings.append({"error": message, "needsTemplate": isinstance(error, NoTemplate)})
-    starts, ends = differing_cuts([tokens for tokens in compared if tokens.spans_known])
-    return {"drawings": drawings, "differing": {"starts": starts, "ends": ends}}
+    return long_texts.run(site.settings, question.content, drawings_for, question, site.access)
 
 
 def inspect(site: Site, request: Any) -> Answer:

@@ -121,10 +121,10 @@ class Viewer {
     this.#followCaret = typed;
     if (this.#asking) return;
     this.#asking = true;
-    this.sides.busy = true;
     try {
       while (this.#outdated) {
         this.#outdated = false;
+        this.sides.busy = true;
         await this.#askOnce();
       }
     } finally {

@@ -1,11 +1,11 @@
 // A drawing as blocks of a few hundred segments, each of which becomes HTML only when it is near the window.
-// In a block, the nth child of .tv-text is its nth segment. What holds a token's id has `data-token`.
+// In a block, the nth span of .tv-text is its nth segment. What holds a token's id has `data-token`.
 
 import { escaped, number } from "./dom.js";
 import { countBelow } from "./positions.js";
 
-const FEWEST_SEGMENTS = 120;
-const MOST_SEGMENTS = 420;
+const FEWEST_SEGMENTS = 80;
+const MOST_SEGMENTS = 320;
 const MOST_CHARACTERS = 4000;
 const MOST_TOKENS = 900;
 // One segment can be a whole text: an endless unknown word, or a million dropped spaces.
@@ -94,7 +94,10 @@ function segmentHtml(drawing, segment) {
     classes += " tv-inserted";
     inside += marked(drawing.labels[drawing.ids[first]]);
   }
-  return `<span class="${classes}"${last - first > 1 ? ` data-tokens="${last - first}"` : ""}>${inside}</span>`;
+  // A line wraps before a token's leading space, not after it, where the space would look like a token.
+  const leads = /^ \S/.test(drawing.text.slice(start, Math.min(start + 2, end)));
+  const several = last - first > 1 ? ` data-tokens="${last - first}"` : "";
+  return `${leads ? "<wbr>" : ""}<span class="${classes}${leads ? " tv-leads" : ""}"${several}>${inside}</span>`;
 }
 
 function chipHtml(drawing, token, place) {

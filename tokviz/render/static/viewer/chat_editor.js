@@ -145,7 +145,7 @@ export class ChatEditor {
 }
 
 function box(label, text, attributes, onInput) {
-  const textarea = h("textarea", { "aria-label": label, spellcheck: "false", dir: "auto", ...attributes });
+  const textarea = h("textarea", { "aria-label": label, spellcheck: "false", ...attributes });
   const kept = new TextBox(textarea, () => onInput(kept.value));
   kept.set(text);
   return textarea;

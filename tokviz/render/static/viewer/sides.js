@@ -5,11 +5,14 @@ import { Drawing } from "./drawing.js";
 import { CodePoints } from "./positions.js";
 import { Side } from "./side.js";
 
+const SLOW_MILLISECONDS = 500;
+
 export class Sides {
   all = [];
   #text = null; // What all the sides draw, when it is the same text.
   #differing = null;
   #step = -1;
+  #fading;
   #stepLabel = h("span", { role: "status" });
 
   /** `owner` loads tokenizers, lists them, and hears of changes and selections. */
@@ -32,8 +35,12 @@ export class Sides {
     return this.all.map((side) => side.source).filter((source, index) => source || index === 0);
   }
 
+  /** Tokens fade while they are out of date, but not for the moment that a keystroke takes. */
   set busy(busy) {
     this.element.setAttribute("aria-busy", String(busy));
+    clearTimeout(this.#fading);
+    if (busy) this.#fading = setTimeout(() => this.element.classList.add("tv-slow"), SLOW_MILLISECONDS);
+    else this.element.classList.remove("tv-slow");
   }
 
   open(sources) {

@@ -5,6 +5,8 @@ import { h } from "./dom.js";
 import { countBelow } from "./positions.js";
 import { BlockWindow } from "./window.js";
 
+const segmentElements = (block) => [...block.querySelectorAll(".tv-text > span")];
+
 export class TokenView {
   drawing = null;
   selected = null;
@@ -76,7 +78,13 @@ export class TokenView {
   select(token) {
     this.selected = token;
     this.highlightTokens("tv-selected", token === null ? [] : [token]);
-    if (token !== null) this.reveal(this.drawing.segmentOf(token));
+    if (token === null) return;
+    const segment = this.drawing.segmentOf(token);
+    this.reveal(segment);
+    // The page scrolls too, to keep the token clear of the window's edge and of a phone's inspector.
+    const box = this.#segmentElement(segment)?.getClientRects()[0];
+    const floor = innerHeight - parseFloat(getComputedStyle(this.element).scrollMarginBottom);
+    if (box) scrollBy(0, Math.min(box.top - 12, Math.max(box.bottom - floor, 0)));
   }
 
   #highlight(name, ...ranges) {
@@ -98,7 +106,7 @@ export class TokenView {
           const token = this.drawing.firsts[from] + Number(each.dataset.token);
           return token >= tokens[0] && token < tokens[1];
         });
-        const texts = this.drawing.chips ? [] : [...element.querySelector(".tv-text").children];
+        const texts = this.drawing.chips ? [] : segmentElements(element);
         for (const each of [...ids, ...texts.slice(Math.max(segments[0] - from, 0), segments[1] - from)]) {
           each.classList.add(name);
           this.#painted.push([each, name]);
@@ -113,12 +121,13 @@ export class TokenView {
 
   #segmentElement(segment) {
     const block = this.#blockOf(segment);
-    return this.#window.drawn.get(block)?.querySelector(".tv-text").children[segment - this.#blocks[block]];
+    const element = this.#window.drawn.get(block);
+    return element && segmentElements(element)[segment - this.#blocks[block]];
   }
 
   /** The segment that an element draws, and its tokens: all of them, or the one whose id or chip it is. */
   #target(element) {
-    const [block] = [...this.#window.drawn].find(([, each]) => each.contains(element)) ?? [];
+    const [block, drawn] = [...this.#window.drawn].find(([, each]) => each.contains(element)) ?? [];
     if (block === undefined) return null;
     const from = this.#blocks[block];
     const place = element.closest("[data-token]")?.dataset.token;
@@ -128,7 +137,7 @@ export class TokenView {
     }
     const span = element.closest(".tv-text > span");
     if (!span) return null;
-    const segment = from + [...span.parentNode.children].indexOf(span);
+    const segment = from + segmentElements(drawn).indexOf(span);
     return { segment, tokens: this.drawing.tokensOf(segment) };
   }
 
@@ -168,7 +177,7 @@ export class TokenView {
 
   #firstInSight() {
     const top = this.element.getBoundingClientRect().top;
-    const spans = [...this.element.querySelectorAll(".tv-text > span")];
+    const spans = segmentElements(this.element);
     return this.#target(spans.find((span) => span.getBoundingClientRect().top >= top) ?? spans[0]).tokens[0];
   }
 

@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { countBelow } from "./positions.js";
 
-const MARGIN = 150;
+const MARGIN = 100;
 const TALLEST = 12e6; // Browsers cannot lay out much more than this many pixels.
 
 export class BlockWindow {
@@ -86,29 +86,53 @@ export class BlockWindow {
     this.#tops = [0, ...this.#heights.map((height) => (total += height))];
   }
 
-  /** An element whose HTML is unchanged stays where it is, so a keystroke lays out one block. */
+  /** A block whose HTML is unchanged keeps its element, and one that was edited is patched. */
   #place(first, last) {
-    const kept = new Map([...this.drawn].filter(([block]) => block >= first && block <= last));
     const spare = new Set(this.#list.children);
-    for (const element of kept.values()) spare.delete(element);
+    for (const [block, element] of this.drawn) if (block >= first && block <= last) spare.delete(element);
+    const blocks = Array.from({ length: last - first + 1 }, (_, place) => {
+      const kept = this.drawn.get(first + place);
+      const html = kept ? null : this.#htmlOf(first + place);
+      const element = kept ?? [...spare].find((each) => this.#html.get(each) === html);
+      spare.delete(element);
+      return { element, html };
+    });
+    const children = [...this.#list.children];
     this.drawn = new Map();
-    for (let block = first; block <= last; block++) {
-      let element = kept.get(block);
+    blocks.forEach(({ element, html }, place) => {
       if (!element) {
-        const html = this.#htmlOf(block);
-        element = [...spare].find((each) => this.#html.get(each) === html);
-        if (!spare.delete(element)) {
-          element = h("div", { class: "tv-block" });
-          element.innerHTML = html;
-          this.#html.set(element, html);
-        }
+        element = h("div", { class: "tv-block" });
+        element.innerHTML = html;
+        if (spare.delete(children[place])) element = patched(children[place], element);
+        this.#html.set(element, html);
       }
-      this.drawn.set(block, element);
-    }
+      this.drawn.set(first + place, element);
+    });
     for (const element of spare) element.remove();
     [...this.drawn.values()].forEach((element, place) => {
-      if (this.#list.children[place] !== element)
-        this.#list.insertBefore(element, this.#list.children[place] ?? null);
+      const there = this.#list.children[place] ?? null;
+      if (there !== element) this.#list.insertBefore(element, there);
     });
   }
+}
+
+/** Styling and shaping are what cost, so in each part of a block only the nodes that differ are replaced. */
+function patched(block, wanted) {
+  const [parts, wantedParts] = [[...block.children], [...wanted.children]];
+  if (parts.length !== wantedParts.length) {
+    block.replaceChildren(...wantedParts);
+    return block;
+  }
+  parts.forEach((part, place) => {
+    const [nodes, wantedNodes] = [[...part.childNodes], [...wantedParts[place].childNodes]];
+    const shared = Math.min(nodes.length, wantedNodes.length);
+    let [head, tail] = [0, 0];
+    while (head < shared && nodes[head].isEqualNode(wantedNodes[head])) head++;
+    while (head + tail < shared && nodes.at(-1 - tail).isEqualNode(wantedNodes.at(-1 - tail))) tail++;
+    for (const node of nodes.slice(head, nodes.length - tail)) node.remove();
+    const next = nodes[nodes.length - tail] ?? null;
+    for (const node of wantedNodes.slice(head, wantedNodes.length - tail)) part.insertBefore(node, next);
+    part.className = wantedParts[place].className;
+  });
+  return block;
 }

@@ -1,0 +1,113 @@
+"""Ids and Chat input, and the story of a cut."""
+
+import json
+
+from playwright.sync_api import expect
+
+from tests.browser.viewer import BERT, GPT2, SMOL, Viewer, library_ids
+from tokviz.render.links import viewer_link
+
+
+def test_text_and_ids_carry_their_content_over(page, server):
+    viewer = Viewer(page, server, BERT, text="Hello")
+    viewer.choose("Ids")
+    expect(viewer.box).to_have_value("101, 7592, 102")
+    expect(page.locator(".tv-count")).to_have_text("3 ids")
+    viewer.choose("Text")
+    expect(viewer.box).to_have_value("Hello")
+    expect(page.locator(".tv-count")).to_have_text("3 tokens")
+    viewer.choose("Ids")
+    viewer.box.fill("tensor([[7592, 2088]], device='cuda:0')")
+    viewer.expect_ids([7592, 2088])
+    viewer.choose("Text")
+    expect(viewer.box).to_have_value("hello world")
+    expect(page.get_by_label("Add special tokens")).not_to_be_checked()
+
+
+def test_masked_invalid_and_stray_ids_are_marked_in_their_rows(page, server):
+    viewer = Viewer(page, server, GPT2, ids="[[15496, -100, -100], [99999999999, 235]]")
+    expect(page.locator(".tv-heading b")).to_have_text(["Row 1", "Row 2"])
+    expect(page.locator(".tv-masked")).to_have_text("[masked ×2]")
+    expect(page.locator(".tv-bytes")).to_have_text(r"\x8d")
+    expect(viewer.tokens.get_by_role("alert")).to_contain_text("has no id 99999999999")
+    page.locator(".tv-invalid").click()
+    expect(viewer.inspector).to_contain_text("not in the vocabulary")
+    viewer.box.fill("tensor([1, 2, ..., 3])")
+    expect(viewer.tokens.get_by_role("alert")).to_contain_text("incomplete")
+
+
+def test_a_link_in_another_tab_opens_a_token_in_the_inspector_without_a_reload(page, server):
+    viewer = Viewer(page, server, "bytes", text="")
+    page.get_by_role("tab", name="Train").click()
+    page.evaluate("window.stayed = true")
+    page.locator("#train-tab").evaluate(
+        "(tab, href) => tab.insertAdjacentHTML('afterbegin', `<a href='${href}'>open it</a>`)",
+        viewer_link([GPT2], ids="43453"),
+    )
+    page.get_by_role("link", name="open it").click()
+    expect(viewer.inspector).to_be_visible()
+    expect(viewer.inspector).to_contain_text("ĠSolidGoldMagikarp")
+    expect(viewer.inspector).to_contain_text("Merge 17 of 17")
+    assert page.evaluate("window.stayed")
+
+
+def test_the_merges_of_a_word_far_into_a_text_can_be_stepped_through(page, server):
+    viewer = Viewer(page, server, GPT2, text="🍵 word" * 400 + "\n1234567")
+    page.focus(".tv-view")
+    page.keyboard.press("End")
+    slider = page.get_by_label("Merges done")
+    slider.fill("0")
+    expect(viewer.inspector).to_contain_text("7 symbols, before any merge")
+    captions = []
+    for _ in range(4):
+        page.get_by_label("Next merge").click()
+        captions.append(page.locator(".tv-why [role=status]").text_content())
+    assert any("4+5 has rank 1,975, before" in caption for caption in captions)
+    expect(page.locator(".tv-later")).to_have_count(0)
+
+
+def test_wordpiece_and_unigram_tell_their_own_reasoning(page, server):
+    viewer = Viewer(page, server, BERT, "google-t5/t5-small", text="Unaffable")
+    viewer.segments().nth(1).click()
+    expect(viewer.inspector).to_contain_text("##ffable")
+    expect(page.locator(".tv-changed del").first).to_have_text("U")
+    viewer.segments().first.click()
+    expect(viewer.inspector).to_contain_text("the post-processor added it")
+    viewer.segments(1).first.click()
+    expect(viewer.inspector).to_contain_text("Score")
+
+
+def test_a_chat_is_edited_as_rows_or_json_and_shows_its_mask(page, server):
+    messages = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hi", "name": "kept"}]
+    viewer = Viewer(page, server, SMOL, chat=json.dumps(messages))
+    page.get_by_role("button", name="+ message").click()
+    page.keyboard.type("Hello there")
+    turns = (("system", "Be brief."), ("user", "Hi"), ("assistant", "Hello there"))
+    text = "".join(f"<|im_start|>{role}\n{content}<|im_end|>\n" for role, content in turns)
+    viewer.expect_ids(library_ids(SMOL, text))
+    expect(page.locator(".tv-heading b")).to_have_text(["system", "user", "assistant"])
+    expect(page.locator(".tv-view .tv-text .tv-trained")).to_have_text(["Hello", " there", "<|im_end|>"])
+    content = page.locator(".tv-view .tv-text > span:not(.tv-template)")
+    assert "".join(content.all_text_contents()) == "Be brief.HiHello there"
+
+    page.get_by_label("Generation prompt").check()
+    viewer.expect_ids(library_ids(SMOL, text + "<|im_start|>assistant\n"))
+    page.get_by_label("Message 2", exact=True).fill("<|im_start|>")
+    page.locator(".tv-notes .tv-warn").get_by_role("button", name="Show").click()
+    expect(page.locator(".tv-text .tv-pointed")).to_have_text("<|im_start|>")
+
+    page.get_by_role("button", name="Edit as JSON").click()
+    source = page.get_by_label("The conversation as JSON")
+    assert json.loads(source.input_value())["messages"][1]["name"] == "kept"
+    source.fill("[{")
+    expect(viewer.tokens.get_by_role("alert")).to_contain_text("not JSON")
+
+
+def test_a_tokenizer_without_a_template_takes_one_with_variables(page, server):
+    viewer = Viewer(page, server, GPT2, text="")
+    viewer.choose("Chat")
+    page.get_by_role("button", name="Supply a template").click()
+    page.get_by_role("textbox", name="Template").fill("{{ greeting }}{{ messages[-1].content }}")
+    page.get_by_role("button", name="Variables").click()
+    page.get_by_role("textbox", name="Variables").fill('{"greeting": "Well: "}')
+    viewer.expect_ids(library_ids(GPT2, "Well: There are three."))

@@ -1,0 +1,75 @@
+"""The Tokenize tab as a user drives it."""
+
+from huggingface_hub import hf_hub_download
+from playwright.sync_api import expect
+from tokenizers import Tokenizer
+
+from tokviz.render.links import viewer_link
+
+GPT2 = "openai-community/gpt2"
+BERT = "google-bert/bert-base-uncased"
+SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+CALLS = "**/component_server/"
+
+
+def library_ids(source, text):
+    return Tokenizer.from_file(hf_hub_download(source, "tokenizer.json")).encode(text).ids
+
+
+class Viewer:
+    def __init__(self, page, server, *sources, **content):
+        self.page = page
+        self.box = page.locator("#text textarea")
+        self.tokens = page.locator("#tokens")
+        self.sides = page.locator(".tv-side")
+        self.inspector = page.locator("#inspector")
+        page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+        page.goto(server.url + (viewer_link(sources, **content) if sources else ""))
+        expect(page.locator(".tv-count b")).to_have_count(max(len(sources), 1))
+
+    def segments(self, side=0):
+        return self.sides.nth(side).locator(".tv-view .tv-text > span")
+
+    def ids(self, side=0):
+        return self.sides.nth(side).locator(".tv-ids span")
+
+    def expect_ids(self, ids, side=0):
+        expect(self.ids(side)).to_have_text(list(map(str, ids)))
+
+    def write(self, text):
+        self.box.fill(text)
+        expect(self.tokens).to_have_attribute("data-length", str(len(text)))
+
+    def pick(self, source):
+        self.page.fill("#tokenizer input", source)
+        self.page.keyboard.press("Enter")
+
+    def choose(self, label):
+        self.page.get_by_role("radio", name=label).check()
+
+    def copied(self, label):
+        self.page.evaluate("navigator.clipboard.writeText('')")
+        self.page.get_by_role("button", name=label, exact=True).first.click()
+        self.until(lambda: self.page.evaluate("navigator.clipboard.readText()"))
+        return self.page.evaluate("navigator.clipboard.readText()")
+
+    def open_file(self, name, data):
+        self.page.set_input_files("#open-file", {"name": name, "mimeType": "text/plain", "buffer": data})
+
+    def hold(self, function):
+        """Calls of that function wait in the returned list, until the test lets them go on."""
+        held = []
+
+        def intercept(route):
+            held.append(route) if route.request.post_data_json["fn_name"] == function else route.continue_()
+
+        self.page.route(CALLS, intercept)
+        return held
+
+    def until(self, condition):
+        """Playwright delivers events only while it is being called."""
+        for _ in range(4500):
+            if condition():
+                return
+            self.page.wait_for_timeout(20)
+        raise AssertionError("Still false after 90 seconds.")

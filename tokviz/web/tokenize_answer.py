@@ -1,0 +1,42 @@
+"""The work behind a keystroke, apart from Gradio so that a worker can do it."""
+
+from typing import Any
+
+from tokviz.analysis.chat import chat
+from tokviz.analysis.chat_template import NoTemplate
+from tokviz.analysis.compare import differing_cuts
+from tokviz.analysis.decode import decode
+from tokviz.core.errors import TokvizError
+from tokviz.core.tokens import Tokens
+from tokviz.loading.access import Access
+from tokviz.loading.load import load_with
+from tokviz.render.drawing import Drawing, ids_drawing, text_drawing
+from tokviz.render.drawing_chat import chat_drawing
+from tokviz.web.messages import message_for
+from tokviz.web.tokenize_question import Question
+
+
+def drawings_for(question: Question, access: Access) -> dict[str, Any]:
+    """A drawing for each source; one that fails has its error in its place."""
+    compared: list[Tokens] = []
+
+    def draw(source: str) -> Drawing:
+        tokenizer = load_with(source, access)
+        if question.mode == "ids":
+            return ids_drawing(tokenizer, decode(tokenizer, question.content), question.chips)
+        if question.mode == "chat":
+            rendered = chat(question.content, tokenizer, limit=question.limit, access=access)
+            return chat_drawing(rendered, question.chips)
+        tokens = tokenizer.encode(question.content, question.add_special, question.parse_special)
+        compared.append(tokens)
+        return text_drawing(tokens, question.chips, question.limit)
+
+    drawings = []
+    for source in question.sources:
+        try:
+            drawings.append(draw(source))
+        except TokvizError as error:
+            message = message_for(error, access.settings)
+            drawings.append({"error": message, "needsTemplate": isinstance(error, NoTemplate)})
+    starts, ends = differing_cuts([tokens for tokens in compared if tokens.spans_known])
+    return {"drawings": drawings, "differing": {"starts": starts, "ends": ends}}
