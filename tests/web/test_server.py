@@ -49,6 +49,8 @@ def test_an_installed_wheel_serves_the_same_page_and_cleans_up(tmp_path, local, 
         shutil.copy(CHECKOUT / name, source)
     install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", target, source]
     subprocess.run(install, check=True)  # pip builds the wheel, and installs that.
+    static = source / STATIC.relative_to(CHECKOUT)
+    files = {path.relative_to(static).as_posix(): path.read_bytes() for path in static.rglob("*.*")}
     shutil.rmtree(source)
     (target / "tokviz" / "render" / "static" / "where.txt").write_text("installed")
 
@@ -58,11 +60,7 @@ def test_an_installed_wheel_serves_the_same_page_and_cleans_up(tmp_path, local, 
         with running_server("-t", "bytes", env=env, cwd=tmp_path) as server:
             installed, checkout = visit(server), visit(local)
             assert installed.get("tokviz/where.txt").text == "installed"
-            for path in filter(Path.is_file, STATIC.rglob("*")):
-                assert (
-                    installed.get(f"tokviz/{path.relative_to(STATIC).as_posix()}").content
-                    == path.read_bytes()
-                )
+            assert {name: installed.get(f"tokviz/{name}").content for name in files} == files
             ours, theirs = installed.get("config").json(), checkout.get("config").json()
             assert [ours[key] for key in ("layout", "css", "head")] == [
                 theirs[key] for key in ("layout", "css", "head")
