@@ -88,3 +88,16 @@ def test_progress_reaches_its_total():
     tokviz.languages(["bytes", GPT2], report=lambda _, done, total: reports.append((done, total)))
     assert [done for done, _ in reports] == sorted(done for done, _ in reports)
     assert reports[-1] == (2, 2)
+
+
+def test_a_dropped_zero_width_space_is_no_lost_text(corpus):
+    (cost,) = tokviz.languages(BERT, corpus({"en": "one \u200b\u200btwo"})).rows
+    assert (cost.flagged, cost.cheapest) == (False, True)
+
+
+def test_a_dear_tokenizer_is_not_cheapest_because_another_lost_one_character(corpus):
+    result = tokviz.languages([T5, "bytes"], corpus({"en": "the cost of a language ^"}))
+    assert [(cost.lost_bytes, cost.flagged, cost.cheapest) for cost in result.rows] == [
+        (1, True, False),
+        (0, False, False),
+    ]

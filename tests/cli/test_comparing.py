@@ -135,3 +135,16 @@ def test_languages_reads_a_corpus(run, tmp_path):
         ["bytes", "en", 2, 1, 1, 0],
         ["bytes", "de", 6, 3, 1, 0],
     ]
+
+
+def test_sorting_puts_languages_with_lost_text_last(run, tmp_path):
+    for code, text in {"en": "a cup of tea", "de": "eine Tasse Tee mit Milch", "zh": "一杯茶"}.items():
+        (tmp_path / f"{code}.txt").write_text(text, "utf-8")
+    lines = run("languages", "-t", T5, "--corpus", tmp_path, "--sort").stdout.splitlines()
+    assert [line.split()[0] for line in lines[2:5]] == ["en", "de", "zh"]
+
+
+def test_the_unknown_ratio_is_not_told_as_a_share_of_a_count_that_holds_specials(run):
+    lines = [line.split() for line in run("check", "-t", BERT, "tea 🍵").stdout.splitlines()]
+    assert ["Unknown", "ratio", "50.0%"] in lines
+    assert ["Tokens", "4"] in lines

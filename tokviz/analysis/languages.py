@@ -2,13 +2,18 @@
 
 from dataclasses import dataclass, field, replace
 
+import regex
+
 from tokviz.analysis.each_tokenizer import Failed, Sources, Step, for_each_tokenizer
 from tokviz.analysis.parallel_text import NAMES, Corpus, corpus_texts, reference_among, sample_texts
+from tokviz.core.arrays import code_points, text_of
 from tokviz.core.progress import Report, silent
 from tokviz.core.text_files import DEFAULT_ENCODING
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens
 from tokviz.loading.access import Access
+
+_INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 
 
 @dataclass(frozen=True)
@@ -23,8 +28,9 @@ class Cost:
     bytes_per_token: float | None
     unknown_ratio: float
     lost_ratio: float  # The share of the characters that became unknown or were dropped.
-    flagged: bool  # Some did, so the count is not that of the whole text.
-    cheapest: bool = False  # The fewest tokens among the tokenizers that are not flagged.
+    lost_bytes: int  # Their size as UTF-8.
+    flagged: bool  # There are some, so the count is not that of the whole text.
+    cheapest: bool = False  # Not flagged, and no tokenizer is known to need fewer tokens.
 
 
 @dataclass(frozen=True)
@@ -72,8 +78,7 @@ def languages(
 
 
 def _cost(code: str, tokens: Tokens, reference_count: int) -> Cost:
-    # Changes of case, form or white space are not counted: that text is still paid for.
-    lost = 0 if tokens.exact else int(tokens.losses.loudly_lost(len(tokens.text)).sum())
+    lost = _lost_text(tokens)
     return Cost(
         tokenizer=tokens.tokenizer.source,
         language=code,
@@ -82,15 +87,25 @@ def _cost(code: str, tokens: Tokens, reference_count: int) -> Cost:
         premium=len(tokens) / reference_count if reference_count else None,
         bytes_per_token=len(tokens.text.encode()) / len(tokens) if len(tokens) else None,
         unknown_ratio=tokens.unknown_ratio,
-        lost_ratio=lost / len(tokens.text),
-        flagged=lost > 0,
+        lost_ratio=len(lost) / len(tokens.text),
+        lost_bytes=len(lost.encode()),
+        flagged=bool(lost),
     )
 
 
+def _lost_text(tokens: Tokens) -> str:
+    """What a reader would miss. Text in another case or form is still paid for, and is not lost."""
+    if tokens.exact:
+        return ""
+    lost = text_of(code_points(tokens.text)[tokens.losses.loudly_lost(len(tokens.text))])
+    return _INVISIBLE.sub("", lost)
+
+
 def _ranked(by_tokenizer: list[list[Cost]]) -> list[list[Cost]]:
+    # One that loses a rare character cannot be cheapest, but it keeps a far dearer one from being called so:
+    # it competes with a token for each byte that it lost, which is what byte fallback would take.
     fewest = [
-        min((cost.tokens for cost in costs if not cost.flagged), default=None)
-        for costs in zip(*by_tokenizer, strict=True)
+        min(cost.tokens + cost.lost_bytes for cost in costs) for costs in zip(*by_tokenizer, strict=True)
     ]
     return [
         [

@@ -103,7 +103,7 @@ def languages_lines(result: Costs, by_premium: bool) -> Iterator[RenderableType]
         table = _table("Language", *(measure.title for measure in words.MEASURES), "", "")
         for column in table.columns[1:-2]:
             column.justify = "right"
-        for cost in sorted(costs, key=lambda cost: cost.tokens) if by_premium else costs:
+        for cost in sorted(costs, key=lambda cost: (cost.flagged, cost.tokens)) if by_premium else costs:
             bar = "█" * round(_BAR * (cost.premium or 0) / (highest or 1))
             figures = [measure.text(cost) for measure in words.MEASURES]
             table.add_row(

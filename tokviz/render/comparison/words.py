@@ -53,7 +53,8 @@ def verdict_facts(row: Verdict) -> list[tuple[str, str]]:
         ("Algorithm", f"{row.algorithm}, run by {row.library}"),
         ("Byte tokens", str(row.byte_tokens)),
         ("Unknown token", unknown),
-        ("Unknown ratio", f"{percent(row.unknown_ratio)} of {counting(row.count, 'token')}"),
+        ("Unknown ratio", percent(row.unknown_ratio)),
+        ("Tokens", f"{row.count:,}"),
     ]
     if row.missing_characters:
         facts.append(("Cannot represent", _characters(row.missing_characters)))
