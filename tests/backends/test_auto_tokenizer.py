@@ -63,3 +63,12 @@ def test_a_changed_rank_file_is_not_read_from_tiktokens_copy(tmp_path):
 
     assert with_merge(b"te") == [256, ord("a")]
     assert with_merge(b"ea") == [ord("t"), 256]
+
+
+def test_a_class_reads_files_with_a_bom_as_it_reads_clean_ones(tmp_path):
+    files = {
+        "vocab.txt": "[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\ntea\n",
+        "config.json": '{"model_type": "bert"}',
+    }
+    tokenizer = tokviz.load(write(tmp_path, {name: f"\ufeff{text}" for name, text in files.items()}))
+    assert tokenizer.encode("tea [PAD]").ids.tolist() == [2, 5, 0, 3]

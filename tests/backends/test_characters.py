@@ -46,7 +46,7 @@ def test_id_zero_is_unknown_when_the_table_leaves_it_free(load):
 @pytest.mark.parametrize(
     ("table", "changes", "cause"),
     [
-        ({"a": 0}, {}, "no <unk>"),
+        ({"a": 0}, {}, 'no <unk>.*Add "<unk>": 1'),
         (TABLE | {"c": 1}, {}, "the same id"),
         (TABLE | {"c": 10**9}, {}, "too large"),
         (TABLE | {"c": "6"}, {}, "whole number"),

@@ -5,14 +5,15 @@ from hypothesis import given
 from transformers import AutoTokenizer
 
 import tokviz
+from tests.backends import subjects
 from tests.loading.small import OWN_CODE, write
 from tests.samples import sample
 from tests.texts import any_text
 
 WAV2VEC2 = "facebook/wav2vec2-base-960h"
+# The conformance suite holds these to AutoTokenizer, and Canine takes seconds to load.
+SUBJECTS = {WAV2VEC2: "wav2vec2", "ByT5Tokenizer": "byt5", "CanineTokenizer": "canine"}
 FILES = {
-    "ByT5Tokenizer": {},
-    "CanineTokenizer": {},
     "PerceiverTokenizer": {},
     "CTRLTokenizer": {
         "vocab.json": {"<unk>": 0, "te@@": 1, "a": 2, "t@@": 3},
@@ -28,10 +29,10 @@ def source_of(tmp_path_factory):
     root = tmp_path_factory.mktemp("python")
     for name, files in FILES.items():
         write(root / name, files | {"tokenizer_config.json": {"tokenizer_class": name}})
-    return lambda name: root / name if name in FILES else name
+    return lambda name: root / name if name in FILES else subjects.source(SUBJECTS[name])
 
 
-@pytest.fixture(scope="module", params=[WAV2VEC2, *FILES])
+@pytest.fixture(scope="module", params=FILES)
 def pair(request, source_of):
     return tokviz.load(source_of(request.param)), AutoTokenizer.from_pretrained(source_of(request.param))
 
@@ -71,6 +72,8 @@ def test_added_specials_and_the_type_are_the_classes_own(pair):
 def test_spans_are_worked_out_where_the_library_gives_none(source_of, name, text, ends, algorithm):
     tokens = tokviz.load(source_of(name)).encode(text, add_special=False)
     assert (tokens.ends.tolist(), tokens.exact, tokens.tokenizer.backend.algorithm) == (ends, True, algorithm)
+    assert tokens.spans_known
+    assert tokens.tokenizer.profile.type == name.replace(WAV2VEC2, "Wav2Vec2CTCTokenizer")
 
 
 def test_wav2vec2_keeps_double_letters_and_shows_what_it_lacks():
@@ -96,3 +99,10 @@ def test_spans_are_not_claimed_when_the_pieces_are_sounds(tmp_path):
         "the"
     )
     assert (tokens.ids.tolist(), tokens.spans_known) == ([2, 3], False)
+
+
+def test_spans_are_not_claimed_when_blanks_are_put_between_the_letters(tmp_path):
+    config = {"tokenizer_class": "VitsTokenizer", "phonemize": False, "pad_token": "_"}
+    write(tmp_path, {"vocab.json": {"_": 0, " ": 1, "t": 2, "e": 3}, "tokenizer_config.json": config})
+    tokens = tokviz.load(tmp_path).encode("te")
+    assert (tokens.ids.tolist(), tokens.spans_known) == ([0, 2, 0, 3, 0], False)

@@ -70,7 +70,9 @@ def test_a_pattern_is_a_name_or_an_expression(small, pattern, pieces):
     assert tokviz.load(small, pattern=pattern).encode("ab 123").pieces == pieces
 
 
-@pytest.mark.parametrize(("pattern", "cause"), [("(", "not valid"), ("lama3", "called lama3")])
+@pytest.mark.parametrize(
+    ("pattern", "cause"), [("(", "not valid"), ("lama3", "called lama3"), (r"\w*", "empty text")]
+)
 def test_a_wrong_pattern_is_refused(small, pattern, cause):
     with pytest.raises(LoadError, match=cause):
         read_file(small, pattern)

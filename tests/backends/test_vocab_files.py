@@ -3,13 +3,14 @@ from pathlib import Path
 import pytest
 from huggingface_hub import hf_hub_download
 from hypothesis import given
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, BertTokenizer, GPT2Tokenizer
 
 import tokviz
 from tests.loading.small import write
 from tests.texts import any_text
 
 GPT2 = "openai-community/gpt2"
+BERT = "google-bert/bert-base-uncased"
 
 
 def original(model, name):
@@ -20,7 +21,7 @@ def original(model, name):
     scope="module",
     params=[
         (GPT2, "vocab.json", "merges.txt"),
-        ("google-bert/bert-base-uncased", "vocab.txt"),
+        (BERT, "vocab.txt"),
         ("google-bert/bert-base-cased", "vocab.txt"),
     ],
     ids=lambda param: param[0],
@@ -71,7 +72,33 @@ def test_files_that_make_no_whole_tokenizer_say_what_is_missing(tmp_path, files,
         tokviz.load(write(tmp_path, files))
 
 
-def test_merges_that_stop_short_of_the_vocabulary_are_cut_off(tmp_path):
-    merges = b"".join(original(GPT2, "merges.txt").splitlines(keepends=True)[:20_000])
+@pytest.mark.parametrize("beside", [{}, {"config.json": {"model_type": "gpt2"}}], ids=["bare", "configured"])
+def test_merges_that_stop_short_of_the_vocabulary_are_cut_off(tmp_path, beside):
+    merges = b"".join(original(GPT2, "merges.txt").splitlines(keepends=True)[:-200])
+    write(tmp_path, {"vocab.json": original(GPT2, "vocab.json"), "merges.txt": merges} | beside)
     with pytest.raises(tokviz.LoadError, match=r"merges\.txt is a damaged or cut-off"):
-        tokviz.load(write(tmp_path, {"vocab.json": original(GPT2, "vocab.json"), "merges.txt": merges}))
+        tokviz.load(tmp_path)
+
+
+def test_a_vocab_txt_that_stops_short_of_its_model_is_cut_off(tmp_path):
+    whole, config = original(BERT, "vocab.txt"), {"config.json": {"model_type": "bert", "vocab_size": 30528}}
+    with pytest.raises(tokviz.LoadError, match=r"vocab\.txt is a damaged or cut-off.*30,528"):
+        tokviz.load(write(tmp_path, {"vocab.txt": whole[:50_000]} | config))
+    assert len(tokviz.load(write(tmp_path, {"vocab.txt": whole.rstrip()})).vocab) == 30522
+
+
+@pytest.mark.parametrize(
+    ("library", "model", "names", "options"),
+    [
+        (BertTokenizer, BERT, ["vocab.txt"], {"do_lower_case": False, "model_max_length": 512}),
+        (BertTokenizer, BERT, ["vocab.txt"], {"strip_accents": False, "tokenize_chinese_chars": False}),
+        (GPT2Tokenizer, GPT2, ["vocab.json", "merges.txt"], {"add_prefix_space": True, "pad_token": "<p>"}),
+    ],
+)
+def test_a_configuration_that_names_no_class_is_still_followed(tmp_path, library, model, names, options):
+    write(tmp_path, {name: original(model, name) for name in names} | {"tokenizer_config.json": options})
+    tokenizer, reference = tokviz.load(tmp_path), library.from_pretrained(tmp_path)
+    text = "Hello café 中文<p>tea"
+    assert tokenizer.encode(text).ids.tolist() == reference.encode(text)
+    assert tokenizer.profile.roles == reference.special_tokens_map
+    assert tokenizer.profile.max_length == options.get("model_max_length")

@@ -27,7 +27,7 @@ LLAMA = {"config.json": {"model_type": "llama"}}
             f"snapshots/{COMMIT}/tokenizer.json",
             {"refs/main": COMMIT, f"snapshots/{'b' * 40}/tokenizer.json": ""},
         ),
-        ("any-name.dat", {"README.md": "Tea"}),
+        ("any-name.dat", {"README.md": "Tea", "labels.json": {f"label {n}": n for n in range(30)}}),
     ],
     ids=["checkpoint", "training run", "diffusers", "Hub cache", "by content"],
 )
@@ -43,6 +43,8 @@ def test_folders_load_as_people_have_them(tmp_path, file, others):
         (LLAMA, "has config.json but no tokenizer file. Add tokenizer.json or tokenizer.model"),
         ({"tokenizer_config.json": {"tokenizer_class": "BertTokenizer"}}, "but no tokenizer file"),
         ({"adapter_config.json": {"base_model_name_or_path": "org/base"}}, "LoRA.*base model: org/base"),
+        ({"checkpoint-5/adapter_config.json": {"base_model_name_or_path": "org/base"}}, "LoRA.*org/base"),
+        ({"blobs/sha256-1f": TEA, "blobs/sha256-2e": "{{ .Prompt }}"}, r"those in it: blobs/sha256-1f\.$"),
         ({"a.json": TEA, "b.json": TEA}, "several tokenizers: a.json, b.json"),
         ({"one/tokenizer.json": TEA, "two/tokenizer.json": TEA}, "several tokenizers: one, two"),
         ({"tokenizer.json": TEA[:-30]}, "tokenizer.json is a damaged or cut-off"),
@@ -50,12 +52,16 @@ def test_folders_load_as_people_have_them(tmp_path, file, others):
         ({"tokenizer.model": LFS_POINTER}, "Git LFS pointer"),
         ({"tokenizer.model": LFS_POINTER} | LLAMA, "tokenizer.model is a Git LFS pointer"),
         ({"vocab.txt": LFS_POINTER, "config.json": {"model_type": "bert"}}, "vocab.txt is a Git LFS pointer"),
+        ({"vocab.txt": "<!DOCTYPE html>", "config.json": {"model_type": "bert"}}, "vocab.txt is a web page"),
+        ({"vocab.txt": "[UNK]\n".encode("utf-16")}, r"is saved as UTF-16\. Save it as UTF-8\.$"),
+        ({"vocab.json": {"Ġ": 0}, "merges.txt": "<html>"}, "merges.txt is a web page"),
         ({"tokenizer.model": ""} | LLAMA, "tokenizer.model is empty"),
         ({"tokenizer.json": TEA, "tokenizer_config.json": '{"eos'}, "tokenizer_config.json is a damaged"),
         ({"tokenizer.json": TEA, "tokenizer_config.json": {"added_tokens_decoder": 3}}, "special tokens"),
         ({"tokenizer.json": TEA, "tokenizer_config.json": {"chat_template": [1]}}, "chat template"),
         ({"tokenizer.json": TEA.replace('"tea":2', '"tea":4000000000')}, "ids up to"),
         (OWN_CODE, "its own Python code.*--trust-remote-code"),
+        (OWN_CODE | {"own.tiktoken": "YQ== 0\n" * 4}, "without that code, name .*own.tiktoken"),
     ],
 )
 def test_a_folder_that_cannot_be_loaded_says_why(tmp_path, files, message):
@@ -101,3 +107,39 @@ def test_a_configuration_saved_on_windows_reads_the_same(tmp_path):
     files = {"tokenizer.json": TEA, "tokenizer_config.json": config, "chat_template.jinja": "\ufeffa\r\nb"}
     profile = tokviz.load(write(tmp_path, files)).profile
     assert (profile.roles, profile.chat_templates) == ({"eos_token": "tea"}, {"default": "a\nb"})
+
+
+@pytest.mark.parametrize(
+    "name", ["mistral-v7/tokenizer.model.v7", "qwen-ranks/qwen.tiktoken", "tekken/tekken.json"]
+)
+def test_a_file_that_no_class_reads_loads_raw_beside_a_configuration(tmp_path, name):
+    file = sample(name)
+    tokenizer = tokviz.load(
+        write(tmp_path, {file.name: file.read_bytes(), "config.json": {"model_type": "mistral"}})
+    )
+    assert (tokenizer.file, ids(tokenizer)) == (file.name, ids(tokviz.load(file)))
+
+
+def test_a_character_vocabulary_is_not_taken_for_the_vocab_json_of_the_models_class(tmp_path):
+    files = {"vocab.json": {"char_to_id": {"<unk>": 0, "a": 1}}, "config.json": {"model_type": "gpt2"}}
+    assert ids(tokviz.load(write(tmp_path, files)), "ab") == [1, 0]
+
+
+def test_a_renamed_tokenizer_json_still_gets_the_configuration_beside_it(tmp_path):
+    config = {"eos_token": "<end>", "chat_template": "a", "model_max_length": 9}
+    tokenizer = tokviz.load(write(tmp_path, {"tokenizer (1).json": TEA, "tokenizer_config.json": config}))
+    assert ids(tokenizer, "tea <end>") == [2, 3]
+    assert tokenizer.profile.roles == {"unk_token": "<unk>", "eos_token": "<end>"}
+    assert (tokenizer.profile.max_length, tokenizer.profile.chat_templates) == (9, {"default": "a"})
+
+
+def test_a_tokenizer_may_be_called_like_a_configuration(tmp_path):
+    write(tmp_path, {"config.json": TEA, "other.json": TEA})
+    assert ids(tokviz.load(tmp_path / "config.json")) == [1, 2]
+
+
+@pytest.mark.parametrize("name", ["", "tokenizer.json"])
+def test_a_snapshot_copied_without_its_blobs_says_so(tmp_path, name):
+    (tmp_path / "tokenizer.json").symlink_to("../../blobs/1f")
+    with pytest.raises(tokviz.LoadError, match=r"tokenizer\.json is a link to a file that is gone"):
+        tokviz.load(tmp_path / name)

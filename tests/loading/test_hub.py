@@ -61,6 +61,7 @@ def test_the_token_does_not_follow_a_redirect_to_another_host(hub):
     [
         ("org/missing", "not found on the Hub. Check the spelling"),
         ("openai-community/gtp2", r"Did you mean openai-community/gpt2\?"),
+        ("GPT-4o", r"Did you mean gpt-4o\?"),
         ("org/gated", "is gated. Accept its terms at https://huggingface.co/org/gated"),
         ("org/tea@v9", "has no revision v9"),
         ("org/tea/nowhere", "has no file or folder nowhere"),
@@ -200,3 +201,10 @@ def test_only_the_start_of_a_gguf_file_is_fetched_and_only_once(hub, tmp_path, r
     hub.requests.clear()
     assert ids(load_with("org/tea/model.gguf", limited)) == [1, 3, 4, 2]
     assert hub.requests == []
+
+
+def test_a_mistyped_relative_path_is_not_blamed_on_the_hub_alone(hub, tmp_path, monkeypatch):
+    (tmp_path / "run").mkdir()
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(tokviz.LoadError, match="run/checkpoint-50 does not exist"):
+        tokviz.load("run/checkpoint-50")

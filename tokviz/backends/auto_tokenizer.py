@@ -1,5 +1,6 @@
 """What `AutoTokenizer` makes of a folder."""
 
+import codecs
 import hashlib
 import os
 import tempfile
@@ -19,6 +20,8 @@ from tokviz.core.errors import LoadError, library_failure
 
 # transformers converts these for any class that runs on `tokenizers`.
 _CONVERTED_FILES = ("tokenizer.json", "tekken.json", "tokenizer.model", "tiktoken.model")
+_READ_SUFFIXES = (".json", ".txt", ".model", ".spm", ".codes", ".tokenizer", ".tiktoken", ".py")
+_LARGEST_COPY = 64 << 20  # A larger file beside a tokenizer is a corpus, or weights.
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,13 @@ class AutoFolder:
         by_name = any(
             fnmatch((self.repository or "").lower(), each) for each in MODEL_IDS_TO_TOKENIZERS_BACKEND
         )
-        with library_failure(LoadError, self.failure), _without_tiktoken_copies(self.folder):
+        with (
+            library_failure(LoadError, self.failure),
+            _without_boms(self.folder) as folder,
+            _without_tiktoken_copies(folder),
+        ):
             return (TokenizersBackend if by_name else AutoTokenizer).from_pretrained(
-                str(self.folder),
+                str(folder),
                 trust_remote_code=self.trust_remote_code,
                 local_files_only=not self.trust_remote_code,
             )
@@ -67,6 +74,25 @@ def class_profile(folder: Path, repository: str | None) -> Profile:
 
     logging.disable(logging.WARNING)  # Such as that PyTorch is missing.
     return _profile_of(AutoFolder(folder, repository).open())
+
+
+@contextmanager
+def _without_boms(folder: Path) -> Iterator[Path]:
+    """transformers fails on a BOM, or takes it for part of the first token. Then it gets clean copies."""
+    files = [file for file in folder.iterdir() if file.suffix in _READ_SUFFIXES and file.is_file()]
+    if not any(map(_has_bom, files)):
+        yield folder
+        return
+    with tempfile.TemporaryDirectory() as clean:
+        for file in files:
+            if file.stat().st_size <= _LARGEST_COPY:
+                Path(clean, file.name).write_bytes(file.read_bytes().removeprefix(codecs.BOM_UTF8))
+        yield Path(clean)
+
+
+def _has_bom(file: Path) -> bool:
+    with file.open("rb") as stream:
+        return stream.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8
 
 
 @contextmanager

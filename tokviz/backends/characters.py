@@ -9,6 +9,7 @@ from tokviz.backends.typed_specials import TypedSpecials
 from tokviz.core.arrays import Ints, code_points
 from tokviz.core.backend import Backend, Profile
 from tokviz.core.details import roles_by_name
+from tokviz.core.errors import LoadError
 from tokviz.core.lazy import lazy
 from tokviz.core.vocab import Vocab
 
@@ -68,7 +69,7 @@ class CharacterBackend(Backend):
         return [unit for unit in units if unit == self._unknown or unit not in self._ids]
 
 
-def read_characters(data: bytes) -> CharacterBackend:
+def read_characters(data: bytes, name: str) -> CharacterBackend:
     content = json.loads(data)
     ids = dict(content["char_to_id"])
     "".join(ids).encode()  # JSON can spell half of a character, which no text holds.
@@ -82,7 +83,10 @@ def read_characters(data: bytes) -> CharacterBackend:
         if by_id.get(int(token_id), piece) != piece:
             raise ValueError(f"char_to_id and id_to_char disagree about id {token_id}")
 
-    unknown = next((name for name in ids if name.lower() in ("<unk>", "[unk]")), by_id.get(0, "<unk>"))
+    unknown = next((each for each in ids if each.lower() in ("<unk>", "[unk]")), by_id.get(0, "<unk>"))
     if len(unknown) == 1:
-        raise ValueError("char_to_id has no <unk> for the characters that it lacks, and id 0 is taken")
+        raise LoadError(
+            f"{name} has no <unk> for the characters that it lacks, and id 0 is taken. "
+            f'Add "<unk>": {max(by_id) + 1} to its char_to_id.'
+        )
     return CharacterBackend({unknown: 0} | ids, unknown)

@@ -179,11 +179,11 @@ class PythonBackend(Backend):
         return twin
 
     def _spells_the_text(self) -> bool:
-        """Phonemes do not. A tokenizer for another script may drop every letter, which is still spelling."""
+        """Phonemes do not, nor letters with blanks between them. Dropping every letter is still spelling."""
         ids = np.array(self.encode([_SAMPLE], False)[0], np.int32)
         spelled = spell(self.vocab, ids, self._behind_unknowns(_SAMPLE, False)).text
         letters = iter(_SAMPLE)
-        return all(letter in letters for letter in spelled.casefold() if letter.isalnum())
+        return all(letter in letters for letter in spelled.casefold() if not letter.isspace())
 
 
 def _keeping_words(stage: Any, unknown: str, text: str) -> list[str]:

@@ -3,7 +3,9 @@
 import hashlib
 import re
 from binascii import a2b_base64
+from contextlib import suppress
 
+import regex
 import tiktoken
 
 from tokviz.backends import split_patterns
@@ -56,4 +58,7 @@ def _checked_pattern(pattern: str | None, name: str) -> str:
         raise LoadError(f"No split pattern for {name} is called {pattern}. {remedy}")
     with library_failure(LoadError, f"The split pattern for {name} is not valid: {{cause}}. {remedy}"):
         tiktoken.Encoding("", pat_str=pattern, mergeable_ranks={b"a": 0}, special_tokens={})
+    with suppress(regex.error):  # tiktoken's dialect is not quite Python's.
+        if regex.match(pattern, ""):  # tiktoken would panic on a word of no bytes.
+            raise LoadError(f"The split pattern for {name} also matches an empty text. {remedy}")
     return pattern

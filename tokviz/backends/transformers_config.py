@@ -15,7 +15,7 @@ from tokviz.backends.tokenizer_json import JsonBackend
 from tokviz.core.backend import Backend, Profile
 from tokviz.core.errors import LoadError, library_failure
 
-LFS_POINTER = b"version https://git-lfs"
+_LFS_POINTER = b"version https://git-lfs"
 _STANDARD_ROLES = tuple(f"{role}_token" for role in ("bos", "eos", "unk", "sep", "pad", "cls", "mask"))
 _GENERIC_CLASSES = ("PreTrainedTokenizerFast", "TokenizersBackend")
 _FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
@@ -26,6 +26,7 @@ class Configuration:
     values: dict[str, Any]  # tokenizer_config.json, with the older files merged in as transformers does.
     model_type: str | None
     chat_templates: dict[str, str]
+    folder: Path
 
     @property
     def class_name(self) -> str | None:
@@ -38,6 +39,10 @@ class Configuration:
         return bool(classes.get("AutoTokenizer") if isinstance(classes, dict) else classes)
 
     @property
+    def max_length(self) -> int | None:
+        return length_limit(self.values.get("model_max_length", self.values.get("max_len")))
+
+    @property
     def roles(self) -> dict[str, str]:
         return {role: token.content for role, token in _named_tokens(self.values).items()}
 
@@ -48,7 +53,7 @@ def read_object(file: Path) -> dict[str, Any]:
 
 
 def parse_object(written: bytes, name: str) -> dict[str, Any]:
-    if written.startswith(LFS_POINTER):
+    if written.startswith(_LFS_POINTER):
         raise LoadError(f"{name} is a Git LFS pointer, not the file itself. Run `git lfs pull` beside it.")
     with damage_to(name, "configuration file"):
         return dict(json.loads(written).items())
@@ -65,32 +70,28 @@ def read_configuration(folder: Path) -> Configuration | None:
     model_type = model.get("model_type") if isinstance(model.get("model_type"), str) else None
     with library_failure(LoadError, f"The chat template in {folder} is malformed ({{cause}}). Mend it."):
         templates = _chat_templates(folder, values.get("chat_template"))
-    return Configuration(values, model_type, templates) if values or model_type or templates else None
+    return Configuration(values, model_type, templates, folder) if values or model_type or templates else None
 
 
-def configured(backend: Backend, config: Configuration, defaults: ClassDefaults) -> Backend:
-    """The backend with the configuration's special tokens, roles and chat templates."""
-    if not isinstance(backend, JsonBackend):
+def configured(backend: Backend, config: Configuration, defaults: ClassDefaults | None = None) -> Backend:
+    """The backend with the configuration's special tokens, roles, length and chat templates.
+
+    `defaults` is for a file that `AutoTokenizer` would read too: then the details are the class's.
+    """
+    if type(backend) is not JsonBackend:  # Other formats, GGUF among them, hold all that they need.
         return backend
-    if not config.values and not config.model_type:
-        return JsonBackend(backend.engine, partial(_with_templates, backend, config.chat_templates))
-    message = f"The special tokens configured in {defaults.folder} are malformed ({{cause}}). Mend them."
+    message = f"The special tokens configured in {config.folder} are malformed ({{cause}}). Mend them."
     with library_failure(LoadError, message):
         _add_missing_tokens(backend.engine, config.values)
     generic = config.class_name in (None, *_GENERIC_CLASSES) and not config.model_type
-    written = Profile(
-        "TokenizersBackend" if generic else config.class_name or "Tokenizer",
-        config.roles,
-        length_limit(config.values.get("model_max_length", config.values.get("max_len"))),
-        config.chat_templates,
-    )
-    if generic or config.has_own_code:  # Then no class of transformers has defaults to add.
-        return JsonBackend(backend.engine, partial(replace, written))
-    return JsonBackend(backend.engine, partial(defaults.complete, written))
-
-
-def _with_templates(backend: Backend, templates: dict[str, str]) -> Profile:
-    return replace(backend.profile, chat_templates=templates)
+    type_name = "TokenizersBackend" if generic else config.class_name or "Tokenizer"
+    written = Profile(type_name, config.roles, config.max_length, config.chat_templates)
+    if not defaults or not (config.values or config.model_type):
+        own = backend.profile
+        written = replace(written, type=own.type, roles={**own.roles, **written.roles})
+    elif not generic and not config.has_own_code:  # Only then has a class of transformers defaults to add.
+        return JsonBackend(backend.engine, partial(defaults.complete, written))
+    return JsonBackend(backend.engine, partial(replace, written))
 
 
 def _chat_templates(folder: Path, written: Any) -> dict[str, str]:

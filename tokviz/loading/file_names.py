@@ -69,8 +69,12 @@ def tokenizer_folder(paths: Collection[str], source: str) -> str:
 
 
 def several_candidates(source: str, names: Sequence[str]) -> LoadError:
-    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
     return LoadError(
-        f"{source} holds several tokenizers: {', '.join(names[:_LISTED])}{more}. "
+        f"{source} holds several tokenizers: {listed(names)}. "
         f"Name or upload just one, as in {source}/{names[0]}."
     )
+
+
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
+    return ", ".join(names[:_LISTED]) + more

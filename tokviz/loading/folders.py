@@ -2,32 +2,35 @@
 
 import os
 import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from tokviz.backends.class_defaults import ClassDefaults
 from tokviz.backends.segmented import with_saved_segmenter
 from tokviz.backends.transformers_config import (
-    LFS_POINTER,
     Configuration,
     configured,
     read_configuration,
     read_object,
 )
-from tokviz.backends.vocab_files import read_byte_level_pair, read_wordpiece, vocab_file_kind
+from tokviz.backends.vocab_files import check_whole, read_byte_level_pair, read_wordpiece, vocab_file_kind
 from tokviz.core.backend import Backend
 from tokviz.core.errors import LoadError
 from tokviz.loading import file_names, storage
 from tokviz.loading.access import Access
 from tokviz.loading.hub_cache import cached_snapshot
-from tokviz.loading.recognise import read_file, recognise
+from tokviz.loading.recognise import check_copy, read_file, recognise
 
 _DEEPEST = 4
 _MOST_FOLDERS = 200
 _MOST_FILES = 200
 # Classes, and their model types, that need no vocabulary file.
 _WITHOUT_VOCABULARY = re.compile(r"(byt5|canine|perceiver|dia)(tokenizer)?", re.IGNORECASE)
+# Vocabularies that no class of transformers reads, or only with a further package.
+_FOR_OTHER_LIBRARIES = re.compile(r"tekken.*\.json|.*\.tiktoken|.*\.model\.v\w+")
 
 
 @dataclass(frozen=True)
@@ -50,35 +53,40 @@ def read_place(place: Place) -> Found:
         return _read_folder(path, place)
     if place.through_transformers:
         raise LoadError(f"AutoTokenizer reads a folder, and {path} is a file. Name the folder that holds it.")
-    return _read_one(path, place.access)
+    return _read_one(path, place.access, {})
 
 
 def narrowed(path: Path) -> Path:
     """The folder that is meant, when the path is a configuration file or a folder above the tokenizer's."""
     if not path.is_dir():
-        return path.parent if path.name in file_names.CONFIGURATION else path
+        return path.parent if path.name in file_names.CONFIGURATION and not recognise(path) else path
     if snapshot := cached_snapshot(path):
         path = snapshot.folder
     if (path / "tokenizer.json").is_file():
         return path
     paths: list[str] = []
-    for parent, folders, names in islice(os.walk(path, followlinks=True), _MOST_FOLDERS):
-        inside = Path(parent).relative_to(path)
-        folders[:] = sorted(name for name in folders if name[0] != "." and len(inside.parts) < _DEEPEST)
-        paths += [(inside / name).as_posix() for name in names if name[0] != "."]
+    for inside, names in _walk(path):
+        paths += [(inside / name).as_posix() for name in names]
         if not inside.parts and any(map(file_names.is_vocabulary, paths)):
             break
     return path / file_names.tokenizer_folder(paths, str(path))
 
 
-def _read_one(file: Path, access: Access) -> Found:
-    if not file.is_file():
-        raise LoadError(f"{file} is not a regular file. Name a tokenizer's file or folder.")
+def _walk(top: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder, relative to the top, with the names of its files."""
+    for parent, folders, names in islice(os.walk(top, followlinks=True), _MOST_FOLDERS):
+        inside = Path(parent).relative_to(top)
+        folders[:] = sorted(name for name in folders if name[0] != "." and len(inside.parts) < _DEEPEST)
+        yield inside, sorted(name for name in names if name[0] != ".")
+
+
+def _read_one(file: Path, access: Access, options: Mapping[str, Any]) -> Found:
+    check_copy(file)
     kind = None if recognise(file) else vocab_file_kind(file)
     if kind is None:
         return Found(read_file(file, access.pattern), [file])
     if kind == "wordpiece":
-        return Found(read_wordpiece(file), [file])
+        return Found(read_wordpiece(file, options), [file])
     other, usual = ("merges", "merges.txt") if kind == "ids" else ("ids", "vocab.json")
     partners = [each for each in _readable_files(file.parent) if vocab_file_kind(each) == other]
     partners = [each for each in partners if each.name == usual] or partners
@@ -87,8 +95,9 @@ def _read_one(file: Path, access: Access) -> Found:
             f"{file} is only part of a tokenizer. It needs its {usual} beside it, "
             "or its tokenizer_config.json; then name the folder, or upload them together."
         )
+    check_copy(partners[0])
     pair = [file, partners[0]] if kind == "ids" else [partners[0], file]
-    return Found(read_byte_level_pair(*pair), pair)
+    return Found(read_byte_level_pair(pair[0], pair[1], options), pair)
 
 
 def _read_folder(folder: Path, place: Place) -> Found:
@@ -108,26 +117,30 @@ def _read_folder(folder: Path, place: Place) -> Found:
         and _has_what_a_class_needs(folder, config)
     ):
         return _read_with_transformers(folder, config, place)
-    candidates = [
-        each
-        for each in _readable_files(folder)
-        if recognise(each) or vocab_file_kind(each) in ("ids", "wordpiece")
-    ] or [
-        each
-        for each in _readable_files(folder)
-        if file_names.is_vocabulary(each.name) or file_names.is_gguf(each.name)
-    ]
+    candidates = _candidates(folder)
     if len(candidates) > 1:
         raise file_names.several_candidates(str(folder), [each.name for each in candidates])
     if not candidates:
         raise _no_tokenizer(folder)
-    return _read_one(candidates[0], access)
+    found = _read_one(candidates[0], access, config.values if config else {})
+    return Found(configured(found.backend, config), found.files) if config else found
+
+
+def _candidates(folder: Path) -> list[Path]:
+    """By content; failing that by name, so that a damaged file is read and says what is wrong with it."""
+    files = _readable_files(folder)
+    kinds = {file: recognise(file) or vocab_file_kind(file) for file in files}
+    # Without merges, a table of ids is as likely to be a classifier's labels.
+    others = (None, "merges") if "merges" in kinds.values() else (None, "ids")
+    return [file for file in files if kinds[file] not in others] or [
+        file for file in files if file_names.is_vocabulary(file.name) or file_names.is_gguf(file.name)
+    ]
 
 
 def _read_with_transformers(folder: Path, config: Configuration | None, place: Place) -> Found:
     from tokviz.backends.auto_tokenizer import AutoFolder, read_with_transformers
 
-    if config and not _has_what_a_class_needs(folder, config):
+    if config and not _has_what_a_class_needs(folder, config) and not _candidates(folder):
         raise _no_tokenizer(folder)
     if (
         config
@@ -135,12 +148,16 @@ def _read_with_transformers(folder: Path, config: Configuration | None, place: P
         and not place.access.runs_code
         and not (folder / "tokenizer.json").is_file()
     ):
+        raw = next((file for file in _readable_files(folder) if recognise(file)), None)
         raise LoadError(
             f"{folder} has no tokenizer.json, and its tokenizer is its own Python code, which was not run. "
             "If you trust that code, load it on your own machine, from its folder or Hub name, "
             "with --trust-remote-code (trust_remote_code=True in Python)."
+            + (f" To read its vocabulary without that code, name {raw}." if raw else "")
         )
     _check_vocabulary_files(folder, config)
+    if not place.through_transformers:
+        check_whole(folder, read_object(folder / "config.json").get("vocab_size"))
     origin = AutoFolder(folder.absolute(), place.repository, place.access.runs_code)
     backend, names = read_with_transformers(origin, config.chat_templates if config else {})
     return Found(backend, [folder / name for name in names or ["tokenizer_config.json"]])
@@ -150,14 +167,9 @@ def _check_vocabulary_files(folder: Path, config: Configuration | None) -> None:
     """transformers takes a Git LFS pointer for a vocabulary, and a damaged model for a rank file."""
     files = [file for file in _readable_files(folder) if file_names.is_vocabulary(file.name)]
     for file in [file for file in files if file.name == "tokenizer.json"] or files:
-        with file.open("rb") as stream:
-            head = stream.read(len(LFS_POINTER))
+        check_copy(file)
         is_model = file.suffix in (".model", ".spm") and not (config and config.has_own_code)
-        if (
-            head == LFS_POINTER
-            or (not head and file.name != "merges.txt")
-            or (is_model and recognise(file) != "rank file")
-        ):
+        if is_model and recognise(file) != "rank file":
             read_file(file)
 
 
@@ -165,7 +177,16 @@ def _has_what_a_class_needs(folder: Path, config: Configuration) -> bool:
     return (
         config.has_own_code
         or bool(_WITHOUT_VOCABULARY.fullmatch(config.class_name or config.model_type or ""))
-        or any(file_names.is_vocabulary(file.name) for file in folder.iterdir())
+        or any(map(_is_for_a_class, folder.iterdir()))
+    )
+
+
+def _is_for_a_class(file: Path) -> bool:
+    return (
+        file_names.is_vocabulary(file.name)
+        and not _FOR_OTHER_LIBRARIES.fullmatch(file.name)
+        and file.is_file()
+        and recognise(file) not in ("characters", "bytes")
     )
 
 
@@ -184,11 +205,21 @@ def _readable_files(folder: Path) -> list[Path]:
 
 
 def _no_tokenizer(folder: Path) -> LoadError:
-    if adapter := read_object(folder / "adapter_config.json"):
+    for file in sorted(folder.iterdir()):
+        if file.is_symlink() and file_names.is_vocabulary(file.name):
+            check_copy(file)
+    below = [inside / name for inside, names in _walk(folder) for name in names]
+    adapters = (read_object(folder / each) for each in below if each.name == "adapter_config.json")
+    if adapter := next(adapters, None):
         base = adapter.get("base_model_name_or_path")
         return LoadError(
             f"{folder} is a LoRA adapter with no tokenizer of its own. "
             f"Use its base model{f': {base}' if base else ''}."
+        )
+    if unnamed := [each.as_posix() for each in below[:_MOST_FILES] if recognise(folder / each)]:
+        return LoadError(
+            f"{folder} has no tokenizer file under a usual name. Name or upload one of those in it: "
+            f"{file_names.listed(unnamed)}."
         )
     present = [name for name in ("config.json", "tokenizer_config.json") if (folder / name).is_file()]
     return LoadError(

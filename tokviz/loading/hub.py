@@ -45,9 +45,9 @@ def fetch(name: HubName, client: HubClient, access: Access, whole: bool) -> Fetc
             cached and may_stand_in and (found := _from_cache(cached, name, access, whole, strict=False))
         ):
             raise
-    if paths := cached.listing() or []:  # Do not make every load of the day wait for a Hub that is away.
+    if listed := cached.listing():  # Do not make every load of the day wait for a Hub that is away.
         with suppress(OSError):
-            cached.save_listing(paths)
+            cached.save_listing(listed)
     return found
 
 

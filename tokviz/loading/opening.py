@@ -91,13 +91,22 @@ def _open_hub(name: HubName, access: Access, through_transformers: bool) -> Open
     try:
         return _fetch_and_open(name, access, through_transformers, is_strangers)
     except RepositoryMissing as error:
-        close = closest_choice(name.repository, access)
-        raise LoadError(f"{error} Did you mean {close}?" if close else str(error)) from None
+        raise LoadError(f"{error}{_other_meaning(name, access)}") from None
     finally:
         if is_strangers:
             _visitors_loading.release()
         if settings.public:
             trim_public_cache(repository_root(name.repository, access), access)
+
+
+def _other_meaning(name: HubName, access: Access) -> str:
+    """A mistyped relative path is written just like a repository."""
+    first = name.repository.partition("/")[0]
+    if not access.settings.public and Path(first).is_dir():
+        return f" If it is a path in the folder {first}: {name} does not exist."
+    lowered = name.repository.lower()
+    close = lowered if tiktoken_names.is_known(lowered) else closest_choice(name.repository, access)
+    return f" Did you mean {close}?" if close else ""
 
 
 def _fetch_and_open(name: HubName, access: Access, through_transformers: bool, is_strangers: bool) -> Opened:

@@ -3,7 +3,7 @@
 import codecs
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -37,15 +37,30 @@ def read_file(path: Path, pattern: str | None = None) -> Backend:
     """`pattern` is the split pattern of a rank file that is not known."""
     head = _head(path)
     if not (found := _format_of(head)):
-        reason = next(reason for signature, reason in _NOT_TOKENIZERS if re.match(signature, head, re.DOTALL))
-        raise LoadError(f"{path} {reason}")
+        raise LoadError(f"{path} {_reason(head, (*_BAD_COPIES, *_OTHER_FILES))}")
     with damage_to(str(path), found.name if found.name.endswith("file") else f"{found.name} file"):
         return found.read(path, pattern)
 
 
+def check_copy(path: Path) -> None:
+    """Refuse what a failed download or an editor leaves in the place of a file, whatever its format."""
+    head = _head(path)
+    if (head or path.name != "merges.txt") and (reason := _reason(head, _BAD_COPIES)):
+        raise LoadError(f"{path} {reason}")
+
+
+def _reason(head: bytes, reasons: Sequence[tuple[bytes, str]]) -> str | None:
+    return next((reason for signature, reason in reasons if re.match(signature, head, re.DOTALL)), None)
+
+
 def _head(path: Path) -> bytes:
+    if path.is_symlink() and not path.exists():
+        raise LoadError(
+            f"{path} is a link to a file that is gone, as when a Hub cache snapshot is copied without its "
+            "blobs. Copy the files themselves (cp -L), or use the Hub name."
+        )
     if not path.is_file():  # Opening a pipe would wait for ever.
-        raise LoadError(f"{path} is not a file. Check the name and the working directory.")
+        raise LoadError(f"{path} is not a regular file. Name a tokenizer's file or folder.")
     try:
         with path.open("rb") as file:
             return file.read(_HEAD).removeprefix(codecs.BOM_UTF8)
@@ -90,7 +105,7 @@ def _tekken(path: Path, _pattern: str | None) -> Backend:
 
 
 def _characters(path: Path, _pattern: str | None) -> Backend:
-    return _backend("characters").read_characters(_whole(path))
+    return _backend("characters").read_characters(_whole(path), str(path))
 
 
 def _sentencepiece(path: Path, _pattern: str | None) -> Backend:
@@ -123,20 +138,22 @@ FORMATS = (
     Format("rank file", rb"\s*(?:%b){4}" % _RANK_LINE, _ranks),
 )
 
-_NOT_TOKENIZERS = (
+_BAD_COPIES = (
     (rb"\s*\Z", "is empty. Download or save it again."),
     (
         rb"version https://git-lfs",
         "is a Git LFS pointer, not the file itself. Run `git lfs pull` there, or use the Hub name.",
     ),
     (rb"\xff\xfe|\xfe\xff", "is saved as UTF-16. Save it as UTF-8."),
+    (rb"(?i)\s*<(?:!doctype|html)", "is a web page. Download the raw file, not the page that shows it."),
+)
+_OTHER_FILES = (
     (rb"\x1f\x8b|PK\x03\x04", "is a compressed archive. Unpack it, and name the tokenizer file inside."),
     (
         rb"\x80[\x02-\x05]",
         "is a Python pickle, which is never opened, as it can run code. Use a tokenizer.json.",
     ),
     (rb"\s*(?:```|//|/\*)", "starts with a comment or a Markdown fence, which JSON cannot hold. Remove it."),
-    (rb"(?i)\s*<(?:!doctype|html)", "is a web page. Download the raw file, not the page that shows it."),
     (
         rb"",
         "is not a tokenizer file, or its start is damaged. Name a tokenizer.json, a SentencePiece model, "

@@ -41,7 +41,7 @@ def resolve(source: str, access: Access) -> Target:
     name = source.rstrip("/")
     if file_names.stays_inside(name) and "/." not in f"/{name}" and _exists(settings.models / name):
         return (settings.models / name).absolute()
-    if source == "bytes" or (source != "gpt2" and tiktoken_names.is_known(source)):
+    if source == "bytes" or tiktoken_names.is_known(source):
         return BuiltIn(source)
     if not _looks_like_path(source) and (hub_name := parse_hub_name(source)):
         return hub_name
@@ -49,8 +49,11 @@ def resolve(source: str, access: Access) -> Target:
 
 
 def _exists(path: Path) -> bool:
-    """Unlike `Path.exists`, this raises nothing for a name that is too long or is forbidden."""
-    return os.path.exists(path)  # noqa: PTH110
+    """Unlike `Path.exists`, this raises nothing for a name that is too long or is forbidden.
+
+    A broken link counts, so that it is reported as one and not looked for on the Hub.
+    """
+    return os.path.lexists(path)
 
 
 def _looks_like_path(source: str) -> bool:

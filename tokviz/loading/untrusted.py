@@ -31,6 +31,8 @@ def disarmed(path: str, written: bytes) -> bytes:
     if basename(path).casefold() != "config.json":
         return json.dumps({key: value for key, value in values.items() if _is_harmless(key, value)}).encode()
     kept = {key: values[key] for key in ("model_type", "model_name") if isinstance(values.get(key), str)}
+    if isinstance(values.get("vocab_size"), int):  # It tells a cut-off vocabulary.
+        kept["vocab_size"] = values["vocab_size"]
     if kept.get("model_type") == "rag":  # Its class loads further folders.
         del kept["model_type"]
     if _is_harmless("tokenizer_class", values.get("tokenizer_class")):
