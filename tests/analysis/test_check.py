@@ -82,3 +82,8 @@ def test_a_run_with_a_failed_tokenizer_is_not_exact(tmp_path):
     assert "missing.json" in result.rows[0].error
     assert result.rows[1].exact
     assert not result.exact
+
+
+def test_sources_may_come_from_an_iterator():
+    result = tokviz.check(iter(["bytes", T5]), "2 ^ 8")
+    assert [row.exact for row in result.rows] == [True, False]

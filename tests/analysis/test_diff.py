@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 import tokviz
+from tests.backends.gguf_files import bpe_keys, write_gguf
+from tests.backends.subjects import hub_file
 from tokviz.analysis import diff as diff_module
 from tokviz.analysis.diff_vocab import Entry
 from tokviz.core.details import NamedToken
@@ -67,6 +69,13 @@ def test_xlm_roberta_numbers_its_sentencepiece_model_one_higher():
     assert (result.differing, result.only_numbers, result.vocabulary.shift) == (2, 2, 1)
     assert [example.only_numbers for example in result.examples] == [True]
     assert [entry.piece for entry in result.vocabulary.only_second.listed] == ["<pad>", "<mask>"]
+
+
+def test_gpt2_gives_the_same_ids_as_its_gguf(tmp_path):
+    keys = bpe_keys(hub_file(GPT2), pre="gpt-2")
+    result = tokviz.diff(GPT2, write_gguf(tmp_path / "same.gguf", keys))
+    assert (result.same, result.differing, result.vocabulary.renumbered.count) == (True, 0, 0)
+    assert not tokviz.diff(GPT2, write_gguf(tmp_path / "other.gguf", keys | {"pre": "qwen2"})).same
 
 
 def test_a_tokenizer_is_the_same_as_itself():
@@ -170,6 +179,7 @@ def test_texts_past_the_limit_on_groups_are_still_counted(pair, monkeypatch):
         ("", {}, "no text to compare"),
         ("a", {"field": "text", "whole": True}, "Choose one"),
         ('{"body": "a"}', {"field": "text"}, "Name one of: body"),
+        ('{"a": "b"}\n{"a": "\\ud83d"}', {"field": "a"}, "Row 2 of .*corpus.txt has a lone surrogate"),
         (b"a\n\xff", {}, "line 2, is not UTF-8"),
         ("a", {"texts": ["a"]}, "both files and texts"),
     ],

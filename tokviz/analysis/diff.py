@@ -13,12 +13,11 @@ from tokviz.analysis.diff_vocab import (
     special_differences,
     vocab_difference,
 )
-from tokviz.analysis.each_tokenizer import load_rows, raise_failures
+from tokviz.analysis.each_tokenizer import load_all
 from tokviz.analysis.probes import PROBES
 from tokviz.core.errors import InputError
 from tokviz.core.progress import Report, silent
 from tokviz.core.text_files import DEFAULT_ENCODING, files_in, read_field, read_lines, read_text
-from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens
 from tokviz.loading.access import Access
 from tokviz.loading.load import Source
@@ -103,18 +102,15 @@ def diff(
     sized = not field and all(path.suffix != ".gz" for path in paths)
     size = sum(path.stat().st_size for path in paths) if sized else 0
     report("Loading tokenizers", 0, None)
-    loaded = load_rows([first, second], access)
-    raise_failures(loaded)
-    ours, theirs = (each for each in loaded if isinstance(each, Tokenizer))
+    ours, theirs = load_all([first, second], access)
     pair = Pair(ours, theirs, counterparts(ours.vocab, theirs.vocab), parse_special)
 
     groups: dict[Parting, _Group] = {ONLY_NUMBERS: _Group()}
     compared = differing = read = 0
     for batch in _batches(placed):
-        batch_texts = [text for text, _, _ in batch]
-        differing += _tally(pair, batch_texts, batch, groups)
+        read += _size(batch)
+        differing += _tally(pair, batch, groups)
         compared += len(batch)
-        read += len("".join(batch_texts).encode())
         report(f"{differing:,} of {compared:,} texts differ", read, size or None)
     if not compared:
         raise InputError(
@@ -185,9 +181,23 @@ def _batches(placed: Iterable[Placed]) -> Iterator[list[Placed]]:
         yield batch
 
 
-def _tally(pair: Pair, texts: list[str], batch: list[Placed], groups: dict[Parting, _Group]) -> int:
+def _size(batch: list[Placed]) -> int:
+    """As UTF-8, which a text that JSON has escaped need not have."""
+    size = 0
+    for text, name, number in batch:
+        try:
+            size += len(text.encode())
+        except UnicodeEncodeError as error:
+            raise InputError(
+                f"Row {number} of {name} has a lone surrogate (\\u{ord(text[error.start]):04x}), which is "
+                "half of a character. Remove it."
+            ) from None
+    return size
+
+
+def _tally(pair: Pair, batch: list[Placed], groups: dict[Parting, _Group]) -> int:
     """Add the batch's differing texts to their groups, and tell how many there are."""
-    splits = pair.splits(texts)
+    splits = pair.splits([text for text, _, _ in batch])
     for split in splits:
         group = groups.get(split.parting)
         if group is None:

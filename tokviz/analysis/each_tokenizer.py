@@ -1,6 +1,6 @@
 """The same work for several tokenizers, where one that fails does not stop the others."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -25,12 +25,12 @@ class Failed:
 
 
 # A source that has already failed to load keeps its row.
-Sources = Source | Sequence[Source | Failed]
+Sources = Source | Iterable[Source | Failed]
 
 
 def load_rows(sources: Sources, access: Access | None) -> list[Tokenizer | Failed]:
     """One row a source, in order. The tokenizers load in parallel."""
-    listed = [sources] if isinstance(sources, str | Path | Tokenizer) else sources
+    listed = [sources] if isinstance(sources, str | Path | Tokenizer) else list(sources)
     if not listed:
         raise InputError("There is no tokenizer. Name at least one.")
     loaded = iter(load_each([each for each in listed if not isinstance(each, Failed)], access))
@@ -39,6 +39,13 @@ def load_rows(sources: Sources, access: Access | None) -> list[Tokenizer | Faile
         Failed(str(source), str(row)) if isinstance(row, TokvizError) else row
         for source, row in zip(listed, rows, strict=True)
     ]
+
+
+def load_all(sources: Sources, access: Access | None) -> list[Tokenizer]:
+    """For work that needs every one of them."""
+    rows = load_rows(sources, access)
+    raise_failures(rows)
+    return [row for row in rows if isinstance(row, Tokenizer)]
 
 
 def raise_failures(rows: Iterable[object]) -> None:
