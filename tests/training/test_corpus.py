@@ -92,3 +92,8 @@ def test_one_huge_line_is_fed_in_parts_that_keep_words_whole():
     assert max(map(len, parts)) < 20_000
     assert all(part.startswith(" ") for part in parts[1:])
     assert reading.sample == [text[:1_000_000]]
+
+
+def test_progress_moves_through_a_corpus_of_long_lines():
+    reading = reading_of(("word " * 4000 + "\n") * 4)
+    assert {reading.share_read for _ in reading} == {0, 0.25, 0.5, 0.75}

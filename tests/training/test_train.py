@@ -6,6 +6,7 @@ from tokenizers import Tokenizer as Engine
 
 import tokviz
 from tests.training.corpora import english, saved
+from tokviz.render.training_html import training_html
 
 
 def test_held_out_lines_are_not_trained_on(tmp_path):
@@ -83,7 +84,7 @@ def test_the_folder_records_how_it_was_made(corpus):
     ("options", "message"),
     [
         ({"vocab_size": 259}, "at least 260"),
-        ({"sweep": [200, 1000]}, "at least 260"),
+        ({"sweep": [200, 1000]}, "The curve's size of 200 is too small.*at least 260"),
         ({"vocab_size": 260, "special_tokens": ["<sep>"]}, "at least 261"),
         ({"recipe": "chars", "vocab_size": 5}, "too small"),
         ({"recipe": "wordpiece", "vocab_size": 50}, "too small"),
@@ -122,3 +123,15 @@ def test_raising_from_the_report_cancels_and_writes_nothing(corpus):
     with pytest.raises(TimeoutError):
         tokviz.train(corpus, report=cancel)
     assert not any(Path().iterdir())
+
+
+def test_one_tokenizer_to_compare_with_needs_no_list(corpus):
+    training = tokviz.train(corpus, "chars", tokenizers=tokviz.load("bytes"))
+    assert training.scores[1].bytes_per_token == 1
+
+
+def test_the_curve_ends_at_the_size_that_was_reached(tmp_path):
+    html = training_html(tokviz.train(saved(tmp_path / "c.txt", "abc"), sweep=[260, 9000]), [])
+    curve = html[html.index("<svg") : html.index("</svg>")]
+    assert ">262<" in curve
+    assert "9,000" not in curve

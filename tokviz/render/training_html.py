@@ -52,16 +52,16 @@ def _table(heads: Sequence[str], rows: Sequence[Sequence[str]], numbers: range) 
 
 
 def _curve(training: Training) -> str:
-    """Sizes on a logarithmic axis, and bytes a token from zero."""
-    points = training.sweep
+    """The sizes that were reached, on a logarithmic axis, and bytes a token from zero."""
+    points = sorted(training.sweep, key=lambda point: point.vocab_size)
     top = math.ceil(max(point.bytes_per_token for point in points)) or 1
-    least, spread = points[0].size, math.log(points[-1].size / points[0].size)
+    least, spread = points[0].vocab_size, math.log(points[-1].vocab_size / points[0].vocab_size)
 
     def height(value: float) -> float:
         return round(_BOTTOM - value / top * (_BOTTOM - _TOP), 1)
 
     def across(point: SweepPoint) -> float:
-        share = math.log(point.size / least) / spread if spread else 0.5
+        share = math.log(point.vocab_size / least) / spread if spread else 0.5
         return round(_LEFT + 20 + share * (_RIGHT - _LEFT - 20), 1)
 
     marks = [
@@ -74,11 +74,11 @@ def _curve(training: Training) -> str:
     labelled = -math.inf
     for point in points:
         x, y = across(point), height(point.bytes_per_token)
-        saved = ' class="train-saved"' if point.size == training.options.vocab_size else ""
+        saved = ' class="train-saved"' if point.vocab_size == training.vocab_size else ""
         marks.append(f'<circle{saved} cx="{x}" cy="{y}" r="4.5"/>')
         if x - labelled >= _LABEL_ROOM:
             labelled = x
-            marks.append(f'<text x="{x}" y="{_BOTTOM + 17}">{point.size:,}</text>')
+            marks.append(f'<text x="{x}" y="{_BOTTOM + 17}">{point.vocab_size:,}</text>')
             marks.append(f'<text class="train-value" x="{x}" y="{y - 10}">{point.bytes_per_token:.2f}</text>')
     marks.append(f'<text x="{(_LEFT + _WIDTH) / 2}" y="{_HEIGHT - 4}">vocabulary size</text>')
     return (

@@ -92,6 +92,7 @@ class Reading:
                     room -= _size(taken)
                     line = line[len(taken) :] if self.held_out else line
                 if len(line) > _LONGEST_PART:
+                    self.share_read = max(number, 0) / self.size.lines
                     yield batch
                     yield from ([part] for part in parts_of(line))
                     batch, waiting = [], 0

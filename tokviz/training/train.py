@@ -19,8 +19,8 @@ from tokviz.training.recipes import DEFAULT_HOLDOUT, DEFAULT_RECIPE
 from tokviz.training.result import Training
 
 if TYPE_CHECKING:
+    from tokviz.analysis.each_tokenizer import Sources
     from tokviz.core.tokenizer import Tokenizer
-    from tokviz.loading.load import Source
 
 
 def train(
@@ -40,7 +40,7 @@ def train(
     out: str | Path | None = None,
     name: str | None = None,
     force: bool = False,
-    tokenizers: "Sequence[Source]" = (),
+    tokenizers: "Sources" = (),
     access: Access | None = None,
     report: Report = silent,
 ) -> Training:
@@ -87,10 +87,10 @@ def _place(out: str | Path | None, name: str | None, default: str, access: Acces
     return folder, str(folder) if hidden else name
 
 
-def _loaded(sources: "Sequence[Source]", access: Access) -> "list[Tokenizer]":
-    from tokviz.loading.load import load_with
+def _loaded(sources: "Sources", access: Access) -> "list[Tokenizer]":
+    from tokviz.analysis.each_tokenizer import load_all
 
-    return [load_with(source, access) for source in ([sources] if isinstance(sources, str) else sources)]
+    return load_all(sources, access)
 
 
 def _learned(plan: Plan, reading: Reading, report: Report) -> Learned:
