@@ -17,10 +17,16 @@ MOST_ROWS = 10_000
 _ID = r"-?[0-9]{1,15}+(?:\.0*+)?+(?![\w.-])"
 _STRING = r""" "(?:[^"\\\n]|\\.)*+" | '(?:[^'\\\n]|\\.)*+' """
 _NAME = r"[^\W\d][\w.]*+"
+# Numbers that tell an array's size or place.
+_NO_IDS = r"""
+    (?:cuda|mps|xpu|npu|xla):\d+ | device\([^()]*+\) | torch\.Size\([^()]*+\) | [A-Za-z]++\d++Array\(\d+\)
+    | (?i:length|size|count|num_tokens) [ \t]*+ [:=] [ \t]*+ \d+
+"""
+_PANDAS_COLUMN = re.compile(r"^(Name: .*)?(Length: \d+, )?dtype: \w+\s*\Z", re.MULTILINE)
 _LEXEME = re.compile(
     rf"""
       (?P<ids> (?:{_ID}[\s,;|]*+)++ | "{_ID}" | '{_ID}' )
-    | (?P<noise> [\s,;|>\ufeff]++ | `++[a-z]*+\r?$ | `++ | Out\ ?\[\d*\]: | <tf\.Tensor: )
+    | (?P<noise> [\s,;|>\ufeff]++ | `++[a-z]*+\r?$ | `++ | Out\ ?\[\d*\]: | <tf\.Tensor: | {_NO_IDS} )
     | (?P<key> (?:{_STRING}|{_NAME}) [ \t]*+ [:=] | (?i:{"|".join(_ID_NAMES)})\b )
     | (?P<call> {_NAME}\( )
     | (?P<open> [\[({{] )
@@ -57,6 +63,8 @@ class _Bracket:
 
 def read_ids(pasted: str) -> PastedIds:
     """Only brackets make rows: a line end separates two ids, as a comma does."""
+    if "[" not in pasted and _PANDAS_COLUMN.search(pasted):
+        raise InputError("This is a pandas column, with its index among the ids. Print ids.tolist() instead.")
     values: dict[str | None, _Value] = {}
     brackets, balanced = [_Bracket(-1, None, None)], True
     for found in _LEXEME.finditer(_unquoted(pasted)):
@@ -69,6 +77,7 @@ def read_ids(pasted: str) -> PastedIds:
         elif kind == "close":
             if brackets.pop().empty:
                 value.rows.setdefault(inner.row, [])
+            brackets[-1].name = brackets[-1].owner  # What follows `shape=(1, 2)` is not the shape.
         elif kind == "key":
             name = found[0].strip("\"':= \t").lower()
             if name not in _ABOUT_AN_ARRAY | _HOLDS_AN_ARRAY:
