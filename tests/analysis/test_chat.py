@@ -103,6 +103,25 @@ def test_a_tool_call_that_the_template_never_writes_is_dropped_content(smollm, c
 
 
 @pytest.mark.parametrize(
+    ("key", "reply"),
+    [
+        ("function_call", assistant("One moment.", function_call={"name": "weather", "arguments": "{}"})),
+        ("parts", {"role": "assistant", "parts": [{"text": "Oak."}]}),
+        ("text", {"from": "gpt", "text": "Oak."}),
+    ],
+)
+def test_words_under_a_key_that_the_template_never_reads_are_dropped_content(smollm, key, reply):
+    messages = [SYSTEM, user("Name a tree."), reply]
+    assert f'"{key}" of message 3' in found(chat(messages, smollm), "dropped_content").message
+    assert warnings(chat(messages, smollm, template=chatml(f"{{{{ m.content }}}}{{{{ m['{key}'] }}}}"))) == []
+
+
+def test_a_tool_named_like_a_word_of_the_template_is_still_dropped(smollm):
+    result = chat(TREE, smollm, tools=[{"type": "function", "function": {"name": "start"}}])
+    assert "list of tools" in found(result, "dropped_content").message
+
+
+@pytest.mark.parametrize(
     ("conversation", "named"),
     [
         (

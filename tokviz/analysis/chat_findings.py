@@ -85,12 +85,12 @@ def _dropped(chat: ChatTokens) -> Iterator[Finding]:
                 turn,
             )
         else:
+            whose = "" if message == NO_MESSAGE else f" of {_named(message)}"
             yield _finding(
                 "dropped_content",
                 WARNING,
-                f"The template never writes {'some ' if what == 'text' and turn else 'the '}{what} of "
-                f"{_named(message)}, so the model does not see it. Use a template that does, or move it into "
-                "a text that is written.",
+                f"The template never writes {'some' if what == 'text' and turn else 'the'} {what}{whose}, "
+                "so the model does not see it. Use a template that does, or move it into the content.",
                 turn,
             )
 

@@ -10,6 +10,7 @@ from tokviz.analysis.chat_runs import (
     ALL_BLANKS,
     BLANKS_WITHOUT_CALLS,
     NO_BLANKS,
+    REASONING_KEYS,
     TAG,
     Probe,
     Skeleton,
@@ -18,12 +19,13 @@ from tokviz.analysis.chat_runs import (
 )
 from tokviz.analysis.chat_template import Rendered, Renderer, Span, Template
 from tokviz.analysis.chat_turns import Opening, Turn, Turns, Underivable, any_of
-from tokviz.analysis.conversation import TOO_DEEP, Conversation, is_text_part
+from tokviz.analysis.conversation import TOO_DEEP, Conversation, Message, is_text_part
 from tokviz.core.errors import InputError
 
 NO_MESSAGE = -1
 _PLANS_KEPT = 512
 _RUN_NAMES = {"text": "text", "reasoning": "reasoning", "name": "tool call", "argument": "tool call"}
+_USUAL_KEYS = {"role", "name", "id", "tool_call_id", *REASONING_KEYS}
 
 
 class Reply(NamedTuple):
@@ -62,6 +64,7 @@ class _Plan:
     turns: list[Turn]
     opening: Opening
     no_mask: str | None
+    drops_tools: bool
 
 
 class Layouts:
@@ -109,7 +112,15 @@ class Layouts:
             turns, no_mask = self._turns.of(probe, skeleton, tools, derive), None
         except Underivable as reason:
             turns, no_mask = self._turns.of(probe, skeleton, tools, derive=False), str(reason)
-        return _Plan(skeleton, turns, self._turns.opening(probe, skeleton, tools), no_mask)
+        opening = self._turns.opening(probe, skeleton, tools)
+        return _Plan(skeleton, turns, opening, no_mask, self._drops_tools(probe, conversation, text))
+
+    def _drops_tools(self, probe: Probe, conversation: Conversation, text: str) -> bool:
+        """A tool's name may also be a word of the template's own, so it is counted without the tools too."""
+        if not conversation.tools:
+            return False
+        without = self._renderer.attempt(probe.messages, None, conversation.add_generation_prompt) or ""
+        return all(text.count(name) <= without.count(name) for name in map(_tool_name, conversation.tools))
 
     def _placed(
         self, conversation: Conversation, rendered: Rendered, probe: Probe, plan: _Plan, starts: list[int]
@@ -144,7 +155,7 @@ class Layouts:
             owners,
             contents,
             plan.opening.injected,
-            list(dict.fromkeys(self._dropped(conversation, probe, plan.skeleton))),
+            list(dict.fromkeys(self._dropped(conversation, rendered, probe, plan))),
             self._turns.frame,
         )
 
@@ -160,8 +171,10 @@ class Layouts:
             if start < end
         ]
 
-    def _dropped(self, conversation: Conversation, probe: Probe, skeleton: Skeleton) -> Iterator[Dropped]:
-        written = set(skeleton.order)
+    def _dropped(
+        self, conversation: Conversation, rendered: Rendered, probe: Probe, plan: _Plan
+    ) -> Iterator[Dropped]:
+        written = set(plan.skeleton.order)
         if len(written) < len(probe.runs):
             reasoned = {
                 probe.runs[number].message for number in written if probe.runs[number].kind == "reasoning"
@@ -179,10 +192,25 @@ class Layouts:
                 for kind in (str(part.get("type")) for part in message["content"] if not is_text_part(part)):
                     if not self._renderer.writes_part(message["role"], kind):
                         yield Dropped(index, f"{kind[:40]} part")
-        if conversation.tools:
-            names = (_tool_name(tool) for tool in conversation.tools)
-            if not any(name in gap for name in names for gap in skeleton.gaps):
-                yield Dropped(NO_MESSAGE, "list of tools")
+            for key in _unusual_keys(message):
+                others = list(rendered.messages)
+                others[index] = {name: value for name, value in others[index].items() if name != key}
+                text = self._renderer.attempt(others, conversation.tools, conversation.add_generation_prompt)
+                if text == rendered.text:
+                    yield Dropped(index, f'"{key[:40]}"')
+        if plan.drops_tools:
+            yield Dropped(NO_MESSAGE, "list of tools")
+
+
+def _unusual_keys(message: Message) -> list[str]:
+    """Where else a message may have its words: OpenAI's older form of a call, or a key such as `parts`."""
+    if message.get("content") or message.get("tool_calls"):
+        return ["function_call"] if message.get("function_call") else []
+    return [
+        key
+        for key, value in message.items()
+        if value and isinstance(value, str | list | dict) and key not in _USUAL_KEYS
+    ]
 
 
 def _tool_name(tool: dict[str, Any]) -> str:

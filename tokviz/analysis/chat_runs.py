@@ -17,7 +17,7 @@ _NONCE = "918273645500"
 MARKER = re.compile(rf"{_NONCE}(\d{{7}})")
 TAG = re.compile(r"<[^<>\s'\"\\]{1,40}>|\[/?[A-Z_]{2,40}\]")
 _SPACE = re.compile(r"\s*")
-_REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
+REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
 _ENDS_REASONING = re.compile(r"/.*(think|thought|reason)", re.IGNORECASE)
 
 # Which empty texts get a marker. Templates may treat an empty text apart, so each is tried in turn.
@@ -56,7 +56,7 @@ class Probe:
         marked, content = dict(message), message.get("content")
         calls = message.get("tool_calls")
         blank = self._blanks < (BLANKS_WITHOUT_CALLS if calls else NO_BLANKS)
-        for key in _REASONING_KEYS:
+        for key in REASONING_KEYS:
             if isinstance(message.get(key), str):
                 marked[key] = self._whole(index, "reasoning", message[key])
         if content and isinstance(content, list):

@@ -1,12 +1,11 @@
 """A layout carried over from characters to tokens."""
 
-from functools import cached_property
-
 import numpy as np
 
 from tokviz.analysis.chat_layout import Layout
 from tokviz.analysis.chat_template import Span
 from tokviz.core.arrays import Flags, Ints
+from tokviz.core.lazy import lazy
 from tokviz.core.tokens import Tokens
 
 
@@ -29,15 +28,15 @@ class ChatTokens:
         firsts = np.minimum(by_start[:, 0], self.tokens.ends.searchsorted(bounds[:, 0], "right"))
         return list(zip(firsts.tolist(), by_start[:, 1].tolist(), strict=True))
 
-    @cached_property
+    @lazy
     def mask(self) -> Flags | None:
         return None if self.no_mask else self._flags(self.replies)
 
-    @cached_property
+    @lazy
     def is_content(self) -> Flags:
         return self._flags(self.ranges(self.layout.contents))
 
-    @cached_property
+    @lazy
     def message_of(self) -> Ints:
         """A token that straddles two messages goes with the later one, whose words it usually holds."""
         starts, messages = np.array(self.layout.owners, np.int32).T
