@@ -154,6 +154,9 @@ def test_a_base_model_trains_on_the_completion_and_the_end_token(save, gpt2):
         ("a.csv", "title,body\na,b\n", None, "title, body.*--field"),
         ("a.jsonl", jsonl([{"text": "a", "messages": PLAIN}]), None, "--field text or --field messages"),
         ("a.jsonl", jsonl(ROWS), "body", "no column 'body'.*id, text"),
+        ("a.csv", "body,type\na,image\nb,text\nc,image\n", None, "body, type.*--field"),
+        ("a.jsonl", jsonl([{"id": "a1", "turns": [["a", "b"]]}]), None, "id, turns.*--field"),
+        ("a.xlsx", "PK", None, "does not read.*CSV"),
         ("a.csv", "text,Text\na,b\n", None, "2 columns named"),
         ("a.jsonl", "\n", None, "no rows"),
         ("a.json", '[{"text": "a"},\n{', None, "not JSON.*line 2"),
@@ -176,6 +179,7 @@ def test_a_file_that_cannot_be_read_gives_the_cause(save, name, content, field, 
         b"3",
         b'{"text": null}',
         b'{"text": 7}',
+        b'{"text": ["a"]}',
         b'{"id": "a"}',
         b'{"text": "\\ud800"}',
         b'{"text": "\xe9"}',
@@ -193,8 +197,34 @@ def test_a_broken_line_is_named_and_skipped(save, broken, line):
 
 def test_a_broken_csv_row_is_named_by_the_line_where_it_starts(save):
     summary = dataset(save("a.csv", 'id,text\n1,"a\nb"\n2,c,d\n3\n4,"e"f\n5,g\n6,"open\n7,h\n'), "bytes")
-    assert (summary.rows, flagged(summary)) == (2, {"bad_row": [4, 5, 6, 8]})
-    assert "up to 9" in summary.findings[0].examples[-1].message
+    assert (summary.rows, flagged(summary)) == (3, {"bad_row": [4, 5, 6, 8]})
+
+
+def test_a_quote_that_is_never_closed_costs_only_its_own_row(save):
+    summary = dataset(save("a.tsv", 'text\tn\n"open\t1\na\t2\nb "c"\t3\n"again\t4\nd\t5\n'), "bytes")
+    assert opened(summary) == [{"text": "a"}, {"text": 'b "c"'}, {"text": "d"}]
+    assert flagged(summary) == {"bad_row": [2, 5]}
+
+
+@pytest.mark.parametrize(
+    ("content", "field", "texts"),
+    [
+        ("word\napple\ntext\nplum\n", None, ["apple", "text", "plum"]),
+        ("body,type\na,image\nb,text\nc,image\n", "body", ["a", "b", "c"]),
+        (",review\n0,a\n1,b\n", None, ["a", "b"]),
+        ("Export,May\n,\nid,text\n1,a\n", None, ["a"]),
+    ],
+)
+def test_a_row_is_not_taken_for_the_header(save, content, field, texts):
+    assert opened(dataset(save("a.csv", content), "bytes", field=field)) == [{"text": text} for text in texts]
+
+
+def test_no_part_of_an_alpaca_row_is_passed_over(save):
+    row = {"instruction": "c", "input": "d", "output": "e", "history": [["a", "b"]]}
+    summary = dataset(save("a.jsonl", jsonl([row, row | {"input": 5}, row | {"history": ["a"]}])), SMOLLM)
+    (read,) = opened(summary)
+    assert json.loads(read["chat"])["messages"] == [user("a"), assistant("b"), user("c\n\nd"), assistant("e")]
+    assert flagged(summary)["bad_row"] == [2, 3]
 
 
 def test_unknowns_and_losses_are_counted_with_the_added_specials(save):

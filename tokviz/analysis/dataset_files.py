@@ -1,18 +1,17 @@
 """The rows of a dataset's files, one at a time and not yet interpreted."""
 
-import csv
 import io
 import json
 import os
 import re
-from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
 
 from tokviz.analysis.conversation import parse_json
+from tokviz.analysis.dataset_table import column_key, table_rows
 from tokviz.core.errors import InputError, library_failure
 from tokviz.core.settings import MB, size_in_words
 from tokviz.core.text_files import check_encoding, open_bytes
@@ -22,7 +21,7 @@ ENCODING_REMEDY = (
     "Save the file as UTF-8, or name its encoding, as in --encoding cp1252 or --encoding utf-16."
 )
 LARGEST_JSON = 500 * MB
-_TITLE_LINES = 20
+_UNREAD_SUFFIXES = (".xlsx", ".xls", ".arrow", ".zip", ".tar", ".tgz", ".zst", ".bz2", ".xz")
 _PARQUET_ROWS = 256
 
 
@@ -35,10 +34,6 @@ class Record(NamedTuple):
     number: int  # The line on which it starts or, in a JSON array or Parquet, its place counted from 1.
     value: Any  # A line of JSON still to be parsed, a parsed value, or Broken.
     size: int
-
-
-def column_key(name: str) -> str:
-    return name.strip().lower()
 
 
 class DataFile:
@@ -64,6 +59,11 @@ class DataFile:
         if suffix == ".parquet" or (opening == b"PAR1" and suffix != ".txt"):
             yield from self._parquet(file)
             return
+        if suffix in _UNREAD_SUFFIXES:
+            raise InputError(
+                f"{self.path} is a {suffix} file, which tokviz does not read. "
+                "Unpack it, or save it as JSONL, CSV or Parquet."
+            )
         try:
             # An undecodable byte spoils only its own row.
             with io.TextIOWrapper(file, self._encoding, "surrogateescape", newline="") as text:
@@ -113,58 +113,11 @@ class DataFile:
             yield Record(number, line, len(line))
 
     def _table(self, lines: Iterator[str], delimiters: str) -> Iterator[Record]:
-        csv.field_size_limit(2**31 - 1)
-        head = list(islice(lines, _TITLE_LINES))
-        above, delimiter = self._header_place(head, delimiters)
-        reader = csv.reader(chain(head[above:], lines), delimiter=delimiter, strict=True)
-        names: list[str] = []
-        while True:
-            number = above + reader.line_num + 1
-            try:
-                cells = next(reader)
-            except StopIteration:
-                return
-            except csv.Error as error:
-                last = above + reader.line_num
-                taken = f", which takes in the lines up to {last:,}" if last > number else ""
-                remedy = "Quote the whole cell, and double each quote in it."
-                yield Record(number, Broken(f"The row has a stray quote{taken} ({error}). {remedy}"), 0)
-                continue
-            if not any(map(str.strip, cells)):
-                continue
-            if not names:
-                names = self._column_names(cells)
-            elif len(cells) < len(names) or any(cells[len(names) :]):
-                counted = f"The row's cells number {len(cells)}, and the header's {len(names)}."
-                yield Record(number, Broken(f"{counted} Quote any cell that holds {delimiter!r}."), 0)
+        for number, row in table_rows(self.path, lines, delimiters, self._known):
+            if isinstance(row, str):
+                yield Record(number, Broken(row), 0)
             else:
-                yield Record(number, dict(zip(names, cells, strict=False)), sum(map(len, cells)))
-
-    def _header_place(self, head: list[str], delimiters: str) -> tuple[int, str]:
-        """How many lines of title are above the header, and what parts its cells."""
-        parted = []
-        for line in head:
-            by_each = [(next(csv.reader([line], delimiter=each), []), each) for each in delimiters]
-            cells, delimiter = max(by_each, key=lambda pair: (self._names_column(pair[0]), len(pair[0])))
-            parted.append(([cell for cell in cells if cell.strip()], delimiter))
-        widths = [len(cells) for cells, _ in parted]
-        usual = max(Counter(filter(None, widths)).items(), key=lambda pair: pair[::-1], default=(0, 0))[0]
-        for place, (cells, delimiter) in enumerate(parted):
-            if self._names_column(cells) and max(widths[:place], default=0) < max(len(cells), 3):
-                return place, delimiter
-        place = next(place for place, width in enumerate(widths) if width >= usual)
-        return place, parted[place][1]
-
-    def _names_column(self, cells: list[str]) -> bool:
-        return any(column_key(cell) in self._known for cell in cells)
-
-    def _column_names(self, cells: list[str]) -> list[str]:
-        for name, count in Counter(map(column_key, cells)).items():
-            if count > 1 and name in self._known:
-                raise InputError(f"{self.path} has {count} columns named {name!r}. Rename all but one.")
-        while not cells[-1].strip():
-            cells.pop()
-        return cells
+                yield Record(number, row, sum(map(len, row.values())))
 
     def _parquet(self, file: IO[bytes]) -> Iterator[Record]:
         import pyarrow.parquet

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from tokviz.analysis.conversation import parse_json
-from tokviz.analysis.dataset_files import Broken, Record, column_key, is_message_list
+from tokviz.analysis.dataset_files import Broken, Record, is_message_list
+from tokviz.analysis.dataset_table import column_key
 from tokviz.core.errors import InputError
 
 # A shape is spelled as --field takes it: one column, or the prompt's and the reply's.
@@ -56,7 +57,7 @@ def field_for(path: Path, first_records: Sequence[Record], field: str | None) ->
     if not rows:  # All are broken, and will be reported as such.
         return field
     columns = list(dict.fromkeys(name for row in rows for name in row))
-    listed = ", ".join(name[:40] for name in columns[:_COLUMNS_LISTED]) or "none"
+    listed = ", ".join(name[:40] for name in columns[:_COLUMNS_LISTED] if name) or "none"
     if field is not None:
         if not any(_has(row, field) for row in rows):
             raise InputError(
@@ -67,9 +68,10 @@ def field_for(path: Path, first_records: Sequence[Record], field: str | None) ->
         if len(shapes) == 1:
             return None
         raise InputError(f"{path} can be read in several ways. Its columns are: {listed}. {_choose(shapes)}")
-    usable = [name for name in columns if any(_is_readable(row.get(name)) for row in rows)]
-    if len(usable) == 1:
-        return usable[0]
+    # A list of another kind may be the real content, and the only string just its id.
+    wordy = [name for name in columns if name and any(_may_hold_words(row.get(name)) for row in rows)]
+    if len(wordy) == 1 and any(_is_readable(row.get(wordy[0])) for row in rows):
+        return wordy[0]
     raise InputError(
         f"It is unclear which column of {path} to read. Its columns are: {listed}. "
         "Name one with --field, or a prompt's and a reply's, as in --field question+answer."
@@ -83,15 +85,18 @@ def content_of(row: Row, field: str | None) -> tuple[str, str | dict[str, Any]]:
         raise InputError(f"The row has nothing in {shape!r}. Fill it in, or remove the row.")
     if shape in row:
         value = row[shape]
-        if shape not in _CHAT_COLUMNS and not isinstance(value, list):
+        if shape not in _CHAT_COLUMNS and not (
+            isinstance(value, list) and value and isinstance(value[0], dict)
+        ):
             return shape, _text(row, shape)
         messages = parse_json(value, f'"{shape}"') if isinstance(value, str) else value
     else:
         prompt, reply = map(column_key, shape.split("+"))
         messages = _turns(row, prompt, "user") + _turns(row, reply, "assistant")
-        extra = row.get("input") or row.get("context")
-        if prompt == "instruction" and isinstance(row[prompt], str) and isinstance(extra, str):
-            messages[0]["content"] += f"\n\n{extra}"
+        if prompt == "instruction" and isinstance(row[prompt], str):
+            extras = [_text(row, name) for name in ("input", "context") if name in row and name != reply]
+            messages[0]["content"] = "\n\n".join([row[prompt], *filter(None, extras)])
+            messages = _history(row) + messages
     system = row.get("system")
     if (
         system
@@ -130,6 +135,12 @@ def _has(row: Row, field: str) -> bool:
     return column_key(field) in row or (len(names) == 2 and all(column_key(name) in row for name in names))
 
 
+def _may_hold_words(value: Any) -> bool:
+    if isinstance(value, list) and value:
+        return isinstance(value[0], str | list | dict)
+    return isinstance(value, str)
+
+
 def _is_readable(value: Any) -> bool:
     return isinstance(value, str) or is_message_list(value)
 
@@ -142,6 +153,19 @@ def _text(row: Row, name: str) -> str:
     if not isinstance(row[name], str):
         raise InputError(f"{name!r} is not a string. Put it in quotes, or name another column with --field.")
     return row[name]
+
+
+def _history(row: Row) -> list[Any]:
+    """Alpaca's earlier turns, as pairs of a prompt and a reply."""
+    pairs = row.get("history") or []
+    pairs = parse_json(pairs, '"history"') if isinstance(pairs, str) else pairs
+    if not isinstance(pairs, list) or not all(isinstance(pair, list) and len(pair) == 2 for pair in pairs):
+        raise InputError("""'history' is not a list of pairs. Write it as [["prompt", "reply"]].""")
+    return [
+        {"role": role, "content": content}
+        for pair in pairs
+        for role, content in zip(("user", "assistant"), pair, strict=True)
+    ]
 
 
 def _turns(row: Row, name: str, role: str) -> list[Any]:
