@@ -1,5 +1,6 @@
 """Where commands send their results."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tokviz.core.errors import InputError
-from tokviz.core.progress import Report
+from tokviz.core.progress import Report, silent
 from tokviz.render.export import json_text
 from tokviz.render.visible import visible
 
@@ -40,6 +41,10 @@ def write_file(path: Path, text: str) -> None:
 @contextmanager
 def progress() -> Iterator[Report]:
     """A bar on standard error, where that is a terminal."""
+    if not sys.stderr.isatty():
+        yield silent
+        return
+
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
     errors = console(stderr=True)
@@ -49,7 +54,7 @@ def progress() -> Iterator[Report]:
         TaskProgressColumn(),
         TimeElapsedColumn(),
     )
-    with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
+    with Progress(*columns, console=errors, transient=True) as bar:
         task = bar.add_task("", total=None)
         yield lambda doing, done, total: bar.update(
             task, description=visible(doing), completed=done, total=total
