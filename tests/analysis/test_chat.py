@@ -18,6 +18,7 @@ from tests.chats import (
     chatml,
     found,
     stretches,
+    tagged,
     user,
     warnings,
 )
@@ -255,3 +256,16 @@ def test_a_template_that_allocates_too_much_is_stopped(smollm):
 def test_a_malformed_conversation_gives_one_message(smollm, written, message):
     with pytest.raises(tokviz.InputError, match=message):
         chat(written, smollm)
+
+
+def test_a_switch_that_the_template_takes_out_of_a_message_does_not_hide_the_mask(smollm):
+    messages = [{"role": "system", "content": "/no_think Be brief."}, user("Hi"), assistant("Oak.")]
+    result = chat(messages, smollm, template=chatml("{{ m.content.replace('/no_think', '').strip() }}"))
+    assert stretches(result, result.mask) == ["Oak.<|im_end|>"]
+    assert stretches(result, result.is_content) == ["Be brief.", "Hi", "Oak."]
+
+
+def test_content_that_cannot_be_traced_is_said_to_be_unchecked_even_where_the_mask_is_known(smollm):
+    result = chat(TREE, smollm, template=tagged("{{ m.content[:3] }}"))
+    assert stretches(result, result.mask) == ["Oak<|im_end|>"]
+    assert "not checked" in found(result, "untraced").message

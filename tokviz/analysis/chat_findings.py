@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tokviz.analysis.chat_layout import NO_MESSAGE
+from tokviz.analysis.chat_layout import NO_MESSAGE, UNTRACED
 from tokviz.analysis.chat_template import Template
 from tokviz.analysis.chat_tokens import ChatTokens
 from tokviz.analysis.conversation import ASSISTANT_ROLES, Conversation
@@ -74,6 +74,13 @@ def _special_in_content(
 
 
 def _dropped(chat: ChatTokens) -> Iterator[Finding]:
+    if not chat.layout.traced:
+        yield _finding(
+            "untraced",
+            NOTE,
+            f"{UNTRACED.capitalize()}, so every token is counted as the template's, and content is not "
+            "checked. Read the text for dropped words and control tokens.",
+        )
     for message, what in chat.layout.dropped:
         turn = np.flatnonzero(chat.message_of == message).tolist() if message != NO_MESSAGE else []
         if what == "reasoning":

@@ -23,6 +23,7 @@ from tokviz.analysis.conversation import TOO_DEEP, Conversation, Message, is_tex
 from tokviz.core.errors import InputError
 
 NO_MESSAGE = -1
+UNTRACED = "the template changes the messages in a way that cannot be traced"
 _PLANS_KEPT = 512
 _RUN_NAMES = {"text": "text", "reasoning": "reasoning", "name": "tool call", "argument": "tool call"}
 _USUAL_KEYS = {"role", "name", "id", "tool_call_id", *REASONING_KEYS}
@@ -54,6 +55,7 @@ class Layout:
     injected: Span | None = None
     dropped: list[Dropped] = field(default_factory=list)
     frame: str = ""
+    traced: bool = True  # If not, no text is known to be a message's.
 
 
 @dataclass(frozen=True)
@@ -88,10 +90,8 @@ class Layouts:
         except RecursionError:
             raise InputError(TOO_DEEP) from None
         if rendered.generated is None:
-            return Layout(
-                rendered.text, [], "the template changes the messages in a way that cannot be traced"
-            )
-        return Layout(rendered.text, self._generated(rendered, [(0, NO_MESSAGE)]), tagged=True)
+            return Layout(rendered.text, [], UNTRACED, traced=False)
+        return Layout(rendered.text, self._generated(rendered, [(0, NO_MESSAGE)]), tagged=True, traced=False)
 
     def _plan(self, probe: Probe, conversation: Conversation, derive: bool) -> _Plan | None:
         if probe.wrapped:

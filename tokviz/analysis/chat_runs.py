@@ -138,7 +138,10 @@ def fit(text: str, skeleton: Skeleton, runs: list[Run]) -> list[int] | None:
     starts = [0]
     for place, number in enumerate(skeleton.order):
         written = skeleton.written[place] if skeleton.written else None
-        end = _end_of_run(text, starts[-1] + len(gaps[place]), runs[number], written, gaps[place + 1])
+        start, run, gap = starts[-1] + len(gaps[place]), runs[number], gaps[place + 1]
+        end = _end_of_run(text, start, run, written, gap)
+        if end is None and written:  # The markers kept the template from trimming after it removed a word.
+            end = _end_of_run(text, start, run, written.strip(), gap)
         if end is None:
             return None
         starts.append(end)
