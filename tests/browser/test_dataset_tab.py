@@ -23,6 +23,7 @@ def upload(page, path):
 def test_the_example_runs_and_a_flagged_row_opens_in_the_viewer(tab):
     tab.locator("#dataset-run").click()
     expect(tab.locator("#dataset-result .tv-figures")).to_contain_text("12rows")
+    expect(tab.locator("#dataset-result h3").first).to_contain_text("The example chats")
     tab.locator("[data-kind=no_assistant_tokens] a").click()
     expect(tab.locator("#tokens")).to_be_visible()
     expect(tab.locator("#tokens")).to_contain_text("rice")
@@ -41,6 +42,7 @@ def test_an_upload_is_measured_its_words_stay_text_and_its_rows_download(tab, tm
     tab.locator("#dataset-run").click()
     expect(tab.locator("[data-kind=bad_row]")).to_contain_text("row 2: The row has nothing in '<img src=x>'")
     expect(tab.locator("[data-kind=over_limit]")).to_contain_text("cuts 1 of 3 tokens")
+    expect(tab.locator("#dataset-result h3").first).to_contain_text("mine.jsonl, with")
     with tab.expect_download() as download:
         tab.locator("#dataset-save").click()
     saved = csv.DictReader(Path(download.value.path()).read_text("utf-8-sig").splitlines())

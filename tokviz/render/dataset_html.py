@@ -11,7 +11,8 @@ from tokviz.render.terminal import counting
 from tokviz.render.visible import visible
 
 
-def dataset_html(summary: Dataset, source: str) -> str:
+def dataset_html(summary: Dataset, source: str, title: str) -> str:
+    """`title` says what was measured."""
     examples = [*summary.longest, *(example for tally in summary.findings for example in tally.examples)]
     links = _Links(source, summary.limit, several_files=len({example.file for example in examples}) > 1)
     figures = {
@@ -34,8 +35,8 @@ def dataset_html(summary: Dataset, source: str) -> str:
         f'<div class="dataset-rows">{longest}</div></section>'
     )
     return (
-        f'<div class="tv-stack"><section class="tv-card tv-stack"><div class="tv-figures">{head}</div>'
-        f'<dl class="tv-facts">{said}</dl></section>'
+        f'<div class="tv-stack"><section class="tv-card tv-stack"><h3>{_text(title)}</h3>'
+        f'<div class="tv-figures">{head}</div><dl class="tv-facts">{said}</dl></section>'
         f'<section class="tv-card"><h3>Findings</h3>{findings or "<p>None.</p>"}</section>'
         f"{lengths if summary.rows else ''}</div>"
     )

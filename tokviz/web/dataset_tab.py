@@ -93,7 +93,9 @@ def build(site: Site) -> None:
             add_special=special,
             access=site.access,
         )
-        return dataset_html(summary, source), gr.update(value=str(out), visible=True)
+        measured = paths[0].name if len(paths) == 1 else f"{len(paths):,} files"
+        title = f"{measured if chosen else 'The example chats'}, with {source}"
+        return dataset_html(summary, source, title), gr.update(value=str(out), visible=True)
 
     job.on(
         [button.click, limit.submit, field.submit],
