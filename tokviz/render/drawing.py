@@ -14,6 +14,7 @@ from tokviz.core.tokens import Tokens
 from tokviz.core.vocab import Vocab
 from tokviz.render.html import verdict
 from tokviz.render.marks import STYLES, hidden_places, segment_styles, token_label
+from tokviz.render.terminal import counting
 
 Drawing = dict[str, Any]
 
@@ -75,7 +76,7 @@ def ids_drawing(tokenizer: Tokenizer, decoded: Decoded, chips: bool = False) -> 
     ids = np.concatenate([np.zeros(0, np.int64), *(row.ids for row in rows)])
     marks = [(mark, place) for row, place in zip(rows, places.tolist(), strict=False) for mark in row.marks]
     headings = [
-        {"token": int(counts[index]), "title": f"Row {index + 1:,}", "about": counted(len(row.ids), "id")}
+        {"token": int(counts[index]), "title": f"Row {index + 1:,}", "about": counting(len(row.ids), "id")}
         for index, row in enumerate(rows)
     ]
     return _columns(tokenizer.vocab, text, ids, segments, chips) | {
@@ -101,10 +102,6 @@ def ids_drawing(tokenizer: Tokenizer, decoded: Decoded, chips: bool = False) -> 
 def note(message: str, tone: str = "plain", tokens: Sequence[int] = ()) -> dict[str, Any]:
     """A line under a tokenizer's summary, which may point at tokens by their indexes."""
     return {"message": message, "tone": tone, "tokens": np.array(tokens, np.int32)}
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _columns(

@@ -4,7 +4,8 @@ import numpy as np
 
 from tokviz.analysis.chat import Chat
 from tokviz.analysis.chat_findings import WARNING
-from tokviz.render.drawing import Drawing, counted, note, text_drawing
+from tokviz.render.drawing import Drawing, note, text_drawing
+from tokviz.render.terminal import counting
 from tokviz.render.visible import visible
 
 
@@ -30,7 +31,7 @@ def chat_drawing(chat: Chat, chips: bool = False) -> Drawing:
 
 def _heading(chat: Chat, first: int, last: int) -> dict[str, int | str]:
     index = int(chat.message_of[first])
-    about = counted(last - first, "token")
+    about = counting(last - first, "token")
     if index < 0:
         return {"token": first, "title": "template", "about": about}
     about += f" · {chat.is_content[first:last].sum():,} of content"

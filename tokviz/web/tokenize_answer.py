@@ -1,26 +1,29 @@
 """The work behind a keystroke, apart from Gradio so that a worker can do it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from tokviz.analysis.chat import chat
 from tokviz.analysis.chat_template import NoTemplate
 from tokviz.analysis.compare import differing_cuts
 from tokviz.analysis.decode import decode
+from tokviz.analysis.explain import explain_token
 from tokviz.core.errors import TokvizError
 from tokviz.core.tokens import Tokens
 from tokviz.loading.access import Access
-from tokviz.loading.load import load_with
+from tokviz.loading.load import Source, load_with
 from tokviz.render.drawing import Drawing, ids_drawing, text_drawing
 from tokviz.render.drawing_chat import chat_drawing
+from tokviz.render.inspection import story
 from tokviz.web.messages import message_for
 from tokviz.web.tokenize_question import Question
 
 
-def drawings_for(question: Question, access: Access) -> dict[str, Any]:
+def drawings_for(sources: Sequence[Source], question: Question, access: Access) -> dict[str, Any]:
     """A drawing for each source; one that fails has its error in its place."""
     compared: list[Tokens] = []
 
-    def draw(source: str) -> Drawing:
+    def draw(source: Source) -> Drawing:
         tokenizer = load_with(source, access)
         if question.mode == "ids":
             return ids_drawing(tokenizer, decode(tokenizer, question.content), question.chips)
@@ -32,7 +35,7 @@ def drawings_for(question: Question, access: Access) -> dict[str, Any]:
         return text_drawing(tokens, question.chips, question.limit)
 
     drawings = []
-    for source in question.sources:
+    for source in sources:
         try:
             drawings.append(draw(source))
         except TokvizError as error:
@@ -40,3 +43,8 @@ def drawings_for(question: Question, access: Access) -> dict[str, Any]:
             drawings.append({"error": message, "needsTemplate": isinstance(error, NoTemplate)})
     starts, ends = differing_cuts([tokens for tokens in compared if tokens.spans_known])
     return {"drawings": drawings, "differing": {"starts": starts, "ends": ends}}
+
+
+def story_for(sources: Sequence[Source], access: Access, *question: Any) -> dict[str, Any]:
+    """`question` is the rest of the arguments of `explain_token`."""
+    return story(explain_token(load_with(sources[0], access), *question))

@@ -6,19 +6,18 @@ from typing import Any
 
 from starlette.responses import Response
 
-from tokviz.analysis.explain import explain_token
 from tokviz.core.errors import InputError
 from tokviz.loading.load import default_tokenizer
 from tokviz.loading.uploads import label, store_upload
 from tokviz.render.command import equivalent_command
 from tokviz.render.details import fact_rows, special_rows
-from tokviz.render.inspection import story, token_facts
+from tokviz.render.inspection import token_facts
 from tokviz.render.packing import packed
 from tokviz.render.visible import visible
-from tokviz.web import files, long_texts
+from tokviz.web import aside, files
 from tokviz.web.messages import message_for
 from tokviz.web.site import Site, scripted
-from tokviz.web.tokenize_answer import drawings_for
+from tokviz.web.tokenize_answer import drawings_for, story_for
 from tokviz.web.tokenize_question import MOST_SIDES, given, listed, question_in
 
 Answer = dict[str, Any]
@@ -72,7 +71,7 @@ def details(site: Site, request: Any) -> Answer:
 
 def tokenize(site: Site, request: Any) -> Answer:
     question = question_in(request, site.settings)
-    return long_texts.run(site.settings, question.content, drawings_for, question, site.access)
+    return aside.run(site.access, question.sources, question.content, drawings_for, question, site.access)
 
 
 def inspect(site: Site, request: Any) -> Answer:
@@ -89,17 +88,10 @@ def explain(site: Site, request: Any) -> Answer:
     starts = listed(request, "starts", int)
     if starts != sorted(starts) or not all(0 <= start <= len(text) for start in starts):
         raise InputError("These tokens do not lie in this text. Reload the page.")
-    return story(
-        explain_token(
-            site.load(given(request, "source", str)),
-            text,
-            listed(request, "ids", int),
-            starts,
-            given(request, "index", int),
-            given(request, "addSpecial", bool),
-            given(request, "parseSpecial", bool),
-        )
-    )
+    token = (listed(request, "ids", int), starts, given(request, "index", int))
+    switches = (given(request, "addSpecial", bool), given(request, "parseSpecial", bool))
+    sources = [given(request, "source", str)]
+    return aside.run(site.access, sources, text, story_for, site.access, text, *token, *switches)
 
 
 def command(site: Site, request: Any) -> Answer:
