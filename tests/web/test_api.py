@@ -37,6 +37,15 @@ def test_an_error_reaches_the_client_as_its_message(client):
         client.predict("./missing", "hi", api_name="/tokenize")
 
 
+def test_a_message_that_quotes_a_lone_surrogate_reaches_the_queues_clients(visitor):
+    event = next(
+        each for each in visitor.get("config").json()["dependencies"] if each["api_name"] == "tokenize"
+    )
+    body = {"data": ["./\ud83c", "hi", True, True], "fn_index": event["id"], "session_hash": visitor.session}
+    visitor.post_json("gradio_api/queue/join", body)
+    assert "reads no paths" in visitor.get(f"gradio_api/queue/data?session_hash={visitor.session}").text
+
+
 def test_a_local_server_reads_paths(client, tmp_path, words):
     (tmp_path / "tokenizer.json").write_bytes(words)
     assert client.predict(str(tmp_path), "green tea", api_name="/tokenize")["ids"] == [1, 2]

@@ -36,6 +36,7 @@ class Settings:
     max_jobs: int = _limit(4, 2, "Such jobs at once")
     max_worker_bytes: int = _limit(64_000 * MB, 4_000 * MB, "Memory of one worker process")
     max_template_seconds: int = _limit(5, 3, "Rendering one chat, or one regular expression search")
+    max_stranger_seconds: int = _limit(20, 20, "In public, a text up to 100 KB with a stranger's tokenizer")
     max_requests_per_minute: int = _limit(60_000, 6_000, "Requests from one address")
     max_open_requests: int = _limit(1_000, 100, "Requests from one address that are open at once")
     max_active_requests: int = _limit(32, 4, "Those of them that are worked on; the others wait")

@@ -1,11 +1,15 @@
 """The work behind `/tokenize`, apart from Gradio so that a worker can do it."""
 
-from typing import Any
+import json
+from collections.abc import Sequence
 
 from tokviz.loading.access import Access
-from tokviz.loading.load import load_with
+from tokviz.loading.load import Source, load_with
 from tokviz.render.tokens_json import tokens_json
 
 
-def answer(access: Access, source: str, text: str, add_special: bool, parse_special: bool) -> dict[str, Any]:
-    return tokens_json(load_with(source, access).encode(text, add_special, parse_special))
+def answer(
+    sources: Sequence[Source], access: Access, text: str, add_special: bool, parse_special: bool
+) -> str:
+    tokens = load_with(sources[0], access).encode(text, add_special, parse_special)
+    return json.dumps(tokens_json(tokens), separators=(",", ":"))

@@ -1,13 +1,15 @@
 """Bounds on what the server keeps. All reaching into Gradio's private parts is here."""
 
 import asyncio
+import json
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from types import SimpleNamespace
 from typing import Any, cast
 
 import gradio as gr
-from gradio import state_holder
+import meteorjson
+from gradio import routes, state_holder
 from gradio.routes import file_upload_statuses
 
 from tokviz.core.settings import Settings
@@ -32,8 +34,21 @@ class _Session(state_holder.SessionState):
         pass
 
 
+def ready_json(text: str) -> object:
+    """An answer that Gradio sends as it is. It would search, copy and encode any other on the event loop."""
+    return meteorjson.Fragment(text)
+
+
+def _dumps(value: Any, **options: Any) -> str:
+    if isinstance(value, list) and any(isinstance(each, meteorjson.Fragment) for each in value):
+        return meteorjson.dumps(value).decode()
+    return json.dumps(value, **options)
+
+
 def bound_memory(blocks: gr.Blocks, settings: Settings) -> None:
     state_holder.SessionState = _Session  # type: ignore[misc]
+    # The route for curl alone encodes with the standard library, which knows no `ready_json`.
+    vars(routes)["json"] = SimpleNamespace(**vars(json) | {"dumps": _dumps})
     # Blocks.queue() would set the first two, but it builds the whole FastAPI app once more.
     blocks.api_open = False
     blocks._queue.max_size = settings.max_queued_requests
@@ -61,7 +76,7 @@ def lifespan(blocks: gr.Blocks, settings: Settings) -> Callable[[Any], Any]:
 
 
 async def _drop_unread_answers(queue: Any, waiting: dict[str, object]) -> dict[str, object]:
-    """Gradio keeps an answer until it is fetched, and that to a 1 MB text takes 50 MB.
+    """Gradio keeps an answer until it is fetched, and that to a 1 MB text takes up to 30 MB.
 
     `waiting` holds each session's newest message at the last call. If that is still unread, the session's
     events are stopped and its messages dropped.

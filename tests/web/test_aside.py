@@ -1,0 +1,45 @@
+"""Strangers' tokenizers that pass their trial, and then misbehave on some short text."""
+
+import sys
+
+import pytest
+from tokenizers import Tokenizer, models, normalizers
+
+from tests.servers import running_server
+from tests.visitor import refusal
+
+LIMITS = {"TOKVIZ_MAX_STRANGER_SECONDS": 8, "TOKVIZ_MAX_WORKER_BYTES": 1_000_000_000}
+
+
+@pytest.fixture(scope="module")
+def hasty(hub, tmp_path_factory):
+    env = hub.environment(tmp_path_factory.mktemp("hasty")) | LIMITS
+    with running_server("--public", "-t", "bytes", env=env) as running:
+        yield running
+
+
+def word_piece(normalizer=None):
+    """Without a longest word, WordPiece takes hours over a long one. `aa` is [1, 2]."""
+    vocab = {"[UNK]": 0, "a": 1, "##a": 2}
+    engine = Tokenizer(models.WordPiece(vocab, unk_token="[UNK]", max_input_chars_per_word=10**9))
+    engine.normalizer = normalizer
+    return engine.to_str().encode()
+
+
+@pytest.mark.parametrize("route", ["tokenize"])
+def test_one_that_hangs_is_stopped_and_then_works_again(hasty, hub, visit, route):
+    hub.add("anyone/slow", {"tokenizer.json": word_piece()})
+    ask = getattr(visit(hasty), route)
+    assert "stopped after 8 seconds" in refusal(ask, "anyone/slow", "a" * 90_000)
+    assert list(ask("anyone/slow", "aa")["ids"]) == [1, 2]
+
+
+@pytest.mark.parametrize("route", ["tokenize"])
+def test_one_that_fills_the_memory_takes_only_its_worker_down(hasty, visit, route):
+    visitor = visit(hasty)
+    source = visitor.upload_tokenizer("swelling.json", word_piece(normalizers.Replace("~", "a" * 100_000)))
+    ask = getattr(visitor, route)
+    message = refusal(ask, source, "~" * 1_000)
+    assert "too much for this tokenizer" in message
+    assert sys.platform != "linux" or "memory" in message
+    assert list(ask(source, "aa")["ids"]) == [1, 2]
