@@ -21,7 +21,7 @@ from tokviz.core.errors import InputError
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens
 
-# What the job yields besides its result: the place of a row that it starts to render, and these.
+# What the job yields besides its result: the place of each row that it starts to render, and these.
 TRYING_TEMPLATE, RENDERED = -1, -2
 
 _LONGEST_TO_OPEN = 500_000
@@ -72,8 +72,8 @@ class _Chat(NamedTuple):
     layout: Layout
 
 
-def measure(tokenizer: Tokenizer, batch: Batch, options: Options, stride: int) -> Iterator[int | Measured]:
-    """It yields a number every `stride` rows, so the caller can time the template and, at 1, blame a row."""
+def measure(tokenizer: Tokenizer, batch: Batch, options: Options) -> Iterator[int | Measured]:
+    """Each number that it yields lets the caller time the template, and blame the right row."""
     shapes: dict[int, str] = {}
     texts: dict[int, str] = {}
     conversations: dict[int, Conversation] = {}
@@ -90,7 +90,7 @@ def measure(tokenizer: Tokenizer, batch: Batch, options: Options, stride: int) -
 
     chats: dict[int, _Chat] = {}
     if conversations:
-        yield from _lay_out(tokenizer, conversations, chats, errors, stride)
+        yield from _lay_out(tokenizer, conversations, chats, errors)
     with _one_thread():
         tokens = _encoded(tokenizer, texts, options.add_special, errors)
         tokens |= _encoded(
@@ -140,7 +140,6 @@ def _lay_out(
     conversations: dict[int, Conversation],
     chats: dict[int, _Chat],
     errors: dict[int, InputError],
-    stride: int,
 ) -> Iterator[int]:
     template_for = cache(lambda wanted, has_tools: choose_template(tokenizer, wanted, has_tools))
     templates = {
@@ -148,15 +147,14 @@ def _lay_out(
     }
     import_renderer()
     layouts: dict[tuple[str, str], Layouts] = {}
-    for done, (place, conversation) in enumerate(conversations.items()):
+    for place, conversation in conversations.items():
         template = templates[place]
         key = (template.source, repr(conversation.variables))
         try:
             if key not in layouts:
                 yield place if layouts else TRYING_TEMPLATE
                 layouts[key] = Layouts(template, conversation.variables)
-            if done % stride == 0:
-                yield place
+            yield place
             chats[place] = _Chat(conversation, template, layouts[key].of(conversation))
         except BrokenTemplate:
             raise

@@ -18,7 +18,6 @@ from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.workers import Stopped, Worker, borrowed_worker
 
 _TICK = 0.2
-_STRIDE = 64  # Word of every row would wake two threads for each, so that waits until a template hangs.
 _PUBLIC_CORES = 2  # Each worker holds a tokenizer, and one visitor must not take the whole machine.
 # Each runaway row costs the whole time limit; after a few, the fault is the template's.
 _RUNAWAY_ROWS = 3
@@ -52,13 +51,11 @@ class _Pool:
         self._tokenizer, self._options, self._settings, self._workers = tokenizer, options, settings, workers
         self._thread = threading.local()
         self._runaways = count(1)
-        self._stride = _STRIDE
         self.given_up = threading.Event()
 
     def measure(self, batch: Batch) -> Measured:
         while True:
-            stride = self._stride
-            outcome, place = self._attempt(batch, stride)
+            outcome, place = self._attempt(batch)
             if isinstance(outcome, Measured):
                 return outcome
             if place == RENDERED:
@@ -67,21 +64,18 @@ class _Pool:
                     f"Rows {first:,} to {last:,} of {batch.file} could not be measured. {outcome} "
                     "Cut very long rows into shorter ones."
                 )
-            if place != TRYING_TEMPLATE and stride > 1:
-                self._stride = 1
-                continue
             if place == TRYING_TEMPLATE or next(self._runaways) >= _RUNAWAY_ROWS:
                 raise runaway(outcome)
             batch.records[place] = batch.records[place]._replace(value=Broken(str(runaway(outcome))))
 
-    def _attempt(self, batch: Batch, stride: int) -> tuple[Measured | Stopped, int]:
+    def _attempt(self, batch: Batch) -> tuple[Measured | Stopped, int]:
         """The result, or why there is none and the last number that the job yielded."""
         seconds = self._settings.max_template_seconds
         memory = min(self._settings.max_worker_bytes, 2 * TEMPLATE_BYTES + 200 * batch.size)
         place, since = RENDERED, time.monotonic()
         outcome: Measured | Stopped = Stopped("It gave no answer.")
         replies = self._worker().stream(
-            measure, self._tokenizer, batch, self._options, stride, memory=memory, tick=_TICK
+            measure, self._tokenizer, batch, self._options, memory=memory, tick=_TICK
         )
         try:
             with closing(replies):  # type: ignore[type-var]
