@@ -26,7 +26,7 @@ def word_piece(normalizer=None):
     return engine.to_str().encode()
 
 
-@pytest.mark.parametrize("route", ["tokenize"])
+@pytest.mark.parametrize("route", ["draw", "tokenize"])
 def test_one_that_hangs_is_stopped_and_then_works_again(hasty, hub, visit, route):
     hub.add("anyone/slow", {"tokenizer.json": word_piece()})
     ask = getattr(visit(hasty), route)
@@ -34,7 +34,7 @@ def test_one_that_hangs_is_stopped_and_then_works_again(hasty, hub, visit, route
     assert list(ask("anyone/slow", "aa")["ids"]) == [1, 2]
 
 
-@pytest.mark.parametrize("route", ["tokenize"])
+@pytest.mark.parametrize("route", ["draw", "tokenize"])
 def test_one_that_fills_the_memory_takes_only_its_worker_down(hasty, visit, route):
     visitor = visit(hasty)
     source = visitor.upload_tokenizer("swelling.json", word_piece(normalizers.Replace("~", "a" * 100_000)))
@@ -43,3 +43,17 @@ def test_one_that_fills_the_memory_takes_only_its_worker_down(hasty, visit, rout
     assert "too much for this tokenizer" in message
     assert sys.platform != "linux" or "memory" in message
     assert list(ask(source, "aa")["ids"]) == [1, 2]
+
+
+def test_explaining_a_token_has_the_same_limits(hasty, visit):
+    visitor = visit(hasty)
+    source = visitor.upload_tokenizer("slow.json", word_piece(normalizers.Replace("~", "a" * 100_000)))
+
+    def explain(text):
+        switches = {"addSpecial": True, "parseSpecial": True}
+        return visitor.call(
+            "explain", source=source, text=text, ids=[1, 2], starts=[0, 1], index=0, **switches
+        )
+
+    assert explain("aa")
+    assert "stopped after 8 seconds" in refusal(explain, "a~")

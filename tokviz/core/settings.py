@@ -82,7 +82,7 @@ def size_in_words(size: int) -> str:
     for unit, name in ((1_000 * MB, "GB"), (MB, "MB"), (1_000, "KB")):
         if size >= unit:
             return f"{round(size / unit, 1):g} {name}"
-    return f"{size} bytes"
+    return "1 byte" if size == 1 else f"{size} bytes"
 
 
 def is_loopback(host: str) -> bool:
