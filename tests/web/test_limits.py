@@ -1,13 +1,16 @@
 """Rate, disk and expiry, on a public server with small limits."""
 
+import asyncio
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from starlette.datastructures import Headers
 
 from tests.servers import running_server, wait_until
 from tests.visitor import refusal
 from tokviz.core.settings import Settings
+from tokviz.web import bodies
 from tokviz.web.refusal import Refusal
 from tokviz.web.traffic import Traffic, address_of
 
@@ -67,6 +70,25 @@ def test_an_answer_that_nobody_fetches_is_dropped(tight, visit):
     path = visitor.upload("clock.txt", b"")
     wait_until(lambda: not Path(path).exists())
     assert "Not Found" in refusal(visitor.answer, event)
+
+
+def test_a_body_that_stalls_is_refused_but_a_long_wait_after_it_is_not(monkeypatch):
+    monkeypatch.setattr(bodies, "_SECONDS_TO_SEND", 0)
+
+    async def read_twice(more_body):
+        parts = [{"type": "http.disconnect"}, {"type": "http.request", "body": b"a", "more_body": more_body}]
+
+        async def receive():
+            if len(parts) == 1:
+                await asyncio.sleep(0.01)
+            return parts.pop()
+
+        within_limits = bodies.bounded(receive, Headers(), 100, "Too large.")
+        return [(await within_limits())["type"] for _ in range(2)]
+
+    assert asyncio.run(read_twice(more_body=False)) == ["http.request", "http.disconnect"]
+    with pytest.raises(Refusal, match="too slowly"):
+        asyncio.run(read_twice(more_body=True))
 
 
 def test_the_count_starts_again_each_minute():

@@ -41,8 +41,7 @@ def test_it_answers_its_own_page_and_a_link_to_it(local, visit, headers):
     assert visit(local).get("", headers=headers).status_code == 200
 
 
-def test_only_a_public_page_may_be_framed(local, visit, visitor):
-    assert "frame-ancestors 'self'" in visit(local).get("").headers["Content-Security-Policy"]
+def test_a_public_page_answers_to_any_name_and_may_be_framed(visitor):
     page = visitor.get("", headers={"Host": "owner-tokviz.hf.space"})
     assert page.status_code == 200
     assert "frame-ancestors" not in page.headers["Content-Security-Policy"]

@@ -1,5 +1,6 @@
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -33,6 +34,31 @@ def test_a_busy_port_gets_one_message():
 )
 def test_a_bad_host_or_port_gets_one_message(flags, message):
     assert message in failure(*flags)
+
+
+def test_under_a_prefix_it_answers_whether_or_not_the_proxy_strips_it(visit):
+    with running_server("-t", "bytes", env={"GRADIO_ROOT_PATH": "/tokviz"}) as server:
+        visitor = visit(server)
+        for prefix in ("", "tokviz/"):
+            assert visitor.get(f"{prefix}config").json()["root"] == f"{server.url}tokviz"
+            for path in ("", "tokviz/viewer.js", "tokviz/viewer/server.js", "sw.js"):
+                assert (path, visitor.get(prefix + path).status_code) == (path, 200)
+            assert visitor.get(f"{prefix}gradio_api/deep_link?session_hash=a").status_code == 404
+
+
+@pytest.mark.parametrize("name", [] if sys.platform == "win32" else ["SIGINT", "SIGHUP"])
+def test_ctrl_c_or_closing_the_terminal_ends_it_quietly_and_removes_uploads(visit, name):
+    number = getattr(signal, name)
+    before = signal.signal(number, signal.default_int_handler)  # An ignored signal would be inherited.
+    try:
+        with running_server("-t", "bytes") as server:
+            upload = Path(visit(server).upload("a.txt", b"a"))
+            server.process.send_signal(number)
+            assert server.process.wait(120) == 0
+            assert server.log().count("\n") == 1
+    finally:
+        signal.signal(number, before)
+    assert not upload.exists()
 
 
 def test_app_py_on_a_space_is_public_tokenizes_and_calls_no_other_host(public, visitor):

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from typing import Any
 
 from starlette.datastructures import Headers
@@ -12,21 +13,32 @@ from tokviz.web import files
 from tokviz.web.refusal import Refusal
 
 _SECONDS_TO_SEND = 120
+_LEAST_BYTES_A_SECOND = 10_000
 _MOST_VALUES = 50_000
 _MOST_DEPTH = 32
 _LONGEST_NAME = 100
 
 
 def bounded(receive: Receive, headers: Headers, limit: int, message: str) -> Receive:
-    """Refuses at once by the stated length, and by the bytes that come where none is stated."""
+    """Refuses at once by the stated length, and by the bytes that come where none is stated.
+
+    A body that stalls is refused too, or it would keep its turn and its room on the disk for ever.
+    """
     if int(headers.get("content-length", 0)) > limit:
         raise Refusal(413, message)
-    size = 0
+    size, complete = 0, False
+    started: float | None = None
 
     async def receive_within_limit() -> Message:
-        nonlocal size
-        part = await receive()
-        size += len(part.get("body", b""))
+        nonlocal size, complete, started
+        started = started or time.monotonic()  # Not while it waited for its turn.
+        left = started + _SECONDS_TO_SEND + size / _LEAST_BYTES_A_SECOND - time.monotonic()
+        try:
+            async with asyncio.timeout(None if complete else left):
+                part = await receive()
+        except TimeoutError:
+            raise Refusal(408, "The request arrived too slowly. Send it again.") from None
+        size, complete = size + len(part.get("body", b"")), not part.get("more_body")
         if size > limit:
             raise Refusal(413, message)
         return part
@@ -39,12 +51,9 @@ async def checked_json(request: Request) -> tuple[bytes, dict[str, Any]]:
     # Gradio would take a form too, and save its files.
     if not request.headers.get("content-type", "").startswith("application/json"):
         raise Refusal(415, "This route takes JSON. Send it with Content-Type: application/json.")
+    body = await request.body()
     try:
-        async with asyncio.timeout(_SECONDS_TO_SEND):
-            body = await request.body()
         fields = json.loads(body)
-    except TimeoutError:
-        raise Refusal(408, f"The request took over {_SECONDS_TO_SEND} s to arrive. Send it again.") from None
     except (ValueError, RecursionError):
         fields = None
     if not isinstance(fields, dict):

@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tokviz.core.settings import Settings, size_in_words
 from tokviz.web import bodies
-from tokviz.web.long_texts import LONG_BYTES
+from tokviz.web.aside import LONG_BYTES
 from tokviz.web.messages import log_failure
 from tokviz.web.origins import check_origin
 from tokviz.web.refusal import Refusal
@@ -26,11 +26,14 @@ _READ = re.compile(
     r"|heartbeat/[\w-]{1,100}|call/(v2/)?tokenize/\w+|file=.+))"
 )
 _JSON = re.compile(r"/gradio_api/(component_server|queue/join|run/\w+|call/(v2/)?tokenize|cancel|reset)/?")
-_UPLOAD = "/gradio_api/upload"
+_UPLOAD = re.compile(r"/gradio_api/upload")
 
 _ENVELOPE_BYTES = 100_000  # For what a request holds beside its text or its files.
 _JSON_BYTES_A_BYTE = 6  # A control character is written \u0000.
 _OWN_HOST_ONLY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
+# A notebook on this machine, and VS Code. Another site may not frame a local server and borrow its user's
+# clicks; a Space is always in a frame.
+_LOCAL_FRAMES = "frame-ancestors 'self' localhost:* 127.0.0.1:* vscode-webview: vscode-file:"
 
 
 class Guard:
@@ -39,15 +42,15 @@ class Guard:
         self._settings = settings
         self._traffic = Traffic(settings)
         self._large_turn = asyncio.Semaphore(settings.max_large_requests)
-        # A Space is shown in a frame. Nobody else may frame a local server and borrow its user's clicks.
-        self._policy = _OWN_HOST_ONLY if settings.public else f"{_OWN_HOST_ONLY}; frame-ancestors 'self'"
+        self._policy = _OWN_HOST_ONLY if settings.public else f"{_OWN_HOST_ONLY}; {_LOCAL_FRAMES}"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
         if scope["type"] != "http":
             return await send({"type": "websocket.close"})
-        path = scope["path"].removeprefix(scope.get("root_path", "")) or "/"
+        path = _without_prefix(scope["path"], scope.get("root_path", ""))
+        scope = {**scope, "path": path, "root_path": ""}  # So that Gradio routes the path that was checked.
         answering = streaming = False
 
         async def answer(message: Message) -> None:
@@ -86,7 +89,7 @@ class Guard:
             if reading and _READ.fullmatch(path):
                 # The page's query is for its scripts; Gradio would read `page` and `deep_link` from it.
                 await self._app({**scope, "query_string": b""} if path == "/" else scope, receive, send)
-            elif posting and path == _UPLOAD:
+            elif posting and _UPLOAD.fullmatch(path):
                 receive = self._bounded_upload(headers, receive)
                 async with turn:
                     await self._app(scope, receive, send)
@@ -126,9 +129,13 @@ class Guard:
         headers = MutableHeaders(scope=start)
         headers["Content-Security-Policy"] = self._policy
         headers["Referrer-Policy"] = "same-origin"  # The address may name a visitor's upload.
-        if (
-            path.startswith("/assets/") and start["status"] == 200
-        ):  # Their names hold a hash of their content.
+        if path.startswith("/assets/") and start["status"] == 200:  # Their names hold their content's hash.
             headers["Cache-Control"] = "max-age=31536000, immutable"
         else:
             headers["Cache-Control"] = "no-cache" if _STATIC.fullmatch(path) else "no-store"
+
+
+def _without_prefix(path: str, prefix: str) -> str:
+    """A proxy may have taken it off already, and `/tokviz` may be both the prefix and our static files."""
+    rest = path.removeprefix(prefix) or "/"
+    return rest if any(routes.fullmatch(rest) for routes in (_STATIC, _READ, _JSON, _UPLOAD)) else path

@@ -5,6 +5,7 @@ import gc
 import os
 import signal
 import socket
+import sys
 import tempfile
 import time
 import urllib.request
@@ -17,10 +18,12 @@ _PRIVATE_NETWORKS = "127.0.0.0/8,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16,::1,fc0
 
 
 def serve(settings: Settings) -> None:
-    """Serve until Ctrl+C or SIGTERM. Uploads and downloads go when the server does."""
+    """Serve until Ctrl+C, SIGTERM or the terminal's end. Uploads and downloads go when the server does."""
     host = f"[{settings.host.strip('[]')}]" if ":" in settings.host else settings.host
     port = _free_port(host, settings.port)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup ignores it.
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="tokviz-", ignore_cleanup_errors=True) as folder:
         _prepare_environment(folder, host)
         # Start-up makes a million objects that stay. Scanning them slows it, and later stalls keystrokes.

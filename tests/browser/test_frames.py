@@ -1,0 +1,46 @@
+"""The page inside another page's frame."""
+
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from playwright.sync_api import expect
+
+
+@pytest.fixture
+def framed(page, server, tmp_path):
+    """`framed(host)` opens the server's page in a frame of a page on that loopback host."""
+    (tmp_path / "index.html").write_text(f'<iframe src="{server.url}" width="1200" height="800"></iframe>')
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    ) as parent:
+        threading.Thread(target=parent.serve_forever, daemon=True).start()
+
+        def open_on(host):
+            page.goto(f"http://{host}:{parent.server_port}/")
+            return page.frame_locator("iframe")
+
+        yield open_on
+        parent.shutdown()
+
+
+def test_a_notebook_on_this_machine_may_frame_a_local_server(framed):
+    expect(framed("localhost").locator("#tokens[data-count]")).to_be_visible()
+
+
+def test_another_site_may_not(page, framed):
+    with page.expect_console_message(lambda message: "frame-ancestors" in message.text):
+        framed("other.localhost")  # Chromium takes it for loopback, and for a site of its own.
+
+
+def test_a_frame_that_grows_to_fit_the_page_does_not_make_the_page_grow(page, framed):
+    """huggingface.co sizes a Space's frame to its content, so heights in `vh` would feed back."""
+    frame, text = framed("localhost"), "tea\n" * 3_000
+    expect(frame.locator("#tokens[data-count]")).to_be_visible()
+    page.locator("iframe").evaluate("(frame) => (frame.height = 5000)")
+    frame.locator("#text textarea").evaluate(
+        "(box, text) => { box.value = text; box.dispatchEvent(new Event('input', { bubbles: true })); }", text
+    )
+    expect(frame.locator("#tokens")).to_have_attribute("data-length", str(len(text)))
+    assert frame.locator(".tv-view").bounding_box()["height"] < 2_000
