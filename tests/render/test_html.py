@@ -48,3 +48,10 @@ def test_a_saved_page_holds_all_tokens_and_needs_nothing_else(gpt2):
     page = standalone_page(gpt2.encode("<script> {0}" + " word" * 3_000))
     assert page.count('title="1573"') == 3_000
     assert not re.search(r"<script|<link|src=|url\(|@import", page)
+
+
+@pytest.mark.parametrize(("source", "name"), [(BERT, "[UNK]"), ("google-t5/t5-small", "<unk>")])
+def test_an_unknown_word_as_long_as_the_unknown_token_is_not_drawn_as_a_special(source, name):
+    tokenizer = tokviz.load(source)
+    assert "tv-special" not in tokens_html(tokenizer.encode("ሀሁሂሃሄ"))
+    assert "tv-special" in tokens_html(tokenizer.encode(name))

@@ -116,7 +116,7 @@ def _columns(
         "added": added,
         "bounds": segments.bounds,
         "firsts": segments.firsts,
-        "styles": segment_styles(vocab, ids, segments, added),
+        "styles": segment_styles(vocab, text, ids, segments, added),
         "styleNames": STYLES,
         "hidden": hidden_places(text),
         "chips": chips,

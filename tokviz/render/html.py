@@ -80,7 +80,9 @@ def _segments(tokens: Tokens, most_tokens: int, most_characters: int) -> Iterato
     losses = iter(tokens.losses)
     loss = next(losses, None)
     spans = pairwise(np.minimum(segments.bounds, len(text)).tolist())
-    styles = segment_styles(vocab, tokens.ids, segments, (tokens.added_before, tokens.added_after))
+    styles = segment_styles(
+        vocab, tokens.text, tokens.ids, segments, (tokens.added_before, tokens.added_after)
+    )
     for index, ((start, end), (first, last)) in enumerate(
         zip(spans, pairwise(segments.firsts.tolist()), strict=True)
     ):

@@ -27,7 +27,7 @@ def colors_of(ids: Ints) -> Ints:
     return colors
 
 
-def segment_styles(vocab: Vocab, ids: Ints, segments: Segments, added: tuple[int, int] = (0, 0)) -> Ints:
+def segment_styles(vocab: Vocab, text: str, ids: Ints, segments: Segments, added: tuple[int, int]) -> Ints:
     """Indexes into STYLES. `added` is how many of the first ids, and of the last, were not typed."""
     covered = np.diff(segments.firsts) > 0
     firsts = segments.firsts[:-1][covered]
@@ -38,8 +38,13 @@ def segment_styles(vocab: Vocab, ids: Ints, segments: Segments, added: tuple[int
     alone = np.diff(segments.firsts)[covered] == 1
     special = known & alone & vocab.is_special[leading * known]
     if vocab.unknown_id is not None:  # One that was not typed by name hides text, and is marked as a loss.
-        typed = np.diff(segments.bounds)[covered] == len(vocab.piece(vocab.unknown_id))
-        special &= typed | (leading != vocab.unknown_id)
+        name, unknown = vocab.piece(vocab.unknown_id), np.flatnonzero(leading == vocab.unknown_id)
+        starts, ends = (
+            bounds[covered][unknown].tolist() for bounds in (segments.bounds[:-1], segments.bounds[1:])
+        )
+        special[unknown] &= np.array(
+            [text[start:end] == name for start, end in zip(starts, ends, strict=True)], bool
+        )
     chosen[special] = STYLES.index("tv-special")
     chosen[(firsts < added[0]) | (firsts >= len(ids) - added[1])] = STYLES.index("tv-added")
     styles = np.full(len(segments), STYLES.index("tv-uncovered"), np.int8)
