@@ -111,3 +111,35 @@ def test_a_tokenizer_without_a_template_takes_one_with_variables(page, server):
     page.get_by_role("button", name="Variables").click()
     page.get_by_role("textbox", name="Variables").fill('{"greeting": "Well: "}')
     viewer.expect_ids(library_ids(GPT2, "Well: There are three."))
+
+
+def test_switching_to_ids_waits_for_the_answer_that_it_carries_over(page, server):
+    viewer = Viewer(page, server, GPT2, text="old")
+    held = viewer.hold("tokenize")
+    viewer.box.fill("Hello world")
+    viewer.until(lambda: held)
+    viewer.choose("Ids")
+    held[0].continue_()
+    expect(viewer.box).to_have_value(", ".join(map(str, library_ids(GPT2, "Hello world"))))
+
+
+def test_the_ids_of_a_chat_go_on_to_text_as_that_chat(page, server):
+    viewer = Viewer(page, server, SMOL, chat='[{"role": "system", "content": "Hi"}]')
+    viewer.choose("Ids")
+    expect(page.locator(".tv-count")).to_contain_text("ids")
+    viewer.choose("Text")
+    expect(viewer.box).to_have_value("<|im_start|>system\nHi<|im_end|>\n")
+
+
+def test_every_row_of_a_batch_is_headed_and_copied_even_an_empty_one(page, server):
+    viewer = Viewer(page, server, GPT2, ids="[[], [15496], []]")
+    expect(page.locator(".tv-heading")).to_have_text(["Row 1 0 ids", "Row 2 1 id", "Row 3 0 ids"])
+    assert viewer.copied("Copy ids") == "[[], [15496], []]"
+
+
+def test_editing_rows_keeps_numbers_as_they_were_written(page, server):
+    chat = """{"messages": [{"role": "user", "content": "a"}], "variables": {"x": [1.0, 9007199254740993]},
+        "template": "{{ x }}{{ messages[0].content }}"}"""
+    viewer = Viewer(page, server, GPT2, chat=chat)
+    page.get_by_label("Message 1", exact=True).fill("b")
+    viewer.expect_ids(library_ids(GPT2, "[1.0, 9007199254740993]b"))

@@ -176,3 +176,35 @@ def test_a_phone_needs_no_sideways_scrolling(new_page, server):
     viewer.segments().first.click()
     expect(viewer.inspector).to_be_in_viewport()
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_new_and_undone_line_ends_are_the_files_own_until_all_is_replaced(page, server):
+    viewer = Viewer(page, server, "bytes", text="a\r\nb", special="0")
+    viewer.box.focus()
+    for keys, text in [
+        (["End", "Delete"], b"ab"),
+        (["ControlOrMeta+z"], b"a\r\nb"),
+        (["ControlOrMeta+End", "Enter"], b"a\r\nb\r\n"),
+        (["ControlOrMeta+a", "c", "Enter"], b"c\n"),
+    ]:
+        for key in keys:
+            page.keyboard.press(key)
+        viewer.expect_ids([byte + 4 for byte in text])
+
+
+def test_a_selection_is_counted_again_when_the_tokenizer_changes(page, server):
+    viewer = Viewer(page, server, GPT2, text="🍵\r\nHello world")
+    viewer.box.focus()
+    viewer.box.evaluate("box => box.setSelectionRange(3, 8)")
+    expect(page.locator(".tv-selection")).to_have_text("1 token selected")
+    viewer.pick("bytes")
+    expect(page.locator(".tv-selection")).to_have_text("5 tokens selected")
+
+
+def test_chips_run_in_the_direction_of_their_text(page, server):
+    Viewer(page, server, "bytes", text="אב 12\nab", special="0", view="chips")
+    alef, alef_end, bet, _, _, one, two, _, a, b = (
+        chip.bounding_box()["x"] for chip in page.locator(".tv-chip").all()
+    )
+    assert alef > alef_end > bet > two > one
+    assert a < b

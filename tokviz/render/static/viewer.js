@@ -18,6 +18,7 @@ class Viewer {
   #outdated = false;
   #followCaret = false;
   #selectNext = null;
+  #modeNext = null;
   #carried = null;
 
   constructor({ element, props, upload }) {
@@ -71,6 +72,7 @@ class Viewer {
   #follow(linked) {
     const before = { ...this.state };
     Object.assign(this.state, linked);
+    this.#modeNext = this.#carried = null;
     document.querySelector("#tokenize-tab-button").click();
     scrollTo(0, 0);
     this.#open();
@@ -131,6 +133,7 @@ class Viewer {
       this.#asking = false;
       this.sides.busy = false;
     }
+    if (this.#modeNext) this.#switchTo(this.#modeNext);
   }
 
   async #askOnce() {
@@ -148,6 +151,9 @@ class Viewer {
       current && this.#followCaret && now.mode === "text" ? this.controls.box.selection[1] : undefined;
     this.inspector.clear();
     this.sides.draw(sides, question, answer, caret);
+    const { selection } = this.controls.box;
+    if (now.mode === "text" && selection[0] < selection[1])
+      this.sides.showSelection(this.state.text, selection);
     const [main] = this.sides.all;
     if (main.drawing?.templateSource) this.controls.chat.templateInUse = main.drawing.templateSource;
     if (!main.ready) return;
@@ -167,12 +173,17 @@ class Viewer {
   /** Text and Ids carry their content over. Ids that were not edited give back the very text they came from. */
   #switchTo(mode) {
     const { state } = this;
+    // What is carried over comes from the answer, so one that is on its way is waited for.
+    const carries = mode === "ids" ? state.mode !== "ids" : mode === "text" && state.mode === "ids";
+    this.#modeNext = carries && this.#asking ? mode : null;
+    if (this.#modeNext) return;
     const { drawing } = this.sides.all[0];
     const drawn = drawing?.question.mode === state.mode && drawing.question.content === state[state.mode];
     const before = { ...state };
-    if (drawn && mode === "ids") {
-      state.ids = this.#carried = drawing.ids.join(", ");
-    } else if (drawn && mode === "text" && state.mode === "ids" && state.ids !== this.#carried) {
+    if (carries && drawn && mode === "ids") {
+      state.ids = drawing.ids.join(", ");
+      this.#carried = state.mode === "text" ? state.ids : null;
+    } else if (carries && drawn && state.ids !== this.#carried) {
       const { text, addSpecial } = drawing.asText;
       Object.assign(state, { text }, addSpecial === null ? {} : { addSpecial }, { parseSpecial: true });
     }

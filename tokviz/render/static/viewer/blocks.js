@@ -12,6 +12,10 @@ const MOST_TOKENS = 900;
 const SEGMENT_CHARACTERS = 600;
 const SEGMENT_TOKENS = 200;
 
+const LETTER = /[\p{L}\p{Nd}]/u;
+const RIGHT_TO_LEFT =
+  /(?!\p{Nd})[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
+
 const WHITE_SPACE = {
   "\t": '<i class="tv-tab">\t</i>',
   "\r": '<i class="tv-cr"></i>',
@@ -40,6 +44,8 @@ export function blockBounds(drawing) {
       blocks.push((from = to));
     }
   }
+  // A last heading with nothing under it, such as an empty row's, needs a block too.
+  if (stops.at(-2) === segmentCount) blocks.push(segmentCount);
   return blocks;
 }
 
@@ -114,9 +120,11 @@ function chipsHtml(drawing, segment, chips) {
   const [firstMark, lastMark] = drawing.marksOf(segment);
   const differs = lastMark > firstMark || last - first > 1;
   const original = differs ? `<bdi class="tv-original">${textHtml(drawing, segment)}</bdi>` : "";
-  const endsLine = drawing.text.slice(...drawing.spanOf(segment)).endsWith("\n");
+  const text = drawing.text.slice(...drawing.spanOf(segment));
+  const letter = text.match(LETTER)?.[0];
+  const direction = letter ? ` class="tv-${RIGHT_TO_LEFT.test(letter) ? "rtl" : "ltr"}"` : "";
   const group = `<span class="tv-group${differs ? " tv-framed" : ""}">${original.replaceAll("\n", "")}${chips}</span>`;
-  return `<span>${differs || chips ? group : ""}${endsLine ? "\n" : ""}</span>`;
+  return `<span>${differs || chips ? `<span${direction}>${group}</span>` : ""}${text.endsWith("\n") ? "\n" : ""}</span>`;
 }
 
 function textHtml(drawing, segment) {

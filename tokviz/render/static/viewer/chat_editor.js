@@ -151,9 +151,13 @@ function box(label, text, attributes, onInput) {
   return textarea;
 }
 
+/** A template prints `1.0` otherwise than `1`, so numbers are kept as written where the browser can. */
+const asWritten = (_, value, context) =>
+  typeof value === "number" && context ? JSON.rawJSON(context.source) : value;
+
 function parsed(json) {
   try {
-    return JSON.parse(json);
+    return JSON.parse(json, asWritten);
   } catch {
     return null;
   }

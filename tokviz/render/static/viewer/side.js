@@ -36,11 +36,7 @@ export class Side {
     this.selection = h("span", { class: "tv-badge tv-selection", role: "status" });
     this.notes = h("div", { class: "tv-notes" });
     const actions = [
-      copyButton(
-        "Copy ids",
-        "Copy the ids as a list",
-        () => this.drawing && `[${this.drawing.ids.join(", ")}]`,
-      ),
+      copyButton("Copy ids", "Copy the ids as a list", () => this.drawing && idList(this.drawing)),
       onRemove ? button("tv-close", onRemove, "✕", { "aria-label": "Remove this tokenizer" }) : owner.actions,
     ];
     const head = [
@@ -184,6 +180,13 @@ export class Side {
     for (const part of [this.count, this.summary, this.selection, this.sizes]) part.replaceChildren();
     fill(this.notes, message);
   }
+}
+
+/** A batch keeps its rows. */
+function idList({ ids, headings, question }) {
+  const list = (items) => `[${items.join(", ")}]`;
+  if (question.mode !== "ids" || !headings.length) return list(ids);
+  return list(headings.map(({ token }, row) => list(ids.subarray(token, headings[row + 1]?.token))));
 }
 
 function legend() {

@@ -6,11 +6,21 @@ import { countBelow } from "./positions.js";
 export class TextBox {
   /** For each line end that is not LF: its place in the textarea, and what it really is. */
   #endings = [];
+  /** The line end of every line of the text that was set, if there is one such and it is not LF. */
+  #usual = null;
+  /** What the user typed or pasted over as a whole, in case undo brings it back. */
+  #replaced = null;
   #shown = "";
   value = "";
 
   constructor(textarea, onInput) {
     this.textarea = textarea;
+    textarea.addEventListener("beforeinput", ({ inputType }) => {
+      const all = textarea.selectionEnd - textarea.selectionStart === this.#shown.length;
+      if (!all || !(this.#usual || this.#endings.length) || inputType.startsWith("history")) return;
+      this.#replaced = { shown: this.#shown, endings: this.#endings, usual: this.#usual };
+      [this.#endings, this.#usual] = [[], null];
+    });
     textarea.addEventListener("input", () => {
       this.#read();
       onInput();
@@ -27,6 +37,8 @@ export class TextBox {
     });
     this.value = text;
     this.#shown = text.replace(/\r\n?/g, "\n");
+    this.#usual = new Set(text.match(/\r\n?|\n/g)).size === 1 ? this.#endings[0]?.ending : null;
+    this.#replaced = null;
     this.textarea.value = this.#shown;
     this.textarea.setSelectionRange(0, 0);
   }
@@ -40,8 +52,24 @@ export class TextBox {
 
   #read() {
     const [before, after] = [this.#shown, this.textarea.value];
-    this.value = this.#shown = after;
-    if (!this.#endings.length) return;
+    this.#shown = after;
+    if (after === this.#replaced?.shown) {
+      [this.#endings, this.#usual] = [this.#replaced.endings, this.#replaced.usual];
+    } else if (this.#usual) {
+      // As in an editor, a line end that is typed, pasted or brought back by undo is the file's own.
+      this.#endings = Array.from(after.matchAll(/\n/g), ({ index }) => ({
+        place: index,
+        ending: this.#usual,
+      }));
+    } else if (this.#endings.length) this.#shiftEndings(before, after);
+    let from = 0;
+    const lines = this.#endings.map(
+      ({ place, ending }) => after.slice(from, (from = place + 1) - 1) + ending,
+    );
+    this.value = lines.join("") + after.slice(from);
+  }
+
+  #shiftEndings(before, after) {
     // An edit ends at the caret, which settles which of several equal line ends it touched.
     const longest = Math.min(before.length, after.length - this.textarea.selectionEnd);
     let tail = 0;
@@ -52,10 +80,5 @@ export class TextBox {
     this.#endings = this.#endings
       .filter(({ place }) => place < head || place >= before.length - tail)
       .map(({ place, ending }) => ({ place: place < head ? place : place + shift, ending }));
-    let from = 0;
-    const lines = this.#endings.map(
-      ({ place, ending }) => after.slice(from, (from = place + 1) - 1) + ending,
-    );
-    this.value = lines.join("") + after.slice(from);
   }
 }
