@@ -10,7 +10,7 @@ import tokviz
 from tests.loading.small import OWN_CODE, TEA, access, ids, words, write
 from tests.mock_hub import MockHub, Redirect
 from tokviz.loading.catalog import choices
-from tokviz.loading.load import load_with
+from tokviz.loading.load import load_each, load_with
 from tokviz.loading.untrusted import disarmed
 from tokviz.loading.uploads import store_folder
 
@@ -131,3 +131,9 @@ def test_the_hub_cache_stays_under_the_disk_limit(hub, tmp_path):
         hub.add(f"org/{name}", {"tokenizer.json": words(name * 100_000)})
         load_with(f"org/{name}", visitor(max_disk_bytes=250_000))
     assert sorted(root.name for root in tmp_path.rglob("models--*")) == ["models--org--b", "models--org--c"]
+
+
+def test_a_visitor_cannot_load_more_tokenizers_at_once_than_the_server_holds():
+    assert len(load_each(["bytes"] * 2, visitor(max_tokenizers=2))) == 2
+    with pytest.raises(tokviz.InputError, match="3 tokenizers are more than the 2"):
+        load_each(["bytes"] * 3, visitor(max_tokenizers=2))

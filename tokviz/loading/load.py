@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tokviz.core.errors import LoadError, TokvizError
+from tokviz.core.errors import InputError, LoadError, TokvizError
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.loading.access import Access
 from tokviz.loading.cache import TokenizerCache
@@ -51,6 +51,10 @@ def load_with(source: Source, access: Access | None = None) -> Tokenizer:
 
 def load_each(sources: Sequence[Source], access: Access | None = None) -> list[Tokenizer | TokvizError]:
     """Load in parallel; one that fails has its error in its place."""
+    if access and access.settings.public and len(sources) > (most := access.settings.max_tokenizers):
+        raise InputError(
+            f"{len(sources)} tokenizers are more than the {most} that this server holds at once. Pick fewer."
+        )
 
     def attempt(source: Source) -> Tokenizer | TokvizError:
         try:

@@ -142,14 +142,8 @@ def _examples(site: Site) -> list[str]:
 
 def _loaded(site: Site, sources: list[str] | None) -> list[Tokenizer | Failed]:
     """Loaded here rather than in the worker, so that the server's one cache and its limits apply."""
-    most = site.settings.max_tokenizers
     if not sources or not all(sources):
         raise InputError("No tokenizer is picked. Pick one, or type its name.")
-    if len(sources) > most:
-        raise InputError(
-            f"{len(sources)} tokenizers are more than the {most} that this server holds at once. "
-            "Pick fewer, or use the command line."
-        )
     return [
         replace(row, error=message_for(LoadError(row.error), site.settings))
         if isinstance(row, Failed)
