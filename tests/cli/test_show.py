@@ -6,6 +6,7 @@ import sys
 import pytest
 
 import tokviz
+from tokviz.cli.options import required_text
 
 
 def test_json_has_ids_spans_pieces_and_losses(run):
@@ -94,3 +95,9 @@ def test_the_real_process_prints_any_text_whatever_the_locale():
 
     assert "🍵" in output("show", "-t", "bytes", "🍵")
     assert output("--version").split() == ["tokviz", tokviz.__version__]
+
+
+def test_closed_standard_input_is_no_text(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", None)
+    with pytest.raises(tokviz.InputError, match="There is no text"):
+        required_text(None, None, "utf-8")

@@ -51,7 +51,7 @@ def test_a_line_without_the_field_is_named(saved, line, words):
 
 
 def test_a_folder_gives_its_visible_files_in_order(tmp_path):
-    for name in ("b.txt", "a/c.txt", ".git/config", ".DS_Store"):
+    for name in ("b.txt", "a/c.txt", ".git/config", ".DS_Store", "README.md"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     assert files_in([tmp_path]) == [tmp_path / "a/c.txt", tmp_path / "b.txt"]

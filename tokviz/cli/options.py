@@ -86,7 +86,7 @@ def given_text(argument: str | None, file: Path | None, encoding: str) -> str | 
         return argument
     if file is not None and str(file) != "-":
         return read_text(file, encoding)
-    if file is None and sys.stdin.isatty():
+    if sys.stdin is None or (file is None and sys.stdin.isatty()):
         return None
     return decode_text(sys.stdin.buffer.read(), "Standard input", encoding)
 

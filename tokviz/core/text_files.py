@@ -17,7 +17,7 @@ _GZIP_MAGIC = b"\x1f\x8b"
 
 
 def files_in(paths: Iterable[str | Path]) -> list[Path]:
-    """The files, and those under any folder in order of name, leaving out hidden ones."""
+    """The files, and those under any folder in order of name, leaving out hidden ones and its README."""
     files = []
     for path in map(Path, paths):
         if not path.exists():
@@ -28,7 +28,9 @@ def files_in(paths: Iterable[str | Path]) -> list[Path]:
         inside = [
             each
             for each in sorted(path.rglob("*"))
-            if each.is_file() and not any(part.startswith(".") for part in each.relative_to(path).parts)
+            if each.is_file()
+            and each != path / "README.md"
+            and not any(part.startswith(".") for part in each.relative_to(path).parts)
         ]
         if not inside:
             raise InputError(f"The folder {path} holds no files. Name one that does.")
