@@ -208,3 +208,14 @@ def test_chips_run_in_the_direction_of_their_text(page, server):
     )
     assert alef > alef_end > bet > two > one
     assert a < b
+
+
+def test_the_details_stay_in_sight_beside_the_tokens_or_under_them(page, server):
+    viewer = Viewer(page, server, "bytes", text="ab")
+    details, tokens = page.locator("#details"), viewer.tokens.bounding_box()
+    expect(details).to_be_in_viewport()
+    assert details.bounding_box()["x"] > tokens["x"] + tokens["width"]
+    viewer.segments().nth(1).click()
+    expect(viewer.inspector).to_contain_text("Bytes")
+    expect(details).to_be_in_viewport()
+    assert details.bounding_box()["x"] == tokens["x"]
