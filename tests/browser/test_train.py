@@ -88,7 +88,8 @@ def test_markup_stays_text_and_a_bad_name_is_refused(page, server):
     assert not (server.models.parent / "outside").exists()
 
 
-def test_cancel_ends_the_trainer_and_leaves_nothing(page, server, tmp_path):
+def test_cancel_ends_the_trainer_and_leaves_nothing(page, start_server, tmp_path):
+    server = start_server()  # The shared one may have idle workers from other tests.
     tab = train_tab(page, server)
     tab.locator("#train-files input[type=file]").set_input_files(
         saved(tmp_path / "big.txt", english(2000) * 200)

@@ -219,3 +219,21 @@ def test_the_details_stay_in_sight_beside_the_tokens_or_under_them(page, server)
     expect(viewer.inspector).to_contain_text("Bytes")
     expect(details).to_be_in_viewport()
     assert details.bounding_box()["x"] == tokens["x"]
+
+
+def test_a_long_paste_into_the_middle_of_a_text_is_asked_about_once(page, server):
+    viewer = Viewer(page, server, GPT2, text="before after")
+    pasted = "some words 🍵\n" * 5000
+    page.evaluate("text => navigator.clipboard.writeText(text)", pasted)
+    viewer.box.evaluate("box => { box.focus(); box.setSelectionRange(6, 7); }")
+    asked = []
+    page.on("request", lambda request: asked.append("some words" in (request.post_data or "")))
+    page.keyboard.press("ControlOrMeta+v")
+    expect(viewer.tokens).to_have_attribute("data-count", str(len(library_ids(GPT2, f"before{pasted}after"))))
+    assert sum(asked) == 1
+
+
+def test_a_tokenizer_below_the_window_catches_up_with_the_text(new_page, server):
+    viewer = Viewer(new_page(viewport={"width": 1280, "height": 300}), server, GPT2, BERT, text="old")
+    viewer.write("newer words")
+    viewer.expect_ids(library_ids(BERT, "newer words"), side=1)

@@ -46,6 +46,7 @@ class Viewer {
     });
     this.controls = new Controls(this.root, this.state, {
       onChange: (typed) => this.#ask(typed),
+      onLongPaste: (content) => this.#askAhead(content),
       onMode: (mode) => this.#switchTo(mode),
       onSelection: (range) => this.sides.showSelection(this.state.text, range),
     });
@@ -134,6 +135,12 @@ class Viewer {
       this.sides.busy = false;
     }
     if (this.#modeNext) this.#switchTo(this.#modeNext);
+  }
+
+  #askAhead(content) {
+    const sides = this.sides.all.filter((side) => side.ready);
+    if (this.#asking || !sides.length || content.length > this.props.most_bytes) return;
+    this.server.callAhead("tokenize", { ...this.#question(sides), content });
   }
 
   async #askOnce() {

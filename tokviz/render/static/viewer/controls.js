@@ -13,15 +13,16 @@ const BOX = {
 
 export class Controls {
   /** `onChange` is told whether the change was typed into the box. */
-  constructor(root, state, { onChange, onMode, onSelection }) {
+  constructor(root, state, { onChange, onMode, onSelection, onLongPaste }) {
     this.root = root;
     this.state = state;
     this.inputs = [...root.querySelectorAll("input[name]")];
     const textarea = root.querySelector("#text textarea");
-    this.box = new TextBox(textarea, () => {
+    const onInput = () => {
       state[state.mode] = this.box.value;
       onChange(true);
-    });
+    };
+    this.box = new TextBox(textarea, onInput, onLongPaste);
     this.chat = new ChatEditor(root.querySelector("#chat"), (json) => {
       state.chat = json;
       onChange(false);

@@ -8,6 +8,7 @@ const RETRY_MILLISECONDS = 1000;
 export class Server {
   #id = window.gradio_config.components.find((each) => each.props.elem_id === "viewer").id;
   #back = null;
+  #ahead = null;
 
   /** `onTrouble` gets what to tell the user while calls are held up, and null once they flow again. */
   constructor(onTrouble) {
@@ -16,24 +17,37 @@ export class Server {
 
   /** The function's answer, or `{ error }`. It waits for as long as the server is away. */
   async call(name, data) {
-    for (;;) {
-      const { answer, trouble } = await this.#attempt(name, data);
+    const request = this.#request(name, data);
+    let attempt = this.#ahead?.request === request ? this.#ahead.attempt : this.#attempt(request);
+    this.#ahead = null;
+    for (; ; attempt = this.#attempt(request)) {
+      const { answer, trouble } = await attempt;
       if (!trouble) return answer;
       await (this.#back ??= this.#awaitReturn(trouble));
     }
+  }
+
+  /** Send now what the next call is expected to be. Its answer is used only for that very request. */
+  callAhead(name, data) {
+    const request = this.#request(name, data);
+    this.#ahead = { request, attempt: this.#attempt(request) };
+  }
+
+  #request(name, data) {
+    return JSON.stringify({ data, component_id: this.#id, fn_name: name, session_hash: "viewer" });
   }
 
   async #awaitReturn(trouble) {
     while (trouble) {
       this.onTrouble(trouble);
       await new Promise((resolve) => setTimeout(resolve, RETRY_MILLISECONDS));
-      ({ trouble } = await this.#attempt("ping", {}));
+      ({ trouble } = await this.#attempt(this.#request("ping", {})));
     }
     this.#back = null;
     this.onTrouble(null);
   }
 
-  async #attempt(name, data) {
+  async #attempt(request) {
     const away = {
       trouble: "The server does not answer. Your text is kept, and the page will carry on by itself.",
     };
@@ -42,7 +56,7 @@ export class Server {
       response = await fetch(new URL("gradio_api/component_server/", document.baseURI), {
         method: "POST",
         headers: { "Content-Type": "application/json" },
-        body: JSON.stringify({ data, component_id: this.#id, fn_name: name, session_hash: "viewer" }),
+        body: request,
       });
       body = await (response.ok ? response.arrayBuffer() : response.json().catch(() => ({})));
     } catch {

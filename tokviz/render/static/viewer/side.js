@@ -92,7 +92,7 @@ export class Side {
     this.#blank(notice("warn", `${this.label} has no chat template. `, supply, " · ", other));
   }
 
-  draw(drawing, position) {
+  draw(drawing, position, later) {
     const { count, length, added, cut, verdict, question } = drawing;
     const own = count - added[0] - added[1];
     const noun = question.mode === "ids" ? "id" : "token";
@@ -128,7 +128,7 @@ export class Side {
       question.mode === "chat" && legend(),
     );
     this.view.element.hidden = false;
-    this.view.show(drawing, position);
+    this.view.show(drawing, position, later);
   }
 
   /** `span` is what is selected in the box, or null. */

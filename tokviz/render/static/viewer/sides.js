@@ -58,10 +58,11 @@ export class Sides {
   draw(sides, question, answer, caret) {
     this.#text = question.mode === "text" ? new CodePoints(question.content) : null;
     const position = caret === undefined ? undefined : this.#text.pointAt(caret);
+    const unseen = sides.map((side, index) => index > 0 && side.view.belowWindow);
     sides.forEach((side, index) => {
       const result = answer.drawings?.[index] ?? answer;
       if (result.error) side.fail(result);
-      else side.draw(new Drawing({ ...result, question }, this.#text), position);
+      else side.draw(new Drawing({ ...result, question }, this.#text), position, unseen[index]);
     });
     const compared = this.#text && sides.filter((side) => side.drawing?.spansKnown).length > 1;
     this.#showDiffering(compared ? answer.differing : null);

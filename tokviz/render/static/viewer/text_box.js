@@ -3,6 +3,8 @@
 
 import { countBelow } from "./positions.js";
 
+const LONG_PASTE = 50_000;
+
 export class TextBox {
   /** For each line end that is not LF: its place in the textarea, and what it really is. */
   #endings = [];
@@ -13,8 +15,15 @@ export class TextBox {
   #shown = "";
   value = "";
 
-  constructor(textarea, onInput) {
+  /** `onLongPaste` gets the text that is about to be in the box, before the browser spends time on it. */
+  constructor(textarea, onInput, onLongPaste) {
     this.textarea = textarea;
+    textarea.addEventListener("beforeinput", ({ data }) => {
+      if (!(data?.length > LONG_PASTE) || this.value !== this.#shown) return;
+      const { selectionStart, selectionEnd } = textarea;
+      const pasted = data.replace(/\r\n?/g, "\n");
+      onLongPaste(this.#shown.slice(0, selectionStart) + pasted + this.#shown.slice(selectionEnd));
+    });
     textarea.addEventListener("beforeinput", ({ inputType }) => {
       const all = textarea.selectionEnd - textarea.selectionStart === this.#shown.length;
       if (!all || !(this.#usual || this.#endings.length) || inputType.startsWith("history")) return;

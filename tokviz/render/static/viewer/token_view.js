@@ -5,6 +5,8 @@ import { h } from "./dom.js";
 import { countBelow } from "./positions.js";
 import { BlockWindow } from "./window.js";
 
+const PAUSE_MILLISECONDS = 300;
+
 const segmentElements = (block) => [...block.querySelectorAll(".tv-text > span")];
 
 export class TokenView {
@@ -14,6 +16,7 @@ export class TokenView {
   #highlights = new Map();
   #painted = [];
   #window;
+  #putOff = null;
 
   /** `onPoint` gets the span under the pointer or null; `onSelect` gets a token's index or null. */
   constructor({ onPoint, onSelect }) {
@@ -32,11 +35,33 @@ export class TokenView {
     this.#window = new BlockWindow(this.element, () => this.#paint());
   }
 
-  /** `position` is a character to keep in sight, such as the caret. */
-  show(drawing, position) {
+  get belowWindow() {
+    return this.element.getBoundingClientRect().top > innerHeight;
+  }
+
+  /** `position` is a character to keep in sight, such as the caret. `later` waits for a pause or a scroll. */
+  show(drawing, position, later = false) {
     this.drawing = drawing;
     this.selected = null;
     this.#highlights.clear();
+    this.#putOff?.cancel();
+    if (!later) return this.#draw(position);
+    const draw = () => {
+      cancel();
+      this.#draw(position);
+    };
+    const cancel = () => {
+      clearTimeout(pause);
+      removeEventListener("scroll", draw);
+      this.#putOff = null;
+    };
+    const pause = setTimeout(draw, PAUSE_MILLISECONDS);
+    addEventListener("scroll", draw);
+    this.#putOff = { draw, cancel };
+  }
+
+  #draw(position) {
+    const { drawing } = this;
     const blocks = (this.#blocks = drawing ? blockBounds(drawing) : [0]);
     this.element.classList.toggle("tv-beside", blocks.length > 2 && !drawing.chips);
     const width = Math.max(this.element.clientWidth, 300);
@@ -51,6 +76,7 @@ export class TokenView {
   }
 
   reveal(segment) {
+    this.#putOff?.draw();
     if (segment >= this.drawing.segmentCount) return;
     this.#window.reveal(this.#blockOf(segment), () => this.#segmentElement(segment));
   }
@@ -94,6 +120,7 @@ export class TokenView {
   }
 
   #paint() {
+    if (this.#putOff) return;
     for (const [element, name] of this.#painted.splice(0)) element.classList.remove(name);
     const all = [...this.#highlights].flatMap(([name, ranges]) =>
       ranges.map((range) => ({ name, ...range })),
