@@ -29,6 +29,7 @@ class Details:
     file: str | None
     vocab_size: int
     base_vocab_size: int
+    highest_id: int  # Past `vocab_size - 1` where some ids are unused.
     byte_tokens: int
     max_length: int | None
     single: str  # What is put around one text, as in `[CLS] A [SEP]`.
@@ -52,6 +53,7 @@ def details_of(source: str, file: str | None, backend: Backend) -> Details:
         file=file,
         vocab_size=len(vocab),
         base_vocab_size=vocab.base_size,
+        highest_id=len(vocab.pieces) - 1,
         byte_tokens=len(vocab.byte_ids),
         max_length=profile.max_length,
         single=_spelled(backend.layout, vocab),

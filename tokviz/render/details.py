@@ -10,6 +10,8 @@ def fact_rows(details: Details) -> list[tuple[str, str]]:
     vocabulary = f"{details.vocab_size:,}"
     if details.base_vocab_size != details.vocab_size:
         vocabulary += f" ({details.base_vocab_size:,} without added tokens)"
+    if details.highest_id >= details.vocab_size:
+        vocabulary += f"; ids up to {details.highest_id:,}, some unused"
     rows = {
         "Tokenizer": details.tokenizer,
         "Type": details.type,
