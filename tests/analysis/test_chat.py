@@ -28,18 +28,6 @@ from tokviz.core.settings import Settings
 from tokviz.loading.access import Access
 
 
-@pytest.fixture(scope="module")
-def smollm():
-    return tokviz.load(SMOLLM)
-
-
-@pytest.fixture(scope="module")
-def reference():
-    from transformers import AutoTokenizer
-
-    return AutoTokenizer.from_pretrained(SMOLLM)
-
-
 def test_text_is_that_of_transformers_and_ids_are_those_of_the_file(smollm, reference):
     from huggingface_hub import hf_hub_download
 

@@ -2,13 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import tokviz
 from tests.chats import (
     CALLS,
     NO_THINKING_PROMPT,
     PLAIN,
     PROMPT,
-    SMOLLM,
     SYSTEM,
     THINKS,
     TOOL,
@@ -23,18 +21,6 @@ from tests.chats import (
     warnings,
 )
 from tokviz.analysis.chat import chat
-
-
-@pytest.fixture(scope="module")
-def smollm():
-    return tokviz.load(SMOLLM)
-
-
-@pytest.fixture(scope="module")
-def reference():
-    from transformers import AutoTokenizer
-
-    return AutoTokenizer.from_pretrained(SMOLLM)
 
 
 def test_the_mask_covers_each_reply_through_its_end_of_turn_though_words_repeat(smollm):
