@@ -2,8 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.loading.small import TEA, access, write
-from tokviz.loading.catalog import local_sources, name_problem
+import tokviz
+from tests.loading.small import TEA, access, ids, words, write
+from tokviz.loading.catalog import choices, local_sources, name_problem
+from tokviz.loading.load import default_tokenizer, load_with
 from tokviz.loading.resolve import resolve
 
 
@@ -26,3 +28,40 @@ def test_a_name_with_no_problem_is_listed_and_found(hub, name):
     write(Path("models"), {f"{name}/tokenizer.json": TEA})
     assert local_sources(access()) == [name]
     assert resolve(name, access()) == Path("models", name).absolute()
+
+
+def test_an_entry_of_models_loads_although_the_working_directory_has_its_name(hub):
+    write(Path("models"), {"mine/tokenizer.json": TEA})
+    write(Path(), {"mine/tokenizer.json": words("tea", "green")})
+    assert choices(access())[0] == "models:mine"
+    assert [ids(tokviz.load(source)) for source in local_sources(access())] == [[1, 2]]
+    assert ids(load_with("models:mine", access(public=True))) == [1, 2]  # A link works without paths too.
+    assert ids(tokviz.load("mine")) == [2, 1]
+
+
+@pytest.mark.parametrize("folder", [".", "models"])
+def test_a_built_in_and_a_cached_repository_load_although_folders_have_their_names(hub, folder):
+    hub.add("org/tea", {"tokenizer.json": TEA})
+    tokviz.load("org/tea")
+    write(Path(folder), {f"{name}/tokenizer.json": words("tea", "green") for name in ("org/tea", "bytes")})
+    offered = choices(access())
+    assert {"hf://org/tea", "builtin:bytes", "o200k_base"} <= set(offered)
+    assert "org/tea" not in offered
+    assert ids(tokviz.load("hf://org/tea")) == [1, 2]
+    assert tokviz.load("builtin:bytes").backend.algorithm == "bytes"
+    assert default_tokenizer(access(tokenizer="./missing"))[0].backend.algorithm == "bytes"
+
+
+def test_a_public_list_tells_nothing_of_the_working_directory(hub):
+    write(Path("models"), {"mine/tokenizer.json": TEA})
+    before = choices(access(public=True))
+    write(Path(), {"mine/tokenizer.json": TEA, "bytes": TEA})
+    assert choices(access(public=True)) == before
+
+
+@pytest.mark.parametrize("source", ["models:", "models:../tea", "models:tea", "builtin:tea", "builtin:gpt2"])
+def test_a_prefix_reaches_no_other_kind_of_source(hub, source):
+    write(Path(), {"tea/tokenizer.json": TEA, "models/other/tokenizer.json": TEA})
+    with pytest.raises(tokviz.LoadError, match=" is not "):
+        tokviz.load(source)
+    assert hub.requests == []

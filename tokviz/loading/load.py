@@ -10,6 +10,7 @@ from pathlib import Path
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.loading.access import Access
 from tokviz.loading.cache import Loaded, TokenizerCache, stamps_of
+from tokviz.loading.catalog import published_source
 from tokviz.loading.file_names import TEMPLATE_FOLDER, is_weights
 from tokviz.loading.folders import narrowed
 from tokviz.loading.hub.cache import roots
@@ -80,7 +81,8 @@ def default_tokenizer(access: Access) -> tuple[Tokenizer, str | None]:
     try:
         return load_with(access.settings.tokenizer, access), None
     except TokvizError as error:
-        return load_with("bytes", access), f"Showing the built-in bytes tokenizer instead. {error}"
+        fallback = load_with(published_source("bytes", access), access)
+        return fallback, f"Showing the built-in bytes tokenizer instead. {error}"
 
 
 def _load_object(held: TokenizerObject, access: Access) -> Tokenizer:

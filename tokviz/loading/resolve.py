@@ -12,6 +12,10 @@ from tokviz.loading.hub.name import HubName, parse_hub_name
 from tokviz.loading.uploads.stored import PREFIX, Upload, find_upload
 from tokviz.runtime.errors import LoadError
 
+# Each names one kind of source, which no path can hide. For the Hub that is `hf://`.
+IN_MODELS = "models:"
+BUILT_IN = "builtin:"
+
 _LONGEST = 4096
 _PATH_START = re.compile(r"[/\\.~]|[A-Za-z]:[/\\]|file:")
 # As the makers' own APIs, Bedrock, Vertex and OpenRouter write them.
@@ -38,12 +42,19 @@ def resolve(source: str, access: Access) -> Target:
         )
     if source.startswith(PREFIX):
         return find_upload(source, access)
+    if source.startswith(IN_MODELS):
+        if entry := _in_models(source.removeprefix(IN_MODELS), access):
+            return entry
+        raise LoadError(f"{source} is not in the models folder. Check the spelling, or pick from the list.")
+    if source.startswith(BUILT_IN):
+        if is_built_in(name := source.removeprefix(BUILT_IN)):
+            return BuiltIn(name)
+        raise LoadError(f"{source} is not built in. Name one that is, such as bytes or o200k_base.")
     if settings.trust.may_read_path(source) and _exists(path := Path(os.path.expanduser(source))):  # noqa: PTH111
         return path.absolute()
-    name = source.rstrip("/")
-    if file_names.stays_inside(name) and "/." not in f"/{name}" and _exists(settings.models / name):
-        return (settings.models / name).absolute()
-    if source == "bytes" or encodings.is_known(source):
+    if entry := _in_models(source, access):
+        return entry
+    if is_built_in(source):
         return BuiltIn(source)
     hub_name = None if _looks_like_path(source) else parse_hub_name(source)
     # An organization may yet publish a repository under such a name.
@@ -52,6 +63,10 @@ def resolve(source: str, access: Access) -> Target:
     if hub_name:
         return hub_name
     raise _unknown(source, access)
+
+
+def is_built_in(name: str) -> bool:
+    return name == "bytes" or encodings.is_known(name)
 
 
 def unpublished(source: str) -> LoadError | None:
@@ -70,6 +85,13 @@ def is_trusted(target: Target, access: Access) -> bool:
     if isinstance(target, HubName):
         return access.settings.trust.trusts_repository(str(target))
     return not isinstance(target, Upload) or access.settings.trust.trusts_uploads
+
+
+def _in_models(name: str, access: Access) -> Path | None:
+    name = name.rstrip("/")
+    if file_names.stays_inside(name) and "/." not in f"/{name}" and _exists(access.settings.models / name):
+        return (access.settings.models / name).absolute()
+    return None
 
 
 def _exists(path: Path) -> bool:
