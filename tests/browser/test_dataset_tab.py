@@ -123,6 +123,20 @@ def test_an_uploads_columns_are_offered_its_words_stay_text_and_its_rows_downloa
     expect(tab.locator("#dataset-result .tv-facts")).to_contain_text("<img src=x>+a (1)")
 
 
+def test_a_refused_run_leaves_the_last_rows_to_browse_and_to_download(tab):
+    measure(tab)
+    expect(tab.locator(".dataset-rows")).to_be_visible()
+    tab.locator("#dataset-limit input").fill("many")
+    measure(tab)
+    expect(tab.locator("#dataset-job .job-error")).to_be_visible()
+    with tab.expect_download() as download:
+        tab.get_by_role("link", name="Save every row's figures").click()
+    assert download.value.path().stat().st_size
+    tab.locator(".dataset-entry").first.click()
+    expect(tab.locator(".dataset-opened")).to_be_visible()
+    expect(tab.locator("#dataset-heading .job-old")).to_be_visible()
+
+
 def test_an_endless_template_is_stopped_and_the_server_carries_on(tab):
     give_template(tab, ENDLESS)
     measure(tab)

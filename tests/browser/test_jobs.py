@@ -129,15 +129,35 @@ def test_closing_the_tab_kills_the_worker(visit):
     assert wait_until(lambda: not worker.is_running(), 60)
 
 
-def test_an_error_is_plain_text_without_a_path_and_clears_the_old_result(visit):
+def test_an_error_is_plain_text_without_a_path_and_keeps_the_last_result(visit):
     page = visit()
     upload(page, "my rows.txt", b"tea")
     order(page, "echo")
     expect(page.locator("#result")).to_contain_text("echo")
     order(page, "refuse")
     expect(page.get_by_role("alert")).to_have_text("my rows.txt has <b>markup</b>. Mend it.")
-    expect(page.locator("#result")).to_have_text("")
-    expect(page.locator("#sample-heading")).to_be_hidden()
+    expect(page.locator("#result")).to_have_text("echo ['my rows.txt']")
+    expect(page.locator("#sample-heading h2")).to_have_text("echo on my rows.txt")
+    expect(page.get_by_text("Old result")).to_be_visible()
+
+
+def test_a_cancelled_run_keeps_the_last_result_as_an_earlier_runs(visit, tmp_path):
+    page, gate = visit(), tmp_path / "go"
+    earlier, verdict = page.get_by_text("Result of an earlier run"), page.locator("#result p")
+    gate.touch()
+    order(page, f"wait for {gate}")
+    green = verdict.evaluate("verdict => getComputedStyle(verdict).backgroundColor")
+    expect(earlier).to_be_hidden()
+    gate.unlink()
+    page.get_by_role("button", name="Run").click()
+    expect(earlier).to_be_visible()
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.locator("#sample-job")).to_have_text("Cancelled.")
+    expect(earlier).to_be_visible()
+    expect(verdict).not_to_have_css("background-color", green)
+    with page.expect_download() as download:
+        page.get_by_text("Save").click()
+    assert download.value.path().read_text("utf-8") == verdict.inner_text()
 
 
 def test_each_limit_and_a_crash_end_in_one_message(visit, job_server):

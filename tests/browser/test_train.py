@@ -24,9 +24,14 @@ def train_tab(page, server):
 
 def trained(tab):
     tab.locator("#train-start").click()
-    expect(tab.locator(".train-report, .job-error")).to_be_visible()
+    expect(tab.locator(".train-report, .job-error").first).to_be_visible()
     assert tab.locator(".job-error").all_inner_texts() == []
     return tab.locator(".train-report")
+
+
+def replace(tab, name):
+    tab.locator("#train-start").click()
+    tab.get_by_role("button", name=f"Replace {name}").click()
 
 
 def new_name(tab):
@@ -91,7 +96,6 @@ def test_markup_stays_text_and_a_bad_name_is_refused(page, server):
     tab.get_by_label("Name", exact=True).fill("../outside")
     tab.locator("#train-start").click()
     expect(tab.locator(".job-error")).to_contain_text("cannot name a folder inside models/")
-    expect(tab.get_by_role("link", name="Download as a zip")).to_be_hidden()
     assert not (server.models.parent / "outside").exists()
 
 
@@ -124,8 +128,7 @@ def test_a_cancel_at_the_moment_of_saving_tells_the_truth(page, start_server, tm
     tab = train_tab(page, server)
     tab.locator("#train-text textarea").fill(english(20))
     tab.get_by_label("Name", exact=True).fill("mine")
-    tab.get_by_label("Replace").check()
-    tab.locator("#train-start").click()
+    replace(tab, "mine")
     wait_until((tmp_path / "packing.reached").exists)
 
     # The click is made now, and reaches the server at the chosen moment.
@@ -150,24 +153,80 @@ def test_a_cancel_at_the_moment_of_saving_tells_the_truth(page, start_server, tm
         assert contents(folder) == old
 
 
-def test_typed_options_arrive_and_replace_needs_no_name(page, server, tmp_path):
+def test_typed_options_arrive(page, server, tmp_path):
     tab = train_tab(page, server)
     tab.locator("#train-files input[type=file]").set_input_files(saved(tmp_path / "again.txt", english(200)))
     expect(tab.locator("#train-files .file-preview")).to_be_visible()
     tab.get_by_label("More special tokens").fill("<|user|>, <|assistant|>")
     tab.get_by_label("Vocabulary size").fill("1,000")
     tab.get_by_label("Add EOS").check()
+    expect(tab.get_by_label("Split pattern")).to_have_value("default")
+    tab.get_by_label("Split pattern").fill("gpt2")
     expect(trained(tab)).not_to_contain_text("It replaced")
     folder = server.models / "again-byte-bpe"
     engine = Engine.from_file(str(folder / "tokenizer.json"))
     assert engine.encode("<|user|><|assistant|>").tokens == ["<|user|>", "<|assistant|>", "<eos>"]
     assert '"vocab_size": 1000' in (folder / "README.md").read_text("utf-8")
+    assert '"pattern": "gpt2"' in (folder / "README.md").read_text("utf-8")
 
-    tab.get_by_label("Replace").check()
-    expect(tab.get_by_text("Old result")).to_be_visible()
+
+def test_replacing_is_asked_for_each_run_and_a_refusal_keeps_the_report(page, server):
+    tab, folder = train_tab(page, server), server.models / "asked"
+    name, earlier = tab.get_by_label("Name", exact=True), tab.get_by_text("Result of an earlier run")
+    tab.locator("#train-text textarea").fill("tea")
+    tab.get_by_label("chars").check()
+    name.fill("asked")
+    report = trained(tab)
+    expect(earlier).to_be_hidden()
+    first = contents(folder)
+
     tab.locator("#train-start").click()
-    expect(tab.locator(".train-report")).to_contain_text("It replaced")
-    assert [each.name for each in server.models.glob("again*")] == [folder.name]
+    expect(tab.locator(".job-error")).to_contain_text("already exists")
+    expect(earlier).to_be_visible()
+    with page.expect_download() as download:
+        tab.get_by_role("link", name="Download as a zip").click()
+    assert zipfile.is_zipfile(download.value.path())
+
+    tab.locator("#train-text textarea").fill("coffee")
+    name.fill("")
+    tab.get_by_role("button", name="Replace asked").click()
+    expect(tab.locator(".job-error")).to_contain_text("nothing was replaced")
+    assert contents(folder) == first
+
+    name.fill("asked")
+    replace(tab, "asked")
+    expect(report).to_contain_text("It replaced")
+    expect(earlier).to_be_hidden()
+    assert contents(folder) != first
+    tab.locator("#train-start").click()
+    expect(tab.locator(".job-error")).to_contain_text("already exists")
+
+
+def test_a_second_click_trains_no_second_time(page, server):
+    tab = train_tab(page, server)
+    start, starts = tab.locator("#train-start"), []
+    tab.locator("#train-text textarea").fill("tea")
+    tab.get_by_label("chars").check()
+    expect(tab.get_by_label("Size sweep")).to_be_disabled()
+
+    # Made before the first run's result is there, it reaches the server after that run's end.
+    held = Held(page, "**/queue/join*", times=1)
+    start.click()
+    held.wait()
+    page.on("request", lambda request: "/queue/join" in request.url and starts.append(request))
+    trained(tab)
+    with page.expect_response("**/queue/data*") as answer:
+        held.release()
+    answer.value.finished()
+
+    # The second click of a slow double click comes after the result.
+    start.dispatch_event("click", {"detail": 2})
+
+    tab.get_by_label("Name", exact=True).fill("afterwards")
+    start.click()
+    expect(tab.locator("#train-heading b").first).to_have_text("afterwards")
+    assert len(starts) == 2
+    assert [each.name for each in server.models.glob("pasted-chars*")] == ["pasted-chars"]
 
 
 def test_no_tab_goes_on_showing_a_tokenizer_that_was_replaced(page, server):
@@ -195,8 +254,7 @@ def test_no_tab_goes_on_showing_a_tokenizer_that_was_replaced(page, server):
     go_to("Train")
     tab.get_by_role("radio", name="wordpiece").check()
     tab.get_by_label("Vocabulary size").fill("500")
-    tab.get_by_label("Replace a tokenizer").check()
-    tab.locator("#train-start").click()
+    replace(tab, "twice")
     go_to("Compare")
     expect(page.locator("#diff-heading .job-old")).to_be_visible()
     expect(page.locator("#check-heading[data-old], #train-heading[data-old]")).to_have_count(0)

@@ -100,7 +100,7 @@ def test_variants_come_as_a_logit_bias_map_and_an_empty_bias_gives_none(page, ta
     expect(variants).to_contain_text('"3763": 100')
     bias.clear()
     expect(tab.locator(".job-error")).to_contain_text("“Bias” is empty")
-    expect(variants).to_have_count(0)
+    expect(tab.locator("#vocabulary-heading .job-old")).to_be_visible()
     bias.fill("-7")
     expect(variants).to_contain_text('"3763": -7')
     variants.get_by_role("button", name="Copy").click()
@@ -112,11 +112,12 @@ def test_variants_come_as_a_logit_bias_map_and_an_empty_bias_gives_none(page, ta
     expect(status(page)).to_contain_text("matches")
 
 
-def test_a_broken_expression_is_one_message_in_place_of_old_results(page, tab):
+def test_a_broken_expression_is_one_message_above_the_old_results(page, tab):
     tab.get_by_label("Regex").check()
     tab.locator("#vocabulary-query input").fill("(<b>")
     expect(tab.locator(".job-error")).to_contain_text("not valid")
-    expect(status(page)).to_have_count(0)
+    expect(status(page)).to_be_visible()
+    expect(tab.locator("#vocabulary-heading .job-old")).to_be_visible()
     tab.locator("#vocabulary-query input").fill("^</$")
     expect(tab.locator("#vocabulary-tokens a")).to_have_text(["</"])
 

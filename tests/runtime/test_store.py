@@ -62,3 +62,12 @@ def test_it_goes_on_after_the_system_has_removed_its_temporary_folder():
     store.remove(put("a", 1).parent)
     store.remove_expired(PUBLIC)
     assert put("a", 1).exists()
+
+
+def test_an_entry_leaves_its_owners_share_only_while_its_successor_is_written():
+    old = put("a", 60_000)
+    with store.outside_share([old]):
+        store.remove(put("a", 60_000))
+    assert old.exists()
+    with pytest.raises(store.NoRoom):
+        put("a", 60_000)

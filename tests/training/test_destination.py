@@ -5,7 +5,7 @@ import pytest
 import tokviz
 from tests.training.corpora import contents, saved
 from tokviz.loading.access import Access
-from tokviz.training.destination import default_name, named_folder, write_folder
+from tokviz.training.destination import AlreadyExists, default_name, named_folder, unused_name, write_folder
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_force_never_wipes_what_is_not_just_a_tokenizer(files, out, message):
 def test_a_failure_while_writing_leaves_the_old_folder_whole():
     saved(Path("tok/tokenizer.json"), "old")
     with pytest.raises(tokviz.InputError, match="cannot be written"):
-        write_folder(Path("tok"), {"tokenizer.json": "new", "no/such/folder": ""})
+        write_folder(Path("tok"), {"tokenizer.json": "new", "no/such/folder": ""}, force=True)
     assert contents(Path()) == {Path("tok/tokenizer.json"): b"old"}
 
 
@@ -75,7 +75,7 @@ def test_an_interruption_between_the_two_moves_puts_the_old_folder_back(monkeypa
 
     monkeypatch.setattr(Path, "rename", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        write_folder(Path("tok"), {"tokenizer.json": "new"})
+        write_folder(Path("tok"), {"tokenizer.json": "new"}, force=True)
     assert contents(Path()) == {Path("tok/tokenizer.json"): b"old"}
 
 
@@ -98,3 +98,24 @@ def test_a_default_name_is_one_that_the_picker_lists():
 def test_a_training_says_whether_it_replaced_a_tokenizer():
     Path("tok").mkdir()
     assert [tokviz.train(recipe="bytes", out="tok", force=True).replaced for _ in range(2)] == [False, True]
+
+
+def test_a_tokenizer_that_is_saved_between_the_last_check_and_the_move_is_not_replaced(monkeypatch):
+    rename = Path.rename
+
+    def overtaken(path, target):
+        saved(Path("tok/tokenizer.json"), "theirs")
+        return rename(path, target)
+
+    monkeypatch.setattr(Path, "rename", overtaken)
+    with pytest.raises(AlreadyExists):
+        write_folder(Path("tok"), {"tokenizer.json": "ours"})
+    assert contents(Path()) == {Path("tok/tokenizer.json"): b"theirs"}
+
+
+def test_an_unused_name_passes_over_folders_and_files_but_not_an_empty_folder():
+    saved(Path("models/tea/tokenizer.json"), "old")
+    saved(Path("models/tea-2"), "a file")
+    assert unused_name(Path("models"), "tea") == "tea-3"
+    Path("models/tea-3").mkdir()
+    assert unused_name(Path("models"), "tea") == "tea-3"

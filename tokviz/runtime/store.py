@@ -11,7 +11,7 @@ import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -75,6 +75,18 @@ def new_entry(settings: Settings, size: int = 0, lasting: bool = False) -> Itera
         raise
     finally:
         _promised.pop(entry)
+
+
+@contextmanager
+def outside_share(entries: Iterable[Path]) -> Iterator[None]:
+    """Leave entries out of their owner's share, while those that will take their place are written."""
+    with _lock:
+        owners = {entry: _owners.pop(entry) for entry in entries if entry in _owners}
+    try:
+        yield
+    finally:
+        with _lock:
+            _owners.update(owners)
 
 
 def check_room(settings: Settings) -> None:

@@ -33,6 +33,7 @@ class Trust:
         self.mode = "public" if public else "local"
         self.may_see_paths = not public  # As sources, and in messages.
         self.may_write_models = not public
+        self.may_replace_models = not public
         self.may_run_code = not public
         self.may_use_hub_account = not public  # The owner's login and cache, and any file that they fetch.
         self.may_log_text = not public

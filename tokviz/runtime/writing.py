@@ -56,16 +56,21 @@ def check_output(file: Path, inputs: Iterable[Path] = ()) -> None:
 
 
 @contextmanager
-def folder_written_whole(folder: Path) -> Iterator[Path]:
-    """An empty folder to fill, which then takes the place of `folder`."""
+def folder_written_whole(folder: Path, replace: bool) -> Iterator[Path]:
+    """An empty folder to fill, which then takes the place of `folder`.
+
+    Without `replace`, a `folder` that holds anything by then is an `OSError`, whoever filled it and when.
+    """
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".tokviz-", dir=folder.parent) as scratch:
         new, old = Path(scratch, "new"), Path(scratch, "old")
         new.mkdir()
         yield new
         try:
-            if folder.exists():
+            if folder.exists() and replace:
                 folder.rename(old)
+            elif folder.exists():
+                folder.rmdir()
             new.rename(folder)
         finally:
             if old.exists() and not folder.exists():

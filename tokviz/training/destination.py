@@ -1,5 +1,6 @@
 """Where a trained tokenizer goes, and putting it there whole or not at all."""
 
+import errno
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -25,6 +26,10 @@ _COMPANIONS = {
 }
 
 
+class AlreadyExists(InputError):
+    """The folder holds a tokenizer, and replacing it was not asked for."""
+
+
 def default_name(corpus: Sequence[Path], recipe: str, base: str | None = None) -> str:
     """As in `wiki-byte-bpe`, `wiki-like-gpt2` or `wiki-gpt2-extended`.
 
@@ -41,9 +46,9 @@ def default_name(corpus: Sequence[Path], recipe: str, base: str | None = None) -
 
 
 def unused_name(models: Path, name: str) -> str:
-    """The name, or else the first of `name-2`, `name-3` and so on that is free."""
+    """The name, or else the first of `name-2`, `name-3` and so on that is free or an empty folder."""
     names = chain([name], (f"{name}-{number}" for number in count(2)))
-    return next(each for each in names if not os.path.lexists(models / each))
+    return next(each for each in names if _is_free(models / each))
 
 
 def place(out: str | Path | None, name: str | None, default: str, access: Access) -> tuple[Path, str]:
@@ -110,17 +115,25 @@ def save(training: Training, files: Mapping[str, str], force: bool, corpus: Sequ
     folder = training.path
     check_writable(folder, force, corpus)  # Hours may have passed since it was first checked.
     replaced = folder.exists() and any(folder.iterdir())
-    write_folder(folder, files)
+    write_folder(folder, files, force)
     return replace(training, replaced=replaced)
 
 
-def write_folder(folder: Path, files: Mapping[str, str]) -> None:
+def write_folder(folder: Path, files: Mapping[str, str], force: bool = False) -> None:
     try:
-        with folder_written_whole(folder.resolve()) as new:
+        with folder_written_whole(folder.resolve(), replace=force) as new:
             for name, text in files.items():
                 (new / name).write_text(text, encoding="utf-8", newline="")
     except OSError as error:
+        if error.errno in (errno.EEXIST, errno.ENOTEMPTY) and not force:
+            _check_replaceable(folder, force)  # Another training was saved there a moment ago.
         raise _unwritable(folder, error) from error
+
+
+def _is_free(folder: Path) -> bool:
+    with suppress(OSError):
+        return not folder.is_symlink() and not any(folder.iterdir())
+    return not os.path.lexists(folder)
 
 
 def _holds(folder: Path, path: Path) -> bool:
@@ -147,12 +160,11 @@ def _check_replaceable(folder: Path, force: bool) -> None:
     if others or not any(each.name in _VOCABULARIES for each in entries):
         raise InputError(
             f"{folder} already exists and holds {(others or [entries[0].name])[0]}, so it is not just a "
-            f"tokenizer, and even {option('force', True)} will not replace it. Choose another folder."
+            "tokenizer, and is never replaced. Choose another folder."
         )
     if not force:
-        raise InputError(
-            f"{folder} already exists. Choose another name, or replace it with {option('force', True)}."
-        )
+        remedy = f", or replace it with {option('force', True)}" if is_offered("force") else ""
+        raise AlreadyExists(f"{folder} already exists. Choose another name{remedy}.")
 
 
 def _unwritable(folder: Path, error: OSError) -> InputError:

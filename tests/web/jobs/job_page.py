@@ -23,7 +23,7 @@ def build(settings):
         button = gr.Button("Run")
         job = Job(settings, "sample", {"field": "Column"})
         result = gr.HTML(elem_id="result")
-        job.on(button.click, handler, [order, uploads], [result], stale={result: ""})
+        job.on(button.click, handler, [order, uploads], [result])
     return blocks
 
 

@@ -32,6 +32,14 @@ def test_a_local_servers_command_opens_its_uploads_and_its_models(run, file):
         assert ids_from(run, command_for(source, access)) == [1, 2]
 
 
+def test_the_command_opens_the_listed_entry_beside_a_folder_of_its_name(run, file, monkeypatch):
+    (file.parent / "work" / file.name).mkdir(parents=True)
+    monkeypatch.chdir(file.parent / "work")
+    access = Access(Settings.resolve(models=file.parent))
+    (source,) = [each for _, each in calls.choices(access, {"own": []})["choices"] if file.name in each]
+    assert ids_from(run, command_for(source, access)) == [1, 2]
+
+
 def test_a_public_servers_command_asks_for_the_visitors_own_copy(run, file):
     access = Access(Settings.resolve(public=True, models=file.parent))
     upload = store_upload([("tokenizer.json", file)], access)

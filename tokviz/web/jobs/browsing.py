@@ -1,8 +1,8 @@
 """The measured datasets that open pages are browsing, and the answer to a click in one."""
 
 import secrets
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +51,13 @@ class Browsing:
     def remove(self, key: str) -> None:
         for entry in self._entries.pop(key, ()):
             store.remove(entry)
+
+    @contextmanager
+    def replacing(self, key: str) -> Iterator[None]:
+        """Remove a key's entries once the block has made their successors. If it fails, they stay."""
+        with store.outside_share(self._entries.get(key, ())):
+            yield
+            self.remove(key)
 
     def html(self, key: str, asked: Any, tick: Callable[[], None]) -> str:
         """`asked` is a `View` as JSON, or a `file` and a `row` to go to. It may raise from `tick`.

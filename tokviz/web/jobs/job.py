@@ -10,16 +10,18 @@
         job.name_result([site.label(source)], paths or "the example", {"Save CSV": saved})
         return summary_html(summary)
 
-    job.on(start.click, measure, [picker, uploads, field], [result], stale={result: ""})
+    job.on(start.click, measure, [picker, uploads, field], [result])
 
-The job draws #dataset-job (progress, Cancel, or the error) and #dataset-heading. A result that was named is
-marked as old while the inputs differ from those that made it. `store.new_entry(settings)` gives a job a
-place to write, from which a file can be downloaded.
+The job draws #dataset-job (progress, Cancel, or the error) and #dataset-heading. A result stays until the
+next one arrives. One that was named is marked as old while the inputs differ from those that made it, and as
+earlier under a later run's progress or error. `store.new_entry(settings)` gives a job a place to write, from
+which a file can be downloaded.
 """
 
 import asyncio
 import contextvars
 import functools
+from collections import deque
 from collections.abc import AsyncIterator, Callable, Generator, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -46,6 +48,7 @@ Result = TypeVar("Result")
 _TICK = 0.25
 _SECONDS_TO_MAKE_WAY = 2  # A replaced run frees its worker in a tick or two, unless it is downloading.
 _HANDLERS_AT_ONCE = 16
+_RUNS_REMEMBERED = 64
 # anyio's threads are daemons. An executor's would keep Ctrl+C waiting for every job to end.
 _handlers = CapacityLimiter(_HANDLERS_AT_ONCE)
 _current: contextvars.ContextVar[Run] = contextvars.ContextVar("run")
@@ -57,6 +60,7 @@ class Job:
         """`labels` has the label of each control, by the keyword that it stands for."""
         self._settings, self._name, self._labels = settings, name, dict(labels or {})
         self._runs: set[Run] = set()
+        self._last_committed: deque[Run] = deque(maxlen=_RUNS_REMEMBERED)
         self._listeners = 0
         with gr.Row(elem_id=f"{name}-job", elem_classes="job"):
             self._status = gr.HTML(apply_default_css=False, elem_classes="job-status")
@@ -69,7 +73,9 @@ class Job:
             elem_id=f"{name}-heading",
             elem_classes="job-heading",
         )
-        self._ticket = gr.Number(visible=False, precision=0)  # job.js fills it in at each start.
+        # job.js fills these in at each start: the run's ticket, and that of the result on the page.
+        self._ticket, self._shown = (gr.Number(visible=False, precision=0) for _ in range(2))
+        self.confirmed = self._heading.submit  # A trigger: the button of a `NeedsConfirming` was pressed.
         self._cancel.click(self._cancel_runs, queue=False, **_QUIET)
 
     def on(
@@ -78,27 +84,38 @@ class Job:
         handler: Callable[..., Any],
         inputs: Sequence[Any],
         outputs: Sequence[Any],
-        stale: Mapping[Any, Any] | None = None,
         with_event: bool = False,
         watched: Sequence[Any] | None = None,
         **options: Any,
     ) -> Any:
         """Like `gr.on`. A start replaces each run in progress whose outputs are all among its own.
 
-        The outputs in `stale` get their values there, and the heading goes, when the handler is slow or
-        fails. `with_event` hands it the `gr.EventData` before its inputs. `watched` are the inputs whose
-        change makes a named result old: by default, all that are not also outputs.
+        A start that only repeats a committed run, before the page has its result, is dropped.
+        `with_event` hands the handler the `gr.EventData` before its inputs. `watched` are the inputs whose
+        change makes a named result old: by default, all that are not also outputs. With none, a run is taken
+        to act on the result, as turning its page does, and not to make a new one.
         """
-        cleared = {**stale, self._heading: ""} if stale else {}
+        watched = [each for each in inputs if each not in outputs] if watched is None else watched
 
         async def listener(
-            request: gr.Request, event: gr.EventData, ticket: int | None, *values: Any
+            request: gr.Request, event: gr.EventData, ticket: int | None, *sent: Any
         ) -> AsyncIterator[dict[Any, Any]]:
-            run = Run(request.session_hash, address_of(request.client), frozenset(outputs), ticket)
+            *values, shown = sent
+            run = Run(
+                request.session_hash,
+                address_of(request.client),
+                frozenset(outputs),
+                ticket,
+                inputs=hash(repr(values)),
+                makes_result=bool(watched),
+            )
             replaced = [other for other in self._runs if run.replaces(other)]
             for other in replaced:
                 other.cancel(replaced=True)
-            values = (event, *values) if with_event else values
+            if any(run.repeats(other, shown) for other in [*replaced, *self._last_committed]):
+                yield {self._status: gr.skip()}
+                return
+            values = [event, *values] if with_event else values
             call = to_thread.run_sync(self._call, run, replaced, handler, values, limiter=_handlers)
             outcome = asyncio.create_task(call)
             # Unread, as after a cancel, its error would be logged with its words.
@@ -106,23 +123,23 @@ class Job:
             self._runs.add(run)
             try:
                 while not (await asyncio.wait([outcome], timeout=_TICK))[0] and not run.cancelled:
-                    yield _fresh(cleared) | self._showing(status.progress_html(run), not run.committed)
-                yield self._ending(run, outcome, outputs, cleared)
+                    yield self._showing(run, status.progress_html(run), not run.committed)
+                yield self._ending(run, outcome, outputs)
             finally:  # Gradio also closes the generator when the visitor's tab closes.
                 run.cancel()
                 self._runs.discard(run)
 
-        watched = [each for each in inputs if each not in outputs] if watched is None else watched
         self._listeners += 1
         which = (self._name, self._listeners)
         if changes := [each.change for each in watched]:
             gr.on(changes, None, list(watched), js=listener_script("job", "noteInputs", *which), **_QUIET)
+        positions = [list(inputs).index(each) for each in watched]
         return gr.on(
             triggers,
             listener,
-            [self._ticket, *inputs],
+            [self._ticket, *inputs, self._shown],
             [*outputs, self._status, self._cancel, self._heading],
-            js=listener_script("job", "noteStart", *which, [list(inputs).index(each) for each in watched]),
+            js=listener_script("job", "noteStart", *which, positions, len(inputs)),
             concurrency_limit=_HANDLERS_AT_ONCE,
             concurrency_id="jobs",
             **_QUIET | {"trigger_mode": "multiple"} | options,
@@ -198,27 +215,30 @@ class Job:
         finally:
             run.ended.set()
 
-    def _ending(
-        self, run: Run, outcome: "asyncio.Task[Any]", outputs: Sequence[Any], cleared: dict[Any, Any]
-    ) -> dict[Any, Any]:
+    def _ending(self, run: Run, outcome: "asyncio.Task[Any]", outputs: Sequence[Any]) -> dict[Any, Any]:
         if run.replaced:  # Gradio sends a run's last answer once more, so it has to be one that does nothing.
             return {self._status: gr.skip()}
         if run.cancelled:
-            return _fresh(cleared) | self._showing(status.CANCELLED)
+            return self._showing(run, status.CANCELLED)
         try:
-            heading = {self._heading: run.heading} if run.heading else {}
-            return _by_output(outcome.result(), outputs) | heading | self._showing("")
+            result = _by_output(outcome.result(), outputs)
         except Exception as error:
-            message = message_for(error, self._settings)
-            return _fresh(cleared) | self._showing(status.error_html(message, error))
+            return self._showing(run, status.error_html(message_for(error, self._settings), error))
+        if run.committed:
+            self._last_committed.append(run)
+            for other in self._runs:  # A page of the last result must not land on top of this one.
+                if run.replaces(other) and not other.makes_result:
+                    other.cancel(replaced=True)
+        heading = {self._heading: run.heading} if run.heading else {}
+        return result | heading | self._showing(run, "")
 
     def _cancel_runs(self, request: gr.Request) -> None:
         for run in list(self._runs):
             if run.session == request.session_hash:
                 run.cancel()
 
-    def _showing(self, line: str, cancellable: bool = False) -> dict[Any, Any]:
-        return {self._status: line, self._cancel: gr.update(visible=cancellable)}
+    def _showing(self, run: Run, line: str, cancellable: bool = False) -> dict[Any, Any]:
+        return {self._status: status.line_html(run, line), self._cancel: gr.update(visible=cancellable)}
 
 
 def _by_output(result: Any, outputs: Sequence[Any]) -> dict[Any, Any]:
@@ -228,8 +248,3 @@ def _by_output(result: Any, outputs: Sequence[Any]) -> dict[Any, Any]:
     if not outputs or (isinstance(result, dict) and result == gr.skip()):
         return {}
     return dict(zip(outputs, [result] if len(outputs) == 1 else result, strict=True))
-
-
-def _fresh(values: dict[Any, Any]) -> dict[Any, Any]:
-    """Gradio takes the value out of an update that it is handed."""
-    return {output: dict(value) if isinstance(value, dict) else value for output, value in values.items()}

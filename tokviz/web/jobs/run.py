@@ -18,6 +18,8 @@ class Run:
     address: str
     outputs: frozenset[Any]
     ticket: int | None  # Under this number the browser remembers the inputs.
+    inputs: int  # Their hash.
+    makes_result: bool  # Or else it acts on the one that is there.
     progress: tuple[str, float, float | None] = ("Working", 0, None)
     heading: str = ""
     cancelled: bool = False
@@ -33,6 +35,14 @@ class Run:
 
     def replaces(self, other: "Run") -> bool:
         return other.session == self.session and other.outputs <= self.outputs
+
+    def repeats(self, other: "Run", shown: int | None) -> bool:
+        """Return whether `other` has done this run's work, which the page did not know when it asked.
+
+        `shown` is the ticket of the result that the page had then.
+        """
+        unseen = shown is None or (other.ticket or 0) > shown
+        return other.committed and self.replaces(other) and other.inputs == self.inputs and unseen
 
     def cancel(self, replaced: bool = False) -> None:
         with self._deciding:

@@ -6,14 +6,28 @@ from pathlib import Path
 
 from tokviz.render.suggestion import suggestion_html
 from tokviz.render.visible import visible
-from tokviz.runtime.errors import LoadError
+from tokviz.runtime.errors import InputError, LoadError
 from tokviz.web.http import files
 from tokviz.web.jobs.run import Run
 
 CANCELLED = '<p role="status">Cancelled.</p>'
 _OLD = '<span class="job-old tv-badge tv-warn" role="status">Old result: the inputs have changed</span>'
+_EARLIER = '<span class="job-earlier tv-badge tv-warn" role="status">Result of an earlier run</span>'
 _LOST = '<span class="job-lost tv-badge tv-warn" role="status">{}: the server does not answer</span>'
 _FILES_NAMED = 4
+
+
+class NeedsConfirming(InputError):
+    """A refusal with a button, which fires `Job.confirmed`. The event's `confirmed` is then `subject`."""
+
+    def __init__(self, message: str, button: str, subject: str) -> None:
+        super().__init__(message)
+        self.button, self.subject = button, subject
+
+
+def line_html(run: Run, line: str) -> str:
+    """Wrap a run's progress or error, so that job.css marks the result under it as an earlier run's."""
+    return f'<div class="job-newer">{line}</div>' if line and run.makes_result else line
 
 
 def progress_html(run: Run) -> str:
@@ -25,6 +39,11 @@ def progress_html(run: Run) -> str:
 
 def error_html(message: str, error: Exception) -> str:
     offer = suggestion_html(error.suggestion, error.mistyped) if isinstance(error, LoadError) else ""
+    if isinstance(error, NeedsConfirming):
+        offer = (
+            f' <button type="button" class="tv-link" data-confirm="{escape(error.subject)}">'
+            f"{_text(error.button)}</button>"
+        )
     return f'<p class="job-error tv-notice tv-bad" role="alert">{_text(message)}{offer}</p>'
 
 
@@ -44,7 +63,7 @@ def heading_html(
         for words, path in downloads.items()
     )
     return (
-        f'<header data-ticket="{run.ticket}" data-saved="{escape(saved)}"><h2>{title}</h2>{_OLD}'
+        f'<header data-ticket="{run.ticket}" data-saved="{escape(saved)}"><h2>{title}</h2>{_OLD}{_EARLIER}'
         f"{_LOST.format('Not kept up to date')}"
         f'<span class="job-downloads">{links}</span></header>'
     )

@@ -1,15 +1,19 @@
 """The Train tab's job. A worker trains into a scratch folder, so killing it can harm nothing in models/."""
 
 import shutil
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from tokviz.analysis.comparison.each_tokenizer import Failed
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.loading.catalog import local_source, published_source
 from tokviz.loading.uploads.receive import store_folder
 from tokviz.render.training.html import training_html
 from tokviz.runtime import store
+from tokviz.runtime.errors import InputError
 from tokviz.training import destination
 from tokviz.training.example import EXAMPLE_NAME, example_text
 from tokviz.training.result import Training
@@ -18,6 +22,7 @@ from tokviz.web.http import files
 from tokviz.web.jobs.comparisons import labelled
 from tokviz.web.jobs.job import Job
 from tokviz.web.jobs.picked import labels_of, load_picked
+from tokviz.web.jobs.status import NeedsConfirming
 from tokviz.web.site import Site
 
 
@@ -27,7 +32,7 @@ class Order(NamedTuple):
     recipe: str  # Or a way of starting from `base`.
     base: str | None
     name: str | None
-    force: bool
+    replaces: str | None  # The name that the user has just agreed to replace.
     beside: list[str]
     options: dict[str, Any]  # Further keywords of `train`.
 
@@ -36,55 +41,91 @@ def run_training(site: Site, job: Job, order: Order) -> tuple[str, str]:
     """The report, and the new tokenizer's source."""
     with store.new_entry(site.settings, len(order.text)) as scratch:
         corpus = order.uploads or [_written(order.text, scratch)]
-        folder, source = _place(site, order, corpus)
+        wanted = _name(site, order, corpus)
         start: dict[str, Any] = {"recipe": order.recipe}
         if order.base is not None:
             start = {order.recipe: site.load(order.base)}
         loaded = load_picked(site, order.beside) if order.beside else []
         # Without a network the default tokenizer cannot be had, and that must not stop a training.
         others = [each for each in loaded if isinstance(each, Tokenizer)]
-        made = scratch / "made" / folder.name
+        made = scratch / "made" / wanted
         training = job.run(
             train, corpus, out=made, tokenizers=others, access=site.access, **start, **order.options
         )
-        packed = shutil.make_archive(str(scratch / "packed"), "zip", made.parent, made.name)
-        archive = files.download(site.settings, f"{made.name}.zip", Path(packed).read_bytes())
-        job.report("Saving", 0, None)
-        job.commit()
-        training = _kept(site, training, folder, source, order.force)
+        training, archive = _saved(site, job, training, order)
     store.remove(scratch)
 
     base = [] if order.base is None else [order.base]
     compared = list(dict.fromkeys([*base, *(each.source for each in others)]))
     beside = base if training.extension else compared
-    name = site.label(training.source) if training.source != source else folder.name
+    name = training.path.name if site.settings.trust.may_write_models else site.label(training.source)
     texts = order.uploads or ("your text" if order.text else "Python's language reference")
     labels = {str(made): name} | labels_of(site, compared)
     job.name_result(list(labels.values()), texts, {"Download as a zip": archive}, saved=name)
     scores = labelled(training.scores, labels)
     left_out = [each for each in loaded if isinstance(each, Failed)]
-    return training_html(replace(training, scores=scores), beside or ["bytes"], left_out), training.source
+    beside = beside or [published_source("bytes", site.access)]
+    return training_html(replace(training, scores=scores), beside, left_out), training.source
 
 
-def _place(site: Site, order: Order, corpus: list[Path]) -> tuple[Path, str]:
-    """Refuses a bad name before any work is done."""
-    local = site.settings.trust.may_write_models
+def _name(site: Site, order: Order, corpus: list[Path]) -> str:
+    """Return the name to save under. A bad one is refused here, before any work is done."""
+    trust = site.settings.trust
+    if order.replaces is not None and not trust.may_replace_models:
+        raise InputError("You may not replace a tokenizer on this server. Choose another name.")
+    if order.replaces not in (None, order.name):
+        raise InputError(f"The name is no longer {order.replaces}, so nothing was replaced. Press “Train”.")
     default = destination.default_name(corpus, order.recipe, order.base and site.label(order.base))
-    if local and not order.force:
-        default = destination.unused_name(site.settings.models, default)
-    folder, source = destination.place(None, order.name, default, site.access)
-    if local and order.base:
+    folder, _ = destination.place(None, order.name, default, site.access)
+    if not trust.may_write_models:
+        return folder.name
+    if order.name is None:
+        destination.check_writable(_unused(site, default), False, corpus)
+        return default
+    if order.base:
         destination.check_spares(folder, order.base, site.access)
-    if local:
-        destination.check_writable(folder, order.force, corpus)
-    return folder, source
+    try:
+        destination.check_writable(folder, order.replaces is not None, corpus)
+    except destination.AlreadyExists as error:
+        if trust.may_replace_models:
+            raise NeedsConfirming(str(error), f"Replace {folder.name}", folder.name) from None
+        raise
+    return folder.name
 
 
-def _kept(site: Site, training: Training, folder: Path, source: str, force: bool) -> Training:
+def _saved(site: Site, job: Job, made: Training, order: Order) -> tuple[Training, str]:
+    """Save a training from its scratch folder. Return it as saved, and its zip."""
+    wanted, force = made.path.name, order.replaces is not None
     if not site.settings.trust.may_write_models:
-        return replace(training, source=store_folder(training.path, folder.name, site.access))
-    contents = {file.name: file.read_bytes().decode() for file in training.path.iterdir()}
-    return destination.save(replace(training, path=folder, source=source), contents, force, ())
+        archive = _zipped(site, made.path, wanted)
+        job.commit()
+        return replace(made, source=store_folder(made.path, wanted, site.access)), archive
+
+    contents = {file.name: file.read_bytes().decode() for file in made.path.iterdir()}
+    while True:  # Another training may take a name at any moment before this one is saved under it.
+        folder = site.settings.models / wanted if force else _unused(site, wanted)
+        archive = _zipped(site, made.path, folder.name)
+        job.report("Saving", 0, None)
+        job.commit()
+        with suppress(destination.AlreadyExists):
+            saved = destination.save(replace(made, path=folder), contents, force, ())
+            break
+    notes = saved.notes
+    if order.name not in (None, folder.name):
+        notes = [f"The name {wanted} was taken in the meantime, so this is saved as {folder.name}.", *notes]
+    return replace(saved, source=local_source(folder.name, site.access), notes=notes), archive
+
+
+def _unused(site: Site, name: str) -> Path:
+    return site.settings.models / destination.unused_name(site.settings.models, name)
+
+
+def _zipped(site: Site, folder: Path, name: str) -> str:
+    """Return a download that unpacks to a copy of `folder` called `name`."""
+    with TemporaryDirectory(dir=folder.parent) as scratch:
+        shutil.copytree(folder, Path(scratch, "copy", name))
+        packed = shutil.make_archive(str(Path(scratch, "packed")), "zip", Path(scratch, "copy"), name)
+        return files.download(site.settings, f"{name}.zip", Path(packed).read_bytes())
 
 
 def _written(text: str, folder: Path) -> Path:

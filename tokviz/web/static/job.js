@@ -1,6 +1,6 @@
 // @ts-check
 // Marks a job's result as old while the inputs differ from those that made it, or once one of its tokenizers
-// has been trained anew. It needs no server.
+// has been trained anew. It needs no server. It also passes on a press of the button in a job's error.
 
 import { announceSaved, onSaved } from "./picker/saved.js";
 import { unfoldKept } from "./typed.js";
@@ -19,6 +19,16 @@ const runs = [];
 
 onSaved((isSaved) => runs.forEach((run) => run.savedSince.push(isSaved)));
 
+// A short run may be over before the second click of a double click, which would then start another.
+addEventListener(
+  "click",
+  (event) => {
+    const starts = event.target instanceof Element && event.target.closest(".lay-main, [data-confirm]");
+    if (starts && event.detail > 1) event.stopPropagation();
+  },
+  true,
+);
+
 // When a run's stream breaks, Gradio drops every event from then on, so no change of an input is heard of.
 // This toast is all that it tells of that. It reloads the page once the server is back.
 for (const toasts of document.querySelectorAll(".toast-wrap")) {
@@ -33,9 +43,15 @@ for (const toasts of document.querySelectorAll(".toast-wrap")) {
  * @param {object} heading
  * @param {HTMLElement} heading.element
  * @param {{ job: string }} heading.props
+ * @param {(event: string, data: object) => void} heading.trigger
  * @param {(prop: string, then: () => void) => void} heading.watch
  */
-export function start({ element, props, watch }) {
+export function start({ element, props, trigger, watch }) {
+  document.addEventListener("click", ({ target }) => {
+    if (target instanceof HTMLElement && target.matches(`#${props.job}-job [data-confirm]`)) {
+      trigger("submit", { confirmed: target.dataset.confirm });
+    }
+  });
   unfoldKept(props.job, element.closest(".tabitem"));
   const drawn = () => {
     const { ticket, saved } = headerOf(props.job)?.dataset ?? {};
@@ -61,17 +77,20 @@ export function noteInputs(job, listener, values) {
 }
 
 /**
- * The values for the server, with the run's ticket first. The result's heading brings the ticket back.
+ * The values for the server, with the run's ticket first and that of the result on the page last.
+ * A result's heading brings its ticket back.
  * @param {string} job
  * @param {number} listener
  * @param {number[]} watched Positions among the inputs.
+ * @param {number} count Of the inputs.
  * @param {unknown[]} values An empty place for the ticket, then the inputs.
  */
-export function noteStart(job, listener, watched, [, ...values]) {
+export function noteStart(job, listener, watched, count, [, ...values]) {
   const key = `${job} ${listener}`;
   const inputs = JSON.stringify(watched.map((position) => comparable(values[position])));
   present.set(key, inputs);
-  return [runs.push({ listener: key, inputs, savedSince: [] }) - 1, ...values];
+  const ticket = runs.push({ listener: key, inputs, savedSince: [] }) - 1;
+  return [ticket, ...values.slice(0, count), Number(headerOf(job)?.dataset.ticket ?? -1)];
 }
 
 /**

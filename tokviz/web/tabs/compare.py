@@ -138,7 +138,7 @@ class _Panel:
         self._result = layout.result(about, elem_id=f"{name}-result", **options)
 
     def on(self, triggers: Sequence[Any], run: Callable[..., str], inputs: Sequence[Any]) -> None:
-        self.job.on(triggers, run, inputs, [self._result], stale={self._result: ""})
+        self.job.on(triggers, run, inputs, [self._result])
 
     def shown(self, rendered: Rendered, sources: Sequence[str], texts: str | Sequence[Path]) -> str:
         downloads = {

@@ -96,8 +96,13 @@ def build(site: Site) -> None:
     def tick() -> None:
         job.report("Reading rows", 0, None)
 
+    def measure_anew(last_key: str, *values: Any) -> tuple[str, str, str]:
+        with browsing.replacing(last_key):
+            measured = measure(*values)
+            job.commit()
+        return measured
+
     def measure(
-        last_key: str,
         source: str,
         uploaded: list[str] | None,
         path: str,
@@ -109,7 +114,6 @@ def build(site: Site) -> None:
         encoding: str,
         special: bool,
     ) -> tuple[str, str, str]:
-        browsing.remove(last_key)  # Its table goes, whether this succeeds or not.
         if column == _WHOLE_FILES[1]:
             return count_files(source, uploaded, path, _limit(limit), _encoding(encoding), special)
         chosen = {each: each.name for each in job.files(uploaded)} | _files_at(path, settings)
@@ -187,10 +191,9 @@ def build(site: Site) -> None:
 
     job.on(
         [start.click, limit.submit, path.submit],
-        measure,
+        measure_anew,
         [key, picker, uploads, path, limit, column, reply, template, variables, encoding, special],
         [result, table, key],
-        stale={result: "", table: ""},
     )
     job.on(table.input, browse, [key], [table], with_event=True, watched=[])
     gr.on(

@@ -30,6 +30,7 @@ _INTRODUCTION = (
     "reference. You get its figures on text that it has not seen, a curve for choosing its size, and a "
     "folder that transformers loads."
 )
+_DEFAULT_PATTERN = "default"
 _WAYS = {"recipe": "From a recipe", "like": "Like a model", "extend": "Extend a model"}
 _ABOUT = {
     "like": "A new vocabulary, with that tokenizer's normalizer, split, special tokens and chat template.",
@@ -61,15 +62,18 @@ def build(site: Site) -> None:
         form["name"] = layout.field("Name", placeholder="from the corpus")
     about = layout.note(RECIPES[DEFAULT_RECIPE].about)
     with layout.more():
-        form |= _rare_controls(site)
+        form |= _rare_controls()
     labels = {name: each.label for name, each in form.items() if each.visible or name == "add"}
     job = Job(site.settings, "train", labels | {way: _WAYS[way] for way in TAKEN_BY})
     result = layout.result(_INTRODUCTION, elem_id="train-result")
 
-    def run(*values: Any) -> tuple[str, str]:
-        return run_training(site, job, _order(job, dict(zip(form, values, strict=True))))
+    def run(event: gr.EventData, *values: Any) -> tuple[str, str]:
+        # A press of Train has the button as its target, and no data.
+        confirmed = getattr(event.target, "elem_id", "") != start.elem_id
+        order = _order(job, dict(zip(form, values, strict=True)), str(event.confirmed) if confirmed else None)
+        return run_training(site, job, order)
 
-    job.on(start.click, run, list(form.values()), [result, site.new_source], stale={result: ""})
+    job.on([start.click, job.confirmed], run, list(form.values()), [result, site.new_source], with_event=True)
     deciding = [form["way"], form["recipe"], form["segment"]]
     gr.on(
         [each.change for each in deciding],
@@ -99,18 +103,15 @@ def _taken(way: str, recipe: str) -> set[str]:
     return set(TAKEN_BY[way] if way in TAKEN_BY else filter(RECIPES[recipe].takes, OPTIONAL))
 
 
-def _rare_controls(site: Site) -> dict[str, Any]:
+def _rare_controls() -> dict[str, Any]:
     return {
-        "pattern": layout.choice("Split pattern", list(BY_NAME), allow_custom_value=True),
+        "pattern": layout.choice("Split pattern", [_DEFAULT_PATTERN, *BY_NAME], allow_custom_value=True),
         "special_tokens": layout.field(
             "More special tokens", placeholder="<|user|>, <|assistant|>", width="long"
         ),
         "bos": layout.checkbox("Add BOS"),
         "eos": layout.checkbox("Add EOS"),
         "segment": layout.checkbox("Split Chinese into words first"),
-        "force": layout.checkbox(
-            "Replace a tokenizer of that name", visible=site.settings.trust.may_write_models
-        ),
         "min_frequency": layout.field("Minimum frequency", placeholder="default", width="short"),
         "holdout": layout.field("Holdout share", placeholder=str(DEFAULT_HOLDOUT), width="short"),
         "field": layout.field("Field", placeholder="from the columns"),
@@ -118,7 +119,7 @@ def _rare_controls(site: Site) -> dict[str, Any]:
     }
 
 
-def _order(job: Job, form: dict[str, Any]) -> Order:
+def _order(job: Job, form: dict[str, Any], replaces: str | None) -> Order:
     text, uploads, way = form["text"] or "", job.files(form["uploads"]), form["way"]
     if text.strip() and uploads:
         raise InputError("There is both pasted text and a file. Clear one of them.")
@@ -131,13 +132,11 @@ def _order(job: Job, form: dict[str, Any]) -> Order:
     options |= {name: read(typed[name]) for name, read in _READERS.items() if name in typed.keys() - unused}
     if form["segment"]:
         options["segment"] = "zh"
-    if typed.get("pattern", "gpt2") != "gpt2":
+    if typed.get("pattern", _DEFAULT_PATTERN) != _DEFAULT_PATTERN:
         options["pattern"] = form["pattern"]  # Untrimmed: an expression may start with a space.
     options = {name: value for name, value in options.items() if name not in unused}
     recipe, base = (way, str(form["base"] or "")) if way in TAKEN_BY else (form["recipe"], None)
-    return Order(
-        text, uploads, recipe, base, typed.get("name"), form["force"], form["tokenizers"] or [], options
-    )
+    return Order(text, uploads, recipe, base, typed.get("name"), replaces, form["tokenizers"] or [], options)
 
 
 # How each box is read. An empty box leaves `train` its default.

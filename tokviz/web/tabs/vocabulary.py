@@ -77,7 +77,6 @@ def build(site: Site) -> None:
         show,
         controls,
         [result, form["script"]],
-        stale={result: ""},
         with_event=True,
         watched=controls,
         trigger_mode="always_last",
@@ -126,11 +125,12 @@ def _counting(site: Site, picker: Any, counts: TokenCounts) -> gr.Textbox:
     key = gr.Textbox(visible=False)
 
     def count(last_key: str, source: str, uploaded: list[str] | None, field: str, encoding: str) -> list[str]:
-        counts.remove(last_key)
         if not (paths := job.files(uploaded)):
             raise InputError("There is no corpus to count. Add one or more files.")
         reading = ((field or "").strip(), (encoding or "").strip() or DEFAULT_ENCODING)
         new_key, usage = counts.add(job, site.load(source), paths, *reading)
+        job.commit()
+        counts.remove(last_key)
         job.name_result([site.label(source)], paths)
         return [usage_html(usage, source), new_key]
 
@@ -139,7 +139,6 @@ def _counting(site: Site, picker: Any, counts: TokenCounts) -> gr.Textbox:
         count,
         [key, picker, uploads, field, encoding],
         [summary, key],
-        stale={summary: "", key: ""},
     )
     return key
 
