@@ -1,3 +1,4 @@
+import itertools
 import os
 import sys
 import threading
@@ -70,6 +71,35 @@ def test_a_warm_worker_follows_the_working_directory(tmp_path, monkeypatch):
 def test_a_job_past_its_time_is_stopped_in_its_budgets_words():
     with pytest.raises(Stopped, match=r"^Too slow\. It was stopped after 0\.2 seconds"):
         pool.run(budget(seconds=0.2, failure="Too slow. {cause}"), time.sleep, 600)
+
+
+def count_for_ever():
+    yield from itertools.count()
+
+
+def read_for_seconds(stream, seconds=20):
+    """Slowly, so that the next value is always waiting."""
+    for _ in itertools.islice(stream, seconds * 100):
+        time.sleep(0.01)
+
+
+def test_a_job_that_yields_quickly_is_stopped_at_its_time():
+    with pytest.raises(Stopped, match=r"after 0\.2 seconds"):
+        read_for_seconds(pool.stream(budget(seconds=0.2), count_for_ever))
+
+
+def test_raising_from_the_tick_stops_a_job_that_yields_quickly():
+    cancelled = threading.Event()
+
+    def tick():
+        if cancelled.is_set():
+            raise TimeoutError
+
+    stream = pool.stream(budget(), count_for_ever, tick=tick)
+    next(stream)
+    cancelled.set()
+    with pytest.raises(TimeoutError):
+        next(stream)
 
 
 def test_a_job_past_its_memory_is_stopped_where_the_system_can():

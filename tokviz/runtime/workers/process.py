@@ -126,9 +126,13 @@ class _TokenizersFromKeys(pickle.Unpickler):
 
 
 def _reply(kind: str, value: Any = None) -> None:
-    if _replies is not None:
+    if _replies is None:
+        return
+    try:
         _replies.write(pickle.dumps((kind, value)))
         _replies.flush()
+    except BrokenPipeError:  # The parent is gone, and `_listen` has not seen it yet.
+        os._exit(0)
 
 
 def _reporter() -> Report:

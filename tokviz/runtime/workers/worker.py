@@ -84,12 +84,13 @@ class Worker:
                 except queue.Empty:
                     kind, value = "progress", progress
                 finished = kind in ("done", "error")
+                if kind in ("progress", "value"):  # A job that yields all the time is never silent.
+                    self._check_time(budget, started)
+                    tick()
                 match kind:
                     case "started":
                         started = time.monotonic()
                     case "progress":
-                        self._check_time(budget, started)
-                        tick()
                         if report:
                             report(*(progress := value))
                     case "value":
