@@ -55,6 +55,8 @@ class Backend(ABC):
     spans_known: bool = True  # False when the pieces do not spell the text, as with phonemes.
     # Slow: AutoTokenizer's ids for texts, with added specials. Only where it could read the files otherwise.
     auto_tokenizer_ids: Callable[[Sequence[str]], list[list[int]]] | None = None
+    # A sentence on a step that the folder asks for, that changes ids, and that AutoTokenizer does not take.
+    auto_tokenizer_omits: str | None = None
 
     @abstractmethod
     def encode(self, texts: Sequence[str], parse_special: bool) -> IdRows:

@@ -19,6 +19,7 @@ from tokviz.backends.transformers.class_defaults import ClassDefaults
 from tokviz.backends.transformers.class_ids import ClassIds
 from tokviz.backends.transformers.configuration import (
     Configuration,
+    apply_lower_case,
     configured,
     read_configuration,
     read_object,
@@ -114,9 +115,16 @@ def _read_one(file: Path, access: Access, options: Mapping[str, Any]) -> Found:
 
 
 def _read_folder(folder: Path, place: Place) -> Found:
-    access, config, file = place.access, read_configuration(folder), folder / "tokenizer.json"
+    config = read_configuration(folder)
     if place.through_transformers:
         return _read_with_transformers(folder, config, place)
+    found = _read_best_file(folder, config, place)
+    apply_lower_case(found.backend, config)
+    return found
+
+
+def _read_best_file(folder: Path, config: Configuration | None, place: Place) -> Found:
+    access, file = place.access, folder / "tokenizer.json"
     if file.is_file():
         return Found(_read_tokenizer_json(folder, config, place), stamps_of([file]))
     if (

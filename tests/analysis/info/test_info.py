@@ -7,6 +7,7 @@ from tests.chats import ENDLESS, SMOLLM, chatml, found
 from tests.loading.small import OWN_CODE, TEA, access, write
 from tests.model_folders import MARKERS, SOUND, model_folder
 from tests.samples import HUB_MODELS
+from tests.training.corpora import chinese, saved
 from tokviz.loading.uploads.receive import store_folder
 from tokviz.runtime.workers import pool
 
@@ -199,3 +200,16 @@ def test_a_visitors_upload_is_probed_only_in_a_worker_and_no_path_is_told(
 def test_published_models_get_only_the_warning_that_is_true(model):
     warnings = [kind for kind, severity in severities(tokviz.info(model)).items() if severity == "warning"]
     assert warnings == [AUTO] * (model == SMOLLM)
+
+
+@pytest.mark.parametrize("recipe", ["byte-bpe", "normalized-bpe", "unigram", "wordpiece"])
+def test_a_segmented_folder_warns_where_auto_tokenizer_gives_other_ids(tmp_path, recipe):
+    from transformers import AutoTokenizer
+
+    corpus = saved(tmp_path / "zh.txt", chinese(300))
+    folder = tokviz.train(corpus, recipe, segment="zh", vocab_size=400, out=tmp_path / "out").path
+    ours, theirs = tokviz.load(folder), AutoTokenizer.from_pretrained(folder)
+    texts = [*chinese(50).splitlines(), "伟大学说", "其中文字", "马上海边"]
+    differs = any(ours.encode(text).ids.tolist() != theirs.encode(text) for text in texts)
+    assert differs == (recipe != "wordpiece")
+    assert severities(tokviz.info(folder)) == ({AUTO: "warning"} if differs else {})

@@ -2,7 +2,8 @@ import pickle
 import shutil
 
 import pytest
-from transformers import AutoTokenizer
+from tokenizers import normalizers
+from transformers import AutoTokenizer, BertTokenizer
 
 import tokviz
 from tests.loading.small import TEA, write
@@ -183,3 +184,45 @@ def test_the_written_configuration_stands_when_transformers_cannot_read_the_fold
     )
     shutil.rmtree(tmp_path / "gone")
     assert (tokenizer.profile.type, tokenizer.profile.roles) == ("GPT2Tokenizer", {"eos_token": "tea"})
+
+
+CASED_TEXT = "Green TEA [SEP] İ Oolong"
+
+
+def cased_folder(folder, lower_case, files, own_lower_case=False):
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "Green", "green", "TEA", "tea"]
+    saved = BertTokenizer({piece: at for at, piece in enumerate(pieces)}, do_lower_case=own_lower_case)
+    saved.add_tokens(["Oolong"])
+    saved.save_pretrained(folder)
+    if files == "vocab.txt":
+        (folder / "tokenizer.json").unlink()
+        (folder / "vocab.txt").write_text("\n".join(pieces))
+    return write(folder, {"sentence_bert_config.json": {"do_lower_case": lower_case}})
+
+
+@pytest.mark.parametrize("files", ["tokenizer.json", "vocab.txt"])
+def test_do_lower_case_gives_the_ids_of_sentence_transformers(tmp_path, files):
+    cased_folder(tmp_path, True, files)
+    reference = AutoTokenizer.from_pretrained(tmp_path)
+    plain = reference.encode(CASED_TEXT)
+    # As `Transformer.__init__` does in sentence-transformers 6.3.
+    engine = reference.backend_tokenizer
+    engine.normalizer = normalizers.Sequence([normalizers.Lowercase(), engine.normalizer])
+    tokenizer = tokviz.load(tmp_path)
+    tokens = tokenizer.encode(CASED_TEXT)
+    assert tokens.ids.tolist() == reference.encode(CASED_TEXT) != plain
+    assert pickle.loads(pickle.dumps(tokenizer)).encode(CASED_TEXT).ids.tolist() == tokens.ids.tolist()
+    assert [CASED_TEXT[token.start : token.end] for token in tokens][1:3] == ["Green", "TEA"]
+    assert "case" in tokens.losses.counts()
+    assert tokviz.load(f"transformers:{tmp_path}").encode(CASED_TEXT).ids.tolist() == plain
+    (finding,) = tokviz.info(tokenizer).findings
+    assert (finding.kind, finding.severity) == ("auto_tokenizer_differs", "warning")
+
+
+@pytest.mark.parametrize(("lower_case", "own_lower_case"), [(False, False), (True, True)])
+def test_do_lower_case_that_changes_nothing_is_no_finding(tmp_path, lower_case, own_lower_case):
+    cased_folder(tmp_path, lower_case, "tokenizer.json", own_lower_case)
+    assert tokviz.load(tmp_path).encode(CASED_TEXT).ids.tolist() == AutoTokenizer.from_pretrained(
+        tmp_path
+    ).encode(CASED_TEXT)
+    assert tokviz.info(tmp_path).findings == []

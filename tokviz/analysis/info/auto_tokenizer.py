@@ -19,6 +19,11 @@ _IDS_LISTED = 12
 
 
 def check_auto_tokenizer(tokenizer: Tokenizer, access: Access) -> Outcome:
+    remedy = f"If you train or serve with transformers, name {TRANSFORMERS}{tokenizer.source} to see its ids."
+    # No probes here: which texts a word segmenter changes depends on the vocabulary, and they may miss all.
+    if omitted := tokenizer.backend.auto_tokenizer_omits:
+        check = Check(AUTO_TOKENIZER, True, "it leaves out a step")
+        return Outcome([check], [Finding.of(AUTO_TOKENIZER, f"{omitted} {remedy}")])
     ask = tokenizer.backend.auto_tokenizer_ids
     if ask is None:
         if tokenizer.backend.library == "transformers" and not tokenizer.source.endswith(IN_MEMORY):
@@ -44,8 +49,7 @@ def check_auto_tokenizer(tokenizer: Tokenizer, access: Access) -> Outcome:
     file_ids, class_ids = _around_difference(ours[first], theirs[first])
     message = (
         f"For {json.dumps(texts[first], ensure_ascii=False)}, tokenizer.json gives {file_ids} and "
-        f"AutoTokenizer {class_ids}. {'Everyday English agrees. ' * harmless}"
-        f"If you train or serve with transformers, name {TRANSFORMERS}{tokenizer.source} to see its ids."
+        f"AutoTokenizer {class_ids}. {'Everyday English agrees. ' * harmless}{remedy}"
     )
     return Outcome(checks, [Finding.of(AUTO_TOKENIZER, message, harmless=harmless)])
 

@@ -46,6 +46,11 @@ class SegmentedBackend(Backend):
         self.library = f"{inner.library} and rjieba"
         self.algorithm, self.spans_known = inner.algorithm, inner.spans_known
         self.layout, self.pair_layout = inner.layout, inner.pair_layout
+        if not _sets_characters_apart(inner):
+            self.auto_tokenizer_omits = (
+                "This tokenizer splits Chinese into words first. AutoTokenizer does not, and gives other ids "
+                "for some Chinese texts. The folder's README has the code that gives the same."
+            )
 
     def encode(self, texts: Sequence[str], parse_special: bool) -> list[list[int]]:
         return self._by_word(self.inner.encode, texts, parse_special)
@@ -79,6 +84,12 @@ class SegmentedBackend(Backend):
         distinct = list(set(chain.from_iterable(rows)))
         results = dict(zip(distinct, work(distinct, parse_special), strict=True))
         return [list(chain.from_iterable(map(results.__getitem__, row))) for row in rows]
+
+
+def _sets_characters_apart(backend: Backend) -> bool:
+    """Return whether each Chinese character is a word anyway, as in BERT."""
+    pipeline = backend.pipeline()
+    return pipeline is not None and len(pipeline.words("中文", False)) == 2
 
 
 def with_saved_segmenter(backend: Backend, folder: Path) -> Backend:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tokenizers import AddedToken
+from tokenizers import AddedToken, normalizers
 from tokenizers import Tokenizer as Engine
 
 from tokviz.backends.damage import damage_to
@@ -31,6 +31,7 @@ class Configuration:
     chat_templates: dict[str, str]
     folder: Path
     sentence_transformers_max_length: int | None
+    sentence_transformers_lower_case: bool
     model: ModelFiles
 
     @property
@@ -84,10 +85,11 @@ def read_configuration(folder: Path) -> Configuration | None:
     model_type = model.get("model_type") if isinstance(model.get("model_type"), str) else None
     with library_failure(LoadError, f"The chat template in {folder} is malformed ({{cause}}). Mend it."):
         templates = _chat_templates(folder, values.get("chat_template"))
-    cut = _sentence_transformers_max_length(read_object(folder / "sentence_bert_config.json"))
-    if not (values or model_type or templates or cut or facts):
+    embedding = read_object(folder / "sentence_bert_config.json")
+    cut, lower_case = _sentence_transformers_max_length(embedding), bool(embedding.get("do_lower_case"))
+    if not (values or model_type or templates or cut or lower_case or facts):
         return None
-    return Configuration(values, model_type, templates, folder, cut, facts)
+    return Configuration(values, model_type, templates, folder, cut, lower_case, facts)
 
 
 def configured(backend: Backend, config: Configuration, defaults: ClassDefaults | None = None) -> Backend:
@@ -112,6 +114,22 @@ def configured(backend: Backend, config: Configuration, defaults: ClassDefaults 
     elif not generic and not config.has_own_code:  # Only then has a class of transformers defaults to add.
         return backend_class(backend.engine, partial(defaults.complete, written))
     return backend_class(backend.engine, partial(replace, written))
+
+
+def apply_lower_case(backend: Backend, config: Configuration | None) -> None:
+    """Put `Lowercase` before a new backend's normalizer where sentence-transformers does so."""
+    if not (config and config.sentence_transformers_lower_case and isinstance(backend, JsonBackend)):
+        return
+    own = backend.engine.normalizer
+    steps = list(own) if isinstance(own, normalizers.Sequence) else [own] if own else []
+    if any(isinstance(step, normalizers.Lowercase) for step in steps):
+        return
+    if not own or own.normalize_str("A") != own.normalize_str("a"):  # BERT's may do it by itself.
+        backend.auto_tokenizer_omits = (
+            "sentence-transformers puts a text in lower case first, as do_lower_case in "
+            "sentence_bert_config.json asks. AutoTokenizer does not, and gives other ids for capitals."
+        )
+    backend.engine.normalizer = normalizers.Sequence([normalizers.Lowercase(), *steps])
 
 
 def _sentence_transformers_max_length(settings: dict[str, Any]) -> int | None:
