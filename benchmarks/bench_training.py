@@ -37,7 +37,17 @@ def figures(scale: float) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         corpus = Path(folder, "corpus.txt")
         _write_corpus(corpus, size)
-        ours = ["-m", "tokviz", "train", str(corpus), "--out", f"{folder}/ours", "--force"]
+        ours = [
+            "-m",
+            "tokviz",
+            "train",
+            str(corpus),
+            "--out",
+            f"{folder}/ours",
+            "--force",
+            "--pattern",
+            "gpt2",
+        ]
         commands = [
             ["-c", _BARE, str(corpus), f"{folder}/bare.json"],
             ours,

@@ -3,13 +3,14 @@ from functools import cache
 
 import pytest
 from hypothesis import given
+from tokenizers import Regex, models, pre_tokenizers, trainers
 from tokenizers import Tokenizer as Engine
-from tokenizers import decoders, models, pre_tokenizers, trainers
 from transformers import AutoTokenizer
 
 import tokviz
 from tests.texts import any_text
-from tests.training.corpora import contents, saved
+from tests.training.corpora import contents, english, hindi, saved
+from tokviz.backends.split_patterns import O200K
 from tokviz.training.recipes import RECIPES
 
 
@@ -63,9 +64,14 @@ def test_special_tokens_come_first_and_count_toward_the_size(made, recipe, first
     assert len(theirs) == 400 or (recipe in ("unigram", "wordpiece") and len(theirs) < 400)
 
 
-def test_byte_bpe_is_what_the_bare_trainer_makes(corpus):
+@pytest.mark.parametrize("pattern", [None, "gpt2"])
+def test_byte_bpe_is_what_the_bare_trainer_makes(tmp_path, pattern):
+    corpus = saved(tmp_path / "mixed.txt", english(300) + hindi(300))
     bare = Engine(models.BPE())
-    bare.pre_tokenizer, bare.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
+    bare.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=pattern == "gpt2")
+    if pattern is None:
+        split = pre_tokenizers.Split(Regex(O200K), "isolated")
+        bare.pre_tokenizer = pre_tokenizers.Sequence([split, bare.pre_tokenizer])
     trainer = trainers.BpeTrainer(
         vocab_size=450,
         special_tokens=["<pad>", "<bos>", "<eos>", "<unk>"],
@@ -74,7 +80,7 @@ def test_byte_bpe_is_what_the_bare_trainer_makes(corpus):
     )
     bare.train([str(corpus)], trainer)
     # The larger size of the sweep makes this one a cut of a longer training.
-    folder = tokviz.train(corpus, vocab_size=450, holdout=0, sweep=[520]).path
+    folder = tokviz.train(corpus, pattern=pattern, vocab_size=450, holdout=0, sweep=[520]).path
     ours = json.loads((folder / "tokenizer.json").read_bytes())
     assert ours["model"] == json.loads(bare.to_str())["model"]
 

@@ -1,5 +1,6 @@
 import base64
 import json
+from itertools import chain
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ from tokenizers import Tokenizer as Engine
 from tokenizers import models
 
 import tokviz
-from tests.training.corpora import hindi, saved
+from tests.training.corpora import english, hindi, saved
 from tokviz.backends import byte_level
 from tokviz.backends.split_patterns import BY_NAME
 from tokviz.training.learning import training_pipeline
@@ -39,9 +40,30 @@ def test_a_split_cuts_where_tiktoken_does(pattern, text):
     assert list(map(byte_level.bytes_of, words)) == tiktoken_words(BY_NAME.get(pattern, pattern), text)
 
 
+@pytest.mark.parametrize("recipe", ["byte-bpe", "normalized-bpe", "unigram", "wordpiece"])
+@pytest.mark.parametrize("word", ["क्षितिज", "ที่นี่", "မြန်မာ", "مَرْحَبًا", "தமிழ்"])
+def test_no_recipe_cuts_a_word_at_its_marks(recipe, word):
+    plan = plan_of(recipe, None, None, (), False, False, None, 0, ())
+    assert len(words_of(training_pipeline(plan, models.BPE()), word)) == 1
+
+
+def test_the_default_split_can_be_chunked_and_run_by_the_fast_engine():
+    text = hindi(300) + english(300)
+    folder = tokviz.train(saved(Path("c.txt"), text), vocab_size=600).path
+    backend, ids = (
+        tokviz.load(folder).backend,
+        Engine.from_file(str(folder / "tokenizer.json")).encode(text).ids,
+    )
+    chunks = backend.chunks(text)
+    assert len(chunks) > 5 and any(backend.cuts(text))
+    assert list(chain.from_iterable(backend.encode(chunks, True))) == ids
+    assert backend.fast_engine_pieces() == 600
+    assert backend.build_fast_engine()([text], True)[0].tolist() == ids
+
+
 def test_a_split_that_stalls_is_blamed_and_the_remedy_works():
     corpus = saved(Path("c.txt"), hindi(300))
-    assert "The split, not the corpus" in tokviz.train(corpus, vocab_size=500).notes[1]
+    assert "The split, not the corpus" in tokviz.train(corpus, vocab_size=500, pattern="gpt2").notes[1]
     assert tokviz.train(corpus, vocab_size=500, pattern="o200k_base", force=True).vocab_size == 500
 
 

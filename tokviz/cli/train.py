@@ -76,13 +76,11 @@ def command(
     A FILE is plain text, JSONL, JSON, CSV, TSV, Parquet or Arrow, perhaps as .gz or .zst, a folder of
     them, or - for standard input.
     """
-    from tokviz.training.plan import both_given, sizes_in
+    from tokviz.training.plan import sizes_in
     from tokviz.training.train import train
 
-    if click.get_current_context().get_parameter_source("recipe") is not ParameterSource.DEFAULT:
-        for way in ("like", "extend"):
-            if chosen[way] is not None:
-                raise both_given("recipe", way)
+    if click.get_current_context().get_parameter_source("recipe") is ParameterSource.DEFAULT:
+        del chosen["recipe"]
     chosen["pattern"] = chosen["access"].pattern
     with progress() as report:
         training = train(files, sweep=sizes_in(sweep), tokenizers=sources, report=report, **chosen)
@@ -97,6 +95,6 @@ def command(
 for parameter in command.params:
     if isinstance(parameter, click.Option) and parameter.name == "pattern":
         parameter.help = (
-            "The split of byte-bpe, and of an unknown rank file: a regular expression, "
-            f"or one of {', '.join(BY_NAME)}."
+            "The split of byte-bpe (o200k_base unless given), and of an unknown rank file: "
+            f"a regular expression, or one of {', '.join(BY_NAME)}."
         )

@@ -69,9 +69,7 @@ def _shortfall(plan: Plan, asked: int, reached: int, with_whole_words: int | Non
         return f"The alphabet could not fill the size asked for: {filled}."
     if with_whole_words is None:
         return f"The corpus could not fill the size asked for: {filled}. {_more_text(plan)}"
-    other = option("pattern", WHOLE_WORDS)
-    if plan.recipe != DEFAULT_RECIPE:
-        other = f"the recipe {DEFAULT_RECIPE} and {other}"
+    other = f"the recipe {DEFAULT_RECIPE}" if plan.like else option("pattern", WHOLE_WORDS)
     if with_whole_words >= asked:
         return (
             f"The split, not the corpus, stopped the training at {filled}: it cuts inside words, and no "

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from tokviz.backends import byte_level
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.options import option
-from tokviz.training.recipes import DEFAULT_RECIPE, DEFAULT_SIZE, RECIPES, Recipe, byte_level_split
+from tokviz.training.recipes import DEFAULT_SIZE, GPT2_SPLIT, RECIPES, Recipe, byte_level_split
 from tokviz.training.splits import regex_of
 
 if TYPE_CHECKING:
@@ -44,10 +44,11 @@ class Plan:
     @property
     def steps(self) -> Recipe:
         steps = self.borrowed or RECIPES[self.recipe]
-        if self.pattern in (None, "gpt2"):  # That one is built into the library.
+        if self.pattern is None:
             return steps
         about = "Byte-level BPE with a chosen split. Every text comes back exactly."
-        return replace(steps, about=about, pre_tokenizer=byte_level_split(regex_of(str(self.pattern))))
+        split = GPT2_SPLIT if self.pattern == "gpt2" else byte_level_split(regex_of(self.pattern))
+        return replace(steps, about=about, pre_tokenizer=split)
 
     @property
     def specials(self) -> list[str]:
@@ -85,8 +86,6 @@ def plan_of(
 ) -> Plan:
     if recipe not in RECIPES:
         raise InputError(f"There is no recipe {recipe!r}. Choose one of: {', '.join(RECIPES)}.")
-    if base and recipe != DEFAULT_RECIPE:
-        raise both_given("recipe", base.way)
     steps = base.recipe if base else RECIPES[recipe]
     if segment not in (None, "zh"):
         raise InputError(f"There is no word segmenter for {segment!r}. The only one is zh, for Chinese.")
@@ -129,10 +128,6 @@ def plan_of(
     if steps.model in ("bpe", "bytes") or steps.byte_fallback:
         plan.sizes_with_room(256, "bytes")
     return replace(plan, segment=base.segment) if base and base.segment else plan
-
-
-def both_given(first: str, second: str) -> InputError:
-    return InputError(f"There is both {option(first)} and {option(second)}. Give one of them.")
 
 
 def sizes_in(written: str) -> list[int]:

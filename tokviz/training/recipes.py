@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from tokviz.backends.split_patterns import O200K
+
 Step = dict[str, Any]  # One stage of a pipeline, as tokenizer.json spells it.
 Model = Literal["bpe", "unigram", "wordpiece", "chars", "bytes"]
 Way = Literal["like", "extend"]  # Of starting from another tokenizer.
@@ -100,15 +102,16 @@ def _byte_level(prefix_space: bool, split: bool) -> Step:
     return _step("ByteLevel", add_prefix_space=prefix_space, trim_offsets=False, use_regex=split)
 
 
+GPT2_SPLIT = _byte_level(prefix_space=False, split=True)  # Its pattern is built into the library.
 _ANGLED = {"pad_token": "<pad>", "bos_token": "<bos>", "eos_token": "<eos>", "unk_token": "<unk>"}
 _STRIP_PREFIX_SPACE = _step("Strip", content=" ", start=1, stop=0)
 
 RECIPES = {
     "byte-bpe": Recipe(
-        about="Byte-level BPE, as in GPT-2. Every text comes back exactly.",
+        about="Byte-level BPE with the split of GPT-4o (o200k_base). Every text comes back exactly.",
         model="bpe",
         specials=_ANGLED,
-        pre_tokenizer=_byte_level(prefix_space=False, split=True),
+        pre_tokenizer=byte_level_split(O200K),  # GPT-2's cuts words at vowel signs.
         decoder=_byte_level(prefix_space=False, split=True),
         min_frequency=1,
     ),

@@ -9,13 +9,14 @@ from tokviz.backends.split_patterns import BY_NAME
 from tokviz.corpus.given import corpus_of, given_as
 from tokviz.loading.access import Access
 from tokviz.runtime.errors import InputError
+from tokviz.runtime.options import option
 from tokviz.runtime.progress import Report, silent
 from tokviz.runtime.text_files import DEFAULT_ENCODING
 from tokviz.runtime.workers import budgets, pool
 from tokviz.training import destination
 from tokviz.training.corpus import Reading, survey
 from tokviz.training.learning import finished, learn
-from tokviz.training.plan import Plan, both_given, plan_of
+from tokviz.training.plan import Plan, plan_of
 from tokviz.training.recipes import DEFAULT_HOLDOUT, DEFAULT_RECIPE
 from tokviz.training.result import Training
 from tokviz.training.splits import try_pattern
@@ -27,9 +28,16 @@ if TYPE_CHECKING:
     from tokviz.training.base import Base
 
 
+class _Default(str):
+    """A default value that can be told from the same string given by the caller."""
+
+
+_NO_RECIPE_GIVEN = _Default(DEFAULT_RECIPE)
+
+
 def train(
     corpus: str | Path | Iterable[Any] = (),
-    recipe: str = DEFAULT_RECIPE,
+    recipe: str = _NO_RECIPE_GIVEN,
     *,
     pattern: str | None = None,
     like: "Source | None" = None,
@@ -55,10 +63,11 @@ def train(
     """Train on files, folders or rows of text, and write a folder that tokviz and transformers both load.
 
     `vocab_size` is 16,384 unless given, or the largest size of `sweep`. `pattern` is the split of
-    `byte-bpe`. In place of a recipe, `like` names a tokenizer whose pipeline gets a new vocabulary, and
-    `extend` a BPE that gets `add` more tokens. The folder is `out`, or `name` under `models/`.
-    `tokenizers` are measured on the same text, for comparison.
+    `byte-bpe`, by default `o200k_base`. In place of a recipe, `like` names a tokenizer whose pipeline gets
+    a new vocabulary, and `extend` a BPE that gets `add` more tokens. The folder is `out`, or `name` under
+    `models/`. `tokenizers` are measured on the same text, for comparison.
     """
+    _check_one_way(recipe=None if recipe is _NO_RECIPE_GIVEN else recipe, like=like, extend=extend)
     access = access or Access.local()
     if pattern is not None and not isinstance(pattern, str):
         raise InputError(
@@ -71,7 +80,7 @@ def train(
         if any(each.profile.type == "Rank file" for each in tokenizers):
             pattern = None  # It was given to load that file with.
     plan = plan_of(
-        recipe,
+        str(recipe),
         vocab_size,
         min_frequency,
         special_tokens,
@@ -141,13 +150,17 @@ def _extended(
     return training, folder_files(engine, training, reading.corpus) | listed
 
 
+def _check_one_way(**ways: object) -> None:
+    given = [option(name) for name, value in ways.items() if value is not None]
+    if len(given) > 1:
+        raise InputError(f"There is both {given[0]} and {given[1]}. Give one of them.")
+
+
 def _base(like: "Source | None", extend: "Source | None", access: Access) -> "Base":
     from tokviz.loading.load import load_with
     from tokviz.loading.uploads.stored import label
     from tokviz.training.base import Base
 
-    if like is not None and extend is not None:
-        raise both_given("like", "extend")
     tokenizer = load_with(extend if like is None else like, access)
     return Base(tokenizer, label(tokenizer.source, access), "extend" if like is None else "like")
 
