@@ -34,7 +34,7 @@ def figures(scale):
         measuring = seconds(
             lambda: measure_into(folder, {path: path.name}, batches, *arguments, access.settings, silent)
         )
-        browsing = Browsing(access)
+        browsing = Browsing(lambda: access)
         key = browsing.add(folder)
         places, _ = kept_in(folder).table.page("longest", 0, rows // 2, 1)
         asked = {"order": "longest", "start": rows // 2, "opened": places[0]}

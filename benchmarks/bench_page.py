@@ -14,7 +14,7 @@ from playwright.sync_api import Browser, Page, Request
 
 from benchmarks.figures import Figure
 from benchmarks.prose import english
-from tests.servers import CHECKOUT, chromium
+from tests.servers import AS_OWNER, CHECKOUT, KEY, chromium
 from tokviz.render.viewer.links import viewer_link
 
 GPT2 = "openai-community/gpt2"
@@ -145,6 +145,7 @@ def _page(browser: Browser, url: str) -> Iterator[Page]:
     options = {
         "viewport": {"width": 1280, "height": 900},
         "permissions": ["clipboard-read", "clipboard-write"],
+        "extra_http_headers": AS_OWNER,
     }
     with browser.new_context(**options) as context:
         context.set_default_timeout(600_000)
@@ -160,6 +161,7 @@ def _app(module: str) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
     env = os.environ | {"GRADIO_SERVER_PORT": str(port), "GRADIO_ANALYTICS_ENABLED": "False"}
+    env["TOKVIZ_KEY"] = KEY
     command = [sys.executable, "-u", "-m", module]
     with subprocess.Popen(command, env=env, cwd=CHECKOUT, stdout=subprocess.PIPE, text=True) as process:
         try:

@@ -12,6 +12,8 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).parent.parent
 SERVE = (sys.executable, "-m", "tokviz", "serve")
+KEY = "the-tests-own-key"
+AS_OWNER = {"Authorization": f"Bearer {KEY}"}
 
 
 def wait_until(condition, seconds=120):
@@ -30,14 +32,15 @@ class Server:
         self.models = folder / "models"
         self.models.mkdir()
         self.port = 0
-        self._log = folder / "log.txt"
+        self.log_file = folder / "log.txt"
         self._command, self._cwd = command, cwd
         self._env = {name: value for name, value in os.environ.items() if not name.startswith("GRADIO_")}
-        self._env |= {"TOKVIZ_MODELS": str(self.models)} | {name: str(value) for name, value in env.items()}
+        self._env |= {"TOKVIZ_MODELS": str(self.models), "TOKVIZ_KEY": KEY}
+        self._env |= {name: str(value) for name, value in env.items()}
 
     def start(self):
         """After `stop`, it comes back on the same port."""
-        with self._log.open("w") as log:
+        with self.log_file.open("w") as log:
             self.process = subprocess.Popen(
                 self._command,
                 env={"GRADIO_SERVER_PORT": str(self.port)} | self._env,
@@ -49,10 +52,10 @@ class Server:
 
         def announced():
             assert self.process.poll() is None, f"The server ended:\n{self.log()}"
-            return re.search(r"tokviz is at (http://\S+:(\d+)/)", self.log())
+            return re.search(r"tokviz is at ((http://\S+:(\d+)/)\S*)", self.log())
 
         found = wait_until(announced)
-        self.url, self.port = found[1], int(found[2])
+        self.address, self.url, self.port = found[1], found[2], int(found[3])
 
     def stop(self):
         self.process.terminate()
@@ -62,12 +65,12 @@ class Server:
             self.process.kill()
 
     def log(self):
-        return self._log.read_text(encoding="utf-8", errors="replace")
+        return self.log_file.read_text(encoding="utf-8", errors="replace")
 
 
 @contextmanager
 def running_server(*flags, env=None, command=SERVE, cwd=CHECKOUT):
-    """`tokviz serve FLAGS`, with more variables in `env`. Its `url` ends in a slash."""
+    """`tokviz serve FLAGS`, with more variables in `env`. `url` ends in a slash; `address` adds the key."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         server = Server(Path(folder), [*command, *map(str, flags)], env or {}, cwd)
         try:

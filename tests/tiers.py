@@ -65,6 +65,8 @@ def _implied_markers(item):
 def _is_wanted(item):
     if item.get_closest_marker("linux") and sys.platform != "linux":
         return False
+    if item.get_closest_marker("root") and (sys.platform != "linux" or os.geteuid()):
+        return False
     return not (item.config.option.quick and any(map(item.get_closest_marker, MARKERS)))
 
 

@@ -9,6 +9,8 @@ import struct
 import httpx
 import numpy as np
 
+from tests.servers import KEY
+
 SWITCHES = {"addSpecial": True, "parseSpecial": True, "chips": False, "limit": 0}
 _numbers = itertools.count(1)
 
@@ -20,9 +22,11 @@ class Refused(Exception):
 class Visitor(httpx.Client):
     """The server believes X-Forwarded-For from loopback, so each visitor has an address of their own."""
 
-    def __init__(self, server):
+    def __init__(self, server, key=KEY):
         high, low = divmod(next(_numbers), 256)
         headers = {"X-Forwarded-For": f"198.18.{high}.{low}"}
+        if key:
+            headers["Authorization"] = f"Bearer {key}"
         super().__init__(base_url=server.url, headers=headers, timeout=120, trust_env=False, verify=False)
         self.session = secrets.token_hex(6)
 

@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect
 
-from tests.servers import chromium, running_server
+from tests.servers import AS_OWNER, chromium, running_server
 
 PATIENCE_MS = 90_000
 expect.set_options(timeout=PATIENCE_MS)
@@ -37,7 +37,8 @@ def new_page(browser):
     with ExitStack() as stack:
 
         def open_page(**options):
-            context = browser.new_context(**{"viewport": {"width": 1280, "height": 900}} | options)
+            usual = {"viewport": {"width": 1280, "height": 900}, "extra_http_headers": AS_OWNER}
+            context = browser.new_context(**usual | options)
             stack.callback(context.close)
             context.set_default_timeout(PATIENCE_MS)
             context.on(

@@ -79,7 +79,8 @@ def test_the_docs_give_every_setting_and_the_true_limits():
         return f"| `TOKVIZ_{field.name.upper()}` | {' | '.join(cells)} |"
 
     assert "\n".join(row(each) for each in fields(Settings) if each.metadata) in docs
-    assert set(re.findall(r"\| `TOKVIZ_(\w+)`", docs)) == {each.name.upper() for each in fields(Settings)}
+    variables = {each.name.upper() for each in fields(Settings)} - {"GUEST"} | {"KEY"}
+    assert set(re.findall(r"\| `TOKVIZ_(\w+)`", docs)) == variables
 
 
 @pytest.mark.parametrize(

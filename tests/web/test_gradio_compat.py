@@ -6,7 +6,7 @@ import traceback
 
 import gradio as gr
 import pytest
-from gradio import queueing, route_utils, routes, state_holder
+from gradio import queueing, route_utils, routes, state_holder, utils
 
 from tokviz.web import gradio_compat
 
@@ -32,6 +32,7 @@ RELIED_ON = [
     (route_utils.FileUploadProgress, "def set_done("),
     (route_utils.upload_fn, "upload_progress: FileUploadProgress"),
     (route_utils.upload_fn, "return output_files,"),
+    (utils.get_function_with_locals, "LocalContext.request.set(request)"),
     (gr.Blocks.queue, "self._queue = queueing.Queue("),
 ]
 

@@ -22,8 +22,11 @@ from tokviz.runtime.settings import Settings
     help="Keep visitors from the server's files and enforce the public limits. "
     "On by default on a Space and on any host but loopback.",
 )
-def command(**flags: Any) -> None:
+@click.option(
+    "--no-browser", is_flag=True, help="Do not open the page, as is done from a desktop's terminal."
+)
+def command(no_browser: bool, **flags: Any) -> None:
     """Serve the page and its API."""
     from tokviz.web.server import serve
 
-    serve(Settings.resolve(**flags))
+    serve(Settings.resolve(**flags), browser=not no_browser)

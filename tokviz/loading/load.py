@@ -117,7 +117,7 @@ def _stamp(target: Target, access: Access) -> Hashable:
     never change, and a repository's expire.
     """
     if isinstance(target, HubName):
-        return tuple(roots(target.repository, access))
+        return tuple(roots(target, access))
     if not isinstance(target, Path):
         return None
     try:

@@ -15,7 +15,7 @@ from tokviz.loading.cache import Stamps, stamps_of
 from tokviz.loading.catalog import closest_choice
 from tokviz.loading.folders import Place, read_place
 from tokviz.loading.hub.cache import own_root, roots, trim_own_cache
-from tokviz.loading.hub.errors import RepositoryMissing
+from tokviz.loading.hub.errors import HubUnavailable, RepositoryMissing
 from tokviz.loading.hub.fetch import Fetched, fetch
 from tokviz.loading.hub.name import HubName
 from tokviz.loading.hub.notes import note_file
@@ -24,6 +24,7 @@ from tokviz.loading.untrusted.trial import try_in_worker
 from tokviz.loading.uploads.stored import Upload
 from tokviz.runtime.errors import LoadError, TokvizError, library_failure
 from tokviz.runtime.settings import MB
+from tokviz.runtime.trust import WHERE_THE_KEY_IS
 from tokviz.runtime.workers import budgets, pool
 
 # Estimates of the memory that a loaded tokenizer and its tables take.
@@ -117,8 +118,15 @@ def _with_other_meaning(missing: RepositoryMissing, name: HubName, source: str, 
 
 def _fetch_and_open(name: HubName, access: Access, through_transformers: bool) -> Opened:
     def fetched(complaint: str = "") -> Fetched:
-        with _speaking_of(name.repository, access, *roots(name.repository, access)):
-            return fetch(name, access, through_transformers, complaint)
+        with _speaking_of(name.repository, access, *roots(name, access)):
+            try:
+                return fetch(name, access, through_transformers, complaint)
+            except HubUnavailable as error:
+                trust = access.settings.trust
+                if trust.lacks_key and not trust.may_use_hub_cache(str(name)):
+                    hint = f"A copy in the owner's cache needs the server's key. {WHERE_THE_KEY_IS}"
+                    raise LoadError(f"{error} {hint}") from error
+                raise
 
     first = fetched()
     before = _files_of(first)

@@ -11,6 +11,7 @@ from tokviz.loading.access import Access
 from tokviz.loading.hub.name import HubName, parse_hub_name
 from tokviz.loading.uploads.stored import PREFIX, Upload, find_upload
 from tokviz.runtime.errors import LoadError
+from tokviz.runtime.trust import WHERE_THE_KEY_IS
 
 # Each names one kind of source, which no path can hide. For the Hub that is `hf://`.
 IN_MODELS = "models:"
@@ -114,6 +115,10 @@ def _looks_like_path(source: str) -> bool:
 def _unknown(source: str, access: Access) -> LoadError:
     if re.match("https?://", source) and not re.match(r"https?://(huggingface|hf)\.co/", source):
         return LoadError(f"{source} is not on the Hub. Download the tokenizer's files and use those.")
+    if access.settings.trust.lacks_key:
+        return LoadError(
+            f"{source} is not a name that this server offers, and a path needs its key. {WHERE_THE_KEY_IS}"
+        )
     if not access.settings.trust.may_see_paths:
         return LoadError(
             f"{source} is not a name that this server offers, and a public server reads no paths. "

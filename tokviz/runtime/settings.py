@@ -38,6 +38,7 @@ class Settings:
     # Host names under which a local server may be reached, besides its own address.
     allowed_hosts: tuple[str, ...] = ()
     fast_engine: bool = True  # For bulk work; see `core/engine.py`.
+    guest: bool = False  # No variable: the server sets it for each request that lacks its key.
 
     max_text_bytes: int = _limit(10 * MB, MB, "One text on the page or the API")
     max_input_bytes: int = _limit(200 * MB, 200 * MB, "One text on the command line")
@@ -66,7 +67,7 @@ class Settings:
     def resolve(cls, **flags: Any) -> "Settings":
         """A server's: flags that are not None, then `TOKVIZ_*` variables, then the defaults of the mode."""
         given = {name: value for name, value in flags.items() if value is not None}
-        chosen = _from_environment({each.name for each in fields(cls)} - set(given)) | given
+        chosen = _from_environment({each.name for each in fields(cls)} - {*given, "guest"}) | given
         chosen.setdefault("host", os.environ.get("GRADIO_SERVER_NAME") or cls.host)
         if "port" not in chosen and (port := os.environ.get("GRADIO_SERVER_PORT")):
             chosen["port"] = _whole_number("GRADIO_SERVER_PORT", port)
@@ -82,7 +83,7 @@ class Settings:
 
     @lazy
     def trust(self) -> Trust:
-        return Trust(self.public, self.tokenizer, self.token_repos)
+        return Trust(self.public, self.guest, self.tokenizer, self.token_repos)
 
     def check_text_size(self, text: str) -> None:
         limit = self.max_text_bytes

@@ -14,6 +14,7 @@ WELL_KNOWN = (
     *("FacebookAI/xlm-roberta-base", "openai/whisper-tiny", "bytes"),
 )
 TRANSFORMERS = "transformers:"
+WHERE_THE_KEY_IS = "Open the address with ?key= that tokviz printed in its terminal when it started."
 
 # The address for which work is being done. Workers and disk are shared out by it.
 caller: ContextVar[str] = ContextVar("caller", default="")
@@ -22,20 +23,30 @@ _HUB_HOST = re.compile(r"(.+\.)?(huggingface|hf)\.co")
 
 
 class Trust:
-    """Locally the caller is the machine's owner. In public, the caller is any of many visitors."""
+    """What one caller may use.
 
-    def __init__(self, public: bool, tokenizer: str, token_repos: Sequence[str]) -> None:
+    The machine's owner may use everything. A guest, who calls a local server without its key, has the
+    owner's limits but reaches nothing of the owner's beyond `models/`. In public, the caller is any of many
+    visitors.
+    """
+
+    def __init__(self, public: bool, guest: bool, tokenizer: str, token_repos: Sequence[str]) -> None:
         self._public = public
         self._owners_choice = tokenizer.removeprefix(TRANSFORMERS)
         self._token_repos = set(map(str.lower, token_repos))
         self._vouched_for = {*map(str.lower, [self._owners_choice, *WELL_KNOWN]), *self._token_repos}
 
         self.mode = "public" if public else "local"
-        self.may_see_paths = not public  # As sources, and in messages.
+        self.takes_key = not public
+        self.lacks_key = guest and not public
+
+        is_owner = not (public or guest)
+        self.may_see_paths = is_owner  # As sources, and in messages.
+        self.may_replace_models = is_owner
+        self.may_run_code = is_owner
+        self.may_use_hub_account = is_owner  # The owner's login and cache, and any file that they fetch.
+
         self.may_write_models = not public
-        self.may_replace_models = not public
-        self.may_run_code = not public
-        self.may_use_hub_account = not public  # The owner's login and cache, and any file that they fetch.
         self.may_log_text = not public
         self.may_be_called_by_other_sites = public  # There is no path that another site's page could read.
         self.may_hold_up_others = not public  # With a long text, a long wait or many tokenizers.
@@ -43,10 +54,15 @@ class Trust:
         self.trusts_uploads = not public
 
     def may_read_path(self, source: str) -> bool:
-        return self.may_see_paths or source == self._owners_choice
+        """A public server's owner publishes the tokenizer that it opens on."""
+        return self.may_see_paths or (self._public and source == self._owners_choice)
 
     def may_use_token(self, repository: str) -> bool:
         return self.may_use_hub_account or repository.lower() in self._token_repos
+
+    def may_use_hub_cache(self, name: str) -> bool:
+        """The cache does not say which of its repositories are private. The well-known ones are not."""
+        return self.may_use_hub_account or (self.lacks_key and name in WELL_KNOWN)
 
     def may_download_from(self, url: str) -> bool:
         address = urlsplit(url)

@@ -11,7 +11,10 @@ from typing import Any, cast
 import gradio as gr
 import meteorjson
 from gradio import queueing, route_utils, routes, state_holder
+from gradio.context import LocalContext
 from starlette.requests import Request
+
+from tokviz.runtime.settings import Settings
 
 
 def adapt(blocks: gr.Blocks, log_failure: Callable[[BaseException], None]) -> None:
@@ -24,6 +27,12 @@ def adapt(blocks: gr.Blocks, log_failure: Callable[[BaseException], None]) -> No
         _lend(module, traceback, print_exc=lambda: log_failure(sys.exception() or Exception()))
     # An idle server would otherwise wake a thousand times a second.
     blocks._queue.sleep_when_free = max(blocks._queue.sleep_when_free, 0.01)
+
+
+def callers_settings() -> Settings | None:
+    """Return the settings that the guard gave to the request whose handler is running, if one is."""
+    wrapper = LocalContext.request.get(None)
+    return wrapper.request.scope.get("settings") if wrapper and wrapper.request else None
 
 
 def ready_json(text: str) -> object:

@@ -17,7 +17,7 @@ from tokviz.web.messages import log_failure
 from tokviz.web.viewer import routes as viewer
 
 
-def launch(settings: Settings, host: str, port: int) -> str:
+def launch(settings: Settings, host: str, port: int, key: str | None) -> str:
     """The page's address. The server runs on in a thread."""
     blocks = app.build(settings).queue(api_open=False, max_size=settings.max_queued_requests)
     gradio_compat.adapt(blocks, lambda error: log_failure(error, settings))
@@ -43,8 +43,8 @@ def launch(settings: Settings, host: str, port: int) -> str:
             run_history=False,
             enable_monitoring=False,
             app_kwargs={
-                "middleware": [Middleware(Guard, settings)],
-                "routes": [*viewer.routes(Access(settings)), *pwa.routes(), *files.routes(settings)],
+                "middleware": [Middleware(Guard, settings, key)],
+                "routes": [*viewer.routes(), *pwa.routes(), *files.routes(settings)],
                 "lifespan": cleanup.lifespan(blocks, settings),
             },
         )

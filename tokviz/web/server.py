@@ -10,19 +10,23 @@ import time
 import urllib.request
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote
 
 from tokviz.runtime import store
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.settings import Settings, on_space
 from tokviz.runtime.workers import pool
+from tokviz.web.address import is_desktop_terminal, make_log_private, open_in_browser
+from tokviz.web.http.key import server_key
 
 _PRIVATE_NETWORKS = "127.0.0.0/8,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16,::1,fc00::/7"
 
 
-def serve(settings: Settings) -> None:
+def serve(settings: Settings, browser: bool) -> None:
     """Serve until Ctrl+C, SIGTERM or the terminal's end. Uploads and downloads go when the server does."""
     host = f"[{settings.host.strip('[]')}]" if ":" in settings.host else settings.host
     port = _free_port(host, settings.port)
+    key = server_key() if settings.trust.takes_key else None
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup ignores it.
         signal.signal(signal.SIGHUP, signal.default_int_handler)
@@ -32,11 +36,16 @@ def serve(settings: Settings) -> None:
         gc.disable()
         from tokviz.web.launch import launch
 
-        url = launch(settings, host, port)
+        url = launch(settings, host, port, key)
         gc.freeze()
         gc.enable()
+        if key:
+            url += f"?key={quote(key, safe='')}"
+            make_log_private()
         with suppress(KeyboardInterrupt):
             print(f"tokviz is at {url} ({settings.trust.mode} mode). Ctrl+C stops it.", flush=True)
+            if key and browser and is_desktop_terminal():
+                open_in_browser(url)
             while True:
                 time.sleep(3600)
         pool.shut_down()

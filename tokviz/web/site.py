@@ -1,5 +1,6 @@
 """What every tab shares: the settings, loading, and pickers that know this browser's tokenizers."""
 
+from dataclasses import replace
 from typing import Any
 
 import gradio as gr
@@ -10,6 +11,7 @@ from tokviz.loading.load import load_with
 from tokviz.loading.uploads.stored import label
 from tokviz.runtime.settings import Settings
 from tokviz.web.assets import asset, script
+from tokviz.web.gradio_compat import callers_settings
 
 
 def scripted(name: str, value: Any = "", **options: Any) -> gr.HTML:
@@ -22,11 +24,19 @@ class Site:
     """Made inside the Blocks, where it draws the masthead."""
 
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.access = Access(settings)
+        self._guest_settings = replace(settings, guest=True)
         # An output: a source sent here is remembered by the browser and joins every picker.
         self.new_source = scripted("masthead", elem_id="masthead")
         self.tabs: dict[str, gr.Tab] = {}
+
+    @property
+    def settings(self) -> Settings:
+        """In a handler, its caller's settings. Elsewhere, a guest's, so that a slip gives nothing away."""
+        return callers_settings() or self._guest_settings
+
+    @property
+    def access(self) -> Access:
+        return Access(self.settings)
 
     def load(self, source: str) -> Tokenizer:
         return load_with(source, self.access)

@@ -25,7 +25,7 @@ def browse(tmp_path):
     access = Access(Settings(max_template_seconds=1))
 
     def measure(name, content, source="bytes", limit=None, template=None, variables=None, special=False):
-        path, folder, browsing = tmp_path / name, tmp_path / "kept", Browsing(access)
+        path, folder, browsing = tmp_path / name, tmp_path / "kept", Browsing(lambda: access)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         folder.mkdir()
         options = Options(limit, template, variables or {}, special, True)

@@ -14,6 +14,7 @@ from huggingface_hub import constants
 
 from tokviz.loading.access import Access
 from tokviz.loading.file_names import is_vocabulary
+from tokviz.loading.hub.name import HubName
 from tokviz.runtime import store
 
 HASH = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")  # Of a commit or a file.
@@ -39,16 +40,15 @@ def own_root(repository: str, access: Access) -> Path:
     trust = access.settings.trust
     # What the token fetched is out of reach as soon as the owner takes the repository off the list.
     with_token = trust.may_use_token(repository) and not trust.may_use_hub_account
-    return (
-        store.own_folder(access.settings, "hub") / f"{'token--' if with_token else ''}{_folder(repository)}"
-    )
+    folder = store.own_folder(access.settings, "guest-hub" if trust.lacks_key else "hub")
+    return folder / f"{'token--' if with_token else ''}{_folder(repository)}"
 
 
-def roots(repository: str, access: Access) -> list[Path]:
+def roots(name: HubName, access: Access) -> list[Path]:
     """Every folder that may hold its snapshots, the preferred one first."""
-    own = own_root(repository, access)
-    if access.settings.trust.may_use_hub_account:
-        return [Path(constants.HF_HUB_CACHE, _folder(repository)), own]
+    own = own_root(name.repository, access)
+    if access.settings.trust.may_use_hub_cache(str(name)):
+        return [Path(constants.HF_HUB_CACHE, _folder(name.repository)), own]
     return [own]
 
 

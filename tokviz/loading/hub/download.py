@@ -42,7 +42,7 @@ class Download:
     def snapshot_with(self, paths: Sequence[str]) -> Snapshot:
         """In the user's cache where that is allowed and can be written, and else in tokviz's own."""
         own = Snapshot(own_root(self._name.repository, self._access), self._commit)
-        shared = Snapshot(roots(self._name.repository, self._access)[0], self._commit)
+        shared = Snapshot(roots(self._name, self._access)[0], self._commit)
         if shared != own:
             with suppress(OSError):
                 for path in paths:

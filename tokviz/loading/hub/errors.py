@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from tokviz.loading.hub.name import HubName
 from tokviz.runtime.errors import LoadError
-from tokviz.runtime.trust import Trust
+from tokviz.runtime.trust import WHERE_THE_KEY_IS, Trust
 
 if TYPE_CHECKING:
     from httpx2 import Response
@@ -98,9 +98,11 @@ def refusal(error: "HfHubHTTPError", name: HubName, trust: Trust) -> LoadError:
 
 
 def _sign_in(trust: Trust) -> str:
-    return (
-        "run `hf auth login` or set HF_TOKEN" if trust.may_use_hub_account else "upload its tokenizer files"
-    )
+    if trust.may_use_hub_account:
+        return "run `hf auth login` or set HF_TOKEN"
+    if trust.lacks_key:
+        return f"use the owner's Hub token, which needs the server's key. {WHERE_THE_KEY_IS.rstrip('.')}"
+    return "upload its tokenizer files"
 
 
 def _quoted(message: str | None) -> str:

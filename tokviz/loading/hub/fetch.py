@@ -44,7 +44,7 @@ def fetch(name: HubName, access: Access, whole: bool, complaint: str = "") -> Fe
 
     `complaint` is why the files of an earlier call did not load. Then the Hub is asked, and they are checked.
     """
-    legacy.mend(roots(name.repository, access)[0], own_root(name.repository, access))
+    legacy.mend(roots(name, access)[0], own_root(name.repository, access))
     lookups = [_Lookup(reading, access, whole) for reading in name.readings()]
     if not complaint and (found := next(filter(None, (each.fresh() for each in lookups)), None)):
         return found
@@ -72,7 +72,7 @@ def _first_on_hub(lookups: list["_Lookup"], patient: bool, complaint: str) -> Fe
 class _Lookup:
     def __init__(self, name: HubName, access: Access, whole: bool) -> None:
         self._name, self._access, self._whole = name, access, whole
-        self._roots, self._own = roots(name.repository, access), own_root(name.repository, access)
+        self._roots, self._own = roots(name, access), own_root(name.repository, access)
         self._note_file = note_file(self._own, name.revision)
         self._known = self._read_known()
 

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from contextlib import nullcontext
+from dataclasses import replace
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect, Request
@@ -11,6 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from tokviz.runtime.settings import Settings, size_in_words
 from tokviz.runtime.trust import caller
 from tokviz.web.http import bodies
+from tokviz.web.http.key import KeyCheck
 from tokviz.web.http.origins import check_origin
 from tokviz.web.http.refusal import Refusal
 from tokviz.web.http.traffic import Traffic, address_of
@@ -38,9 +40,13 @@ _LOCAL_FRAMES = "frame-ancestors 'self' localhost:* 127.0.0.1:* vscode-webview: 
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+    """Hands each request on with `scope["settings"]`: the settings, and so the trust, of its caller."""
+
+    def __init__(self, app: ASGIApp, settings: Settings, key: str | None) -> None:
         self._app = app
         self._settings = settings
+        self._guest_settings = replace(settings, guest=True)
+        self._key = KeyCheck(key) if key else None
         self._traffic = Traffic(settings)
         self._large_turn = asyncio.Semaphore(settings.max_large_requests)
         self._open = settings.trust.may_be_called_by_other_sites
@@ -79,12 +85,18 @@ class Guard:
         return None
 
     async def _admit(self, path: str, scope: Scope, receive: Receive, send: Send) -> None:
-        headers, address = Headers(scope=scope), address_of(scope.get("client"))
+        request = Request(scope)
+        headers, address = request.headers, address_of(request.client)
         caller.set(address)
         if not self._open:
             check_origin(headers, self._settings)
         self._traffic.count(address)
         reading, posting = scope["method"] in ("GET", "HEAD"), scope["method"] == "POST"
+        if self._key and reading and path == "/" and "key" in request.query_params:
+            await self._key.redirect(request)(scope, receive, send)
+            return
+        is_owner = self._key and self._key.is_owner(request)
+        scope["settings"] = self._settings if is_owner else self._guest_settings
         if reading and _STATIC.fullmatch(path):  # One page asks for dozens of these at once.
             await self._app(scope, receive, send)
             return

@@ -32,7 +32,8 @@ _CHARACTERS_PER_TOKEN = 10  # Generous, for the memory that a worker is allowed.
 class Browsing:
     """A page holds a key, never a path: a visitor knows where their uploads lie, and could plant a pickle."""
 
-    def __init__(self, access: Access) -> None:
+    def __init__(self, access: Callable[[], Access]) -> None:
+        """`access` gives that of the current caller."""
         self._access = access
         self._entries: dict[str, tuple[Path, ...]] = {}
 
@@ -74,7 +75,7 @@ class Browsing:
         if counted := kept_count_in(entries[0]):
             return self._files(counted, asked, tick)
         kept, sound = kept_in(entries[0]), entries[-1] / "kept.jsonl"
-        with pool.turn(budgets.batches(self._access.settings), tick):  # A page takes a pass over all rows.
+        with pool.turn(budgets.batches(self._access().settings), tick):  # A page takes a pass over all rows.
             try:
                 if asked.get("keep") and not sound.exists():
                     self._write_sound(kept, sound, tick)
@@ -90,7 +91,7 @@ class Browsing:
         with written_whole(out) as file:
             for lines in sound_jsonl(kept):
                 file.write(lines)
-                store.check_room(self._access.settings)
+                store.check_room(self._access().settings)
                 tick()
 
     def _files(self, kept: KeptCount, asked: dict[str, Any], tick: Callable[[], None]) -> str:
@@ -103,7 +104,7 @@ class Browsing:
         return files_html(kept, View(start=start, opened=opened), drawn)
 
     def _row(self, kept: Kept, entry: Entry, tick: Callable[[], None]) -> str:
-        settings = self._access.settings
+        settings = self._access().settings
         if not entry.broken:
             return self._drawn(row_html, kept, entry, entry.tokens, tick, settings.max_template_seconds)
         try:
@@ -121,10 +122,10 @@ class Browsing:
         *more: Any,
     ) -> str:
         """`draw(kept, row, tokenizer, *more)` in a worker, or why that failed."""
-        settings = self._access.settings
+        settings = self._access().settings
         try:
             budget = budgets.batches(settings, _CHARACTERS_PER_TOKEN * tokens)
-            tokenizer = load_with(kept.source, self._access).on_library
+            tokenizer = load_with(kept.source, self._access()).on_library
             (drawn,) = pool.stream(budget, draw, kept, row, tokenizer, *more, tick=tick)
             return str(drawn)
         except Cancelled:

@@ -36,6 +36,7 @@ from tokviz.runtime.text_files import is_packed
 from tokviz.runtime.trust import caller
 from tokviz.runtime.workers import budgets, pool
 from tokviz.web.assets import listener_script, script
+from tokviz.web.gradio_compat import callers_settings
 from tokviz.web.http import files
 from tokviz.web.http.traffic import address_of
 from tokviz.web.jobs import status
@@ -223,7 +224,8 @@ class Job:
         try:
             result = _by_output(outcome.result(), outputs)
         except Exception as error:
-            return self._showing(run, status.error_html(message_for(error, self._settings), error))
+            message = message_for(error, callers_settings() or self._settings)
+            return self._showing(run, status.error_html(message, error))
         if run.committed:
             self._last_committed.append(run)
             for other in self._runs:  # A page of the last result must not land on top of this one.

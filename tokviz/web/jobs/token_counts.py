@@ -16,7 +16,7 @@ _FILE = "counts.pickle"
 
 class TokenCounts:
     def __init__(self, site: Site) -> None:
-        self._settings, self._folders = site.settings, Browsing(site.access)
+        self._settings, self._folders = site.settings, Browsing(lambda: site.access)
 
     def add(
         self, job: Job, tokenizer: Tokenizer, paths: list[Path], field: str, encoding: str

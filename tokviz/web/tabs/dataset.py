@@ -28,6 +28,7 @@ from tokviz.runtime.errors import InputError, TokvizError
 from tokviz.runtime.options import option
 from tokviz.runtime.settings import Settings
 from tokviz.runtime.text_files import DEFAULT_ENCODING, parse_json
+from tokviz.runtime.trust import WHERE_THE_KEY_IS
 from tokviz.runtime.workers import budgets, pool
 from tokviz.web.assets import script
 from tokviz.web.http import files
@@ -62,7 +63,7 @@ _INTRODUCTION = (
 
 
 def build(site: Site) -> None:
-    settings, browsing, answers = site.settings, Browsing(site.access), count()
+    settings, browsing, answers = site.settings, Browsing(lambda: site.access), count()
     with layout.toolbar():
         picker = site.picker(elem_id="dataset-tokenizer", follows_viewer=True)
         start = layout.main_button("Measure", elem_id="dataset-run")
@@ -71,7 +72,7 @@ def build(site: Site) -> None:
         path = layout.search(
             "Path",
             placeholder="Or the path of a file or folder on this machine",
-            visible=settings.trust.may_see_paths,
+            visible=settings.trust.takes_key,
             elem_id="dataset-path",
         )
     with layout.options():
@@ -116,7 +117,7 @@ def build(site: Site) -> None:
     ) -> tuple[str, str, str]:
         if column == _WHOLE_FILES[1]:
             return count_files(source, uploaded, path, _limit(limit), _encoding(encoding), special)
-        chosen = {each: each.name for each in job.files(uploaded)} | _files_at(path, settings)
+        chosen = {each: each.name for each in job.files(uploaded)} | _files_at(path, site.settings)
         tokenizer = site.load(source)
         options = Options(
             _limit(limit), template if template.strip() else None, _variables(variables), special, True
@@ -161,7 +162,7 @@ def build(site: Site) -> None:
     def count_files(
         source: str, uploaded: list[str] | None, written: str, limit: int | None, encoding: str, special: bool
     ) -> tuple[str, str, str]:
-        paths = [*job.files(uploaded), *filter(None, [_path_at(written, settings)])]
+        paths = [*job.files(uploaded), *filter(None, [_path_at(written, site.settings)])]
         tokenizer = site.load(source)
         with store.new_entry(settings) as folder:
             given = (paths or list(_EXAMPLES), source, tokenizer, limit, special, encoding)
@@ -180,7 +181,7 @@ def build(site: Site) -> None:
     def offer_columns(uploaded: list[str] | None, path: str, encoding: str, *chosen: str) -> list[Any]:
         names: list[str] = []
         with suppress(TokvizError):  # Measure meets the same error, and shows it.
-            if paths := [*files.uploaded(uploaded), *_files_at(path, settings)][:_FILES_TO_TELL_COLUMNS]:
+            if paths := [*files.uploaded(uploaded), *_files_at(path, site.settings)][:_FILES_TO_TELL_COLUMNS]:
                 names = pool.run(budgets.untrusted_text(settings), columns_in, paths, _encoding(encoding))
         # A choice that still holds is left alone, since the user may have made another meanwhile.
         holding = ("", _WHOLE_FILES[1], *names)
@@ -222,6 +223,8 @@ def _path_at(written: str | None, settings: Settings) -> Path | None:
     written = (written or "").strip().strip('"')
     if not written:
         return None
+    if settings.trust.lacks_key:
+        raise InputError(f"A path needs this server's key. {WHERE_THE_KEY_IS} Or upload the files.")
     if not settings.trust.may_see_paths:
         raise InputError("This server reads no paths. Upload the files.")
     path = Path(os.path.expanduser(written)).absolute()  # noqa: PTH111  Path's raises on an unknown user.

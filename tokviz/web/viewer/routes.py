@@ -18,14 +18,13 @@ from tokviz.web.viewer.calls import CALLS, Call
 _WORTH_COMPRESSING = 10_000
 
 
-def routes(access: Access) -> list[BaseRoute]:
-    return [
-        Route(f"/viewer/{call.__name__}", partial(_answer, call, access), methods=["POST"]) for call in CALLS
-    ]
+def routes() -> list[BaseRoute]:
+    return [Route(f"/viewer/{call.__name__}", partial(_answer, call), methods=["POST"]) for call in CALLS]
 
 
-def _answer(call: Call, access: Access, request: Request) -> Response:
+def _answer(call: Call, request: Request) -> Response:
     """Starlette runs it in a thread, which leaves the event loop nothing to encode."""
+    access = Access(request.scope["settings"])
     wording.set({"template": "Template", "limit": "Limit"})
     try:
         body = packed(call(access, request.scope["json"]))  # As the guard read it.
