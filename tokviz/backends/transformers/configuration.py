@@ -11,6 +11,7 @@ from tokenizers import Tokenizer as Engine
 
 from tokviz.backends.damage import damage_to
 from tokviz.backends.tokenizer_json.backend import JsonBackend
+from tokviz.backends.tokenizer_json.steps import Parts
 from tokviz.backends.transformers.class_defaults import ClassDefaults, length_limit
 from tokviz.backends.transformers.model_files import MODEL, ModelFiles, read_model_files
 from tokviz.backends.transformers.split_special_tokens import LiteralBackend
@@ -121,15 +122,15 @@ def apply_lower_case(backend: Backend, config: Configuration | None) -> None:
     if not (config and config.sentence_transformers_lower_case and isinstance(backend, JsonBackend)):
         return
     own = backend.engine.normalizer
-    steps = list(own) if isinstance(own, normalizers.Sequence) else [own] if own else []
-    if any(isinstance(step, normalizers.Lowercase) for step in steps):
+    if any(step["type"] == "Lowercase" for step in Parts.of(backend.engine).normalizers):
         return
     if not own or own.normalize_str("A") != own.normalize_str("a"):  # BERT's may do it by itself.
         backend.auto_tokenizer_omits = (
             "sentence-transformers puts a text in lower case first, as do_lower_case in "
             "sentence_bert_config.json asks. AutoTokenizer does not, and gives other ids for capitals."
         )
-    backend.engine.normalizer = normalizers.Sequence([normalizers.Lowercase(), *steps])
+    lower_case = normalizers.Lowercase()
+    backend.engine.normalizer = normalizers.Sequence([lower_case, own]) if own else lower_case
 
 
 def _sentence_transformers_max_length(settings: dict[str, Any]) -> int | None:

@@ -32,7 +32,10 @@ function keepText(textarea) {
   box.set(asShown(kept[id] ?? "") === textarea.value ? (kept[id] ?? "") : textarea.value);
   Object.defineProperty(textarea, "value", {
     get: () => box.value,
-    set: (text) => box.set((kept[id] = text ?? "")),
+    set(text) {
+      kept[id] = text ?? "";
+      box.set(kept[id]);
+    },
   });
 }
 
