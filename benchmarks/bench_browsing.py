@@ -6,9 +6,9 @@ from pathlib import Path
 
 from benchmarks.figures import Figure, seconds
 from benchmarks.prose import english
-from tokviz.analysis.dataset.batches import batches_in
-from tokviz.analysis.dataset.browsing.kept import kept_in, measure_into
-from tokviz.analysis.dataset.rows import Options
+from tokviz.features.dataset.batches import batches_in
+from tokviz.features.dataset.browsing.kept import kept_in, measure_into
+from tokviz.features.dataset.rows import Options
 from tokviz.loading.access import Access
 from tokviz.loading.load import load_with
 from tokviz.runtime.progress import silent

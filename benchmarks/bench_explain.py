@@ -9,10 +9,10 @@ import tokviz
 from benchmarks.figures import Figure, medians
 from benchmarks.prose import english
 from tests.samples import npm_sample, sample
-from tokviz.analysis.explain.explain import explain_token
-from tokviz.analysis.vocab.unreachable import unreachable_among
-from tokviz.analysis.vocab.vocab import vocab
-from tokviz.render.vocab.html import tokens_table_html
+from tokviz.features.explain.explain import explain_token
+from tokviz.features.vocab.html import tokens_table_html
+from tokviz.features.vocab.unreachable import unreachable_among
+from tokviz.features.vocab.vocab import vocab
 from tokviz.runtime.progress import silent
 from tokviz.runtime.settings import Settings
 

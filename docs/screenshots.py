@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from tests.servers import chromium, running_server
-from tokviz.render.viewer.links import viewer_link
+from tokviz.picture.links import viewer_link
 
 IMAGES = Path(__file__).with_name("images")
 TEXT = (

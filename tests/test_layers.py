@@ -8,9 +8,9 @@ import pytest
 
 import tokviz
 
-LAYERS = ("cli", "web", "render", "training", "analysis", "corpus", "loading", "backends", "core", "runtime")
+LAYERS = ("cli", "web", "features", "report", "picture", "corpus", "loading", "backends", "core", "runtime")
 PACKAGE = Path(tokviz.__file__).parent
-NOTEBOOK_VIEW = ("core/notebook.py", "tokviz.render.notebook.view")
+NOTEBOOK_VIEW = ("core/notebook.py", "tokviz.features.notebook")
 
 
 def imports_in(layer):
@@ -40,7 +40,9 @@ def test_importing_tokviz_imports_no_heavy_library():
 
 
 def test_the_train_command_leaves_numpy_to_its_worker():
-    assert "numpy" not in modules_after("import tokviz.cli.main, tokviz.cli.train, tokviz.training.train")
+    assert "numpy" not in modules_after(
+        "import tokviz.cli.main, tokviz.cli.train, tokviz.features.train.train"
+    )
 
 
 @pytest.mark.network

@@ -20,7 +20,7 @@ STRAY = [
     *("tokviz/models/mine/tokenizer.json", "tokviz/models/mine/README.md", "tokviz/node_modules/a/index.js"),
     *("tokviz/__pycache__/a.pyc", "tokviz/.ipynb_checkpoints/a.py", "tokviz/cli/main.py.orig"),
     *("tokviz/web/tabs/train.jsonl", "tokviz/web/static/screenshot.png", "tokviz/web/static/rows.json"),
-    "tokviz/analysis/comparison/languages/sample/mine.txt",
+    "tokviz/features/languages/sample/mine.txt",
 ]
 AT_THE_TOP = ["README.md", "LICENSE", "requirements.txt", "app.py"]
 

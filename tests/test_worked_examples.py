@@ -2,9 +2,9 @@ import doctest
 
 import pytest
 
-from tokviz.analysis.chat import turns
 from tokviz.core import losses
 from tokviz.core.alignment import align
+from tokviz.features.chat import turns
 
 
 @pytest.mark.parametrize("module", [align, losses, turns], ids=lambda module: module.__name__)

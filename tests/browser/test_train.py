@@ -10,8 +10,8 @@ from tokenizers import Tokenizer as Engine
 
 from tests.browser.picker import pick, pick_only
 from tests.browser.waiting import Held
+from tests.features.train.corpora import contents, english, hindi, saved
 from tests.servers import wait_until
-from tests.training.corpora import contents, english, hindi, saved
 from tests.web.jobs import gated_saving
 
 

@@ -9,7 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import tokviz
-from tokviz.render.viewer.packing import packed
+from tokviz.web.viewer.packing import packed
 
 SCRIPTS = Path(tokviz.__file__).parent / "web" / "static" / "viewer"
 SITE = "http://tokviz.invalid/"  # Every request is answered by the test.

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests.browser.viewer import BERT, GPT2, SMOL, Viewer, library_ids
 from tests.browser.waiting import Held
-from tokviz.render.viewer.links import viewer_link
+from tokviz.picture.links import viewer_link
 
 UNDO, REDO = "ControlOrMeta+z", "ControlOrMeta+Shift+z"
 

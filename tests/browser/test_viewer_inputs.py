@@ -5,7 +5,7 @@ import json
 from playwright.sync_api import expect
 
 from tests.browser.viewer import BERT, GPT2, SMOL, Viewer, library_ids
-from tokviz.render.viewer.links import viewer_link
+from tokviz.picture.links import viewer_link
 
 
 def test_text_and_ids_carry_their_content_over(page, server):

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
-from tests.analysis.decode.test_batch_labels import PRINTED
 from tests.browser.viewer import GPT2, Viewer
+from tests.features.decode.test_batch_labels import PRINTED
 
 
 def test_a_pasted_batch_shows_what_is_trained_and_what_is_wrong(page, server):

@@ -3,8 +3,8 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.analysis.chat.openai.cookbook import JARGON, WEATHER
 from tests.browser.viewer import Viewer
+from tests.features.chat.openai.cookbook import JARGON, WEATHER
 
 pytestmark = [pytest.mark.browser, pytest.mark.network]
 

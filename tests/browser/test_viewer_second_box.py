@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from tokenizers import Tokenizer
 
 from tests.browser.viewer import BERT, GPT2, SMOL, Viewer, library_ids
-from tokviz.render.viewer.links import viewer_link
+from tokviz.picture.links import viewer_link
 
 UNDO = "ControlOrMeta+z"
 

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from tokenizers import Tokenizer
 
 from tests.browser.waiting import Held, until
-from tokviz.render.viewer.links import viewer_link
+from tokviz.picture.links import viewer_link
 
 GPT2 = "openai-community/gpt2"
 BERT = "google-bert/bert-base-uncased"

@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.training.corpora import contents, english, saved
+from tests.features.train.corpora import contents, english, saved
 
 # Tests that run in a shell's background hand down an ignored SIGINT.
 AT_A_TERMINAL = """

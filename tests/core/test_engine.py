@@ -11,10 +11,10 @@ from tokviz.backends.tokenizer_json import fast
 from tokviz.backends.tokenizer_json.backend import JsonBackend
 from tokviz.core.engine import EngineDiffers
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.features.count.terminal import count_text
 from tokviz.loading.cache import TokenizerCache
-from tokviz.render.count.terminal import count_text
-from tokviz.render.viewer.drawing import text_drawing
 from tokviz.runtime.settings import Settings
+from tokviz.web.viewer.drawing import text_drawing
 
 pytest.importorskip("fastokens")
 

@@ -6,9 +6,9 @@ import pytest
 import tokviz
 from tokviz.core import losses
 from tokviz.core.findings import KINDS, Finding
-from tokviz.render.comparison import words
-from tokviz.render.tokens.html import standalone_page
-from tokviz.render.viewer.drawing import text_drawing
+from tokviz.features.compare import words
+from tokviz.picture.html import standalone_page
+from tokviz.web.viewer.drawing import text_drawing
 
 ROOT = Path(__file__).parents[2]
 

@@ -1,9 +1,9 @@
 from pathlib import Path
 
-from tokviz.analysis.dataset.batches import batches_in
 from tokviz.corpus.files import corpus_files
 from tokviz.corpus.rows import row_of
 from tokviz.corpus.shapes import content_of
+from tokviz.features.dataset.batches import batches_in
 from tokviz.runtime.errors import InputError
 
 WRITTEN = Path(__file__).parent / "written"

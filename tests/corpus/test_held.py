@@ -8,8 +8,8 @@ import pyarrow
 import pytest
 
 import tokviz
-from tests.analysis.dataset.test_dataset import flagged, opened
 from tests.chats import assistant, chatml, user
+from tests.features.dataset.test_dataset import flagged, opened
 
 TEXTS = ["Oak is hard.", "Pine is soft, é."]
 ROWS = [{"text": text} for text in TEXTS]

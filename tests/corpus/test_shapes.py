@@ -5,9 +5,9 @@ import json
 import pytest
 
 import tokviz
-from tests.analysis.dataset.test_dataset import jsonl, parquet
 from tests.chats import assistant, user
 from tests.corpus.reading import WRITTEN, contents
+from tests.features.dataset.test_dataset import jsonl, parquet
 from tokviz.corpus.columns import columns_in
 from tokviz.corpus.records import Record
 from tokviz.corpus.rows import row_of

@@ -3,8 +3,8 @@ import json
 import pytest
 
 import tokviz
-from tests.analysis.dataset.test_dataset import FORMS, ROWS, TEXTS, jsonl, parquet, table
 from tests.chats import assistant, user
+from tests.features.dataset.test_dataset import FORMS, ROWS, TEXTS, jsonl, parquet, table
 from tokviz.corpus.texts import Corpus
 
 PACKAGE = {"name": "tea", "version": "1.0.0", "license": "MIT"}

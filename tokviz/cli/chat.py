@@ -14,7 +14,7 @@ from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import parse_json
 
 if TYPE_CHECKING:
-    from tokviz.analysis.chat.chat import Chat
+    from tokviz.features.chat.chat import Chat
 
 
 @click.command("chat", cls=Command)
@@ -53,9 +53,9 @@ def command(
     FILE, or standard input, is JSON: a list of messages, or an object with "messages" and perhaps "tools".
     The exit status is 1 if there is a warning.
     """
-    from tokviz.analysis.chat.chat import chat
-    from tokviz.render.chat.records import chat_json
-    from tokviz.render.chat.terminal import chat_text
+    from tokviz.features.chat.chat import chat
+    from tokviz.features.chat.records import chat_json
+    from tokviz.features.chat.terminal import chat_text
 
     other = second_text(against, encoding, str(file or "-") == "-") if against else None
     written = given_text(None, file, encoding)
@@ -79,10 +79,10 @@ def command(
 
 
 def _print_both(first: "Chat", second: "Chat", as_json: bool) -> None:
-    from tokviz.analysis.comparison.against import against
-    from tokviz.render.chat.records import chat_json
-    from tokviz.render.chat.terminal import chat_summary, finding_line, token_ranges
-    from tokviz.render.tokens.against import NAMES, against_json, difference_lines
+    from tokviz.features.chat.records import chat_json
+    from tokviz.features.chat.terminal import chat_summary, finding_line, token_ranges
+    from tokviz.features.show.against import against
+    from tokviz.features.show.against_report import NAMES, against_json, difference_lines
 
     result = against(first, second)
     if as_json:

@@ -38,10 +38,10 @@ def command(
 
     Without a text, it runs built-in probes of many scripts and kinds of white space. Exits 1 on any loss.
     """
-    from tokviz.analysis.comparison.check import all_models, check
-    from tokviz.analysis.comparison.each_tokenizer import raise_failures
-    from tokviz.render.comparison.records import check_csv, check_json
-    from tokviz.render.comparison.terminal import check_lines
+    from tokviz.features.check.check import all_models, check
+    from tokviz.features.compare.each_tokenizer import raise_failures
+    from tokviz.features.compare.records import check_csv, check_json
+    from tokviz.features.compare.terminal import check_lines
 
     chosen = (
         [*dict.fromkeys([*sources, *all_models(access)])]

@@ -33,10 +33,10 @@ def command(
     access: Access,
 ) -> None:
     """Draw one text with several tokenizers, and list where their cuts differ."""
-    from tokviz.analysis.comparison.compare import compare
-    from tokviz.analysis.comparison.each_tokenizer import raise_failures
-    from tokviz.render.comparison.records import compare_csv, compare_json
-    from tokviz.render.comparison.terminal import compare_lines
+    from tokviz.features.compare.compare import compare
+    from tokviz.features.compare.each_tokenizer import raise_failures
+    from tokviz.features.compare.records import compare_csv, compare_json
+    from tokviz.features.compare.terminal import compare_lines
 
     text = required_text(text, file, encoding)
     chosen = comparing.or_default(sources, access)

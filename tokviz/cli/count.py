@@ -38,8 +38,8 @@ def command(
     A PATH is a file, a folder, or - for standard input. Under a folder, .gitignore is honored. What is not
     text is skipped. The exit status is 1 if the total is over the limit.
     """
-    from tokviz.analysis.count.count import count
-    from tokviz.render.count.terminal import count_text
+    from tokviz.features.count.count import count
+    from tokviz.features.count.terminal import count_text
 
     with output.progress() as report:
         result = count(paths, comparing.or_default(sources, access), access=access, report=report, **chosen)

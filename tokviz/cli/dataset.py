@@ -47,10 +47,10 @@ def command(files: tuple[Path, ...], source: str, rows: Path | None, as_json: bo
     A FILE is JSONL, JSON, CSV, TSV, Parquet, Arrow or plain text, perhaps as .gz or .zst, a folder of
     them, or - for standard input. The exit status is 1 if there is a warning.
     """
-    from tokviz.analysis.dataset.dataset import dataset
-    from tokviz.render.dataset.records import dataset_json
-    from tokviz.render.dataset.rows import rows_writer
-    from tokviz.render.dataset.terminal import dataset_text
+    from tokviz.features.dataset.dataset import dataset
+    from tokviz.features.dataset.records import dataset_json
+    from tokviz.features.dataset.rows_file import rows_writer
+    from tokviz.features.dataset.terminal import dataset_text
 
     keep = chosen["keep"]
     if keep and rows and keep.resolve() == rows.resolve():

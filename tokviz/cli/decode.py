@@ -9,7 +9,7 @@ from tokviz.cli.command import Command
 from tokviz.cli.output import console, print_json
 from tokviz.cli.text_input import given_text
 from tokviz.loading.access import Access
-from tokviz.render.visible import visible
+from tokviz.picture.visible import visible
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import NotText
 
@@ -30,8 +30,8 @@ def command(
     IDS are numbers, a list, a printed tensor, a batch of rows or a tokenizer's printed output.
     With labels beside input_ids, what is trained is marked, and the exit status is 1 if there is a warning.
     """
-    from tokviz.analysis.decode.decode import decode
-    from tokviz.render.decode.records import decoded_json
+    from tokviz.features.decode.decode import decode
+    from tokviz.features.decode.records import decoded_json
 
     try:
         given = given_text(" ".join(ids) or None, file, encoding)
@@ -46,7 +46,7 @@ def command(
     if as_json:
         print_json(decoded_json(decoded))
     elif decoded.labelled:
-        from tokviz.render.decode.terminal import labelled_text
+        from tokviz.features.decode.terminal import labelled_text
 
         screen = console()
         screen.print(labelled_text(decoded, colored=bool(screen.color_system) and not screen.no_color))

@@ -53,9 +53,9 @@ def command(
     text, with its line end, and the texts of each row of JSONL, JSON, CSV, TSV, Parquet or Arrow.
     It also renders a few probe chats with each side's template. Exits 1 when ids differ.
     """
-    from tokviz.analysis.comparison.diff.diff import diff
-    from tokviz.render.comparison.records import diff_csv, diff_json
-    from tokviz.render.comparison.terminal import diff_lines
+    from tokviz.features.compare.records import diff_csv, diff_json
+    from tokviz.features.compare.terminal import diff_lines
+    from tokviz.features.diff.diff import diff
 
     if len(sources) != 2:
         raise InputError(f"diff takes two tokenizers, not {len(sources)}. Name them with -t FIRST -t SECOND.")

@@ -10,7 +10,7 @@ from tokviz.cli.output import console, print_json
 from tokviz.loading.access import Access
 
 if TYPE_CHECKING:
-    from tokviz.analysis.info.info import Info
+    from tokviz.features.info.info import Info
 
 
 @click.command("info", cls=Command)
@@ -24,7 +24,7 @@ def command(source: str, strict: bool, as_json: bool, access: Access) -> None:
     It tells whether the model has a row for every id, whether generation stops where the chat template
     ends a reply, whether the template's markers are tokens, and whether AutoTokenizer gives the same ids.
     """
-    from tokviz.analysis.info.info import info
+    from tokviz.features.info.info import info
 
     result = info(source, access=access)
     if as_json:
@@ -37,8 +37,8 @@ def command(source: str, strict: bool, as_json: bool, access: Access) -> None:
 def _print(result: "Info") -> None:
     from rich.table import Table
 
-    from tokviz.render.chat.terminal import finding_line
-    from tokviz.render.details import check_rows, checks_summary, fact_rows, special_rows
+    from tokviz.features.chat.terminal import finding_line
+    from tokviz.features.info.details import check_rows, checks_summary, fact_rows, special_rows
 
     specials = [(role, f"{token}  {token_id}".rstrip()) for role, token, token_id in special_rows(result)]
     facts = Table.grid(padding=(0, 3))

@@ -34,10 +34,10 @@ def command(
 
     Without --corpus, it uses a built-in, model-translated passage.
     """
-    from tokviz.analysis.comparison.each_tokenizer import raise_failures
-    from tokviz.analysis.comparison.languages.languages import languages
-    from tokviz.render.comparison.records import languages_csv, languages_json
-    from tokviz.render.comparison.terminal import languages_lines
+    from tokviz.features.compare.each_tokenizer import raise_failures
+    from tokviz.features.compare.records import languages_csv, languages_json
+    from tokviz.features.compare.terminal import languages_lines
+    from tokviz.features.languages.languages import languages
 
     chosen = comparing.or_default(sources, access)
     with progress() as report:

@@ -13,9 +13,9 @@ from typing import NoReturn
 import click
 
 from tokviz import __version__
-from tokviz.render.visible import visible
+from tokviz.picture.visible import visible
 from tokviz.runtime.errors import TokvizError
-from tokviz.runtime.options import wording
+from tokviz.runtime.wording import wording
 
 COMMANDS = (
     *("serve", "show", "count", "info", "decode", "explain", "vocab"),

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tokviz.render.export import json_text
-from tokviz.render.visible import visible
+from tokviz.picture.visible import visible
+from tokviz.report.export import json_text
 from tokviz.runtime.progress import Report, silent
 from tokviz.runtime.writing import output_file
 

@@ -17,13 +17,13 @@ from tokviz.core.pair import Pair
 from tokviz.core.tokens import Tokens
 from tokviz.loading.access import Access
 from tokviz.loading.load import load_with
-from tokviz.render.tokens.records import tokens_json
+from tokviz.picture.records import tokens_json
 from tokviz.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from tokviz.analysis.comparison.against import Against
+    from tokviz.features.show.against import Against
 
 
 @click.command("show", cls=Command)
@@ -77,7 +77,7 @@ def command(
     tokenizer = load_with(source, access)
     result: Tokens | Pair | Against
     if against:
-        from tokviz.analysis.comparison import against as comparison
+        from tokviz.features.show import against as comparison
 
         inputs: list[Any] = [
             tokenizer.encode(each, add_special, parse_special) for each in (text, second or "")
@@ -100,9 +100,9 @@ def command(
 
 
 def _page(result: "Tokens | Pair | Against", source: str) -> str:
-    from tokviz.render.tokens.against import against_html
-    from tokviz.render.tokens.html import page_around, standalone_page
-    from tokviz.render.tokens.pair import pair_html
+    from tokviz.features.show.against_report import against_html
+    from tokviz.picture.html import page_around, standalone_page
+    from tokviz.picture.pair import pair_html
 
     if isinstance(result, Tokens):
         return standalone_page(result)
@@ -116,8 +116,8 @@ def _json(result: "Tokens | Pair | Against") -> dict[str, Any]:
     if isinstance(result, Tokens):
         return tokens_json(result)
 
-    from tokviz.render.tokens.against import against_json
-    from tokviz.render.tokens.pair import pair_json
+    from tokviz.features.show.against_report import against_json
+    from tokviz.picture.pair import pair_json
 
     return (
         pair_json(result)
@@ -127,12 +127,12 @@ def _json(result: "Tokens | Pair | Against") -> dict[str, Any]:
 
 
 def _lines(result: "Tokens | Pair | Against", summary_only: bool) -> "Iterator[Text | str]":
-    from tokviz.render.tokens.terminal import text_lines
+    from tokviz.picture.terminal import text_lines
 
     if isinstance(result, Tokens):
         return text_lines(result, summary_only)
 
-    from tokviz.render.tokens.against import against_lines
-    from tokviz.render.tokens.pair import pair_lines
+    from tokviz.features.show.against_report import against_lines
+    from tokviz.picture.pair import pair_lines
 
     return pair_lines(result, summary_only) if isinstance(result, Pair) else against_lines(result)

@@ -9,7 +9,7 @@ from tokviz.cli import options
 from tokviz.cli.command import Command
 from tokviz.cli.output import console, print_json, progress
 from tokviz.cli.paths import Files, NamedPath, one_path
-from tokviz.training.recipes import DEFAULT_HOLDOUT, DEFAULT_RECIPE, DEFAULT_SIZE, RECIPES
+from tokviz.features.train.recipes import DEFAULT_HOLDOUT, DEFAULT_RECIPE, DEFAULT_SIZE, RECIPES
 
 
 @click.command("train", cls=Command)
@@ -76,8 +76,8 @@ def command(
     A FILE is plain text, JSONL, JSON, CSV, TSV, Parquet or Arrow, perhaps as .gz or .zst, a folder of
     them, or - for standard input.
     """
-    from tokviz.training.plan import sizes_in
-    from tokviz.training.train import train
+    from tokviz.features.train.plan import sizes_in
+    from tokviz.features.train.train import train
 
     if click.get_current_context().get_parameter_source("recipe") is ParameterSource.DEFAULT:
         del chosen["recipe"]
@@ -87,7 +87,7 @@ def command(
     if as_json:
         print_json(training)
     else:
-        from tokviz.render.training.terminal import training_text
+        from tokviz.features.train.terminal import training_text
 
         console().print(training_text(training))
 

@@ -61,9 +61,9 @@ def command(
     **choices: Any,
 ) -> None:
     """Search a vocabulary for the tokens whose text holds QUERY, and count them in a corpus."""
-    from tokviz.analysis.vocab.vocab import PAGE, vocab
-    from tokviz.render.vocab import terminal as render
-    from tokviz.render.vocab.usage import usage_lines
+    from tokviz.features.vocab import terminal as render
+    from tokviz.features.vocab.usage_report import usage_lines
+    from tokviz.features.vocab.vocab import PAGE, vocab
 
     searches = {"regex" if regex else "text": query, "id": ids, "variants": variants}
     given = {by: text for by, text in searches.items() if text is not None} or {"text": ""}

@@ -4,10 +4,10 @@ _MOST_PLAIN = 5_000  # Characters.
 
 
 class Drawable:
-    """`render/notebook/view.py` has a drawing for each subclass."""
+    """`features/notebook.py` has a drawing for each subclass."""
 
     def _repr_html_(self) -> str:
-        from tokviz.render.notebook.view import notebook_view
+        from tokviz.features.notebook import notebook_view
 
         return notebook_view(self)
 

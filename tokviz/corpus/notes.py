@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tokviz.corpus.unread import COLUMNS_LISTED, holds_text, listed, unread_in
-from tokviz.runtime.options import option
+from tokviz.runtime.wording import option
 
 _FILES_LISTED = 5
 

@@ -18,7 +18,6 @@ from tokviz.corpus.sections import Section, sections_of
 from tokviz.corpus.tables import table_rows
 from tokviz.corpus.tokenized import is_batch, rows_of_columns
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.options import option
 from tokviz.runtime.settings import MB, size_in_words
 from tokviz.runtime.text_files import (
     PACKED_SUFFIXES,
@@ -32,6 +31,7 @@ from tokviz.runtime.text_files import (
     refuse_binary,
     undecodable,
 )
+from tokviz.runtime.wording import option
 
 UNDECODED = re.compile("[\udc80-\udcff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")

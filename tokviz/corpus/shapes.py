@@ -14,8 +14,8 @@ from tokviz.corpus.rows import row_of as row_of
 from tokviz.corpus.seen import strings_in
 from tokviz.corpus.tables import UNNAMED
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.options import option
 from tokviz.runtime.text_files import parse_json
+from tokviz.runtime.wording import option
 
 # A shape is spelled as --field takes it: one column, or the prompt's and the reply's.
 _SHAPES = (

@@ -19,8 +19,8 @@ from tokviz.corpus.rows import readable_rows, row_of
 from tokviz.corpus.seen import seen_texts, strings_in
 from tokviz.corpus.shapes import columns_of, content_of, field_for, has_known_shape, known_columns
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.options import option
 from tokviz.runtime.text_files import DEFAULT_ENCODING, name_of, read_lines
+from tokviz.runtime.wording import option
 
 _DECODER = json.JSONDecoder()
 _MAY_HOLD_TEXT = (str, list, dict)

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sized
 from typing import Any, NamedTuple
 
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.options import option
 from tokviz.runtime.text_files import parse_json
+from tokviz.runtime.wording import option
 
 IDS = "input_ids"
 # What TRL's SFTTrainer stores in place of labels. Its collator trains only where each of them is 1.

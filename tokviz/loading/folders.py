@@ -32,7 +32,7 @@ from tokviz.loading.hub.cache import cached_snapshot
 from tokviz.loading.recognise import check_copy, read_file, recognise, refuse_other_format
 from tokviz.runtime import store
 from tokviz.runtime.errors import LoadError
-from tokviz.runtime.options import option
+from tokviz.runtime.wording import option
 from tokviz.runtime.workers import budgets
 
 _DEEPEST = 4

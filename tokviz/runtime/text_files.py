@@ -15,9 +15,9 @@ from typing import IO, Any, cast
 
 from tokviz.runtime.binary_files import binary_kind
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.options import option
 from tokviz.runtime.settings import Settings, size_in_words
 from tokviz.runtime.walking import walk
+from tokviz.runtime.wording import option
 from tokviz.runtime.writing import is_descriptor
 
 DEFAULT_ENCODING = "utf-8-sig"

@@ -7,7 +7,6 @@ from starlette.middleware import Middleware
 
 from tokviz.loading.access import Access
 from tokviz.loading.load import default_tokenizer
-from tokviz.render.viewer.drawing import text_drawing
 from tokviz.runtime.errors import InputError, TokvizError
 from tokviz.runtime.settings import Settings
 from tokviz.web import app, cleanup, gradio_compat
@@ -15,6 +14,7 @@ from tokviz.web.http import files, pwa
 from tokviz.web.http.guard import Guard
 from tokviz.web.messages import log_failure
 from tokviz.web.viewer import routes as viewer
+from tokviz.web.viewer.drawing import text_drawing
 
 
 def launch(settings: Settings, host: str, port: int, key: str | None) -> str:

@@ -11,8 +11,8 @@ from tokviz.loading.access import Access
 from tokviz.loading.uploads.stored import PREFIX, label
 from tokviz.runtime import store
 from tokviz.runtime.errors import InputError, TokvizError
-from tokviz.runtime.options import option
 from tokviz.runtime.settings import Settings
+from tokviz.runtime.wording import option
 
 _UPLOAD = re.compile(PREFIX + "[0-9a-f]{32}")
 _UNEXPECTED = "tokviz failed on this, by a fault of its own. The server's log says where."

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tokviz
+from tests.features.train.corpora import CHINESE, chinese, english, saved
 from tests.texts import any_text
-from tests.training.corpora import CHINESE, chinese, english, saved
 from tokviz.backends.raw_bytes import BytesBackend
 from tokviz.backends.segmented.backend import chinese_words, with_saved_segmenter
 

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import tokviz
-from tokviz.analysis.chat.template import transformers_renderer
+from tokviz.features.chat.template import transformers_renderer
 from tokviz.backends.transformers import auto_tokenizer
 
 def hi(source):

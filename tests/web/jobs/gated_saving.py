@@ -33,7 +33,7 @@ def announcing_its_end(function):
 
 
 def build(settings):
-    from tokviz.training import destination
+    from tokviz.features.train import destination
     from tokviz.web.tabs import train
 
     shutil.make_archive = gated("packing", shutil.make_archive)

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.options import option
+from tokviz.runtime.wording import option
 
 
 def work(order, paths, report):

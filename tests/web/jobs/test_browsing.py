@@ -9,9 +9,9 @@ from tokenizers import Tokenizer as Engine
 from tokenizers import models, pre_tokenizers
 
 from tests.chats import ENDLESS, PLAIN, SMOLLM, assistant, user
-from tokviz.analysis.dataset.batches import batches_in
-from tokviz.analysis.dataset.browsing.kept import measure_into
-from tokviz.analysis.dataset.rows import Options
+from tokviz.features.dataset.batches import batches_in
+from tokviz.features.dataset.browsing.kept import measure_into
+from tokviz.features.dataset.rows import Options
 from tokviz.loading.access import Access
 from tokviz.loading.load import load_with
 from tokviz.runtime.progress import silent

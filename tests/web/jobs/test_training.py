@@ -4,12 +4,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.training.corpora import contents, saved
+from tests.features.train.corpora import contents, saved
+from tokviz.features.train import destination
 from tokviz.loading.access import Access
 from tokviz.runtime import store
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.settings import Settings
-from tokviz.training import destination
 from tokviz.web.jobs.status import NeedsConfirming
 from tokviz.web.jobs.training import Order, run_training
 

@@ -2,10 +2,10 @@ import pytest
 
 import tokviz
 from tokviz.loading.access import Access
-from tokviz.render.viewer.drawing import text_drawing
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.settings import Settings
 from tokviz.web.viewer import calls
+from tokviz.web.viewer.drawing import text_drawing
 
 REQUEST = {
     "sources": ["bytes"],

@@ -12,7 +12,7 @@ from tokviz.backends import split_patterns
 from tokviz.backends.tiktoken.backend import RankBackend, Rules
 from tokviz.backends.tiktoken.families import RULES_BY_HASH
 from tokviz.runtime.errors import LoadError, library_failure
-from tokviz.runtime.options import option
+from tokviz.runtime.wording import option
 
 _LINES = re.compile(rb"(?:\s*+[A-Za-z0-9+/=]++[ \t]++\d{1,9}+[ \t]*+(?:[\r\n]|\Z))*+\s*+")
 # Ids index tables, so a file may not scatter a few tokens over millions of them.

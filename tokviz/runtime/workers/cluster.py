@@ -10,7 +10,7 @@ from typing import Any
 
 from tokviz import __version__
 from tokviz.runtime.errors import InputError, Unsupported, library_failure
-from tokviz.runtime.options import option
+from tokviz.runtime.wording import option
 from tokviz.runtime.workers.executors import OTHER_VERSION
 
 _SECONDS_TO_CONNECT = 10

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from tokviz import __version__
 from tokviz.runtime.errors import InputError, library_failure
 from tokviz.runtime.lazy import lazy
-from tokviz.runtime.options import Wording, wording
+from tokviz.runtime.wording import Wording, wording
 from tokviz.runtime.workers.sent_once import SentOnce
 from tokviz.runtime.workers.worker import TICK
 

@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar
 
 from tokviz.runtime.errors import TokvizError
-from tokviz.runtime.options import wording
 from tokviz.runtime.progress import Report
+from tokviz.runtime.wording import wording
 from tokviz.runtime.workers.budgets import Budget
 
 Result = TypeVar("Result")

@@ -18,8 +18,8 @@ from contextlib import suppress
 from typing import IO, Any, cast
 
 from tokviz.runtime.errors import InputError, TokvizError
-from tokviz.runtime.options import wording
 from tokviz.runtime.progress import Report
+from tokviz.runtime.wording import wording
 from tokviz.runtime.workers.budgets import Budget
 from tokviz.runtime.workers.process import Step
 from tokviz.runtime.workers.sent_once import SentOnce

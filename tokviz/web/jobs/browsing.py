@@ -6,17 +6,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from tokviz.analysis.count.kept import KeptCount, kept_count_in
-from tokviz.analysis.dataset.browsing.kept import Kept, kept_in
-from tokviz.analysis.dataset.browsing.page import Page, View, page_of, page_with
-from tokviz.analysis.dataset.browsing.sound import sound_jsonl
-from tokviz.analysis.dataset.browsing.table import ORDERS, Entry
+from tokviz.features.count.kept import KeptCount, kept_count_in
+from tokviz.features.count.page_html import file_html, files_html
+from tokviz.features.dataset.browsing.kept import Kept, kept_in
+from tokviz.features.dataset.browsing.page import Page, View, page_of, page_with
+from tokviz.features.dataset.browsing.sound import sound_jsonl
+from tokviz.features.dataset.browsing.table import ORDERS, Entry
+from tokviz.features.dataset.html import text_html
+from tokviz.features.dataset.row_html import broken_row_html, row_html
+from tokviz.features.dataset.table_html import table_html
 from tokviz.loading.access import Access
 from tokviz.loading.load import load_with
-from tokviz.render.count.page_html import file_html, files_html
-from tokviz.render.dataset.html import text_html
-from tokviz.render.dataset.row_html import broken_row_html, row_html
-from tokviz.render.dataset.table_html import table_html
 from tokviz.runtime import store
 from tokviz.runtime.errors import InputError, TokvizError
 from tokviz.runtime.workers import budgets, pool

@@ -5,17 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tokviz.analysis.comparison.check import check
-from tokviz.analysis.comparison.diff.diff import diff
-from tokviz.analysis.comparison.each_tokenizer import Sources
-from tokviz.analysis.comparison.languages.languages import languages
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.render.comparison import records
-from tokviz.render.comparison.check_html import check_html
-from tokviz.render.comparison.diff_html import diff_html
-from tokviz.render.comparison.html_parts import Labels
-from tokviz.render.comparison.languages_html import languages_html
-from tokviz.render.export import json_text
+from tokviz.features.check.check import check
+from tokviz.features.check.html import check_html
+from tokviz.features.compare import records
+from tokviz.features.compare.each_tokenizer import Sources
+from tokviz.features.compare.html_parts import Labels
+from tokviz.features.diff.diff import diff
+from tokviz.features.diff.html import diff_html
+from tokviz.features.languages.html import languages_html
+from tokviz.features.languages.languages import languages
+from tokviz.report.export import json_text
 from tokviz.runtime.progress import Report
 
 

@@ -30,10 +30,10 @@ import gradio as gr
 from anyio import CapacityLimiter, to_thread
 
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.options import wording
 from tokviz.runtime.settings import Settings
 from tokviz.runtime.text_files import is_packed
 from tokviz.runtime.trust import caller
+from tokviz.runtime.wording import wording
 from tokviz.runtime.workers import budgets, pool
 from tokviz.web.assets import listener_script, script
 from tokviz.web.gradio_compat import callers_settings

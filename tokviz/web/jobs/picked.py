@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tokviz.analysis.comparison.each_tokenizer import Failed, load_rows
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.features.compare.each_tokenizer import Failed, load_rows
 from tokviz.runtime.errors import InputError, LoadError
 from tokviz.web.messages import message_for
 from tokviz.web.site import Site

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from html import escape
 from pathlib import Path
 
-from tokviz.render.suggestion import suggestion_html
-from tokviz.render.visible import visible
+from tokviz.picture.visible import visible
+from tokviz.report.suggestion import suggestion_html
 from tokviz.runtime.errors import InputError, LoadError
 from tokviz.web.http import files
 from tokviz.web.jobs.run import Run

@@ -4,8 +4,8 @@ import pickle
 from contextlib import suppress
 from pathlib import Path
 
-from tokviz.analysis.vocab.usage import Counted, Usage, count_corpus
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.features.vocab.usage import Counted, Usage, count_corpus
 from tokviz.runtime import store
 from tokviz.web.jobs.browsing import Browsing
 from tokviz.web.jobs.job import Job

@@ -7,17 +7,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from tokviz.analysis.comparison.each_tokenizer import Failed
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.features.compare.each_tokenizer import Failed
+from tokviz.features.train import destination
+from tokviz.features.train.example import EXAMPLE_NAME, example_text
+from tokviz.features.train.html import training_html
+from tokviz.features.train.result import Training
+from tokviz.features.train.train import train
 from tokviz.loading.catalog import local_source, published_source
 from tokviz.loading.uploads.receive import store_folder
-from tokviz.render.training.html import training_html
 from tokviz.runtime import store
 from tokviz.runtime.errors import InputError
-from tokviz.training import destination
-from tokviz.training.example import EXAMPLE_NAME, example_text
-from tokviz.training.result import Training
-from tokviz.training.train import train
 from tokviz.web.http import files
 from tokviz.web.jobs.comparisons import labelled
 from tokviz.web.jobs.job import Job

@@ -1,5 +1,5 @@
 // @ts-check
-// The buttons in the Vocabulary tab's result (render/vocab/html.py): its pages, its CSV and its logit_bias.
+// The buttons in the Vocabulary tab's result (features/vocab/html.py): its pages, its CSV and its logit_bias.
 
 import { copyButton, h } from "./viewer/dom.js";
 

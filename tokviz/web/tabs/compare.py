@@ -6,10 +6,10 @@ from typing import Any
 
 import gradio as gr
 
-from tokviz.analysis.comparison.check import all_models
-from tokviz.analysis.comparison.diff.chats import render_probes
-from tokviz.analysis.comparison.each_tokenizer import load_all
-from tokviz.analysis.comparison.languages.parallel_text import NAMES
+from tokviz.features.check.check import all_models
+from tokviz.features.compare.each_tokenizer import load_all
+from tokviz.features.diff.chats import render_probes
+from tokviz.features.languages.parallel_text import NAMES
 from tokviz.runtime.text_files import DEFAULT_ENCODING
 from tokviz.web.assets import script
 from tokviz.web.http import files

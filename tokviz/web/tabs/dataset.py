@@ -8,27 +8,27 @@ from typing import Any
 
 import gradio as gr
 
-from tokviz.analysis.chat.openai.models import is_chat_model
-from tokviz.analysis.count.kept import count_into
-from tokviz.analysis.dataset.batches import EACH_FILE_A_ROW, batches_in
-from tokviz.analysis.dataset.browsing.kept import measure_into
-from tokviz.analysis.dataset.engine import on_engine, size_to_encode
-from tokviz.analysis.dataset.measure import Measured
-from tokviz.analysis.dataset.rows import Options
-from tokviz.analysis.dataset.summary import Dataset
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.corpus.columns import columns_in
 from tokviz.corpus.files import corpus_files
-from tokviz.render.count.page_html import summary_html
-from tokviz.render.dataset.html import dataset_html, text_html
-from tokviz.render.dataset.rows import rows_writer
-from tokviz.render.suggestion import suggestion_html
+from tokviz.features.chat.openai.models import is_chat_model
+from tokviz.features.count.kept import count_into
+from tokviz.features.count.page_html import summary_html
+from tokviz.features.dataset.batches import EACH_FILE_A_ROW, batches_in
+from tokviz.features.dataset.browsing.kept import measure_into
+from tokviz.features.dataset.engine import on_engine, size_to_encode
+from tokviz.features.dataset.html import dataset_html, text_html
+from tokviz.features.dataset.measure import Measured
+from tokviz.features.dataset.rows import Options
+from tokviz.features.dataset.rows_file import rows_writer
+from tokviz.features.dataset.summary import Dataset
+from tokviz.report.suggestion import suggestion_html
 from tokviz.runtime import store
 from tokviz.runtime.errors import InputError, TokvizError
-from tokviz.runtime.options import option
 from tokviz.runtime.settings import Settings
 from tokviz.runtime.text_files import DEFAULT_ENCODING, parse_json
 from tokviz.runtime.trust import WHERE_THE_KEY_IS
+from tokviz.runtime.wording import option
 from tokviz.runtime.workers import budgets, pool
 from tokviz.web.assets import script
 from tokviz.web.http import files

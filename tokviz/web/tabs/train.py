@@ -8,9 +8,8 @@ from typing import Any
 import gradio as gr
 
 from tokviz.backends.split_patterns import BY_NAME
-from tokviz.runtime.errors import InputError
-from tokviz.training.plan import sizes_in, tokens_in
-from tokviz.training.recipes import (
+from tokviz.features.train.plan import sizes_in, tokens_in
+from tokviz.features.train.recipes import (
     DEFAULT_HOLDOUT,
     DEFAULT_RECIPE,
     OPTIONAL,
@@ -18,6 +17,7 @@ from tokviz.training.recipes import (
     SEGMENTED_IDS,
     TAKEN_BY,
 )
+from tokviz.runtime.errors import InputError
 from tokviz.web.jobs.job import Job
 from tokviz.web.jobs.training import Order, run_training
 from tokviz.web.messages import refuse_without_files

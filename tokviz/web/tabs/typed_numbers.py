@@ -3,7 +3,7 @@
 import re
 
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.options import option
+from tokviz.runtime.wording import option
 
 
 def typed_number(keyword: str, written: str, example: int | float) -> int | float:

@@ -7,14 +7,14 @@ from typing import Any
 
 import gradio as gr
 
-from tokviz.analysis.vocab.index import FOUND_KINDS, KINDS
-from tokviz.analysis.vocab.vocab import VocabPage, vocab
-from tokviz.render.vocab.html import vocabulary_html
-from tokviz.render.vocab.terminal import vocabulary_csv
-from tokviz.render.vocab.usage import usage_html
+from tokviz.features.vocab.html import vocabulary_html
+from tokviz.features.vocab.index import FOUND_KINDS, KINDS
+from tokviz.features.vocab.terminal import vocabulary_csv
+from tokviz.features.vocab.usage_report import usage_html
+from tokviz.features.vocab.vocab import VocabPage, vocab
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.options import option
 from tokviz.runtime.text_files import DEFAULT_ENCODING
+from tokviz.runtime.wording import option
 from tokviz.web.assets import script
 from tokviz.web.http import files
 from tokviz.web.jobs.job import Job

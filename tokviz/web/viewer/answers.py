@@ -4,24 +4,24 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from tokviz.analysis.chat.chat import Chat, chat
-from tokviz.analysis.chat.template import NoChats, NoTemplate
-from tokviz.analysis.comparison.against import against
-from tokviz.analysis.comparison.compare import differing_cuts
-from tokviz.analysis.decode.decode import decode
-from tokviz.analysis.explain.explain import explain_token
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens
+from tokviz.features.chat.chat import Chat, chat
+from tokviz.features.chat.template import NoChats, NoTemplate
+from tokviz.features.compare.compare import differing_cuts
+from tokviz.features.decode.decode import decode
+from tokviz.features.explain.explain import explain_token
+from tokviz.features.show.against import against
 from tokviz.loading.access import Access
-from tokviz.render.chat.drawing import chat_drawing
-from tokviz.render.tokens.records import tokens_json
-from tokviz.render.viewer.drawing import Drawing, ids_drawing, text_drawing
-from tokviz.render.viewer.inspection import explanation_data
-from tokviz.render.viewer.patch import totals_of
-from tokviz.render.viewer.two_texts import against_drawing, pair_drawing
+from tokviz.picture.records import tokens_json
 from tokviz.runtime.errors import TokvizError
 from tokviz.web.messages import message_for
+from tokviz.web.viewer.chat_drawing import chat_drawing
+from tokviz.web.viewer.drawing import Drawing, ids_drawing, text_drawing
+from tokviz.web.viewer.inspection import explanation_data
+from tokviz.web.viewer.patch import totals_of
 from tokviz.web.viewer.request import DrawRequest
+from tokviz.web.viewer.two_texts import against_drawing, pair_drawing
 
 
 def drawings_for(

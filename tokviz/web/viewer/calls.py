@@ -4,26 +4,26 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from tokviz.analysis.chat.openai.models import framed
-from tokviz.analysis.info.info import info
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.features.chat.openai.models import framed
+from tokviz.features.info.details import checks_drawing, fact_rows, special_rows
+from tokviz.features.info.info import info
 from tokviz.loading import catalog
 from tokviz.loading.access import Access
 from tokviz.loading.load import default_tokenizer, load_or_error, load_with
 from tokviz.loading.resolve import Target, resolve
 from tokviz.loading.uploads.receive import store_upload
 from tokviz.loading.uploads.stored import Upload, label, remove_upload
-from tokviz.render.details import checks_drawing, fact_rows, special_rows
-from tokviz.render.viewer.command import equivalent_command
-from tokviz.render.viewer.inspection import token_facts
-from tokviz.render.viewer.patch import patch_for
-from tokviz.render.visible import visible
+from tokviz.picture.visible import visible
 from tokviz.runtime import store
 from tokviz.runtime.errors import InputError, LoadError
 from tokviz.runtime.trust import TRANSFORMERS
 from tokviz.web.http import files
 from tokviz.web.jobs.offload import offloaded
 from tokviz.web.viewer.answers import drawings_for, explanation_for
+from tokviz.web.viewer.command import equivalent_command
+from tokviz.web.viewer.inspection import token_facts
+from tokviz.web.viewer.patch import patch_for
 from tokviz.web.viewer.request import draw_request, edit_request, given, listed
 
 Answer = dict[str, Any]

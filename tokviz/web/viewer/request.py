@@ -5,9 +5,9 @@ from typing import Any, TypeVar
 
 from tokviz.core.edit import Edit
 from tokviz.core.losses import KINDS
-from tokviz.render.viewer.patch import Totals
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.settings import Settings
+from tokviz.web.viewer.patch import Totals
 
 MOST_SIDES = 6
 MODES = ("text", "chat", "ids")

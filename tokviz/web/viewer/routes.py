@@ -8,12 +8,12 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from tokviz.loading.access import Access
-from tokviz.render.viewer.packing import packed
 from tokviz.runtime.errors import LoadError
-from tokviz.runtime.options import wording
 from tokviz.runtime.settings import is_loopback
+from tokviz.runtime.wording import wording
 from tokviz.web.messages import message_for
 from tokviz.web.viewer.calls import CALLS, Call
+from tokviz.web.viewer.packing import packed
 
 _WORTH_COMPRESSING = 10_000
 

@@ -1,5 +1,5 @@
 // @ts-check
-// Puts a patch (render/viewer/patch.py) into the answer that it was made for.
+// Puts a patch (web/viewer/patch.py) into the answer that it was made for.
 
 import { CodePoints, countBelow } from "./positions.js";
 

@@ -1,0 +1,9 @@
+"""tests/browser/test_unpacking.py checks that the page reads back what is packed."""
+
+import numpy as np
+
+from tokviz.web.viewer.packing import packed
+
+
+def test_rising_positions_take_a_byte_each():
+    assert len(packed(np.arange(0, 400_000, 4))) < 100_100

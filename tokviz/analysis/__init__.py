@@ -1,1 +1,0 @@
-"""What each command works out, as a plain function."""

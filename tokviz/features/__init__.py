@@ -1,0 +1,1 @@
+"""One folder a command, with its computation, its result and its report."""

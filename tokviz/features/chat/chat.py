@@ -1,0 +1,146 @@
+"""One conversation as the model is fed it, and as it is trained on it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tokviz.core.arrays import Flags, Ints
+from tokviz.core.findings import WARNING, Finding
+from tokviz.core.notebook import Drawable
+from tokviz.core.tokens import Tokens
+from tokviz.features.chat.conversation import TOO_DEEP, read_conversation
+from tokviz.features.chat.findings import findings_of
+from tokviz.features.chat.layout import lay_out
+from tokviz.features.chat.openai.findings import request_findings
+from tokviz.features.chat.openai.framing import FORMAT_NAME, lay_out_request, request_tokens
+from tokviz.features.chat.openai.models import is_request
+from tokviz.features.chat.template import choose_template
+from tokviz.features.chat.tokens import ChatTokens
+from tokviz.loading.access import Access
+from tokviz.loading.load import Source, load_with
+from tokviz.runtime.errors import InputError
+from tokviz.runtime.workers import budgets, pool
+
+
+@dataclass(frozen=True)
+class MessageCount:
+    role: str
+    tokens: int  # With its header and its end of turn.
+    content: int
+    trained: int | None
+    tools: int = 0  # How many of its tokens are there for the tools' definitions.
+
+
+@dataclass(frozen=True, eq=False)
+class Chat(Drawable):
+    """`message_of`, `is_content`, `is_tools` and `mask` have one entry a token."""
+
+    tokens: Tokens
+    message_of: (
+        Ints  # An index into `messages`; -1 for a BOS, a default system prompt or the generation prompt.
+    )
+    is_content: Flags  # False for what the template wrote.
+    mask: Ints | None  # 1 where the model is trained; None where that cannot be derived.
+    mask_source: str | None  # `generation` for the template's own tags, or `derived`.
+    messages: list[MessageCount]
+    findings: list[Finding]
+    template_name: str
+    template: str  # Empty for OpenAI's format, which has the name `openai`.
+    limit: int | None
+    is_tools: Flags  # True for what is there only for the tools' definitions.
+    tool_tokens: int | None  # How many those are; None where they cannot be told apart.
+    estimated: bool  # The count is not by a template or a published rule. A finding says why.
+
+    @property
+    def text(self) -> str:
+        return self.tokens.text
+
+    @property
+    def ids(self) -> Ints:
+        return self.tokens.ids
+
+    @property
+    def overhead(self) -> int:
+        """How many tokens are the template's."""
+        return len(self.tokens) - int(self.is_content.sum())
+
+    @property
+    def trained(self) -> int | None:
+        return None if self.mask is None else int(self.mask.sum())
+
+    @property
+    def warned(self) -> bool:
+        return any(finding.severity == WARNING for finding in self.findings)
+
+
+def chat(
+    conversation: str | list[Any] | Mapping[str, Any],
+    tokenizer: Source,
+    *,
+    tools: list[dict[str, Any]] | None = None,
+    add_generation_prompt: bool | None = None,
+    variables: Mapping[str, Any] | None = None,
+    template: str | None = None,
+    limit: int | None = None,
+    access: Access | None = None,
+) -> Chat:
+    """`conversation` is a list of messages, an object with `messages`, or the JSON text of either.
+
+    The object may also hold `documents`, `continue_final_message`, and each of the keywords but `access`;
+    a keyword that is given wins.
+    `template` is Jinja, or the name of one of the tokenizer's templates. Without one, OpenAI's chat models
+    take a Chat Completions request.
+    """
+    settings = (access or Access.local()).settings
+    read = read_conversation(
+        conversation,
+        tools=tools,
+        add_generation_prompt=add_generation_prompt,
+        variables=variables,
+        template=template,
+        limit=limit,
+    )
+    loaded = load_with(tokenizer, access)
+    if is_request(loaded, read.template):
+        layout = lay_out_request(loaded, read)
+        placed = ChatTokens(request_tokens(loaded, layout), layout)
+        findings, name, source = request_findings(placed, read), FORMAT_NAME, ""
+    else:
+        chosen = choose_template(loaded, read.template, read.tools is not None)
+        limits = (settings.max_template_seconds, settings.max_text_bytes)
+        try:
+            layout = pool.run(budgets.templates(settings), lay_out, chosen, read, *limits)
+        except RecursionError:
+            raise InputError(TOO_DEEP) from None
+        placed = ChatTokens(loaded.encode(layout.text, add_special=False), layout)
+        findings, name, source = findings_of(placed, read, chosen), chosen.name, chosen.source
+
+    def by_message(flags: Flags | slice) -> list[int]:
+        return np.bincount(placed.message_of[flags] + 1, minlength=len(read.messages) + 1)[1:].tolist()
+
+    mask = placed.mask
+    counts = zip(
+        [message["role"] for message in read.messages],
+        by_message(slice(None)),
+        by_message(placed.is_content),
+        [None] * len(read.messages) if mask is None else by_message(mask),
+        by_message(placed.is_tools),
+        strict=True,
+    )
+    return Chat(
+        placed.tokens,
+        placed.message_of,
+        placed.is_content,
+        None if mask is None else mask.astype(np.int8),
+        None if mask is None else "generation" if layout.tagged else "derived",
+        [MessageCount(*each) for each in counts],
+        findings,
+        name,
+        source,
+        read.limit,
+        placed.is_tools,
+        None if layout.tools is None else int(placed.is_tools.sum()),
+        placed.estimated,
+    )

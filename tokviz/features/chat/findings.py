@@ -1,0 +1,225 @@
+"""What goes wrong between a conversation and the ids that a model is trained on."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from tokviz.core.findings import WARNING, Finding
+from tokviz.features.chat.control_tokens import pad_is_eos, split_control_tokens, unknown_stops
+from tokviz.features.chat.conversation import ASSISTANT_ROLES, Conversation, is_trained
+from tokviz.features.chat.layout import Reply
+from tokviz.features.chat.message_findings import message_findings, named
+from tokviz.features.chat.next_turn import prefix_rewritten
+from tokviz.features.chat.template import Template
+from tokviz.features.chat.tokens import ChatTokens
+
+_REASONING_TAG = re.compile("(?i)think|thought|reason")
+_CALL_TAG = re.compile("(?i)(tool|function).?call")
+
+
+def findings_of(chat: ChatTokens, conversation: Conversation, template: Template) -> list[Finding]:
+    """Warnings come first."""
+    found = [
+        *split_control_tokens(chat, template),
+        *_special_in_content(chat, conversation, template),
+        *message_findings(chat, conversation),
+        *_replies(chat, conversation, template),
+        *unknown_stops(chat, conversation, template),
+        *_double_bos(chat),
+        *over_limit(chat, conversation.limit),
+        *_injected(chat),
+        *pad_is_eos(chat),
+        *prefix_rewritten(chat.tokens, chat.layout.rewritten),
+    ]
+    return sorted(found, key=lambda finding: finding.severity != WARNING)
+
+
+def _special_in_content(
+    chat: ChatTokens, conversation: Conversation, template: Template
+) -> Iterator[Finding]:
+    tokens, vocab = chat.tokens, chat.tokens.tokenizer.vocab
+    suspect = tokens.is_special
+    for name in template.added:
+        if name in tokens.text:
+            suspect = suspect | (tokens.ids == vocab.id_of(name))
+    places: dict[tuple[int, str], list[int]] = {}
+    for index in np.flatnonzero(suspect & chat.is_content).tolist():
+        name, message = vocab.piece(tokens.ids[index]), int(chat.message_of[index])
+        if (
+            tokens.ids[index] == vocab.unknown_id
+            and name not in tokens.text[tokens.starts[index] : tokens.ends[index]]
+        ):
+            continue
+        places.setdefault((message, name), []).append(index)
+    for (message, name), indexes in places.items():
+        cause = "is read as a control token, not as text. Remove it or spell it otherwise."
+        # An assistant is meant to write `<think>` or `<tool_call>`, but not what frames a turn.
+        if conversation.messages[message]["role"] in ASSISTANT_ROLES:
+            if _REASONING_TAG.search(name):
+                in_turn = (chat.message_of == message) & (tokens.ids == tokens.ids[indexes[0]])
+                if name not in chat.layout.frame or chat.is_content[in_turn].all():
+                    continue
+                cause = (
+                    "is a control token that the template has written there already. "
+                    "Move the reasoning from the content to reasoning_content."
+                )
+            elif name not in chat.layout.frame and (name not in template.special or _CALL_TAG.search(name)):
+                continue
+        yield Finding.of("special_in_content", f"{name} in {named(message)} {cause}", indexes)
+
+
+def _replies(chat: ChatTokens, conversation: Conversation, template: Template) -> Iterator[Finding]:
+    if chat.no_mask:
+        yield Finding.of(
+            "unknown_mask",
+            f"The training mask cannot be derived: {chat.no_mask}. "
+            "Put {% generation %} and {% endgeneration %} around the replies in the template.",
+        )
+        return
+    if not any(first < end for first, end in chat.replies):
+        yield _nothing_trained(conversation)
+        return
+    replies = chat.layout.replies
+    for place, (reply, (first, end)) in enumerate(zip(replies, chat.replies, strict=True)):
+        # A template may cut one reply into several `{% generation %}` blocks.
+        opens = place == 0 or replies[place - 1].message != reply.message
+        closes = place + 1 == len(replies) or replies[place + 1].message != reply.message
+        if opens and first < end and chat.tokens.starts[first] < reply.start:
+            yield from _boundary_merge(chat, reply, first)
+        left_open = conversation.continue_final_message and reply.end == len(chat.layout.text)
+        if closes and not reply.stops and not left_open:
+            yield _missing_stop(chat, template, reply, first, end)
+
+
+def _boundary_merge(chat: ChatTokens, reply: Reply, index: int) -> Iterator[Finding]:
+    layout, text = chat.layout, chat.layout.text
+    start, end = int(chat.tokens.starts[index]), int(chat.tokens.ends[index])
+    of_header, of_reply = text[start : reply.start], text[reply.start : end]
+    # Mistral writes a space before `{% generation %}`, and none at the end of a prompt.
+    in_prompt = layout.prompt.endswith(" ") or any(at <= start < until for at, until in layout.contents)
+    if layout.tagged and not of_header.strip(" ") and not in_prompt:
+        return
+    effect = "so training and inference see different prompts"
+    if layout.traced and not chat.is_content[index]:
+        header = text[max(reply.start - 40, 0) : reply.start].split()[-1:]
+        thinks = bool(header and _REASONING_TAG.search(header[0]))
+        yield Finding.of(
+            "boundary_merge",
+            f"In {named(reply.message)}, one token holds both the last {of_header!r} of the generation "
+            f"prompt and the {of_reply!r} that the template writes next, {effect}. "
+            + (
+                "The reasoning block is empty. Give the reply reasoning_content, or turn thinking off "
+                "(enable_thinking=false in many templates) in training and at inference."
+                if thinks
+                else f"Change the template so that its generation prompt takes in the {of_reply!r}."
+            ),
+            [index],
+            harmless=thinks,
+        )
+        return
+    words_start = reply.start == next((at for at, until in layout.contents if until > reply.start), None)
+    if words_start and of_reply[:1].isspace():
+        remedy = "Strip white space from the start of the reply, or end the header in a special token."
+    elif of_header.endswith(" "):
+        remedy = "Take the space off the end of the prompt, and let the reply begin with it."
+    else:
+        remedy = "End the generation prompt in a line end or a special token."
+    yield Finding.of(
+        "boundary_merge",
+        f"One token holds both the last {of_header!r} of the header and the first {of_reply!r} of "
+        f"{named(reply.message)}, {effect}. {remedy}",
+        [index],
+    )
+
+
+def _missing_stop(chat: ChatTokens, template: Template, reply: Reply, first: int, end: int) -> Finding:
+    following = chat.tokens.ids[end : end + 1].tolist()
+    if following and following[0] in template.stop_ids:  # GLM stops at the next turn's header.
+        stop = chat.tokens.tokenizer.vocab.piece(following[0])
+        remedy = f"The {stop} that follows is a stop: take it into {{% generation %}}, or into your labels."
+    else:
+        inside = ", inside {% generation %}" * chat.layout.tagged
+        remedy = f"Make the template end each reply with eos_token{inside}."
+    return Finding.of(
+        "missing_end_of_turn",
+        f"No end-of-turn token is trained after {named(reply.message)}, so the model "
+        f"does not learn to stop. {remedy}",
+        range(max(first, end - 1), end),
+    )
+
+
+def _nothing_trained(conversation: Conversation) -> Finding:
+    continues = bool(conversation.continue_final_message)
+    closed = conversation.messages[:-1] if continues else conversation.messages
+    replies = [message for message in closed if message["role"] in ASSISTANT_ROLES]
+    prompting = conversation.add_generation_prompt or continues
+    cause = "No token is the assistant's"
+    if any(map(is_trained, replies)):
+        prompting, remedy = (
+            False,
+            "Use a template that writes the replies, in {% generation %} if it has one.",
+        )
+    elif prompting:
+        remedy = "As a prompt, that is as it should be."
+    elif replies:
+        remedy = "Give one of them the weight 1."
+    else:
+        remedy = "Add a message with the role assistant."
+    if replies and not any(map(is_trained, replies)):
+        cause = "Every reply has the weight 0"
+    return Finding.of(
+        "no_assistant_tokens", f"{cause}, so there is nothing to learn. {remedy}", harmless=prompting
+    )
+
+
+def _double_bos(chat: ChatTokens) -> Iterator[Finding]:
+    tokenizer, opening = chat.tokens.tokenizer, chat.tokens.ids[:2].tolist()
+    added = tokenizer.added_specials[0][-1:]
+    bos = tokenizer.vocab.id_of(tokenizer.profile.roles.get("bos_token", ""))
+    if len(opening) == 2 and opening[0] == opening[1] and opening[0] in (bos, *added):
+        yield Finding.of(
+            "double_bos",
+            f"The ids start with {tokenizer.vocab.piece(opening[0])} twice. "
+            "Remove one from the template or from the first message.",
+            (0, 1),
+        )
+    elif added and opening[:1] == added:
+        yield Finding.of(
+            "double_bos",
+            f"The text already starts with {tokenizer.vocab.piece(opening[0])}, and tokenizing it again "
+            "with the defaults would add a second. Pass add_special_tokens=False.",
+            (0,),
+            harmless=True,
+        )
+
+
+def over_limit(chat: ChatTokens, limit: int | None) -> Iterator[Finding]:
+    if limit is not None and len(chat.tokens) > limit:
+        lost = int(chat.mask[limit:].sum()) if chat.mask is not None and chat.mask.any() else None
+        yield replace(
+            cut_at_limit(len(chat.tokens), limit, lost), tokens=tuple(range(limit, len(chat.tokens)))
+        )
+
+
+def cut_at_limit(count: int, limit: int, of_replies: int | None) -> Finding:
+    """Only a note where it is known that no reply loses a token."""
+    whose = "" if of_replies is None else f", {of_replies or 'none'} of them the assistant's"
+    return Finding.of(
+        "over_limit",
+        f"A limit of {limit:,} cuts {count - limit:,} of {count:,} tokens{whose}. "
+        "Raise the limit, or shorten the text.",
+        harmless=of_replies == 0,
+    )
+
+
+def _injected(chat: ChatTokens) -> Iterator[Finding]:
+    if span := chat.layout.injected:
+        words = " ".join(chat.layout.text[slice(*span)].split())
+        yield Finding.of(
+            "injected_text",
+            f"The template adds text of its own: “{words[:120]}{'…' * (len(words) > 120)}”. "
+            "Keep it at inference too, or replace it with a system message or another template.",
+            range(*chat.ranges([span])[0]),
+        )

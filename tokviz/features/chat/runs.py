@@ -1,0 +1,184 @@
+"""Where a conversation's own words lie in the text that a template made of it.
+
+Searching for the words goes wrong when they occur twice, or are trimmed. So the template also renders a
+probe, in which a numbered marker stands for each run of words. What lies between the markers is the
+template's own text, and it counts only if, with the words put back, it spells the real text exactly.
+"""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from tokviz.features.chat.conversation import ASSISTANT_ROLES, Message, is_text_part
+
+# Digits come through upper, tojson and escaping unchanged.
+_NONCE = "918273645500"
+MARKER = re.compile(rf"{_NONCE}(\d{{7}})")
+TAG = re.compile(r"<[^<>\s'\"\\]{1,40}>|\[/?[A-Z_]{2,40}\]")
+ATOM = re.compile(rf"{TAG.pattern}|\w+|.", re.DOTALL)
+_SPACE = re.compile(r"\s*")
+REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
+_ENDS_REASONING = re.compile(r"/.*(think|thought|reason)", re.IGNORECASE)
+
+# Which empty texts get a marker. Templates may treat an empty text apart, so each is tried in turn.
+# The last is for one that writes a line end before a text only if there is a text.
+BLANKS = ALL_BLANKS, BLANKS_WITHOUT_CALLS, NO_BLANKS, UNSPACED_BLANKS = range(4)
+
+
+def marker(number: int) -> str:
+    return f"{_NONCE}{number:07}"
+
+
+class Run(NamedTuple):
+    """Words that a template passes on whole. It may trim the white space on either side."""
+
+    message: int
+    kind: str  # text, reasoning, name (of a tool call), argument, or arguments (all in one JSON string)
+    lead: str
+    words: str
+    trail: str
+    tags_before: str = ""
+    tags_after: str = ""
+
+
+class Probe:
+    """The messages with a marker for each run or, if `wrapped`, with the run between two markers.
+
+    Texts are cut into runs at the `tags` that the template knows, since it may cut them there itself.
+    """
+
+    def __init__(self, messages: list[Message], tags: re.Pattern[str], blanks: int, wrapped: bool) -> None:
+        self.runs: list[Run] = []
+        self.wrapped = wrapped
+        self._tags, self.blanks = tags, blanks
+        self.messages = [self._message(index, message) for index, message in enumerate(messages)]
+
+    def _message(self, index: int, message: Message) -> Message:
+        marked, content = dict(message), message.get("content")
+        calls = message.get("tool_calls")
+        blank = self.blanks != NO_BLANKS and not (calls and self.blanks == BLANKS_WITHOUT_CALLS)
+        for key in REASONING_KEYS:
+            if isinstance(message.get(key), str):
+                marked[key] = self._whole(index, "reasoning", message[key])
+        if content and isinstance(content, list):
+            marked["content"] = [
+                part | {"text": self._text(index, part["text"], blank)} if is_text_part(part) else part
+                for part in content
+            ]
+        elif content or blank:
+            marked["content"] = self._text(index, content or "", blank)
+        if calls:
+            marked["tool_calls"] = [self._call(index, call) for call in calls]
+        return marked
+
+    def _call(self, index: int, call: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(call.get("function"), dict):
+            return call | {"function": self._call(index, call["function"])}
+        arguments = call.get("arguments")
+        encoded = isinstance(arguments, str) and arguments.lstrip().startswith("{")
+        kinds = {"name": "name", "arguments": "arguments" if encoded else "argument"}
+        return {
+            key: self._values(index, kinds[key], each) if key in kinds else each for key, each in call.items()
+        }
+
+    def _values(self, index: int, kind: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._values(index, kind, each) for key, each in value.items()}
+        if isinstance(value, list):
+            return [self._values(index, kind, each) for each in value]
+        return self._whole(index, kind, value) if isinstance(value, str) else value
+
+    def _whole(self, index: int, kind: str, text: str) -> str:
+        return self._run(index, kind, text) if text.strip() else text
+
+    def _text(self, index: int, text: str, blank: bool) -> str:
+        *pieces, last = self._tags.split(text)
+        marked = tags = ""
+        for piece, tag in zip(pieces[::2], pieces[1::2], strict=True):
+            if piece.strip():
+                kind = "reasoning" if _ENDS_REASONING.search(tag) else "text"
+                marked += tags + self._run(index, kind, piece, tags)
+                tags = tag
+            else:
+                tags += piece + tag
+        if blank or last.strip():
+            return marked + tags + self._run(index, "text", last, tags)
+        if marked:
+            self.runs[-1] = self.runs[-1]._replace(tags_after=tags + last)
+        return marked + tags + last
+
+    def _run(self, index: int, kind: str, text: str, tags_before: str = "") -> str:
+        words, mark = text.strip(), marker(len(self.runs))
+        lead = len(text) - len(text.lstrip()) if words else 0
+        self.runs.append(Run(index, kind, text[:lead], words, text[lead + len(words) :], tags_before))
+        return mark + words + mark if self.wrapped else mark
+
+
+@dataclass(frozen=True)
+class Skeleton:
+    """A rendered probe: `gaps[k]` is the template's text before run `order[k]`, and one gap ends it."""
+
+    gaps: list[str]
+    order: list[int]
+    written: list[str] | None  # From a wrapped probe: each run's words as the template wrote them.
+
+
+def skeleton_of(rendered: str, probe: Probe) -> Skeleton | None:
+    parts = MARKER.split(rendered)
+    gaps, order = parts[::2], list(map(int, parts[1::2]))
+    if order and max(order) >= len(probe.runs):
+        return None
+    written = None
+    if probe.wrapped:
+        if order[::2] != order[1::2]:
+            return None
+        gaps, order, written = gaps[::2], order[::2], gaps[1::2]
+    if probe.blanks == UNSPACED_BLANKS:
+        for place, number in enumerate(order):
+            if (
+                not probe.runs[number].words
+                and probe.messages[probe.runs[number].message]["role"] in ASSISTANT_ROLES
+            ):
+                gaps[place] = gaps[place].rstrip()
+    return Skeleton(gaps, order, written)
+
+
+def fit(text: str, skeleton: Skeleton, runs: list[Run]) -> list[int] | None:
+    """Where each gap starts in the text, or None if the skeleton does not spell it."""
+    gaps = skeleton.gaps
+    if not text.startswith(gaps[0]):
+        return None
+    starts = [0]
+    for place, number in enumerate(skeleton.order):
+        written = skeleton.written[place] if skeleton.written else None
+        start, run, gap = starts[-1] + len(gaps[place]), runs[number], gaps[place + 1]
+        end = _end_of_run(text, start, run, written, gap)
+        if end is None and written:  # The markers kept the template from trimming after it removed a word.
+            end = _end_of_run(text, start, run, written.strip(), gap)
+        if end is None:
+            return None
+        starts.append(end)
+    return starts if starts[-1] + len(gaps[-1]) == len(text) else None
+
+
+def _end_of_run(text: str, start: int, run: Run, written: str | None, gap: str) -> int | None:
+    words = run.words if written is None else written
+    at = start + min(_spaces(text, start), len(run.lead)) if run.lead else start
+    if text.startswith(words, at):
+        end = at + len(words)
+        if run.trail:
+            end += max(min(_spaces(text, end) - _spaces(gap, 0), len(run.trail)), 0)
+        if text.startswith(gap, end):
+            return end
+    escaped = _in_json(run.lead) + (_in_json(run.words) if written is None else written) + _in_json(run.trail)
+    return start + len(escaped) if text.startswith(escaped + gap, start) else None
+
+
+def _spaces(text: str, start: int) -> int:
+    found = _SPACE.match(text, start)
+    return found.end() - start if found else 0
+
+
+def _in_json(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)[1:-1]

@@ -1,0 +1,322 @@
+"""A chat template: choosing one, and rendering it with transformers. Render only inside a worker."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from tokviz.backends.transformers import IMPORT_LOCK
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.features.chat import adapting
+from tokviz.features.chat.conversation import Conversation, Message, role_meant
+from tokviz.features.chat.openai.models import why_no_chats
+from tokviz.features.chat.runs import MARKER, TAG, marker
+from tokviz.runtime.errors import InputError, Unsupported
+from tokviz.runtime.wording import option
+from tokviz.runtime.workers.process import Step, begin_step, is_worker
+
+Span = tuple[int, int]
+
+_RUNAWAY = "The template did not finish. {cause} Look in it for a loop that never ends."
+_GENERATION = re.compile(r"\{%[-+]?\s*generation\s*[-+]?%\}")
+_TESTS_FOR_NULL = re.compile(r"content['\"]?\]?\s+is\s+none")
+_SPELLING = re.compile(r"""[\s'"]""")
+_PRINTED_PART = re.compile(rf"""text['"]:\s*['"]{MARKER.pattern}""")
+
+# Spelled as only control tokens are. `[INST]`, `<think>` and `<tools>` are plain text in many models.
+_CONTROL_MARKER = re.compile(r"<[|｜][\w▁/]+[|｜]?>|<\w+\|>|<(?:start|end)_of_\w+>|</s>")
+# Zephyr, Tülu and Falcon 3 were trained with these as text.
+ROLE_MARKER = re.compile(r"<\|(system|user|assistant)\|>")
+
+
+class NoTemplate(Unsupported):
+    """The tokenizer has no chat template, and none was given."""
+
+
+class NoChats(NoTemplate):
+    """It is one of OpenAI's, and the message says what to choose instead."""
+
+
+@dataclass(frozen=True)
+class Template:
+    """All that a worker needs in order to render: no tokenizer has to be sent."""
+
+    name: str  # `custom` for one that the user gave.
+    source: str
+    roles: tuple[tuple[str, str], ...]
+    special: frozenset[str]  # The names of the tokenizer's special tokens.
+    added: frozenset[str]  # Its other added tokens that the template writes, such as `<think>`.
+    control_ids: frozenset[int] = frozenset()  # Of both.
+    stop_ids: frozenset[int] = frozenset()  # The model's where a file states them, or else that of the EOS.
+    fragile: tuple[str, ...] = ()  # The template's markers that the tokenizer does not always keep whole.
+
+
+def choose_template(tokenizer: Tokenizer, wanted: str | None, has_tools: bool = False) -> Template:
+    """`wanted` is a name or Jinja. Without it, the choice is that of `apply_chat_template`."""
+    named = tokenizer.profile.chat_templates
+    if wanted is None and not named:
+        if why := why_no_chats(tokenizer):
+            raise NoChats(f"{why}, or supply a template with {option('template')}.")
+        raise NoTemplate(
+            f"{tokenizer.source} has no chat template. Supply one with {option('template')}, "
+            "or choose the model's instruct version."
+        )
+    name = wanted or ("tool_use" if has_tools and "tool_use" in named else "default")
+    if name not in named and "{{" not in name and "{%" not in name:
+        others = f"Name one of {', '.join(sorted(named))}, or give" if named else "Give"
+        raise InputError(
+            f"{tokenizer.source} has no template named {name[:60]!r}. {others} a Jinja template."
+        )
+    source, vocab = named.get(name, name), tokenizer.vocab
+    roles = tokenizer.profile.roles
+    special = frozenset(map(vocab.piece, vocab.special_ids))
+    markers = {*TAG.findall(source), *(token for role, token in roles.items() if role in source)}
+    added = frozenset(each for each in markers - special if vocab.id_of(each) in vocab.added_ids)
+    eos = vocab.id_of(roles.get("eos_token", ""))
+    return Template(
+        name if name in named else "custom",
+        source,
+        tuple(roles.items()),
+        special,
+        added,
+        vocab.special_ids | {token_id for token_id in map(vocab.id_of, added) if token_id is not None},
+        frozenset(tokenizer.profile.stop_ids or ([] if eos is None else [eos])),
+        _fragile(tokenizer, sorted(markers & special | added | set(_CONTROL_MARKER.findall(source)))),
+    )
+
+
+def _fragile(tokenizer: Tokenizer, markers: list[str]) -> tuple[str, ...]:
+    """A token that is `normalized` or `single_word` may be matched alone, and not between two letters."""
+    try:
+        encoded = tokenizer.batch_ids([f"a{each}a" for each in markers]) if markers else []
+    except InputError:
+        return tuple(markers)
+    return tuple(
+        each for each, ids in zip(markers, encoded, strict=True) if tokenizer.vocab.id_of(each) not in ids
+    )
+
+
+@cache
+def transformers_renderer() -> Callable[..., Any]:
+    if is_worker():  # Or each one says that PyTorch is missing.
+        os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    with IMPORT_LOCK:
+        from transformers.utils.chat_template_utils import render_jinja_template
+
+    return render_jinja_template
+
+
+def begin_rendering(seconds: float | None, row: int | None = None) -> None:
+    """In a worker: start the template's clock, against which the renderer's import does not count."""
+    transformers_renderer()
+    begin_step(Step(seconds, _RUNAWAY, row))
+
+
+@dataclass(frozen=True)
+class Rendered:
+    text: str
+    messages: list[Message]  # As the template was given them.
+    generated: list[Span] | None  # The template's `{% generation %}` blocks, if it has the tag.
+    adapted: list[adapting.Adapted] = field(default_factory=list)
+
+
+class Renderer:
+    """One template with one set of variables."""
+
+    def __init__(self, template: Template, variables: Mapping[str, Any]) -> None:
+        self.source = template.source
+        self._variables = dict(template.roles) | dict(variables)
+        self.has_documents = bool(variables.get("documents"))
+        self._tagged = bool(_GENERATION.search(self.source))
+        self._tests_for_null = bool(_TESTS_FOR_NULL.search(self.source))
+        self.takes_parts = cache(self._takes_parts)
+        self.writes_part = cache(self._writes_part)
+        self.needs_parts = cache(self._needs_parts)
+        self.knows_role = cache(self._knows_role)
+        self._has_two_forms = cache(self._probe_two_forms)
+
+    def render(self, conversation: Conversation) -> Rendered:
+        """What `apply_chat_template` gives. The messages are adapted only where it would fail."""
+        messages = self._with_parts_joined(conversation)
+        try:
+            return self._first_accepted(conversation, messages)
+        except BrokenTemplate:
+            raise
+        except InputError:
+            if parsed := self._with_arguments(conversation, messages, adapting.as_object):
+                return parsed
+            if self._with_arguments(conversation, messages, adapting.as_string):
+                raise InputError(
+                    "The template takes a tool call's arguments only as a JSON string, and fails on an "
+                    "object. Encode them with json.dumps, or use another template."
+                ) from None
+            raise
+
+    def writes_objects_otherwise(self, conversation: Conversation, rendered: Rendered) -> bool:
+        """Whether parsing the arguments changes more than the JSON's spelling, as with `f{{"a": 1}}`."""
+        if not self._has_two_forms():
+            return False
+        parsed = adapting.with_arguments(rendered.messages, adapting.as_object)
+        return _differ(rendered.text, self.attempt_as(conversation, parsed))
+
+    def _probe_two_forms(self) -> bool:
+        function = {"name": "f", "arguments": {"a": "b"}}
+        call = {"id": "123456789", "type": "function", "function": function}
+        messages: list[Message] = [
+            {"role": "user", "content": "a"},
+            {"role": "assistant", "content": "", "tool_calls": [call]},
+        ]
+        return _differ(
+            self.attempt(adapting.with_arguments(messages, adapting.as_string)), self.attempt(messages)
+        )
+
+    def _with_arguments(
+        self, conversation: Conversation, messages: list[Message], convert: Callable[[Any], Any]
+    ) -> Rendered | None:
+        converted = adapting.with_arguments(messages, convert)
+        try:
+            return None if converted == messages else self._first_accepted(conversation, converted)
+        except InputError:
+            return None
+
+    def _first_accepted(self, conversation: Conversation, messages: list[Message]) -> Rendered:
+        errors = []
+        for attempt in adapting.with_content(messages, self._tests_for_null):
+            try:
+                text, generated = self._run(
+                    attempt, **_settings(conversation), return_assistant_tokens_mask=self._tagged
+                )
+            except InputError as error:
+                errors.append(error)
+            else:
+                # The blocks were measured before the text was cut at the end of an open message.
+                blocks = (
+                    [(start, min(end, len(text))) for start, end in generated[0]] if self._tagged else None
+                )
+                return Rendered(text, attempt, blocks, list(adapting.changes(conversation.messages, attempt)))
+        raise errors[min(1, len(errors) - 1)]  # The first attempt's complaint is only about the null.
+
+    def attempt(self, messages: list[Message], tools: Any = None, prompt: bool = False) -> str | None:
+        """The text of a probe, or None if the template refuses it."""
+        return self._attempt(messages, tools=tools, add_generation_prompt=prompt)
+
+    def attempt_as(self, conversation: Conversation, messages: list[Message], **changes: Any) -> str | None:
+        """The same for a probe with the conversation's own settings, or with some of them changed."""
+        return self._attempt(messages, **_settings(conversation) | changes)
+
+    def bare(self, messages: list[Message]) -> str | None:
+        """The same without tools or documents."""
+        return self._attempt(messages, documents=None)
+
+    def _attempt(self, messages: list[Message], **settings: Any) -> str | None:
+        try:
+            return self._run(messages, **settings)[0]
+        except BrokenTemplate:
+            raise
+        except InputError:
+            return None
+
+    def _run(self, messages: list[Message], **settings: Any) -> tuple[str, Any]:
+        try:
+            (text,), generated = transformers_renderer()(
+                [messages], chat_template=self.source, **self._variables | settings
+            )
+        except MemoryError:
+            raise
+        except Exception as error:
+            raise _explained(error) from None
+        return text, generated
+
+    def _with_parts_joined(self, conversation: Conversation) -> list[Message]:
+        messages = conversation.messages
+        joined = [
+            adapting.with_parts_joined(each)
+            if isinstance(each.get("content"), list) and not self.takes_parts(each["role"])
+            else each
+            for each in messages
+        ]
+        # A template may refuse the probe for its roles, and still read these parts.
+        unsure = any(
+            each is not same and self.takes_parts(each["role"]) is None
+            for each, same in zip(messages, joined, strict=True)
+        )
+        text = self.attempt_as(conversation, messages) if unsure else None
+        return messages if text is not None and text == self.attempt_as(conversation, joined) else joined
+
+    def _takes_parts(self, role: str) -> bool | None:
+        """A template for strings fails on a list, leaves it out, or prints it as Python would."""
+        text = self._with_one(role, [{"type": "text", "text": marker(0)}])
+        if text is None:
+            return None if self._with_one(role, "a") is None else False
+        return marker(0) in text and not _PRINTED_PART.search(text)
+
+    def _needs_parts(self, role: str) -> bool:
+        return bool(self.takes_parts(role)) and marker(0) not in (self._with_one(role, marker(0)) or "")
+
+    def _writes_part(self, role: str, kind: str, typed: bool) -> bool:
+        """Whether a part that is not text, such as an image, leaves a trace."""
+        words = {"type": "text", "text": "a"}
+        with_part = self._with_one(role, [{kind: "b"} | ({"type": kind} if typed else {}), words])
+        return bool(self.takes_parts(role)) and with_part != self._with_one(role, [words])
+
+    def _knows_role(self, role: str) -> bool:
+        """Whether it names an unusual role, or writes it as it writes the usual one."""
+        if f"'{role}'" in self.source or f'"{role}"' in self.source:
+            return True
+        meant = role_meant(role)
+        return meant is not None and self._with_one(meant, "a") == self._with_one(meant, "a", spelled=role)
+
+    def _with_one(self, role: str, content: Any, spelled: str = "") -> str | None:
+        """The shortest usual conversation in which `role` says `content`."""
+        roles = {"system": ["system", "user"], "user": ["user"], "assistant": ["user", "assistant"]}
+        order = roles.get(role, ["user", "assistant", role])
+        for filler in ("a", [{"type": "text", "text": "a"}]):
+            text = self.attempt(
+                [
+                    {"role": spelled or role, "content": content}
+                    if each == role
+                    else {"role": each, "content": filler}
+                    for each in order
+                ]
+            )
+            if text is not None:
+                return text
+        return None
+
+
+class BrokenTemplate(InputError):
+    """The template is not Jinja, so no conversation can be rendered."""
+
+
+def _differ(one: str | None, other: str | None) -> bool:
+    """A template for strings prints an object as Python does, so quotes do not count, nor does spacing."""
+    return one is not None and other is not None and _SPELLING.sub("", one) != _SPELLING.sub("", other)
+
+
+def _settings(conversation: Conversation) -> dict[str, Any]:
+    return {
+        "tools": conversation.tools,
+        "add_generation_prompt": bool(conversation.add_generation_prompt),
+        "continue_final_message": conversation.continue_final_message,
+    }
+
+
+def _explained(error: Exception) -> InputError:
+    from jinja2 import TemplateError, TemplateSyntaxError
+
+    words = str(error.message if isinstance(error, TemplateError) else error)[:500]
+    cause = words.rstrip(".") or type(error).__name__
+    if isinstance(error, TemplateSyntaxError):
+        return BrokenTemplate(f"The template has a mistake on line {error.lineno}: {cause}. Mend it there.")
+    if type(error) is TemplateError:  # Only `raise_exception` raises the base class.
+        return InputError(f"The template refuses this conversation: {words}")
+    if words.startswith("continue_final_message is set"):  # transformers goes on to print the whole text.
+        return InputError(
+            "The last message cannot be continued: it lacks the text to continue, or the template does not "
+            "write that text. Change the message, or turn continue_final_message off."
+        )
+    return InputError(
+        f"The template failed on this conversation: {cause}. Change the messages or the template."
+    )

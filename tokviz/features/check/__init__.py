@@ -1,0 +1,1 @@
+"""Does a text come back from its ids?"""

@@ -1,0 +1,167 @@
+"""The round trip: does a text come back from encode and decode?"""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tokviz.core.arrays import code_points, indexes_in, text_of
+from tokviz.core.notebook import Drawable
+from tokviz.core.probes import PROBES
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.core.tokens import Tokens
+from tokviz.features.compare.compare import first_difference
+from tokviz.features.compare.each_tokenizer import Failed, Sources, Step, for_each_tokenizer
+from tokviz.loading.access import Access
+from tokviz.loading.catalog import local_sources
+from tokviz.runtime.errors import InputError
+from tokviz.runtime.progress import Report, silent
+from tokviz.runtime.wording import is_offered, option
+
+OWN_TEXT = "Text"
+_CONTEXT = 20  # Characters kept on each side of a first difference.
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Around a first difference: what both sides share before it, then how each goes on."""
+
+    probe: str
+    before: str
+    written: str
+    came_back: str
+
+
+@dataclass(frozen=True)
+class Trip:
+    """One tokenizer on one text."""
+
+    probe: str
+    count: int
+    exact: bool
+    unknown_ratio: float
+    first_difference: int | None
+    excerpt: Excerpt | None
+    losses: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """One tokenizer on all the texts. The first difference is that of the first text with a loss."""
+
+    tokenizer: str
+    count: int
+    exact: bool
+    unknown_ratio: float
+    first_difference: int | None
+    excerpt: Excerpt | None
+    losses: dict[str, int]
+    algorithm: str
+    library: str
+    byte_tokens: int
+    unknown_token: str | None
+    unknown_id: int | None
+    missing_characters: str  # Even alone, each becomes the unknown token or vanishes.
+    changed_characters: str  # Even alone, each comes back as something else.
+    probes: list[Trip]
+
+
+@dataclass(frozen=True)
+class RoundTrips(Drawable):
+    texts: Mapping[str, str] = field(repr=False)  # By the name of the probe, or under OWN_TEXT.
+    rows: list[Verdict | Failed]
+
+    @property
+    def exact(self) -> bool:
+        return all(isinstance(row, Verdict) and row.exact for row in self.rows)
+
+
+def check(
+    sources: Sources,
+    text: str | None = None,
+    *,
+    add_special: bool = True,
+    parse_special: bool = True,
+    access: Access | None = None,
+    report: Report = silent,
+) -> RoundTrips:
+    """What each tokenizer loses of the text, or else of the built-in probes."""
+    texts = dict(PROBES) if text is None else {OWN_TEXT: text}
+
+    def verdict(tokenizer: Tokenizer, _: Step) -> Verdict:
+        encode = tokenizer.on_library.encode
+        tokens = {name: encode(each, add_special, parse_special) for name, each in texts.items()}
+        return _verdict(tokenizer, tokens)
+
+    return RoundTrips(texts, for_each_tokenizer(sources, access, verdict, report))
+
+
+def all_models(access: Access) -> list[str]:
+    """The sources that `check --all` covers."""
+    if sources := local_sources(access):
+        return sources
+    elsewhere = f", or name another with {option('models')}" if is_offered("models") else ""
+    raise InputError(f"The models folder holds no tokenizer. Put one there{elsewhere}.")
+
+
+def _verdict(tokenizer: Tokenizer, tokens: dict[str, Tokens]) -> Verdict:
+    trips = [_trip(name, each) for name, each in tokens.items()]
+    first = next((trip for trip in trips if not trip.exact), trips[0])
+    own_count = sum(len(each.text_ids) for each in tokens.values())
+    missing, changed = _unrepresentable(tokenizer, "".join(map(_lost_characters, tokens.values())))
+    unknown_id = _unknown_id(tokenizer)
+    return Verdict(
+        tokenizer=tokenizer.source,
+        count=sum(trip.count for trip in trips),
+        exact=first.exact,
+        unknown_ratio=sum(each.unknown_count for each in tokens.values()) / max(own_count, 1),
+        first_difference=first.first_difference,
+        excerpt=first.excerpt,
+        losses=dict(sum((Counter(trip.losses) for trip in trips), Counter())),
+        algorithm=tokenizer.backend.algorithm,
+        library=tokenizer.backend.library,
+        byte_tokens=len(tokenizer.vocab.byte_ids),
+        unknown_token=None if unknown_id is None else tokenizer.vocab.piece(unknown_id),
+        unknown_id=unknown_id,
+        missing_characters=missing,
+        changed_characters=changed,
+        probes=trips,
+    )
+
+
+def _trip(name: str, tokens: Tokens) -> Trip:
+    at = first_difference(tokens)
+    excerpt = None
+    if at is not None:
+        after = slice(at, at + _CONTEXT)
+        excerpt = Excerpt(
+            name, tokens.text[max(at - _CONTEXT, 0) : at], tokens.text[after], tokens.decoded[after]
+        )
+    return Trip(name, len(tokens), tokens.exact, tokens.unknown_ratio, at, excerpt, tokens.losses.counts())
+
+
+def _unknown_id(tokenizer: Tokenizer) -> int | None:
+    """The id that the model emits, or else the one that its configuration names."""
+    vocab = tokenizer.vocab
+    if vocab.unknown_id is not None:
+        return vocab.unknown_id
+    named = tokenizer.profile.roles.get("unk_token")
+    return vocab.id_of(named) if named else None
+
+
+def _lost_characters(tokens: Tokens) -> str:
+    return text_of(np.unique(code_points(tokens.text)[indexes_in(tokens.losses.starts, tokens.losses.ends)]))
+
+
+def _unrepresentable(tokenizer: Tokenizer, suspects: str) -> tuple[str, str]:
+    """Each is tried alone, since one bad character can take a whole word with it."""
+    missing, changed = [], []
+    for alone in tokenizer.encode_batch(sorted(set(suspects) - {" "}), add_special=False):
+        character = alone.text
+        vanished = not alone.decoded.strip() and not character.isspace()
+        if vanished or tokenizer.vocab.unknown_id in alone.ids.tolist():
+            missing.append(character)
+        elif character not in alone.decoded:
+            changed.append(character)
+    return "".join(missing), "".join(changed)

@@ -1,0 +1,227 @@
+"""Ids back to text, with whatever is not text marked."""
+
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from tokviz.core.arrays import Flags, Ints, code_points, running_total, shared_prefix
+from tokviz.core.findings import WARNING, Finding
+from tokviz.core.notebook import Drawable
+from tokviz.core.segments import Segments, segments_of
+from tokviz.core.spelling import decoded_bytes, joining_spaces, spell, stripped_spaces
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.core.vocab import Vocab
+from tokviz.corpus.tokenized import IGNORED
+from tokviz.features.decode.batch_labels import batch_findings, checked_rows, objective_notes
+from tokviz.features.decode.given_ids import given_ids
+from tokviz.features.decode.pasted_ids import read_ids
+from tokviz.features.labels.labels import CheckedRow
+from tokviz.loading.access import Access
+from tokviz.loading.load import Source, load_with
+from tokviz.runtime.lazy import lazy
+
+MASKED = IGNORED
+_SHOWN_BYTE = len(r"\xf0")
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A span of `shown` that stands in for something other than text."""
+
+    start: int
+    end: int
+    kind: str  # masked, invalid or bytes
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    ids: Ints
+    text: str  # What the ids in the vocabulary decode to; bytes that form no character are U+FFFD.
+    shown: str  # The same with `[masked ×3]`, `[no id 99999]` and `\xf0` in their places.
+    starts: Ints  # Each id's span in `shown`. A run of masked ids shares one.
+    ends: Ints
+    marks: list[Mark]
+    invalid: list[int]  # The ids outside the vocabulary, each once.
+    # What to type, and whether to add special tokens, to get as near to these ids as a text can.
+    input_text: str
+    add_special: bool
+    other_ids: Ints | None  # What that gives, if not `ids`. A row with holes is not judged.
+    special: Flags  # Which of the ids are special tokens.
+    # The rest is known only where there are labels.
+    objective: str | None = None  # causal, masked_lm, seq2seq, token_classes or row_classes
+    mask: Ints | None = None  # 1 for each token that has a label.
+    padding: int | None = None  # How many of the ids are padding.
+    target: str | None = None  # What an encoder-decoder model's labels spell.
+    findings: list[Finding] = field(default_factory=list)
+
+    @lazy
+    def segments(self) -> Segments:
+        return segments_of(self.shown, self.starts, self.ends)
+
+
+@dataclass(frozen=True)
+class Decoded(Drawable):
+    tokenizer: str
+    rows: list[Row]
+    notes: list[str]  # What a reader should know, a sentence or two each.
+    error: str | None  # Names the ids outside the vocabulary.
+    # One of a kind for the whole batch. Their `tokens` count through the rows, one after another.
+    findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def labelled(self) -> bool:
+        return any(row.objective for row in self.rows)
+
+    @property
+    def warned(self) -> bool:
+        return any(finding.severity == WARNING for finding in self.findings)
+
+    @property
+    def text(self) -> str:
+        return "\n".join(row.text for row in self.rows)
+
+
+def decode(source: Source, ids: Any, *, access: Access | None = None) -> Decoded:
+    """`ids` is pasted text, a row, a batch of rows, a tokenizer's or collator's output, or tokenized rows.
+
+    With `labels` beside `input_ids`, each row gets its mask, and the labels are checked.
+    """
+    pasted = read_ids(ids) if isinstance(ids, str) else given_ids(ids)
+    tokenizer = load_with(source, access)
+    rows = [_row(tokenizer, np.array(row, np.int64)) for row in pasted.rows]
+    notes = [] if pasted.balanced else ["A bracket has no partner, so the ids may be incomplete."]
+    checked = checked_rows(tokenizer, pasted)
+    if checked:
+        rows = [_with_labels(tokenizer, *each) for each in zip(rows, checked, strict=True)]
+        notes += objective_notes(checked, [row.target for row in rows])
+    error = _error(tokenizer, rows)
+    return Decoded(tokenizer.source, rows, notes + _notes(rows), error, batch_findings(checked))
+
+
+def _with_labels(tokenizer: Tokenizer, row: Row, checked: CheckedRow) -> Row:
+    target = checked.target
+    return replace(
+        row,
+        objective=checked.objective,
+        mask=None if checked.mask is None else checked.mask.astype(np.int8),
+        padding=len(row.ids) - checked.length,
+        target=None
+        if target is None
+        else _drawn(tokenizer.vocab, target, _known(tokenizer.vocab, target))[0],
+        findings=checked.findings,
+    )
+
+
+def _known(vocab: Vocab, ids: Ints) -> Flags:
+    known = (ids >= 0) & (ids < len(vocab.pieces))
+    known[known] = vocab.used[ids[known]]
+    return known
+
+
+def _row(tokenizer: Tokenizer, ids: Ints) -> Row:
+    vocab = tokenizer.vocab
+    known = _known(vocab, ids)
+    text = _text(vocab, ids[known])
+    invalid = list(dict.fromkeys(ids[~known & (ids != MASKED)].tolist()))
+    typed = _as_typed(tokenizer, ids, text) if known.all() else (text, False, None)
+    special = known & vocab.is_special[ids * known]
+    return Row(ids, text, *_drawn(vocab, ids, known), invalid, *typed, special)
+
+
+def _text(vocab: Vocab, ids: Ints) -> str:
+    return decoded_bytes(vocab, ids).decode("utf-8", "replace")
+
+
+def _as_typed(tokenizer: Tokenizer, ids: Ints, text: str) -> tuple[str, bool, Ints | None]:
+    """Special tokens where the tokenizer would add them are left for it to add."""
+    before, after = tokenizer.added_specials
+    end = len(ids) - len(after)
+    attempts = [(text, False)]
+    if (before or after) and end >= len(before) and [*ids[: len(before)], *ids[end:]] == before + after:
+        attempts.insert(0, (_text(tokenizer.vocab, ids[len(before) : end]), True))
+    results = []
+    for typed, add_special in attempts:
+        results.append(tokenizer.encode(typed, add_special).ids)
+        if np.array_equal(results[-1], ids):
+            return typed, add_special, None
+    return *attempts[0], results[0]
+
+
+def _drawn(vocab: Vocab, ids: Ints, known: Flags) -> tuple[str, Ints, Ints, list[Mark]]:
+    safe, masked = np.where(known, ids, 0), ids == MASKED
+    data = vocab.data_column[safe]
+    if vocab.denormalizer:
+        for first, last in _runs(known):
+            spelled = spell(vocab, ids[first:last])
+            if "\ufffd" not in spelled.text:  # Bytes that form no character are still to be shown.
+                data[first:last] = [spelled.text[a:b].encode() for a, b in pairwise([0, *spelled.ends])]
+    if known[:1].any():
+        data[0] = data[0][stripped_spaces(vocab, safe) :]
+    holes = [(at, at + 1, "invalid") for at in np.flatnonzero(~known & ~masked).tolist()]
+    holes += [(first, last, "masked") for first, last in _runs(masked)]
+    data[masked] = b""
+    for first, last, kind in holes:
+        count = f" ×{last - first}" if last - first > 1 else ""
+        data[first] = (f"[masked{count}]" if kind == "masked" else f"[no id {ids[first]}]").encode()
+
+    lengths = np.fromiter(map(len, data), np.int32, len(data))
+    spaces = joining_spaces(vocab, safe)
+    spaces = np.zeros(len(ids), bool) if spaces is None else spaces & known
+    raw = b"".join(np.insert(data, np.flatnonzero(spaces), b" ").tolist())
+    byte_ends = running_total(lengths + spaces)[1:]
+
+    points = code_points(raw.decode("utf-8", "surrogateescape"))
+    stray = (points >= 0xDC80) & (points <= 0xDCFF)
+    in_bytes = running_total(np.where(stray, 1, np.searchsorted([0, 0x80, 0x800, 0x10000], points, "right")))
+    in_shown = running_total(np.where(stray, _SHOWN_BYTE, 1))
+    starts = in_shown[np.searchsorted(in_bytes, byte_ends - lengths, "right") - 1]
+    ends = in_shown[np.searchsorted(in_bytes, byte_ends)]
+
+    marks = [Mark(int(in_shown[first]), int(in_shown[last]), "bytes") for first, last in _runs(stray)]
+    for first, last, kind in holes:
+        starts[first:last] = starts[first]
+        marks.append(Mark(int(starts[first]), int(ends[first]), kind))
+    return raw.decode("utf-8", "backslashreplace"), starts, ends, sorted(marks, key=lambda mark: mark.start)
+
+
+def _runs(flags: Flags) -> list[list[int]]:
+    """Where each run of True starts and ends."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).tolist()
+
+
+def _notes(rows: list[Row]) -> list[str]:
+    notes = []
+    if masked := sum(int((row.ids == MASKED).sum()) for row in rows):
+        places = "1 place is" if masked == 1 else f"{masked:,} places are"
+        notes.append(f"{places} masked ({MASKED}); the ids that stood there are not known.")
+    if any(mark.kind == "bytes" for row in rows for mark in row.marks):
+        notes.append(r"Some bytes form no character, and are shown as bytes (\xNN).")
+    differing = [(number, row) for number, row in enumerate(rows, 1) if row.other_ids is not None]
+    if differing:
+        number, row = differing[0]
+        subject = f"The text of row {number}" if len(rows) > 1 else "This text"
+        others = f" So would {len(differing) - 1:,} more." if len(differing) > 1 else ""
+        notes.append(f"{subject} would encode to other ids: {_difference(row)}.{others}")
+    return notes
+
+
+def _difference(row: Row) -> str:
+    assert row.other_ids is not None
+    at = shared_prefix(row.ids, row.other_ids)
+    return f"from index {at}, {_some(row.other_ids[at:].tolist())} instead of {_some(row.ids[at:].tolist())}"
+
+
+def _error(tokenizer: Tokenizer, rows: list[Row]) -> str | None:
+    invalid = list(dict.fromkeys(token_id for row in rows for token_id in row.invalid))
+    if not invalid:
+        return None
+    return (
+        f"{tokenizer.source} has no id{'s' * (len(invalid) > 1)} {_some(invalid)}; "
+        f"its ids end at {len(tokenizer.vocab.pieces) - 1}. Use the tokenizer that made these ids."
+    )
+
+
+def _some(ids: list[int], most: int = 6) -> str:
+    return ", ".join([*map(str, ids[:most]), *["…"] * (len(ids) > most)]) or "nothing"

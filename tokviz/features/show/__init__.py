@@ -1,0 +1,1 @@
+"""One text, a pair, or two texts against each other, as tokens."""

@@ -1,0 +1,82 @@
+"""A text, a chat and a decoded batch in a notebook."""
+
+from html import escape
+
+from tokviz.core.pair import Pair
+from tokviz.core.tokens import Tokens
+from tokviz.features.chat.chat import Chat
+from tokviz.features.chat.html import CHAT_LEGEND, legend_html, row_tokens_html
+from tokviz.features.chat.terminal import chat_summary
+from tokviz.features.dataset.html import findings_html, text_html
+from tokviz.features.decode.decode import Decoded, Row
+from tokviz.features.decode.html import ids_html
+from tokviz.features.decode.wording import about_rows
+from tokviz.features.show.against import Against
+from tokviz.features.show.against_report import against_html
+from tokviz.picture.html import ONLY_THE_START, heading_html, sheet_html
+from tokviz.picture.pair import pair_html
+from tokviz.runtime.wording import pluralize
+
+# A notebook saves its outputs, so only the start of what is long is drawn.
+TEXT_TOKENS = 2_000
+CHARACTERS_PER_TOKEN = 10
+_CHAT_TOKENS = 8_000  # More, since the reply comes last. A batch's rows share as many.
+_MOST_ROWS = 16
+
+
+def tokens_view(tokens: Tokens) -> str:
+    return sheet_html(tokens, TEXT_TOKENS, TEXT_TOKENS * CHARACTERS_PER_TOKEN)
+
+
+def pair_view(pair: Pair) -> str:
+    return pair_html(pair, TEXT_TOKENS, TEXT_TOKENS * CHARACTERS_PER_TOKEN)
+
+
+def against_view(result: Against) -> str:
+    return against_html(result, TEXT_TOKENS, TEXT_TOKENS * CHARACTERS_PER_TOKEN)
+
+
+def chat_view(chat: Chat) -> str:
+    tokens, most_characters = chat.tokens, _CHAT_TOKENS * CHARACTERS_PER_TOKEN
+    roles = [message.role for message in chat.messages]
+    cut = len(tokens) > _CHAT_TOKENS or len(tokens.text) > most_characters
+    about = escape(chat_summary(chat)) + " · the mask is not known" * (chat.mask is None)
+    return _sheet(
+        f"{about}{ONLY_THE_START * cut}",
+        legend_html(CHAT_LEGEND),
+        row_tokens_html(tokens, chat, roles, chat.limit, _CHAT_TOKENS, most_characters),
+        findings_html(chat.findings),
+    )
+
+
+def decoded_view(decoded: Decoded) -> str:
+    rows, drawn = decoded.rows, decoded.rows[:_MOST_ROWS]
+    about = [pluralize(len(rows), "row"), pluralize(sum(len(row.ids) for row in rows), "id")]
+    about.append(text_html(decoded.tokenizer))
+    if len(rows) > len(drawn):
+        about.append(f"only the first {len(drawn)} rows are drawn")
+    masked = any(row.mask is not None for row in drawn)
+    cause = None if decoded.labelled else decoded.error  # With labels, it is a finding.
+    error = f'<p class="tv-notice tv-bad">{text_html(cause)}</p>' if cause else ""
+    notes = "".join(f'<p class="tv-notice">{text_html(note)}</p>' for note in decoded.notes)
+    return _sheet(
+        " · ".join(about),
+        legend_html({"trained": CHAT_LEGEND["trained"]}) * masked,
+        "".join(_row(row, number, _CHAT_TOKENS // len(drawn)) for number, row in enumerate(drawn, 1)),
+        error + findings_html(decoded.findings) + notes,
+    )
+
+
+def _sheet(about: str, legend: str, rows: str, remarks: str) -> str:
+    below = f'<div class="tv-remarks">{remarks}</div>' if remarks else ""
+    return (
+        f'<div class="tv-sheet"><div class="tv-sheet-head dataset-line"><span>{about}</span>{legend}</div>'
+        f'<div class="tv-rows" tabindex="0" role="group" aria-label="Tokens">{rows}</div>{below}</div>'
+    )
+
+
+def _row(row: Row, number: int, most_tokens: int) -> str:
+    most_characters = most_tokens * CHARACTERS_PER_TOKEN
+    cut = len(row.segments) > most_tokens or len(row.shown) > most_characters
+    heading = heading_html(f"Row {number}", about_rows([row]) + ONLY_THE_START * cut)
+    return heading + ids_html(row, most_tokens, most_characters)

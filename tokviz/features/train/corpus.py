@@ -1,0 +1,165 @@
+"""The text to train on: checked first, then streamed, with some lines set aside to measure on."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+
+from tokviz.corpus.records import binary_form
+from tokviz.corpus.texts import Corpus
+from tokviz.runtime.errors import InputError
+from tokviz.runtime.progress import Report
+from tokviz.runtime.settings import MB
+from tokviz.runtime.text_files import check_encoding, name_of, open_bytes
+from tokviz.runtime.wording import option
+
+FEWEST_LINES_TO_HOLD_OUT = 100
+SAMPLE_BYTES = MB
+# A library needs over a hundred times a text's size to split it, so a longer line is fed in parts.
+_LONGEST_PART = 16_384
+_LONGEST_PASSAGE = 256
+_LINES_PER_BATCH = 256
+_OPENING_CHARACTERS = 50_000
+
+
+@dataclass(frozen=True)
+class CorpusSize:
+    files: int
+    lines: int  # Without blank ones.
+    bytes: int  # As UTF-8.
+
+
+def survey(corpus: Corpus, report: Report) -> CorpusSize:
+    """Read everything once, so that a fault in the last line is found before the training starts."""
+    check_encoding(corpus.encoding)
+    for file in corpus.files:
+        _check_is_text(file, corpus.encoding)
+    lines = size = reported = 0
+    for file in corpus.files:
+        for number, line in corpus.texts_of(file):
+            lines += bool(line) and not line.isspace()
+            try:
+                size += _size(line)
+            except UnicodeEncodeError as error:
+                raise InputError(
+                    f"Row {number} of {name_of(file)} has a lone surrogate "
+                    f"(\\u{ord(line[error.start]):04x}), which is half of a character. Remove it."
+                ) from None
+            if size > reported:
+                report(f"Checking {file.name}", size, None)
+                reported = size + MB
+    if corpus.files and not lines:
+        name = (
+            name_of(corpus.files[0]) if len(corpus.files) == 1 else f"each of its {len(corpus.files):,} files"
+        )
+        raise InputError(f"The corpus is empty: {name} holds no text. Give a file that does.")
+    return CorpusSize(len(corpus.files), lines, size)
+
+
+class Reading:
+    """The corpus in batches, for as many passes as needed. Each pass sets aside the same `sample`.
+
+    The sample is spread evenly over the corpus. It is kept from the batches only when it is `held_out`.
+    With `may_cut`, a corpus of a few long lines is read in passages, so that some can be held out.
+    """
+
+    def __init__(self, corpus: Corpus, size: CorpusSize, holdout: float, may_cut: bool = False) -> None:
+        self.corpus, self.size = corpus, size
+        self.in_passages = may_cut and holdout > 0 and size.lines < FEWEST_LINES_TO_HOLD_OUT
+        if self.in_passages:
+            passages = sum(bool(text.strip()) for text in self._texts())
+            self.in_passages = passages >= FEWEST_LINES_TO_HOLD_OUT
+            size = replace(size, lines=passages) if self.in_passages else size
+        self._lines = size.lines
+        self.held_out = holdout > 0 and size.lines >= FEWEST_LINES_TO_HOLD_OUT
+        self.sample: list[str] = []
+        self.share_read = 0.0
+        wanted = round(size.lines * holdout) if self.held_out else size.lines
+        count = max(min(wanted, SAMPLE_BYTES * size.lines // max(size.bytes, 1)), 1)
+        # One line at random from each stretch: every hundredth line could fall in step with the corpus.
+        chance = random.Random(0).random
+        bounds = pairwise(stretch * size.lines // count for stretch in range(count + 1))
+        self._chosen = {start + int(chance() * (end - start)) for start, end in bounds}
+
+    def __iter__(self) -> Iterator[list[str]]:
+        self.sample, self.share_read = [], 0.0
+        batch: list[str] = []
+        number, room, waiting = -1, SAMPLE_BYTES, 0
+        for line in self._texts():
+            if line and not line.isspace() and (number := number + 1) in self._chosen:
+                taken = self._sampled(line, room)
+                room -= _size(taken)
+                line = line[len(taken) :] if self.held_out else line
+            if len(line) > _LONGEST_PART:
+                self.share_read = max(number, 0) / self._lines
+                yield batch
+                yield from ([part] for part in parts_of(line))
+                batch, waiting = [], 0
+                continue
+            batch.append(line)
+            waiting += len(line)
+            if waiting > _LONGEST_PART or len(batch) == _LINES_PER_BATCH:
+                self.share_read = number / self._lines
+                yield batch
+                batch, waiting = [], 0
+        yield batch
+        self.share_read = 1.0
+
+    def opening(self) -> list[str]:
+        """Enough of the first lines to try a split on."""
+        taken, room = [], _OPENING_CHARACTERS
+        for text in (line[:_LONGEST_PART] for line in self._texts()):
+            taken.append(text)
+            if (room := room - len(text) - 1) <= 0:
+                break
+        return taken
+
+    def _texts(self) -> Iterator[str]:
+        for file in self.corpus.files:
+            for _, line in self.corpus.texts_of(file):
+                if self.in_passages:
+                    yield from parts_of(line, _LONGEST_PASSAGE)
+                else:
+                    yield line
+
+    def _sampled(self, line: str, room: int) -> str:
+        """A line that does not fit is passed over, unless the sample would then be empty."""
+        if _size(line) > room:
+            line = "" if self.sample else line[:room].encode()[:room].decode(errors="ignore")
+        if line:
+            self.sample.append(line)
+        return line
+
+
+def parts_of(line: str, longest: int = _LONGEST_PART) -> Iterator[str]:
+    """Cut before a space where there is one, since no recipe's token reaches across that."""
+    start = 0
+    while len(line) - start > longest:
+        space = line.rfind(" ", start + 1, start + longest)
+        end = space if space > 0 else start + longest
+        yield line[start:end]
+        start = end
+    yield line[start:]
+
+
+def _size(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode())
+
+
+def _check_is_text(file: Path, encoding: str) -> None:
+    with open_bytes(file) as opened:
+        start = opened.read(8192)
+    if binary_form(file, start):
+        return
+    # UTF-16 with a byte order mark has zero bytes too, and gets the message about its encoding.
+    if not start.startswith((b"\xff\xfe", b"\xfe\xff")) and b"\0" in start and not _is_wide(encoding):
+        raise InputError(
+            f"{name_of(file)} is a binary file, not text. Leave it out, or export its text to a text or "
+            "JSONL file. If it is UTF-16 text, name that encoding, "
+            f"as in {option('encoding', 'utf-16-le')}."
+        )
+
+
+def _is_wide(encoding: str) -> bool:
+    return b"\0" in "a".encode(encoding)

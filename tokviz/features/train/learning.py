@@ -1,0 +1,260 @@
+"""From a corpus to the content of `tokenizer.json`, through the trainers of `tokenizers`."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tokenizers import AddedToken, models, pre_tokenizers, processors, trainers
+from tokenizers import Tokenizer as Engine
+
+from tokviz.features.train.corpus import Reading
+from tokviz.features.train.plan import Plan
+from tokviz.features.train.recipes import Model, Step, in_sequence
+from tokviz.features.train.splits import WHOLE_WORDS, fineness, runaway_refused, words_of
+from tokviz.runtime.errors import InputError, library_failure
+from tokviz.runtime.progress import Report
+
+Saved = dict[str, Any]  # The content of tokenizer.json, or of its `model`.
+Batches = Iterable[list[str]]
+
+# A split is to blame when it makes this many times the parts, and whole words this many times the tokens.
+TOO_FINE = 1.25
+
+_BYTE_PIECES = [f"<0x{byte:02X}>" for byte in range(256)]
+_BYTE_SCORE = -1000.0  # Below that of any other cut: a byte piece is for fallback alone.
+
+
+@dataclass(frozen=True)
+class Learned:
+    models: dict[int | None, Saved]  # By the size asked for.
+    sample: list[str]
+    size_with_whole_words: int | None  # What another split reaches, where this one stopped the training.
+
+
+@dataclass(frozen=True)
+class Reported:
+    """The corpus, telling at each pass how far it is read."""
+
+    reading: Reading
+    report: Report
+
+    def __iter__(self) -> Iterator[list[str]]:
+        for batch in self.reading:
+            self.report("Reading the corpus", self.reading.share_read, 1)
+            yield batch
+        self.report("Learning the vocabulary", 0, None)
+
+
+def learn(plan: Plan, reading: Reading, report: Report) -> Learned:
+    """A worker's job."""
+    message = "The training failed ({cause}). Try another size, recipe or corpus."
+    with library_failure(InputError, message), runaway_refused():
+        batches = Reported(reading, report)
+        by_size = _LEARNERS[plan.steps.model](plan, batches)
+        if plan.pattern:  # It has not seen these yet, and here it can still be stopped.
+            fineness(training_pipeline(plan, models.BPE()), reading.sample)
+        return Learned(
+            by_size, reading.sample, _size_with_whole_words(plan, batches, by_size[plan.vocab_size])
+        )
+
+
+def finished(plan: Plan, model: Saved) -> Engine:
+    """The recipe's whole pipeline around a trained model."""
+    if inherited := plan.steps.inherited:
+        ids = _pipeline(plan, model).token_to_id
+        processor = inherited.post_processor and _renumbered(inherited.post_processor, ids)
+        engine = _pipeline(plan, model, post_processor=processor)
+        engine.add_tokens([AddedToken(**token) for token in inherited.added_tokens])
+        engine.add_special_tokens(list(plan.special_tokens))
+        return engine
+    engine = _pipeline(plan, model)
+    engine.add_special_tokens(plan.specials)
+    if templates := _templates(plan):
+        known = [
+            (token, engine.token_to_id(token)) for token in plan.specials if token in templates[0].split()
+        ]
+        engine.post_processor = processors.TemplateProcessing(*templates, special_tokens=known)
+    return engine
+
+
+def training_pipeline(plan: Plan, untrained: models.Model) -> Engine:
+    steps, model = plan.steps, json.loads(untrained.__getstate__())
+    if steps.training_split:
+        return _pipeline(plan, model, pre_tokenizer=in_sequence(steps.pre_tokenizer, steps.training_split))
+    return _pipeline(plan, model)
+
+
+def fed(plan: Plan, reading: Batches, specials: list[str]) -> Batches:
+    """The texts as a trainer gets them."""
+    if not plan.segment:
+        return reading
+    from tokviz.backends.segmented.backend import chinese_words
+
+    return ([word for text in batch for word in chinese_words(text, specials)] for batch in reading)
+
+
+def _size_with_whole_words(plan: Plan, batches: Reported, model: Saved) -> int | None:
+    """Only a split that stalled, and that cuts much finer than words, costs this second training."""
+    asked, reached, steps = plan.vocab_size or 0, len(model["vocab"]), plan.steps
+    if reached >= asked or steps.model != "bpe" or not (steps.takes("pattern") or plan.like):
+        return None
+    if steps.byte_fallback or fineness(_pipeline(plan, model), batches.reading.opening()) <= TOO_FINE:
+        return None
+    size = max(asked, 2 * reached)
+    other = replace(plan, pattern=WHOLE_WORDS, vocab_size=size, sweep=())
+    other_size = len(_bpe(other, batches)[size]["vocab"])
+    before_merges = len(plan.specials) + 256
+    return other_size if other_size - before_merges > TOO_FINE * (reached - before_merges) else None
+
+
+def _renumbered(processor: Step, id_of: Callable[[str], int | None]) -> Step:
+    """Another tokenizer's post-processor, with this vocabulary's ids."""
+    new = processor | {
+        role: [processor[role][0], id_of(processor[role][0])] for role in ("cls", "sep") if role in processor
+    }
+    if "processors" in processor:
+        new["processors"] = [_renumbered(inner, id_of) for inner in processor["processors"]]
+    if "special_tokens" in processor:
+        new["special_tokens"] = {
+            name: entry | {"ids": list(map(id_of, entry["tokens"]))}
+            for name, entry in processor["special_tokens"].items()
+        }
+    return new
+
+
+def _templates(plan: Plan) -> tuple[str, str] | None:
+    if plan.steps.templates or not (plan.bos or plan.eos):
+        return plan.steps.templates
+    before = [plan.steps.specials["bos_token"]] if plan.bos else []
+    after = [plan.steps.specials["eos_token"]] if plan.eos else []
+    single = " ".join([*before, "$A", *after])
+    return single, " ".join([single, *(f"{part}:1" for part in [*before, "$B", *after])])
+
+
+def _pipeline(plan: Plan, model: Saved, **other_stages: Step | None) -> Engine:
+    steps = plan.steps
+    stages = {"normalizer": steps.normalizer, "pre_tokenizer": steps.pre_tokenizer, "decoder": steps.decoder}
+    return Engine.from_str(json.dumps(stages | other_stages | {"model": model}))
+
+
+def _trained(plan: Plan, reading: Batches, untrained: models.Model, trainer: trainers.Trainer) -> Saved:
+    engine = training_pipeline(plan, untrained)
+    engine.train_from_iterator(fed(plan, reading, plan.specials), trainer)
+    return dict(json.loads(engine.model.__getstate__()))
+
+
+def _bpe(plan: Plan, reading: Batches) -> dict[int | None, Saved]:
+    if plan.steps.byte_fallback:
+        unknown = plan.steps.specials.get("unk_token")
+        untrained = models.BPE(unk_token=unknown, fuse_unk=True, byte_fallback=True)
+        reserved, alphabet = _BYTE_PIECES, _letters(training_pipeline(plan, untrained), reading)
+        sizes = plan.sizes_with_room(256 + len(alphabet), "bytes and characters")
+    else:
+        untrained, reserved, alphabet = models.BPE(), [], pre_tokenizers.ByteLevel.alphabet()
+        sizes = plan.sizes_with_room(256, "bytes")
+    trainer = trainers.BpeTrainer(
+        vocab_size=sizes[-1],
+        min_frequency=plan.min_frequency or 0,
+        special_tokens=[*plan.specials, *reserved],
+        initial_alphabet=alphabet,
+        show_progress=False,
+    )
+    model = _trained(plan, reading, untrained, trainer)
+    return {size: _cut(model, size, len({*plan.specials, *reserved, *alphabet})) for size in sizes}
+
+
+def _wordpiece(plan: Plan, reading: Batches) -> dict[int | None, Saved]:
+    untrained = models.WordPiece(unk_token=plan.steps.specials["unk_token"])
+    engine = training_pipeline(plan, untrained)
+    letters = _letters(engine, reading)
+    inner = [f"##{letter}" for letter in letters if len(words_of(engine, f"a{letter}")) == 1]
+    sizes = plan.sizes_with_room(len(letters) + len(inner), "characters, with and without ##")
+    trainer = trainers.WordPieceTrainer(
+        vocab_size=sizes[-1],
+        min_frequency=plan.min_frequency or 0,
+        # Left to itself it numbers `##` letters in hash order, and ties between merges go by those numbers.
+        special_tokens=[*plan.specials, *letters, *inner],
+        show_progress=False,
+    )
+    model = _trained(plan, reading, untrained, trainer)
+    return {size: _cut(model, size) for size in sizes}
+
+
+def _unigram(plan: Plan, reading: Batches) -> dict[int | None, Saved]:
+    letters = _letters(training_pipeline(plan, models.Unigram()), reading)
+    byte_pieces = _BYTE_PIECES if plan.steps.byte_fallback else []
+    # With these known, a typed `<0x41>` always has a better cut than the byte piece of that name.
+    spelling = set("".join(byte_pieces))
+    of = "bytes and characters" if byte_pieces else "characters"
+    sizes = plan.sizes_with_room(len(byte_pieces) + len(spelling.union(letters)), of)
+
+    def of_size(size: int) -> Saved:
+        trainer = trainers.UnigramTrainer(
+            vocab_size=size - len(byte_pieces),
+            special_tokens=plan.specials,
+            unk_token=plan.steps.specials["unk_token"],
+            initial_alphabet=sorted(spelling),
+            show_progress=False,
+        )
+        model = _trained(plan, reading, models.Unigram(), trainer)
+        # The trainer knows nothing of byte fallback, and may learn a special token again as a plain piece.
+        reserved = dict.fromkeys(plan.specials, 0.0) | dict.fromkeys(byte_pieces, _BYTE_SCORE)
+        learned = [entry for entry in model["vocab"] if entry[0] not in reserved]
+        return model | {"vocab": [*reserved.items(), *learned], "byte_fallback": bool(byte_pieces)}
+
+    return {size: of_size(size) for size in sizes}
+
+
+def _chars(plan: Plan, reading: Batches) -> dict[int | None, Saved]:
+    counts: Counter[str] = Counter()
+    for batch in reading:
+        counts.update("".join(batch))
+    # most_common keeps ties in order of first appearance.
+    characters = [each for each, count in counts.most_common() if count >= (plan.min_frequency or 0)]
+    plan.sizes_with_room(len(characters), "characters")
+    pieces = [*plan.steps.specials.values(), *characters, *plan.special_tokens]
+    return {plan.vocab_size: _without_merges(pieces, unk_token=plan.steps.specials["unk_token"])}
+
+
+def _bytes(plan: Plan, reading: Batches) -> dict[int | None, Saved]:
+    for _ in reading:  # A corpus is read only for its sample.
+        pass
+    return {plan.vocab_size: _without_merges([*plan.specials, *_BYTE_PIECES], byte_fallback=True)}
+
+
+_LEARNERS: dict[Model, Callable[[Plan, Batches], dict[int | None, Saved]]] = {
+    "bpe": _bpe,
+    "wordpiece": _wordpiece,
+    "unigram": _unigram,
+    "chars": _chars,
+    "bytes": _bytes,
+}
+
+
+def _without_merges(pieces: list[str], **settings: Any) -> Saved:
+    vocab = {piece: token_id for token_id, piece in enumerate(pieces)}
+    return {"type": "BPE", "vocab": vocab, "merges": [], **settings}
+
+
+def _cut(model: Saved, size: int, before_merges: int = 0) -> Saved:
+    """The model as its trainer would have left it on reaching `size`: ids are given in order of learning."""
+    vocab = model["vocab"]
+    cut: Saved = model | {"vocab": {piece: token_id for piece, token_id in vocab.items() if token_id < size}}
+    if "merges" in model:
+        cut["merges"], reached = [], before_merges
+        for left, right in model["merges"]:
+            if reached >= size:
+                break
+            cut["merges"].append([left, right])
+            reached = max(reached, vocab[left + right] + 1)  # Not every merge makes a new piece.
+    return cut
+
+
+def _letters(engine: Engine, reading: Batches) -> list[str]:
+    """The characters that reach the model."""
+    seen: set[str] = set()
+    for batch in reading:
+        seen.update("".join(batch))
+    return sorted({letter for character in seen for word in words_of(engine, character) for letter in word})

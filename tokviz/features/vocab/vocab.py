@@ -1,0 +1,204 @@
+"""Search, filter and page through a vocabulary."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tokviz.core.arrays import Flags, Ints
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.core.vocab import Vocab
+from tokviz.features.vocab.index import FOUND_KINDS, KINDS, MakeUp, VocabIndex, index_of
+from tokviz.features.vocab.regex_search import matching
+from tokviz.features.vocab.scripts import script_pattern
+from tokviz.features.vocab.unreachable import Cause, Causes, unreachable
+from tokviz.features.vocab.usage import Counted, Usage, count_corpus
+from tokviz.loading.access import Access
+from tokviz.loading.load import Source, load_with
+from tokviz.runtime.errors import InputError
+from tokviz.runtime.progress import Report, silent
+from tokviz.runtime.settings import Settings
+from tokviz.runtime.text_files import DEFAULT_ENCODING
+from tokviz.runtime.wording import option
+
+SEARCHES = ("text", "regex", "id", "variants")
+PAGE = 50
+MOST_QUERY_CHARACTERS = 2_000
+_ID_RANGE = re.compile(r"([0-9]{1,12})(-([0-9]{0,12}))?")
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: int
+    piece: str
+    text: str  # With `\xf0` for each byte that forms no character.
+    length: int  # In characters; such a byte counts as one.
+    kinds: list[str]
+    count: int | None = None  # In the corpus, if there is one.
+    cause: Cause | None = None  # In a list of unreachable tokens: the stage that keeps it from its text.
+
+
+@dataclass(frozen=True)
+class VocabPage:
+    tokenizer: str
+    size: int  # Of the whole vocabulary.
+    total: int  # How many tokens match.
+    offset: int
+    tokens: list[Entry]
+    make_up: MakeUp  # Of the whole vocabulary.
+    logit_bias: dict[str, float] | None  # For variants: every match, as the OpenAI API takes them.
+    usage: Usage | None = None  # Of the whole vocabulary, if there is a corpus.
+
+
+def vocab(
+    source: Source,
+    query: str = "",
+    *,
+    by: str = "text",
+    ignore_case: bool = False,
+    kind: str | None = None,
+    script: str | None = None,
+    sort: str = "id",
+    offset: int = 0,
+    limit: int | None = PAGE,
+    bias: float = 100,
+    corpus: Any = None,
+    field: str | None = None,
+    encoding: str = DEFAULT_ENCODING,
+    access: Access | None = None,
+    report: Report = silent,
+) -> VocabPage:
+    """The tokens whose text holds `query`; `by` reads it as a `regex`, `id` ranges or a word's `variants`.
+
+    With a `corpus`, which is files or rows as for `train`, each token has its `count`.
+    """
+    _check(query, offset, limit, bias)
+    if corpus is None:
+        _check_needs_no_corpus(kind, sort, field)
+    tokenizer, settings = load_with(source, access), (access or Access.local()).settings
+    table, index = tokenizer.vocab, index_of(tokenizer.vocab)
+    _one_of("sort", sort, [*index.orders, "count"])
+    chosen = index.used
+    if kind and _one_of("kind", kind, [*KINDS, *FOUND_KINDS]) in KINDS:
+        chosen = chosen & index.kinds[kind]
+    if script:
+        chosen = chosen & _of_script(index, script)
+    match _one_of("search", by, list(SEARCHES)):
+        case "variants":
+            chosen = chosen & (index.spelling(query.strip(" ")) if query.strip(" ") else False)
+        case "text" if query:
+            chosen = chosen & _holding(table, index, query, ignore_case)
+        case "regex" if query:
+            chosen = chosen & matching(index, query, ignore_case, settings)
+        case "id" if query.strip():
+            chosen = chosen & _in_ranges(index, query)
+
+    # What is slow comes last, so that a mistyped option is refused at once.
+    causes = _unreachable(tokenizer, settings, report) if kind == "unreachable" else {}
+    counted = corpus
+    if corpus is not None and not isinstance(corpus, Counted):
+        counted = count_corpus(tokenizer, corpus, field, encoding, report)
+    if kind == "unreachable":
+        chosen = chosen & index.flags(list(causes))
+    if kind in FOUND_KINDS and counted:
+        chosen = chosen & (counted.counts == 0)
+    order = counted.order if sort == "count" else index.orders[sort]
+    ids = order[np.flatnonzero(chosen[order])]
+    entries = _entries(table, index, ids[offset:][:limit], counted, causes)
+    bias = int(bias) if bias == int(bias) else bias  # Some clients take only whole numbers.
+    logit_bias = dict.fromkeys(map(str, ids.tolist()), bias) if by == "variants" else None
+    usage = counted.usage if counted else None
+    return VocabPage(
+        tokenizer.source, len(table), len(ids), offset, entries, index.make_up, logit_bias, usage
+    )
+
+
+def _check(query: str, offset: int, limit: int | None, bias: float) -> None:
+    if len(query) > MOST_QUERY_CHARACTERS:
+        raise InputError(f"The search has over {MOST_QUERY_CHARACTERS:,} characters. Shorten it.")
+    if offset < 0 or (limit or 0) < 0:
+        raise InputError("The offset or the limit is negative. Give 0 or more.")
+    if not -100 <= bias <= 100:
+        raise InputError(
+            f"The bias is {bias:g}. Give {option('bias')} a number from -100 (never) to 100 (always)."
+        )
+
+
+def _check_needs_no_corpus(kind: str | None, sort: str, field: str | None) -> None:
+    for asked, what in (
+        (kind == "unused", "Listing the unused tokens"),
+        (sort == "count", "Sorting by count"),
+        (field, "Reading a field"),
+    ):
+        if asked:
+            raise InputError(f"{what} takes a corpus. Give one with {option('corpus')}.")
+
+
+def _unreachable(tokenizer: Tokenizer, settings: Settings, report: Report) -> Causes:
+    causes = unreachable(tokenizer, settings, report)
+    if causes is None:
+        raise InputError(
+            f"{tokenizer.source} was not checked for unreachable tokens, since it does not show its steps. "
+            "Load its tokenizer.json if it has one, or list the tokens that a corpus leaves unused."
+        )
+    return causes
+
+
+def _one_of(what: str, name: str, names: list[str]) -> str:
+    if name not in names:
+        raise InputError(f"There is no {what} {name!r:.40}. Choose one of: {', '.join(names)}.")
+    return name
+
+
+def _of_script(index: VocabIndex, script: str) -> Flags:
+    for name, ids in index.scripts.items():
+        if name.lower() == script.strip().lower().replace("_", " "):
+            return index.flags(ids)
+    pattern = script_pattern(script)
+    if pattern is None or pattern.search(index.alphabet):  # Unknown, or known here by another name.
+        _one_of("script", script, list(index.scripts))
+    return index.flags([])
+
+
+def _holding(table: Vocab, index: VocabIndex, query: str, ignore_case: bool) -> Flags:
+    """A piece that is pasted in the vocabulary's own spelling, such as `Ġthe`, is found too."""
+    found = index.holding(query, ignore_case)
+    if not found.any() and (token_id := table.id_of(query)) is not None:
+        found[token_id] = True
+    return found
+
+
+def _in_ranges(index: VocabIndex, query: str) -> Flags:
+    flags = index.flags([])
+    for part in re.findall(r"[^\s,;\[\]]+", re.sub(r"\s*(?:[-–]|\.\.)\s*", "-", query)):
+        found = _ID_RANGE.fullmatch(part)
+        if not found or (found[3] and int(found[3]) < int(found[1])):
+            raise InputError(
+                f"{part[:40]!r} is no id or range of ids. Write them as in 995, 100-200 or 50000-."
+            )
+        last = int(found[3] or (len(flags) if found[2] else found[1]))
+        flags[int(found[1]) : last + 1] = True
+    return flags
+
+
+def _entries(
+    table: Vocab, index: VocabIndex, ids: Ints, counted: Counted | None, causes: Causes
+) -> list[Entry]:
+    kinds = np.column_stack([index.kinds[kind][ids] for kind in KINDS]).tolist()
+    counts = counted.counts[ids].tolist() if counted else [None] * len(ids)
+    columns = (ids.tolist(), index.lengths[ids].tolist(), kinds, counts)
+    return [
+        Entry(
+            token_id,
+            table.piece(token_id),
+            table.data[token_id].decode("utf-8", "backslashreplace"),
+            length,
+            [kind for kind, flag in zip(KINDS, flags, strict=True) if flag]
+            + ["unused"] * (count == 0)
+            + ["unreachable"] * (token_id in causes),
+            count,
+            causes.get(token_id),
+        )
+        for token_id, length, flags, count in zip(*columns, strict=True)
+    ]

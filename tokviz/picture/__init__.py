@@ -1,0 +1,1 @@
+"""Tokens as color, in a terminal and in HTML."""

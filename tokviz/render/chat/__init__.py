@@ -1,1 +1,0 @@
-"""A conversation, as JSON, in a terminal and in the viewer."""

@@ -1,1 +1,0 @@
-"""The results of compare, check, diff and languages: as records, words, terminal text and HTML."""

@@ -1,1 +1,0 @@
-"""The tokens of whole files, as words, terminal text and HTML."""

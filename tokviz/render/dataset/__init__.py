@@ -1,1 +1,0 @@
-"""A dataset's summary and rows."""

@@ -1,1 +1,0 @@
-"""Decoded ids as JSON, as terminal text and in words."""

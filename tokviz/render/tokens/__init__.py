@@ -1,1 +1,0 @@
-"""One tokenized text, as JSON, in a terminal and as HTML."""

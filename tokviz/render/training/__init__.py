@@ -1,1 +1,0 @@
-"""A training's report."""

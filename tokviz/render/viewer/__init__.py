@@ -1,1 +1,0 @@
-"""What the Tokenize tab is sent."""

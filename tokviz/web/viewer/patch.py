@@ -1,0 +1,154 @@
+"""What an edit changes in the drawings of a text. `static/viewer/splice.js` puts it in.
+
+The page holds the text and its picture, and the server nothing. The excerpt around the edit is drawn as a
+text of its own, and its rows between two seams take the place of the page's.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tokviz.core.arrays import Ints
+from tokviz.core.edit import Edit
+from tokviz.core.losses import KINDS
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.core.tokens import Tokens, ink_agrees
+from tokviz.features.compare.compare import differing_cuts
+from tokviz.picture.seams import first_seam
+from tokviz.web.viewer.drawing import Drawing, text_drawing, text_summary
+
+_NEAR = 100  # Prose has a seam within so many characters, and a short excerpt is drawn sooner.
+_SHORT = 2000  # An excerpt would be all of such a text, so the work of finding a first cut is spared.
+
+
+@dataclass(frozen=True)
+class Totals:
+    """What an excerpt cannot tell of the whole text. The page keeps it, and sends it with the next edit."""
+
+    key: str  # Of the tokenizer as it was loaded: it is another after a restart, or once a file has changed.
+    bytes: int
+    count: int
+    added_before: int
+    added_after: int
+    losses: list[int]  # How many there are of each of KINDS.
+
+
+def totals_of(tokens: Tokens) -> dict[str, Any] | None:
+    """None where an edit is not worth sending: the text is short, or can have no seam."""
+    if len(tokens.text) < _SHORT or not tokens.spans_known or (tokens.losses and not ink_agrees(tokens)):
+        return None
+    if not any(tokens.tokenizer.backend.cuts(tokens.text)):
+        return None
+    sizes = len(tokens.text.encode()), len(tokens), tokens.added_before, tokens.added_after
+    return vars(Totals(tokens.tokenizer.key, *sizes, _loss_counts(tokens.losses.kinds).tolist()))
+
+
+def patch_for(
+    edit: Edit,
+    tokenizers: Sequence[Tokenizer],
+    totals: Sequence[Totals],
+    add_special: bool,
+    parse_special: bool,
+    chips: bool,
+    limit: int | None,
+) -> dict[str, Any] | None:
+    """Rows that started from `from` up to `to` are replaced, and later ones move by `growth`.
+
+    None if the whole text must be drawn again.
+    """
+    if [each.key for each in tokenizers] != [each.key for each in totals]:
+        return None
+    for excerpt in dict.fromkeys([edit.narrowed(_NEAR), edit]):
+        tokens = [each.encode(excerpt.new, add_special, parse_special) for each in tokenizers]
+        start = first_seam(tokens, 0, len(excerpt.before)) if excerpt.skipped else 0
+        length = len(excerpt.new)
+        # Past the end, so that it takes in what stands there: an added special, or a loss of no length.
+        end = first_seam(tokens, length - len(excerpt.after), length) if excerpt.remaining else length + 1
+        if start is not None and end is not None:
+            break
+    else:
+        return None
+
+    drawings = []
+    for new, known in zip(tokens, totals, strict=True):
+        old = new.tokenizer.encode(excerpt.old, add_special, parse_special)
+        now = _totals_after(known, excerpt, old, new, start, end)
+        if not _stays_local(known, now, old, new):
+            return None
+        whole = _summary(now, excerpt.skipped + length + excerpt.remaining, limit)
+        drawing = _rows_between(text_drawing(new, chips), start, end, excerpt.skipped)
+        drawings.append(drawing | {"whole": whole})
+    starts, ends = differing_cuts(tokens)
+    rows = _rows(starts, start, end)
+    return {
+        "from": excerpt.skipped + start,
+        "to": excerpt.skipped + end - edit.growth,
+        "growth": edit.growth,
+        "drawings": drawings,
+        "differing": {"starts": starts[rows] + excerpt.skipped, "ends": ends[rows] + excerpt.skipped},
+    }
+
+
+def _totals_after(known: Totals, edit: Edit, old: Tokens, new: Tokens, start: int, end: int) -> Totals:
+    gone = old.losses.kinds[_rows(old.losses.starts, start, end - edit.growth)]
+    come = new.losses.kinds[_rows(new.losses.starts, start, end)]
+    return Totals(
+        key=known.key,
+        bytes=known.bytes + edit.byte_growth,
+        count=known.count + len(new) - len(old),
+        added_before=known.added_before,
+        added_after=known.added_after if edit.remaining else new.added_after,
+        losses=(known.losses + _loss_counts(come) - _loss_counts(gone)).tolist(),
+    )
+
+
+def _stays_local(known: Totals, now: Totals, *excerpts: Tokens) -> bool:
+    """In a text with losses, ink that differs in one place changes how words far from it are placed."""
+    if any(known.losses):
+        return all(map(ink_agrees, excerpts))
+    # The ink of the rest has never been compared.
+    return not any(now.losses) and all(ink_agrees(each) for each in excerpts if each.losses)
+
+
+def _summary(totals: Totals, length: int, limit: int | None) -> Drawing:
+    added = (totals.added_before, totals.added_after)
+    losses = {kind: count for kind, count in zip(KINDS, totals.losses, strict=True) if count}
+    sizes = {"length": length, "bytes": totals.bytes, "added": added, "totals": vars(totals)}
+    return sizes | text_summary(totals.count, added, losses, limit)
+
+
+def _rows_between(drawing: Drawing, start: int, end: int, skipped: int) -> Drawing:
+    """Positions count from the start of the whole text; `firsts` and `cameBackBounds` from the first row."""
+    marks = drawing["marks"]
+    tokens, segments, losses, hidden = (
+        _rows(places, start, end)
+        for places in (drawing["starts"], drawing["bounds"], marks["starts"], drawing["hidden"])
+    )
+    quoted = marks["cameBackBounds"]
+    return {
+        "ids": drawing["ids"][tokens],
+        "starts": drawing["starts"][tokens] + skipped,
+        "ends": drawing["ends"][tokens] + skipped,
+        "bounds": drawing["bounds"][segments] + skipped,
+        "firsts": drawing["firsts"][segments] - tokens.start,
+        "styles": drawing["styles"][segments],
+        "hidden": drawing["hidden"][hidden] + skipped,
+        "labels": drawing["labels"],
+        "marks": {
+            "starts": marks["starts"][losses] + skipped,
+            "ends": marks["ends"][losses] + skipped,
+            "kinds": marks["kinds"][losses],
+            "cameBack": marks["cameBack"][quoted[losses.start] : quoted[losses.stop]],
+            "cameBackBounds": quoted[losses] - quoted[losses.start],
+        },
+    }
+
+
+def _rows(places: Ints, start: int, end: int) -> slice:
+    return slice(*places.searchsorted([start, end]).tolist())
+
+
+def _loss_counts(kinds: Ints) -> Ints:
+    return np.bincount(kinds, minlength=len(KINDS))
