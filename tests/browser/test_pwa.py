@@ -1,5 +1,6 @@
 import io
 
+import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -24,6 +25,7 @@ def test_chromium_can_install_it_under_its_own_name_and_icons(browser, server, t
         assert tools.send("Page.getInstallabilityErrors")["installabilityErrors"] != []
 
 
+@pytest.mark.exhaustive
 def test_while_the_server_is_down_it_says_how_to_start_it_and_then_opens(page, start_server):
     server = start_server("-t", "bytes")
     page.goto(server.url)

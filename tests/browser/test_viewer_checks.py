@@ -1,11 +1,8 @@
-import pytest
 from playwright.sync_api import expect
 
 from tests.browser.viewer import Viewer
 from tests.browser.waiting import Held
 from tests.model_folders import MARKERS, model_folder
-
-pytestmark = pytest.mark.browser
 
 
 def test_tokens_and_details_never_wait_for_the_checks(page, server, tmp_path):

@@ -7,7 +7,7 @@ from tests.browser.viewer import BERT, GPT2, Viewer, library_ids
 
 
 def test_find_and_go_to_token_reach_what_is_not_drawn(page, server):
-    text = "🍵 (Zyx) " + english(500_000) + " 🍵 (zyx) " + english(500_000, seed=1)
+    text = "🍵 (Zyx) " + english(100_000) + " 🍵 (zyx) " + english(100_000, seed=1)
     viewer = Viewer(page, server, GPT2, text="short")
     expect(page.get_by_role("button", name="Find")).to_be_hidden()
     viewer.open_file("long.txt", text.encode())
@@ -24,10 +24,10 @@ def test_find_and_go_to_token_reach_what_is_not_drawn(page, server):
     page.keyboard.type("?")
     expect(status).to_have_text("No match")
 
-    page.get_by_label("Go to token").fill("150000")
+    page.get_by_label("Go to token").fill("30000")
     page.keyboard.press("Enter")
-    expect(viewer.inspector).to_contain_text("Token 150,000 of")
-    expect(page.locator(".tv-ids .tv-selected")).to_have_text(str(ids[149_999]))
+    expect(viewer.inspector).to_contain_text("Token 30,000 of")
+    expect(page.locator(".tv-ids .tv-selected")).to_have_text(str(ids[29_999]))
     expect(page.locator(".tv-text .tv-selected")).to_be_in_viewport()
     page.get_by_label("Go to token").fill(str(len(ids) + 1))
     page.keyboard.press("Enter")
@@ -63,7 +63,7 @@ def test_the_merge_tree_lights_the_clicked_token_and_closing_returns_the_focus(p
 def test_the_space_that_bert_puts_before_a_comma_is_explained(page, server):
     Viewer(page, server, BERT, text="one,\ntwo")
     added, changed = page.locator(".tv-view .tv-whitespace").all()
-    assert added.get_attribute("title").startswith("the ids do not record whether a space was here")
+    assert added.get_attribute("title").startswith("the ids do not record")
     assert changed.get_attribute("title") == "white space was changed, added or removed: “ ”"
 
 

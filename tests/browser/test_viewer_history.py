@@ -6,9 +6,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.viewer import BERT, GPT2, SMOL, Viewer, library_ids
+from tests.browser.viewer import BERT, GPT2, SMOL, Viewer, library_ids, store_in_session, viewer_link
 from tests.browser.waiting import Held
-from tokviz.picture.links import viewer_link
 
 UNDO, REDO = "ControlOrMeta+z", "ControlOrMeta+Shift+z"
 
@@ -90,8 +89,8 @@ def test_an_edit_after_undoing_loses_nothing_even_across_a_reload(page, server):
 def test_links_are_undone_in_turn_with_their_tokenizers_and_switches(page, server):
     viewer = Viewer(page, server, GPT2, text="")
     viewer.write("mine")
-    viewer.follow(viewer_link([BERT], text="row one", special="0"))
-    viewer.follow(viewer_link([BERT, "bytes"], text="row two", limit="2"))
+    viewer.open_link(viewer_link([BERT], text="row one", special="0"))
+    viewer.open_link(viewer_link([BERT, "bytes"], text="row two", limit="2"))
     page.goto(server.url + viewer_link(["bytes"], text="from outside"))
     viewer.press("Put it back")
     viewer.expect_ids(library_ids(BERT, "row two"))
@@ -149,6 +148,7 @@ def test_no_amount_of_typing_pushes_out_what_a_file_replaced(page, server):
     assert distinct[-3:] == ["file", "mine", ""]
 
 
+@pytest.mark.exhaustive
 def test_a_reload_keeps_the_prompt_behind_files_too_long_to_keep(page, server):
     viewer = Viewer(page, server, "bytes", text="mine")
     viewer.hold("tokenize")
@@ -165,7 +165,7 @@ def test_a_reload_keeps_the_prompt_behind_files_too_long_to_keep(page, server):
 def test_what_release_ad04522_kept_still_opens(page, server):
     kept = {"sources": [BERT], "mode": "ids", "text": "My Café", "chat": "[]", "ids": "7592", "limit": 0}
     kept |= {"addSpecial": True, "parseSpecial": True, "whitespace": True, "view": "flow", "forgotten": False}
-    page.add_init_script(f"sessionStorage.setItem('tokviz.viewer', {json.dumps(json.dumps(kept))})")
+    store_in_session(page, server, {"tokviz.viewer": kept})
     viewer = Viewer(page, server)
     viewer.expect_ids([7592])
     viewer.choose("Text")
@@ -207,7 +207,14 @@ def test_back_returns_to_the_report_that_a_probe_or_a_row_was_opened_from(page, 
     viewer.expect_ids(library_ids(GPT2, "mine"))
 
 
-@pytest.mark.parametrize("link", ["", "?tab=train", viewer_link(["bytes"], text="linked")])
+@pytest.mark.parametrize(
+    "link",
+    [
+        "?tab=train",
+        pytest.param("", marks=pytest.mark.exhaustive),
+        pytest.param(viewer_link(["bytes"], text="linked"), marks=pytest.mark.exhaustive),
+    ],
+)
 def test_a_tab_that_is_clicked_before_the_script_has_come_stays(page, server, link):
     held = Held(page, "**/tokviz/viewer.js")
     page.goto(server.url + link, wait_until="commit")
@@ -231,7 +238,7 @@ def test_an_address_opens_a_tab_that_a_narrow_screen_keeps_in_a_menu(new_page, s
 
 
 def test_the_first_tokens_wait_for_no_other_tab(page, server):
-    Viewer(page, server, GPT2, text="a").expect_ids(library_ids(GPT2, "a"))
+    Viewer(page, server, GPT2, text="a", load=True).expect_ids(library_ids(GPT2, "a"))
     others = page.locator("#compare-tab *, #dataset-tab *, #vocabulary-tab *, #train-tab *")
     assert others.count() == 0
     page.get_by_role("tab", name="Train").click()

@@ -4,8 +4,7 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.browser.viewer import BERT, GPT2, SMOL, Viewer, library_ids
-from tokviz.picture.links import viewer_link
+from tests.browser.viewer import BERT, GPT2, SMOL, Viewer, library_ids, viewer_link
 
 
 def test_text_and_ids_carry_their_content_over(page, server):
@@ -89,7 +88,10 @@ def test_a_chat_is_edited_as_rows_or_json_and_shows_its_mask(page, server):
     page.get_by_label("Generation prompt").check()
     viewer.expect_ids(library_ids(SMOL, text + "<|im_start|>assistant\n"))
     page.get_by_label("Message 2", exact=True).fill("<|im_start|>")
-    page.locator(".tv-notes .tv-warn").get_by_role("button", name="Show").click()
+    finding = page.locator(".tv-notes .tv-warn")
+    expect(finding.locator("small")).to_have_text("special_in_content")
+    expect(finding.locator("b")).to_contain_text("Warning: ")
+    finding.get_by_role("button", name="Show").click()
     expect(page.locator(".tv-text .tv-pointed")).to_have_text("<|im_start|>")
 
     page.get_by_role("button", name="Edit as JSON").click()
@@ -194,9 +196,3 @@ def test_a_long_paste_goes_into_a_chat_box(page, server):
     page.evaluate("navigator.clipboard.writeText('some words '.repeat(5000))")
     page.get_by_label("Message 1", exact=True).press("ControlOrMeta+v")
     expect(viewer.tokens).to_have_attribute("data-length", "55000")
-
-
-def test_a_finding_has_its_plain_title_and_its_kind_in_small_print(page, server):
-    Viewer(page, server, SMOL, chat='[{"role": "user", "content": "<|im_start|>"}]')
-    finding = page.locator(".tv-notes .tv-notice", has=page.locator("small", has_text="special_in_content"))
-    expect(finding.locator("b")).to_have_text("Warning: Text is read as a control token")

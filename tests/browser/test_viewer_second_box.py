@@ -2,12 +2,9 @@
 
 import json
 
-from huggingface_hub import hf_hub_download
 from playwright.sync_api import expect
-from tokenizers import Tokenizer
 
-from tests.browser.viewer import BERT, GPT2, SMOL, Viewer, library_ids
-from tokviz.picture.links import viewer_link
+from tests.browser.viewer import BERT, GPT2, SMOL, Viewer, library_ids, store_in_session, viewer_link
 
 UNDO = "ControlOrMeta+z"
 
@@ -49,9 +46,7 @@ def test_the_shared_prefix_is_marked_in_both_pictures(page, server):
 
 
 def test_a_pair_is_one_sequence_with_type_ids_and_spans_in_its_own_text(page, server):
-    expected = (
-        Tokenizer.from_file(hf_hub_download(BERT, "tokenizer.json")).encode("is it hot", "very cold").ids
-    )
+    expected = library_ids(BERT, "is it hot", "very cold")
     viewer = TwoBoxes(page, server, BERT, text="is it hot")
     viewer.add("very cold")
     viewer.choose("Pair")
@@ -103,12 +98,12 @@ def test_a_link_holds_the_second_box_and_what_it_replaces_can_be_put_back(page, 
     viewer = TwoBoxes(page, server, "bytes", text="a")
     viewer.add("mine")
     assert viewer.copied("Link") == f"{server.url}?tokenizer=bytes#text=a&against=mine"
-    viewer.follow(viewer_link(["bytes"], text="a", pair=""))
+    viewer.open_link(viewer_link(["bytes"], text="a", pair=""))
     expect(viewer.both).to_contain_text("5 tokens as a pair")
     viewer.press("Put it back")
     expect(viewer.second).to_have_value("mine")
     expect(viewer.both).to_contain_text("Shared prefix: 1 token.")
-    viewer.follow(viewer_link(["bytes"], text="alone"))
+    viewer.open_link(viewer_link(["bytes"], text="alone"))
     expect(viewer.second).to_be_hidden()
 
 
@@ -119,24 +114,11 @@ def test_a_history_kept_before_there_was_a_second_box_still_opens(page, server):
         "tokviz.viewer": {"sources": ["bytes"], "mode": "text", "text": "newer"},
         "tokviz.history": {"versions": [step | {"content": older}, step | {"content": None}], "index": 1},
     }
-    written = json.dumps({key: json.dumps(value) for key, value in kept.items()})
-    page.add_init_script(f"Object.assign(sessionStorage, {written})")
+    store_in_session(page, server, kept)
     viewer = TwoBoxes(page, server)
     viewer.press("Undo")
     viewer.press("+ second text")
     expect(viewer.second).to_have_value("older")
-
-
-def test_both_pictures_are_marked_as_old_while_the_server_is_away(page, server):
-    viewer = TwoBoxes(page, server, "bytes", text="a")
-    viewer.press("+ second text")
-    expect(viewer.both).to_contain_text("the same")
-    page.route("**/viewer/*", lambda route: route.abort())
-    viewer.second.fill("b")
-    expect(page.get_by_text("Old: waiting for the server").last).to_be_visible()
-    expect(viewer.both).to_have_css("text-decoration-line", "line-through")
-    page.unroute("**/viewer/*")
-    expect(viewer.both).to_contain_text("Shared prefix: 1 token.")
 
 
 def test_two_chats_are_compared_and_a_broken_second_leaves_the_first_its_picture(page, server):

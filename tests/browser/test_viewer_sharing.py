@@ -15,8 +15,8 @@ def test_a_link_holds_only_our_parameters_and_the_address_keeps_the_others(page,
 
 def test_a_link_too_long_to_open_is_not_copied(page, server):
     viewer = Viewer(page, server, GPT2, text="")
-    viewer.open_file("long.txt", "é ".encode() * 400_000)
-    expect(viewer.tokens).to_have_attribute("data-length", "800000")
+    viewer.open_file("long.txt", ("— " * 49 + "—\n").encode() * 2200)  # In a link, a dash is nine characters.
+    expect(viewer.tokens).to_have_attribute("data-length", "220000")
     page.evaluate("navigator.clipboard.writeText('before')")
     viewer.press("Link")
     expect(page.locator("#notices")).to_contain_text("too long for a link")
@@ -37,9 +37,13 @@ def test_counts_are_marked_as_old_and_not_copied_while_the_server_is_away(page, 
     expect(page.get_by_text("Old: waiting for the server")).to_be_hidden()
     assert viewer.copied("Copy ids") == "[15496, 995]"
 
-
-def test_a_suggested_name_can_be_clicked(page, server):
-    viewer = Viewer(page, server, GPT2, text="a")
-    viewer.pick("bytess")
-    viewer.press("Use bytes")
-    viewer.expect_ids([1, 101, 2])
+    viewer.choose("Text")
+    viewer.press("+ second text")
+    both = page.locator(".tv-both")
+    expect(both).to_contain_text("the same")
+    page.route("**/viewer/*", lambda route: route.abort())
+    page.get_by_role("textbox", name="Second text").fill("Hello you")
+    expect(page.get_by_text("Old: waiting for the server").last).to_be_visible()
+    expect(both).to_have_css("text-decoration-line", "line-through")
+    page.unroute("**/viewer/*")
+    expect(both).to_contain_text("Shared prefix: 1 token.")

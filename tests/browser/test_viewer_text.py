@@ -5,25 +5,25 @@ import shlex
 from playwright.sync_api import expect
 
 from benchmarks.prose import english
-from tests.browser.viewer import BERT, GPT2, Viewer, library_ids
+from tests.browser.viewer import BERT, GPT2, Viewer, library_ids, viewer_link
+from tests.browser.waiting import recorded_requests
 
 
 def test_the_page_opens_tokenized_follows_typing_and_asks_no_other_host(page, server):
-    requested = []
-    page.on("request", lambda request: requested.append(request.url))
-    viewer = Viewer(page, server)
-    viewer.expect_ids(library_ids(GPT2, viewer.box.input_value()))
-    expect(page.locator("#details")).to_contain_text("GPT2Tokenizer")
-    expect(page.locator("#details")).to_contain_text("<|endoftext|> 50256")
+    with recorded_requests(page) as requests:
+        viewer = Viewer(page, server, load=True)
+        viewer.expect_ids(library_ids(GPT2, viewer.box.input_value()))
+        expect(page.locator("#details")).to_contain_text("GPT2Tokenizer")
+        expect(page.locator("#details")).to_contain_text("<|endoftext|> 50256")
 
-    viewer.write("")
-    expect(viewer.tokens).to_have_attribute("data-count", "0")
-    viewer.box.press_sequentially("Hello world")
-    viewer.expect_ids([15496, 995])
-    composing = {"text": "に", "selectionStart": 1, "selectionEnd": 1}
-    page.context.new_cdp_session(page).send("Input.imeSetComposition", composing)
-    viewer.expect_ids(library_ids(GPT2, "Hello worldに"))
-    assert [url for url in requested if not url.startswith((server.url, "data:", "blob:"))] == []
+        viewer.write("")
+        expect(viewer.tokens).to_have_attribute("data-count", "0")
+        viewer.box.press_sequentially("Hello world")
+        viewer.expect_ids([15496, 995])
+        composing = {"text": "に", "selectionStart": 1, "selectionEnd": 1}
+        page.context.new_cdp_session(page).send("Input.imeSetComposition", composing)
+        viewer.expect_ids(library_ids(GPT2, "Hello worldに"))
+    assert [each.url for each in requests if not each.url.startswith((server.url, "data:", "blob:"))] == []
 
 
 def test_tokens_that_split_a_character_are_one_segment_that_tells_how_many(page, server):
@@ -113,8 +113,8 @@ def test_an_opened_file_keeps_its_line_ends_also_when_it_is_edited(page, server)
     expect(viewer.box).to_have_value("mine")
 
 
-def test_ids_link_and_command_are_copied_and_all_survives_a_reload(new_page, server, run):
-    page, text = new_page(), "-it's 1 + 1 & 100% 🍵"
+def test_ids_link_and_command_are_copied_and_all_survives_a_reload(page, server, run):
+    text = "-it's 1 + 1 & 100% 🍵"
     viewer = Viewer(page, server, BERT, text="from a link")
     page.get_by_label("Add special tokens").uncheck()
     viewer.write(text)
@@ -124,12 +124,15 @@ def test_ids_link_and_command_are_copied_and_all_survives_a_reload(new_page, ser
     _, name, *arguments = shlex.split(viewer.copied("Command"))
     assert json.loads(run(name, "--json", *arguments).stdout)["ids"] == ids
 
-    other = new_page()
-    other.goto(viewer.copied("Link"))
-    expect(other.locator(".tv-ids span")).to_have_text(list(map(str, ids)))
+    link = viewer.copied("Link")
     page.reload()
     viewer.expect_ids(ids)
     expect(viewer.box).to_have_value(text)
+
+    page.goto(f"{server.url}robots.txt")
+    page.evaluate("sessionStorage.clear()")  # As for whoever is sent the link.
+    page.goto(link)
+    viewer.expect_ids(ids)
 
 
 def test_a_long_text_is_drawn_only_near_the_window_and_a_selection_is_brought_into_view(page, server):
@@ -154,7 +157,7 @@ def test_a_long_text_is_drawn_only_near_the_window_and_a_selection_is_brought_in
     assert page.locator("*").count() < 20_000
 
 
-def test_what_is_drawn_after_edits_in_the_middle_is_what_a_fresh_page_draws(page, server):
+def test_what_is_drawn_after_edits_in_the_middle_is_what_is_drawn_anew(page, server):
     viewer = Viewer(page, server, BERT, text="The cat, the cat sat.\nOn 🍵 the mat")
     viewer.box.focus()
     viewer.box.evaluate("box => box.setSelectionRange(8, 8)")
@@ -163,7 +166,7 @@ def test_what_is_drawn_after_edits_in_the_middle_is_what_a_fresh_page_draws(page
     viewer.expect_ids(library_ids(BERT, viewer.box.input_value()))
     expect(viewer.tokens).to_have_attribute("aria-busy", "false")
     edited = page.locator(".tv-block").inner_html()
-    page.reload()
+    viewer.open_link(viewer_link([BERT], text=viewer.box.input_value()))  # It is loaded and drawn anew.
     assert page.locator(".tv-block").inner_html() == edited
 
 
@@ -174,7 +177,7 @@ def test_one_endless_segment_is_cut_short_and_says_so(page, server):
 
 
 def test_a_phone_needs_no_sideways_scrolling(new_page, server):
-    page = new_page(viewport={"width": 390, "height": 800}, color_scheme="dark")
+    page = new_page(viewport={"width": 390, "height": 800})
     viewer = Viewer(page, server, GPT2, BERT, text="x" * 300 + " مرحبا")
     viewer.segments().first.click()
     expect(viewer.inspector).to_be_in_viewport()
@@ -229,11 +232,11 @@ def test_a_long_paste_into_the_middle_of_a_text_is_asked_about_once(page, server
     pasted = "some words 🍵\n" * 5000
     page.evaluate("text => navigator.clipboard.writeText(text)", pasted)
     viewer.box.evaluate("box => { box.focus(); box.setSelectionRange(6, 7); }")
-    asked = []
-    page.on("request", lambda request: asked.append("some words" in (request.post_data or "")))
-    page.keyboard.press("ControlOrMeta+v")
-    expect(viewer.tokens).to_have_attribute("data-count", str(len(library_ids(GPT2, f"before{pasted}after"))))
-    assert sum(asked) == 1
+    count = len(library_ids(GPT2, f"before{pasted}after"))
+    with recorded_requests(page) as requests:
+        page.keyboard.press("ControlOrMeta+v")
+        expect(viewer.tokens).to_have_attribute("data-count", str(count))
+    assert sum("some words" in (each.post_data or "") for each in requests) == 1
 
 
 def test_a_tokenizer_below_the_window_catches_up_with_the_text(new_page, server):

@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 from tokenizers import Tokenizer, models, pre_tokenizers
 
@@ -72,7 +73,7 @@ def test_a_slow_load_shows_progress_and_loses_to_a_later_choice(page, server):
 
 def test_a_dropped_tokenizer_is_drawn_as_text_and_only_this_browser_lists_it(new_page, server):
     page = new_page()
-    viewer = Viewer(page, server, GPT2, text=f"b {MARKUP}")
+    viewer = Viewer(page, server, GPT2, text=f"b {MARKUP}", load=True)
     transfer = page.evaluate_handle(
         "text => { const to = new DataTransfer(); to.items.add(new File([text], 'mine.json')); return to; }",
         word_tokenizer("a", "b"),
@@ -90,7 +91,7 @@ def test_a_dropped_tokenizer_is_drawn_as_text_and_only_this_browser_lists_it(new
     page.get_by_role("tab", name="Vocabulary").click()
     page.click("#vocabulary-tokenizer input")
     expect(page.get_by_role("option", name="mine.json")).to_be_visible()
-    other = Viewer(new_page(), server, "bytes", text="")
+    other = Viewer(new_page(), server, "bytes", text="", load=True)
     other.page.click("#tokenizer input")
     expect(other.page.get_by_role("option", name=GPT2)).to_be_visible()
     assert other.page.get_by_role("option", name="mine.json").count() == 0
@@ -120,6 +121,15 @@ def test_sides_light_the_same_characters_and_step_through_differing_cuts(page, s
     viewer.expect_ids([101, 7592, 102], side=1)
 
 
+def test_a_file_over_the_limit_is_refused_and_the_text_stays(page, server, tmp_path):
+    viewer = Viewer(page, server, "bytes", text="mine")
+    (tmp_path / "big.txt").write_bytes(bytes(11_000_000))
+    page.set_input_files("#open-file", tmp_path / "big.txt")
+    expect(page.locator("#notices")).to_contain_text("over the limit of 10 MB")
+    expect(viewer.box).to_have_value("mine")
+
+
+@pytest.mark.exhaustive
 def test_the_page_refuses_long_text_and_outlives_its_server(page, start_server):
     server = start_server(env={"TOKVIZ_TOKENIZER": "./missing.json", "TOKVIZ_MAX_TEXT_BYTES": 1000})
     viewer = Viewer(page, server)

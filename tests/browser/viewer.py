@@ -1,30 +1,53 @@
 """The Tokenize tab as a user drives it."""
 
+import json
+from functools import cache
+from urllib.parse import quote, urlencode
+
 from huggingface_hub import hf_hub_download
 from playwright.sync_api import expect
 from tokenizers import Tokenizer
 
 from tests.browser.waiting import Held, until
-from tokviz.picture.links import viewer_link
 
 GPT2 = "openai-community/gpt2"
 BERT = "google-bert/bert-base-uncased"
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
-def library_ids(source, text):
-    return Tokenizer.from_file(hf_hub_download(source, "tokenizer.json")).encode(text).ids
+@cache
+def _library_tokenizer(source):
+    return Tokenizer.from_file(hf_hub_download(source, "tokenizer.json"))
+
+
+def library_ids(source, *texts):
+    return _library_tokenizer(source).encode(*texts).ids
+
+
+def viewer_link(sources, **content):
+    query = urlencode({"tokenizer": sources[0], "compare": sources[1:]}, doseq=True, safe="/")
+    return f"?{query}#{urlencode(content, quote_via=quote)}"
+
+
+def store_in_session(page, server, values):
+    """Leave these in the session storage for the next viewer to find."""
+    page.goto(f"{server.url}robots.txt")
+    written = {key: json.dumps(value) for key, value in values.items()}
+    page.evaluate("(written) => void Object.assign(sessionStorage, written)", written)
 
 
 class Viewer:
-    def __init__(self, page, server, *sources, **content):
+    """Starts in the open page where it can (restart.js). Uploads, and tests of loading, need `load=True`."""
+
+    def __init__(self, page, server, *sources, load=False, **content):
         self.page = page
         self.box = page.locator("#text textarea")
         self.tokens = page.locator("#tokens")
         self.sides = page.locator(".tv-side")
         self.inspector = page.locator("#inspector")
-        page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-        page.goto(server.url + (viewer_link(sources, **content) if sources else ""))
+        address = server.url + (viewer_link(sources, **content) if sources else "")
+        if load or not page.evaluate("(address) => window.startViewer?.(address)", address):
+            page.goto(address)
         expect(page.locator(".tv-count b")).to_have_count(max(len(sources), 1))
 
     def segments(self, side=0):
@@ -67,6 +90,17 @@ class Viewer:
             "(tab, href) => tab.insertAdjacentHTML('afterbegin', `<a href='${href}'>open it</a>`)", link
         )
         self.page.get_by_role("link", name="open it").first.click()
+
+    def open_link(self, link):
+        """Follow a link without leaving the tab."""
+        self.page.evaluate(
+            """(href) => {
+                const link = document.body.appendChild(Object.assign(document.createElement("a"), { href }));
+                link.click();
+                link.remove();
+            }""",
+            link,
+        )
 
     def open_file(self, name, data):
         self.page.set_input_files("#open-file", {"name": name, "mimeType": "text/plain", "buffer": data})

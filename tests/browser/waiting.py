@@ -1,11 +1,28 @@
 """Waiting for the page, and making the page wait."""
 
+from contextlib import contextmanager
+
 from tests.servers import wait_until
 
 
 def until(page, condition):
     """The condition's first true value. Playwright delivers events only while it is being called."""
     return wait_until(lambda: page.wait_for_timeout(1) or condition())
+
+
+@contextmanager
+def recorded_requests(page):
+    """The list of the requests that the page makes meanwhile."""
+    requests = []
+
+    def record(request):
+        requests.append(request)
+
+    page.on("request", record)
+    try:
+        yield requests
+    finally:
+        page.remove_listener("request", record)
 
 
 class Held:
