@@ -35,6 +35,9 @@
     }
   };
 
+  /** For a test that has patched the page's modules. */
+  window.forbidRestart = () => void (reusable = false);
+
   /** Remove the viewer. False if the page holds other state, as it does once another tab was opened. */
   window.stopViewer = () => {
     if (stoppedIn) return true;

@@ -6,7 +6,7 @@ from tests.folders import PNG, write_files
 EACH_FILE = "Each file is a row"
 
 
-def test_a_folders_files_are_rows_and_one_opens_in_the_viewer(page, server, tmp_path):
+def test_the_files_of_a_folder_or_an_upload_are_rows_and_one_opens_in_the_viewer(page, server, tmp_path):
     # GPT-2 has one token for " tea".
     files = {f"src/{size}.txt": " tea" * size for size in range(10, 35)}
     write_files(tmp_path, files | {"a.png": PNG, ".gitignore": "out", "out/big.txt": " tea" * 999})
@@ -35,11 +35,9 @@ def test_a_folders_files_are_rows_and_one_opens_in_the_viewer(page, server, tmp_
     tab.get_by_role("link", name="Open in the viewer").click()
     expect(tab.locator("textarea:visible").first).to_have_value(" tea" * 10)
 
-
-def test_uploads_are_rows_under_their_own_names(page, server, tmp_path):
     write_files(tmp_path, {"rows.jsonl": '{"text": "a"}\n{"text": "b"}\n', "logo.png": PNG})
-    tab = opened_tab(page, server)
-    choose(tab, "column", EACH_FILE)
+    tab.go_back()
+    tab.locator("#dataset-path input").fill("")
     upload(tab, [tmp_path / "rows.jsonl", tmp_path / "logo.png"])
     measure(tab)
     expect(tab.locator(".dataset-entry button")).to_have_text(["rows.jsonl"])

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.picker import picked
+from tests.browser.picker import pick, picked
+from tests.browser.viewer import BERT
 from tests.chats import ENDLESS, SMOLLM
 
 
@@ -137,6 +138,7 @@ def test_a_refused_run_leaves_the_last_rows_to_browse_and_to_download(tab):
     expect(tab.locator("#dataset-heading .job-old")).to_be_visible()
 
 
+@pytest.mark.exhaustive
 def test_an_endless_template_is_stopped_and_the_server_carries_on(tab):
     give_template(tab, ENDLESS)
     measure(tab)
@@ -161,6 +163,7 @@ def visitors(start_server, new_page, tmp_path):
     return arrive
 
 
+@pytest.mark.exhaustive
 def test_in_public_a_dataset_is_a_job_until_its_last_row_is_measured(visitors):
     first, second = visitors(max_jobs=1, max_template_seconds=600, max_job_seconds=600)
     measure(first)  # With warm workers, the next run has read its file long before it is asked below.
@@ -177,6 +180,7 @@ def test_in_public_a_dataset_is_a_job_until_its_last_row_is_measured(visitors):
     expect(second.locator(".dataset-rows")).to_be_visible()
 
 
+@pytest.mark.exhaustive
 def test_in_public_what_is_kept_of_the_rows_stays_within_the_callers_share(visitors, tmp_path):
     first, second = visitors(max_disk_bytes=4_000_000)
     (tmp_path / "many.txt").write_text("a\n" * 80_000)  # Its rows' figures take 2.5 MB.
@@ -194,8 +198,8 @@ def test_in_public_what_is_kept_of_the_rows_stays_within_the_callers_share(visit
         expect(first.locator(".dataset-limit")).to_contain_text(f"Limit {limit}:")
 
 
-def test_in_public_no_path_is_read_even_if_one_is_sent(visitors, tmp_path):
-    page, _ = visitors()
+def test_in_public_no_path_is_read_even_if_one_is_sent(page, public_server, tmp_path):
+    opened_tab(page, public_server)
     (tmp_path / "own.txt").write_text("the owner's")
     expect(page.locator("#dataset-run")).to_be_visible()
     expect(page.locator("#dataset-path")).to_be_hidden()
@@ -212,7 +216,7 @@ def test_in_public_no_path_is_read_even_if_one_is_sent(visitors, tmp_path):
     )
 
 
-def test_both_sides_and_a_trainers_labels_are_drawn_and_the_sound_rows_download(tab, tmp_path):
+def test_preferences_labels_and_pairs_are_drawn_and_the_sound_rows_download(tab, tmp_path):
     rows = [
         {"prompt": "The sky is", "chosen": " blue", "rejected": " not blue"},
         {"input_ids": [464, 6766, 318, 4171, 50256], "labels": [-100, -100, -100, 4171, -100]},
@@ -238,3 +242,16 @@ def test_both_sides_and_a_trainers_labels_are_drawn_and_the_sound_rows_download(
         assert Path(download.value.path()).read_text() == lines[0]
     tab.get_by_role("link", name="Open in the viewer").click()
     expect(tab.locator("#tokens .tv-trained", has_text="blue")).to_be_visible()
+
+    tab.go_back()
+    (tmp_path / "a.jsonl").write_text(json.dumps({"prompt": "is it hot", "response": "no"}))
+    pick(tab, "#dataset-tokenizer", BERT)
+    tab.locator("#dataset-limit input").fill("6")
+    measure(tab)
+    tab.locator(".dataset-entry").filter(has_text="is it hot | no").click()
+    drawn = tab.locator(".dataset-tokens")
+    expect(drawn.locator(".tv-heading")).to_contain_text(["5 tokens · type id 0", "2 tokens · type id 1"])
+    expect(drawn.locator(".tv-over")).to_have_text(["hot"])
+    tab.get_by_role("link", name="Open in the viewer").click()
+    expect(tab.get_by_role("textbox", name="Second text")).to_have_value("no")
+    expect(tab.locator(".tv-both")).to_contain_text("7 tokens as a pair")

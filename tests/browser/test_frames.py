@@ -25,16 +25,12 @@ def framed(page, server, tmp_path):
         parent.shutdown()
 
 
-def test_a_notebook_on_this_machine_may_frame_a_local_server(framed):
-    expect(framed("localhost").locator("#tokens[data-count]")).to_be_visible()
-
-
-def test_another_site_may_not(page, framed):
+def test_another_site_may_not_frame_a_local_server(page, framed):
     with page.expect_console_message(lambda message: "frame-ancestors" in message.text):
         framed("other.localhost")  # Chromium takes it for loopback, and for a site of its own.
 
 
-def test_a_frame_that_grows_to_fit_the_page_does_not_make_the_page_grow(page, framed):
+def test_a_notebook_may_and_a_frame_that_grows_to_fit_the_page_does_not_make_it_grow(page, framed):
     """huggingface.co sizes a Space's frame to its content, so heights in `vh` would feed back."""
     frame, text = framed("localhost"), "tea\n" * 3_000
     expect(frame.locator("#tokens[data-count]")).to_be_visible()

@@ -13,7 +13,7 @@ UPLOAD = re.compile(r"tokenizer\.json \(upload [0-9a-f]{4}\)")
 
 @pytest.fixture
 def viewer(page, server):
-    return Viewer(page, server, GPT2, text="a b")
+    return Viewer(page, server, GPT2, text="a b", load=True)
 
 
 def open_tab(page, name):
@@ -37,7 +37,7 @@ def upload(viewer, *words):
     return picked(viewer.page, "#tokenizer")
 
 
-def test_enter_takes_exactly_what_is_typed_though_a_longer_name_is_listed(page, server, viewer):
+def test_enter_or_a_tap_elsewhere_takes_exactly_what_is_typed_but_escape_does_not(page, server, viewer):
     (server.models / "gpt2-port.json").write_text(word_tokenizer("a"))
     open_tab(page, "Vocabulary")
     box(page, ONE).fill("gpt2")
@@ -46,8 +46,15 @@ def test_enter_takes_exactly_what_is_typed_though_a_longer_name_is_listed(page, 
     expect(vocabulary_of(page)).to_have_text("gpt2")
     assert picked(page, ONE) == "gpt2"
 
+    box(page, ONE).fill(BERT)
+    page.keyboard.press("Escape")
+    assert picked(page, ONE) == "gpt2"
+    box(page, ONE).fill("bytes")
+    page.locator("#vocabulary-query input").dispatch_event("click")
+    expect(vocabulary_of(page)).to_have_text("bytes")
 
-def test_several_are_chips_that_are_added_once_and_removed(page, viewer):
+
+def test_several_are_chips_and_a_name_typed_without_enter_is_run_on_too(page, viewer):
     open_tab(page, "Compare")
     pick_only(page, SEVERAL, "bytes", "<b>x</b>", "bytes", GPT2)
     expect(chips(page, SEVERAL)).to_have_text(["bytes", "<b>x</b>", GPT2])
@@ -55,29 +62,15 @@ def test_several_are_chips_that_are_added_once_and_removed(page, viewer):
     expect(chips(page, SEVERAL)).to_have_text(["bytes", GPT2])
     expect(box(page, SEVERAL)).to_be_focused()
 
-
-@pytest.mark.parametrize("width", [1280, 620])
-def test_a_name_typed_without_enter_is_what_the_main_button_runs_on(new_page, server, width):
-    page = new_page(viewport={"width": width, "height": 900})
-    Viewer(page, server, GPT2, text="a")
-    open_tab(page, "Compare")
-    pick_only(page, SEVERAL, "bytes")
-    box(page, SEVERAL).fill(BERT)
-    page.locator("#compare-tab .lay-main:visible").click(delay=100)
-    expect(page.locator("#check-heading h2 b")).to_have_text(["bytes", BERT])
+    for width, source in ((1280, BERT), (620, "google-t5/t5-small")):
+        page.set_viewport_size({"width": width, "height": 900})
+        pick_only(page, SEVERAL, "bytes")
+        box(page, SEVERAL).fill(source)  # Without Enter, its chip may move the button under the pointer.
+        page.locator("#compare-tab .lay-main:visible").click(delay=100)
+        expect(page.locator("#check-heading h2 b")).to_have_text(["bytes", source])
 
 
-def test_a_tap_that_leaves_the_focus_in_the_box_takes_the_name_too_but_escape_does_not(page, viewer):
-    open_tab(page, "Vocabulary")
-    box(page, ONE).fill(BERT)
-    page.keyboard.press("Escape")
-    assert picked(page, ONE) == GPT2
-    box(page, ONE).fill("bytes")
-    page.locator("#vocabulary-query input").dispatch_event("click")
-    expect(vocabulary_of(page)).to_have_text("bytes")
-
-
-@pytest.mark.parametrize("tab", ["Dataset", "Vocabulary"])
+@pytest.mark.parametrize("tab", ["Dataset", pytest.param("Vocabulary", marks=pytest.mark.exhaustive)])
 def test_a_tab_follows_the_viewer_until_another_is_picked_there(page, viewer, tab):
     own = f"#{tab.lower()}-tokenizer"
 

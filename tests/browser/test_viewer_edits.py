@@ -2,6 +2,7 @@
 
 import random
 
+import pytest
 from playwright.sync_api import expect
 
 from benchmarks.prose import english
@@ -12,8 +13,16 @@ SOURCES = (GPT2, BERT, "google-t5/t5-small")
 # Marks out of order change T5's ink, and then the whole text is sent for as long as they are in it.
 ODD = [each for each in FRAGMENTS if each not in ("\u0323\u030a", "\u0301")]
 
-# Keeps what each side was last given to draw, as only the part near the window becomes HTML.
+# Keeps the calls, and what each side was last given to draw, as only the part near the window becomes HTML.
 WATCH = """async () => {
+  window.forbidRestart?.();
+  const { Server } = await import(new URL("tokviz/viewer/server.js", document.baseURI));
+  const { call } = Server.prototype;
+  window.calls = [];
+  Server.prototype.call = function (name, data) {
+    calls.push(name);
+    return call.call(this, name, data);
+  };
   const { Sides } = await import(new URL("tokviz/viewer/sides.js", document.baseURI));
   const { draw } = Sides.prototype;
   Sides.prototype.draw = function (sides, question, answer, ...rest) {
@@ -50,11 +59,16 @@ BLOCKS_ARE_AS_NEW = """async () => {
 
 class Watched(Viewer):
     def __init__(self, page, server):
-        super().__init__(page, server, *SOURCES, text="")
+        super().__init__(page, server, *SOURCES, text="", limit="2500")
         page.evaluate(WATCH)
-        page.get_by_label("Limit").fill("2500")
-        self.calls = []
-        page.on("request", lambda request: self.calls.append(request.url.rpartition("/")[2]))
+
+    @property
+    def calls(self):
+        """The viewer's routes that were called since `forget_calls`."""
+        return self.page.evaluate("calls")
+
+    def forget_calls(self):
+        self.page.evaluate("void (calls = [])")
 
     def open(self, text):
         self.open_file("long.txt", text.encode())
@@ -88,9 +102,8 @@ def sprinkled(chance, size):
     return " ".join(word + chance.choice(ODD) * (chance.random() < 0.1) for word in words)
 
 
-def test_random_edits_give_the_picture_of_a_fresh_page(new_page, start_server):
-    server, chance = start_server(), random.Random(0)
-    viewer, fresh = Watched(new_page(), server), Watched(new_page(), server)
+def edit_at_random(viewer, fresh, chance, *places):
+    """Make each kind of edit once, the first ones at these shares of the text. None may send all of it."""
     page, keys = viewer.page, viewer.page.keyboard
     input_method = page.context.new_cdp_session(page)
 
@@ -120,34 +133,42 @@ def test_random_edits_give_the_picture_of_a_fresh_page(new_page, start_server):
         for key in ("Enter", "A", "Space", "Backspace", "Backspace", "Backspace", "Backspace", ","):
             keys.press(key)
 
-    def edit_at_random(*places):
-        """Each kind of edit once. Returns the calls that they took."""
-        viewer.calls.clear()
-        edits = chance.sample([paste, delete_across_chunks, swap_an_emoji, compose, type_keys], 5)
-        for number, edit in enumerate(edits):
-            length = len(viewer.box.input_value())
-            place = round(length * (places[number] if number < len(places) else chance.random()))
-            viewer.select(place, place)
-            edit(place)
-            viewer.assert_as_fresh(fresh)
-        assert page.evaluate(BLOCKS_ARE_AS_NEW)
-        assert viewer.calls.count("edit") >= 5
-        return viewer.calls
+    viewer.forget_calls()
+    edits = chance.sample([paste, delete_across_chunks, swap_an_emoji, compose, type_keys], 5)
+    for number, edit in enumerate(edits):
+        length = len(viewer.box.input_value())
+        place = round(length * (places[number] if number < len(places) else chance.random()))
+        viewer.select(place, place)
+        edit(place)
+        viewer.assert_as_fresh(fresh)
+    assert page.evaluate(BLOCKS_ARE_AS_NEW)
+    assert viewer.calls.count("edit") >= 5
+    assert "tokenize" not in viewer.calls
 
+
+def test_random_edits_give_the_picture_of_a_fresh_page(new_page, server):
+    viewer, fresh, chance = Watched(new_page(), server), Watched(new_page(), server), random.Random(0)
     viewer.open(sprinkled(chance, 12_000))
-    assert "tokenize" not in edit_at_random(0, 1)
+    edit_at_random(viewer, fresh, chance, 0, 1)
+
+
+@pytest.mark.exhaustive
+def test_edits_go_on_after_a_restart_of_the_server_and_in_chips(new_page, start_server):
+    server, chance = start_server(), random.Random(0)
+    viewer, fresh = Watched(new_page(), server), Watched(new_page(), server)
+    viewer.open(sprinkled(chance, 12_000))
+    edit_at_random(viewer, fresh, chance, 0, 1)
 
     server.stop()
-    keys.press("x")
-    expect(page.locator("#notices")).to_contain_text("The server does not answer")
-    viewer.calls.clear()
+    viewer.page.keyboard.press("x")
+    expect(viewer.page.locator("#notices")).to_contain_text("The server does not answer")
+    viewer.forget_calls()
     server.start()
     viewer.assert_as_fresh(fresh)
     assert viewer.calls.count("tokenize") == 1
-
-    assert "tokenize" not in edit_at_random()
+    edit_at_random(viewer, fresh, chance)
 
     for each in (viewer, fresh):
         each.choose("Chips")
         each.picture()
-    assert "tokenize" not in edit_at_random(1, 0)
+    edit_at_random(viewer, fresh, chance, 1, 0)

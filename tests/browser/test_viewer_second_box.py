@@ -138,19 +138,3 @@ def test_two_chats_are_compared_and_a_broken_second_leaves_the_first_its_picture
     expect(viewer.sides.nth(1).get_by_role("alert")).to_be_visible()
     expect(viewer.both).to_have_count(0)
     expect(viewer.pictures.first).to_contain_text("Be brief.")
-
-
-def test_a_datasets_pair_is_drawn_with_its_cut_and_opens_in_both_boxes(page, server, tmp_path):
-    (tmp_path / "a.jsonl").write_text(json.dumps({"prompt": "is it hot", "response": "no"}))
-    viewer = TwoBoxes(page, server, BERT, text="")
-    page.get_by_role("tab", name="Dataset").click()
-    page.locator("#dataset-path input").fill(str(tmp_path / "a.jsonl"))
-    page.locator("#dataset-limit input").fill("6")
-    page.locator("#dataset-run").click()
-    page.locator(".dataset-entry").filter(has_text="is it hot | no").click()
-    drawn = page.locator(".dataset-tokens")
-    expect(drawn.locator(".tv-heading")).to_contain_text(["5 tokens · type id 0", "2 tokens · type id 1"])
-    expect(drawn.locator(".tv-over")).to_have_text(["hot"])
-    page.get_by_role("link", name="Open in the viewer").click()
-    expect(viewer.second).to_have_value("no")
-    expect(viewer.both).to_contain_text("7 tokens as a pair")

@@ -24,7 +24,7 @@ def choose(tab, label, option):
     tab.get_by_role("option", name=option).click()
 
 
-def test_a_filter_is_paged_through_and_saved_whole(page, tab):
+def test_a_filter_is_paged_through_saved_whole_and_old_while_another_tokenizer_loads(page, tab):
     expect(tab.locator("#vocabulary-make-up")).to_contain_text("Latin")
     choose(tab, "Kind", "Part of a character")
     expect(status(page)).to_contain_text("1–50 of 344 matches")
@@ -43,6 +43,15 @@ def test_a_filter_is_paged_through_and_saved_whole(page, tab):
     expect(status(page)).to_contain_text("1–50 of 256 matches")
     assert len(saved_rows(page)) == 256
 
+    heading = tab.locator("#vocabulary-heading")
+    expect(heading.locator("h2")).to_have_text("openai-community/gpt2")
+    held = Held(page, "**/queue/join*", times=1)
+    pick(page, "#vocabulary-tokenizer", "bytes")
+    expect(heading.locator(".job-old")).to_be_visible()
+    held.release()
+    expect(heading.locator("h2")).to_have_text("bytes")
+    expect(heading.locator(".job-old")).to_be_hidden()
+
 
 def saved_rows(page):
     with page.expect_download() as download:
@@ -51,16 +60,7 @@ def saved_rows(page):
         return list(csv.DictReader(file))
 
 
-def test_the_search_follows_typing_and_a_token_opens_in_the_inspector(page, tab):
-    tab.locator("#vocabulary-query input").press_sequentially("SolidGold")
-    expect(status(page)).to_contain_text("1 match ")
-    expect(tab.locator(".job-old")).to_be_hidden()
-    tab.get_by_title("Inspect token 43453").click()
-    expect(page.locator("#tokens")).to_have_attribute("data-count", "1")
-    expect(page.locator("#tokenize-tab")).to_contain_text("The whole word is one token.")
-
-
-def test_the_filters_are_in_one_row_and_each_counts(page, tab):
+def test_each_filter_counts_and_a_token_that_was_found_opens_in_the_inspector(page, tab):
     controls = [tab.get_by_label(label, exact=True) for label in ("Kind", "Script", "Sort by", "Any case")]
     middles = [box["y"] + box["height"] / 2 for box in (each.bounding_box() for each in controls)]
     assert max(middles) - min(middles) < 4
@@ -77,20 +77,17 @@ def test_the_filters_are_in_one_row_and_each_counts(page, tab):
     choose(tab, "Sort by", "Longest first")
     expect(tokens).to_have_text([" SolidGoldMagikarp", "GoldMagikarp", "Magikarp"])
 
-
-def test_the_result_names_its_tokenizer_and_is_old_while_another_is_on_its_way(page, tab):
-    heading = tab.locator("#vocabulary-heading")
-    expect(heading.locator("h2")).to_have_text("openai-community/gpt2")
-    held = Held(page, "**/queue/join*", times=1)
-    pick(page, "#vocabulary-tokenizer", "bytes")
-    expect(heading.locator(".job-old")).to_be_visible()
-    held.release()
-    expect(heading.locator("h2")).to_have_text("bytes")
-    expect(heading.locator(".job-old")).to_be_hidden()
+    tab.locator("#vocabulary-query input").clear()
+    tab.get_by_label("Any case").uncheck()
+    tab.locator("#vocabulary-query input").press_sequentially("SolidGold")
+    expect(status(page)).to_contain_text("1 match ")
+    expect(tab.locator(".job-old")).to_be_hidden()
+    tab.get_by_title("Inspect token 43453").click()
+    expect(page.locator("#tokens")).to_have_attribute("data-count", "1")
+    expect(page.locator("#tokenize-tab")).to_contain_text("The whole word is one token.")
 
 
-def test_variants_come_as_a_logit_bias_map_and_an_empty_bias_gives_none(page, tab):
-    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+def test_variants_come_as_a_logit_bias_map_and_a_bad_bias_or_regex_is_one_message(page, tab):
     bias, variants = tab.get_by_label("Bias", exact=True), tab.locator("#vocabulary-variants")
     expect(bias).to_be_hidden()
     tab.get_by_label("Variants").check()
@@ -111,8 +108,6 @@ def test_variants_come_as_a_logit_bias_map_and_an_empty_bias_gives_none(page, ta
     tab.get_by_label("Text", exact=True).check()  # A Bias that is out of sight does not count.
     expect(status(page)).to_contain_text("matches")
 
-
-def test_a_broken_expression_is_one_message_above_the_old_results(page, tab):
     tab.get_by_label("Regex").check()
     tab.locator("#vocabulary-query input").fill("(<b>")
     expect(tab.locator(".job-error")).to_contain_text("not valid")

@@ -54,6 +54,7 @@ def test_a_marker_that_is_a_token_on_one_side_only(tmp_path):
 def test_a_template_that_never_ends_does_not_stop_the_comparison(tmp_path):
     result = tokviz.diff(*pair(tmp_path, chatml(), ENDLESS), access=access(max_template_seconds=1))
     assert (result.same, result.chats_differ, result.chats[0].second) == (True, True, None)
+    assert "not rendered" in diff_html(result, {})
 
 
 def test_the_page_and_its_csv_give_no_all_clear(tmp_path):
