@@ -40,7 +40,7 @@
 
   /** Remove the viewer. False if the page holds other state, as it does once another tab was opened. */
   window.stopViewer = () => {
-    if (stoppedIn) return true;
+    if (stoppedIn) return stoppedIn.isConnected;
     const started = document.querySelector("#viewer .tv-side");
     const otherTabs = document.querySelector("#tabs > [role=tabpanel]:not(#tokenize-tab) *");
     if (!reusable || !started || otherTabs || location.search.includes("__theme")) return false;

@@ -123,10 +123,7 @@ def test_an_uploads_columns_are_offered_its_words_stay_text_and_its_rows_downloa
     measure(tab)
     expect(tab.locator("#dataset-result .tv-facts")).to_contain_text("<img src=x>+a (1)")
 
-
-def test_a_refused_run_leaves_the_last_rows_to_browse_and_to_download(tab):
-    measure(tab)
-    expect(tab.locator(".dataset-rows")).to_be_visible()
+    # A refused run leaves the last rows to browse and to download.
     tab.locator("#dataset-limit input").fill("many")
     measure(tab)
     expect(tab.locator("#dataset-job .job-error")).to_be_visible()

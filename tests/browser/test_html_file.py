@@ -42,7 +42,7 @@ def test_the_page_and_the_file_draw_the_same_segments(new_page, server, run, tmp
     for name, text in TEXTS.items():
         text_file.write_bytes(text.encode())
         ids = run("show", "-t", source, "--file", text_file, "--html", html_file, "--ids").stdout.split()
-        saved.set_content(html_file.read_text("utf-8"))
+        saved.goto(html_file.as_uri())
         viewer.open_file("text.txt", text.encode())  # The text box would change line ends.
         expect(viewer.tokens).to_have_attribute("data-length", str(len(text)))
         viewer.expect_ids(ids)

@@ -75,7 +75,7 @@ def test_cancel_kills_the_worker_and_frees_its_place(visit):
     expect(other.locator("#result")).to_have_text("echo []")
 
 
-def test_a_start_during_a_run_replaces_it(visit):
+def test_a_start_during_a_run_or_leaving_the_page_kills_the_worker(visit):
     page = visit()
     worker = waiting_worker(page)
     order(page, "echo")
@@ -84,6 +84,10 @@ def test_a_start_during_a_run_replaces_it(visit):
     expect(page.locator("#sample-heading h2")).to_have_text("echo")
     expect(page.locator("#sample-job")).to_be_hidden()
     expect(page.locator(".job-old")).to_be_hidden()
+
+    worker = waiting_worker(page)
+    page.goto("about:blank")
+    assert wait_until(lambda: not worker.is_running(), 60)
 
 
 def test_a_result_is_old_while_an_input_differs_even_with_the_server_away(visit):
@@ -116,19 +120,6 @@ def test_a_result_arrives_old_if_an_input_changed_while_it_ran(visit, tmp_path):
     expect(page.get_by_text("Old result")).to_be_visible()
 
 
-def test_a_workers_message_names_the_pages_control(visit):
-    page = visit()
-    order(page, "ask")
-    expect(page.get_by_role("alert")).to_have_text("Fill in “Column”.")
-
-
-def test_closing_the_tab_kills_the_worker(visit):
-    page = visit()
-    worker = waiting_worker(page)
-    page.close()
-    assert wait_until(lambda: not worker.is_running(), 60)
-
-
 def test_an_error_is_plain_text_without_a_path_and_keeps_the_last_result(visit):
     page = visit()
     upload(page, "my rows.txt", b"tea")
@@ -139,6 +130,9 @@ def test_an_error_is_plain_text_without_a_path_and_keeps_the_last_result(visit):
     expect(page.locator("#result")).to_have_text("echo ['my rows.txt']")
     expect(page.locator("#sample-heading h2")).to_have_text("echo on my rows.txt")
     expect(page.get_by_text("Old result")).to_be_visible()
+
+    order(page, "ask")  # A worker's message names the page's control.
+    expect(page.get_by_role("alert")).to_have_text("Fill in “Column”.")
 
 
 def test_a_cancelled_run_keeps_the_last_result_as_an_earlier_runs(visit, tmp_path):
@@ -177,6 +171,7 @@ def test_each_limit_and_a_crash_end_in_one_message(visit, job_server):
     expect(alert).to_contain_text("With small.gz, the files unpack to more than 1 MB")
 
 
+@pytest.mark.exhaustive
 def test_a_job_past_its_time_is_killed(visit, start_server):
     server = start_server(command=COMMAND, env={"TOKVIZ_MAX_JOB_SECONDS": 2})
     page = visit(server.url)
@@ -185,6 +180,7 @@ def test_a_job_past_its_time_is_killed(visit, start_server):
     assert psutil.Process(server.process.pid).children() == []
 
 
+@pytest.mark.exhaustive
 def test_stopping_the_server_does_not_wait_for_a_job(visit, start_server):
     server = start_server(command=COMMAND)
     worker = waiting_worker(visit(server.url))
@@ -193,6 +189,7 @@ def test_stopping_the_server_does_not_wait_for_a_job(visit, start_server):
     wait_until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
 
 
+@pytest.mark.exhaustive
 def test_stopping_the_server_does_not_wait_for_a_datasets_batch(visit, start_server):
     server = start_server("-t", "bytes", env={"TOKVIZ_MAX_TEMPLATE_SECONDS": 3600})
     page = visit(f"{server.url}?tab=dataset")

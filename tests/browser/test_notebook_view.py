@@ -11,6 +11,7 @@ HOST = "<style>.output div span { border: 0; }</style><p class='tv-notice' id='o
 @pytest.mark.parametrize(("light", "green"), [("true", "rgb(26, 138, 69)"), ("false", "rgb(79, 209, 127)")])
 def test_a_view_follows_the_theme_and_neither_takes_nor_gives_styles(page, light, green):
     view = tokviz.chat(TREE, SMOLLM)._repr_html_()
+    page.goto("about:blank")
     page.set_content(f'<body data-jp-theme-light="{light}"><div class="output">{view}</div>{HOST}</body>')
     expect(page.locator(".tv-rows .tv-trained").first).to_have_css("border-bottom", f"3px solid {green}")
     expect(page.locator("#outside")).to_have_css("padding", "0px")

@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.viewer import GPT2, SMOL, Viewer, library_ids
+from tests.browser.viewer import GPT2, Viewer, library_ids
 
 DOS = "one\r\ntwo\r\n\r\nthree\r\n"
 MIXED = "a\r\nb\nc\rd"
@@ -104,17 +104,18 @@ def test_the_second_box_keeps_them(page, server):
 
 
 def test_a_chats_message_keeps_them(page, server):
-    from transformers import AutoTokenizer
-
-    viewer = Viewer(page, server, SMOL, chat=json.dumps([{"role": "assistant", "content": ""}]))
+    chat = {"messages": [{"role": "assistant", "content": ""}], "template": "{{ messages[0].content }}"}
+    viewer = Viewer(page, server, GPT2, chat=json.dumps(chat))
     paste(page.locator("#chat .tv-message > textarea"), DOS)
-    messages = [{"role": "assistant", "content": DOS}]
-    written = AutoTokenizer.from_pretrained(SMOL).apply_chat_template(messages, tokenize=False)
-    viewer.expect_ids(library_ids(SMOL, written))
+    viewer.expect_ids(library_ids(GPT2, DOS))
 
 
 @pytest.mark.parametrize(
-    ("tab", "job", "start"), [("Compare", "check", "#check-run"), ("Train", "train", "#train-start")]
+    ("tab", "job", "start"),
+    [
+        ("Compare", "check", "#check-run"),
+        pytest.param("Train", "train", "#train-start", marks=pytest.mark.exhaustive),
+    ],
 )
 def test_a_jobs_box_sends_them_also_after_undo_and_a_reload(page, server, tab, job, start):
     Viewer(page, server, "bytes", text="")

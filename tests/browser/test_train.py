@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from tokenizers import Tokenizer as Engine
 
 from tests.browser.picker import pick, pick_only
-from tests.browser.waiting import Held
+from tests.browser.waiting import Held, recorded_requests
 from tests.features.train.corpora import contents, english, hindi, saved
 from tests.servers import wait_until
 from tests.web.jobs import gated_saving
@@ -84,7 +84,7 @@ def test_a_recipe_keeps_its_own_minimum_frequency(page, server):
     expect(trained(tab).locator(".train-longest bdi")).to_have_text(["·ab", "ab"])
 
 
-def test_markup_stays_text_and_a_bad_name_is_refused(page, server):
+def test_markup_stays_text_and_what_cannot_be_honored_is_refused_in_the_pages_words(page, server):
     tab = train_tab(page, server)
     tab.locator("#train-text textarea").fill("<hr><hr>&amp; " * 20)
     tab.get_by_label("unigram").check()
@@ -93,12 +93,24 @@ def test_markup_stays_text_and_a_bad_name_is_refused(page, server):
     assert new_name(tab) == "&lt;b&gt;"
     expect(report.locator(".train-longest")).to_contain_text("<hr>")
 
-    tab.get_by_label("Name", exact=True).fill("../outside")
-    tab.locator("#train-start").click()
-    expect(tab.locator(".job-error")).to_contain_text("cannot name a folder inside models/")
+    tab.get_by_label("Name", exact=True).fill("")
+    for label, value, words in [
+        ("Name", "../outside", "cannot name a folder inside models/"),
+        ("Name", "o200k_base", "o200k_base is the name of a built-in"),
+        ("Name", "notes.md", "not a name that the picker would list"),
+        ("Encoding", "latin-1", "“Encoding” is for files"),
+        ("Field", "text", "“Field” is for files"),
+        ("Vocabulary size", "4.5", "“Vocabulary size” cannot be '4.5'"),
+    ]:
+        tab.get_by_label(label, exact=True).fill(value)
+        tab.locator("#train-start").click()
+        expect(tab.locator(".job-error")).to_contain_text(words)
+        tab.get_by_label(label, exact=True).fill("")
+    assert not (server.models / "o200k_base").exists()
     assert not (server.models.parent / "outside").exists()
 
 
+@pytest.mark.exhaustive
 def test_cancel_ends_the_trainer_and_leaves_nothing(page, start_server, tmp_path):
     server = start_server("-t", "bytes")  # The shared one may have idle workers from other tests.
     tab = train_tab(page, server)
@@ -118,6 +130,7 @@ def test_cancel_ends_the_trainer_and_leaves_nothing(page, start_server, tmp_path
     assert not list(server.models.glob("big*"))
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("moment", ["before saving", "while saving"])
 def test_a_cancel_at_the_moment_of_saving_tells_the_truth(page, start_server, tmp_path, moment):
     server = start_server("-t", "bytes", command=gated_saving.COMMAND, env={"GATES": tmp_path})
@@ -204,7 +217,7 @@ def test_replacing_is_asked_for_each_run_and_a_refusal_keeps_the_report(page, se
 
 def test_a_second_click_trains_no_second_time(page, server):
     tab = train_tab(page, server)
-    start, starts = tab.locator("#train-start"), []
+    start = tab.locator("#train-start")
     tab.locator("#train-text textarea").fill("tea")
     tab.get_by_label("chars").check()
     expect(tab.get_by_label("Size sweep")).to_be_disabled()
@@ -213,19 +226,19 @@ def test_a_second_click_trains_no_second_time(page, server):
     held = Held(page, "**/queue/join*", times=1)
     start.click()
     held.wait()
-    page.on("request", lambda request: "/queue/join" in request.url and starts.append(request))
-    trained(tab)
-    with page.expect_response("**/queue/data*") as answer:
-        held.release()
-    answer.value.finished()
+    with recorded_requests(page) as requests:
+        trained(tab)
+        with page.expect_response("**/queue/data*") as answer:
+            held.release()
+        answer.value.finished()
 
-    # The second click of a slow double click comes after the result.
-    start.dispatch_event("click", {"detail": 2})
+        # The second click of a slow double click comes after the result.
+        start.dispatch_event("click", {"detail": 2})
 
-    tab.get_by_label("Name", exact=True).fill("afterwards")
-    start.click()
-    expect(tab.locator("#train-heading b").first).to_have_text("afterwards")
-    assert len(starts) == 2
+        tab.get_by_label("Name", exact=True).fill("afterwards")
+        start.click()
+        expect(tab.locator("#train-heading b").first).to_have_text("afterwards")
+    assert sum("/queue/join" in each.url for each in requests) == 2
     assert [each.name for each in server.models.glob("pasted-chars*")] == ["pasted-chars"]
 
 
@@ -269,6 +282,7 @@ def test_no_tab_goes_on_showing_a_tokenizer_that_was_replaced(page, server):
     expect(page.locator("#details")).to_contain_text("WordPiece")
 
 
+@pytest.mark.exhaustive
 def test_a_server_lost_during_a_run_leaves_no_current_verdict_and_costs_no_text(page, start_server, tmp_path):
     server = start_server("-t", "bytes", command=gated_saving.COMMAND, env={"GATES": tmp_path})
     page.goto(f"{server.url}?tab=dataset")
@@ -305,22 +319,6 @@ def test_a_server_lost_during_a_run_leaves_no_current_verdict_and_costs_no_text(
     expect(page.locator("#train-heading h2")).to_contain_text("on your text")
 
 
-def test_what_cannot_be_honored_is_refused_in_the_pages_words(page, server):
-    tab = train_tab(page, server)
-    for label, value, words in [
-        ("Name", "o200k_base", "o200k_base is the name of a built-in"),
-        ("Name", "notes.md", "not a name that the picker would list"),
-        ("Encoding", "latin-1", "“Encoding” is for files"),
-        ("Field", "text", "“Field” is for files"),
-        ("Vocabulary size", "4.5", "“Vocabulary size” cannot be '4.5'"),
-    ]:
-        tab.get_by_label(label, exact=True).fill(value)
-        tab.locator("#train-start").click()
-        expect(tab.locator(".job-error")).to_contain_text(words)
-        tab.get_by_label(label, exact=True).fill("")
-    assert not (server.models / "o200k_base").exists()
-
-
 def has_ended(process):
     try:
         return process.status() == psutil.STATUS_ZOMBIE
@@ -328,30 +326,17 @@ def has_ended(process):
         return True
 
 
-@pytest.fixture
-def public_server(start_server):
-    return start_server("--public", "-t", "bytes")
-
-
-def test_a_visitors_tokenizer_is_theirs_alone(new_page, public_server):
+def test_a_visitors_tokenizer_is_theirs_alone_and_reports_call_it_by_its_label(new_page, public_server):
     tab = train_tab(page := new_page(), public_server)
     tab.locator("#train-text textarea").fill(english(20))
-    link = trained(tab).get_by_role("link")
-    assert link.get_attribute("href").startswith("?tokenizer=upload%3A")
+    link = trained(tab).get_by_role("link").get_attribute("href")
+    assert link.startswith("?tokenizer=upload%3A")
     assert not any(public_server.models.iterdir())
     assert "upload:" not in tab.inner_text()
     tab.get_by_label("Compare with").click()
     expect(page.get_by_role("option", name="pasted-byte-bpe")).to_be_visible()
+    tab.get_by_label("Compare with").blur()
 
-    train_tab(other := new_page(), public_server).get_by_label("Compare with").click()
-    expect(other.get_by_role("option", name="openai-community/gpt2")).to_be_visible()
-    expect(other.get_by_role("option", name="pasted-byte-bpe")).to_have_count(0)
-
-
-def test_reports_and_saved_files_call_an_upload_by_its_label(page, public_server):
-    tab = train_tab(page, public_server)
-    tab.locator("#train-text textarea").fill(english(20))
-    link = trained(tab).get_by_role("link").get_attribute("href")
     source, label = parse_qs(urlsplit(link).query)["tokenizer"][0], new_name(tab)
     assert label.startswith("pasted-byte-bpe")
     page.get_by_role("tab", name="Compare").click()
@@ -362,6 +347,10 @@ def test_reports_and_saved_files_call_an_upload_by_its_label(page, public_server
     with page.expect_download() as download:
         page.get_by_role("link", name="Save JSON").click()
     assert json.loads(download.value.path().read_bytes())[0]["tokenizer"] == label
+
+    train_tab(other := new_page(), public_server).get_by_label("Compare with").click()
+    expect(other.get_by_role("option", name="openai-community/gpt2")).to_be_visible()
+    expect(other.get_by_role("option", name="pasted-byte-bpe")).to_have_count(0)
 
 
 def test_an_extension_shows_its_own_controls_and_opens_beside_the_old_tokenizer(page, server):
@@ -387,6 +376,7 @@ def test_an_extension_shows_its_own_controls_and_opens_beside_the_old_tokenizer(
     expect(page.locator(".tv-side").first.locator(".tv-ids span")).to_have_text(list(map(str, ids)))
 
 
+@pytest.mark.exhaustive
 def test_a_visitor_types_a_split_and_extends_what_it_gave(page, public_server):
     tab = train_tab(page, public_server)
     tab.locator("#train-text textarea").fill(english(50))
