@@ -41,5 +41,5 @@ def test_the_files_of_a_folder_or_an_upload_are_rows_and_one_opens_in_the_viewer
     upload(tab, [tmp_path / "rows.jsonl", tmp_path / "logo.png"])
     measure(tab)
     expect(tab.locator(".dataset-entry button")).to_have_text(["rows.jsonl"])
-    expect(tab.locator("#dataset-result .tv-notice")).to_contain_text("Skipped 1 (an image): logo.png")
+    expect(tab.locator("#dataset-result details.tv-notice")).to_contain_text("Skipped 1 (an image): logo.png")
     expect(tab.locator("#dataset-column input")).to_have_value(EACH_FILE)

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from tokenizers import Tokenizer as Engine
 
 from tests.browser.picker import pick, pick_only
-from tests.browser.waiting import Held, recorded_requests
+from tests.browser.waiting import Held, recorded_requests, until
 from tests.features.train.corpora import contents, english, hindi, saved
 from tests.servers import wait_until
 from tests.web.jobs import gated_saving
@@ -94,6 +94,7 @@ def test_markup_stays_text_and_what_cannot_be_honored_is_refused_in_the_pages_wo
     expect(report.locator(".train-longest")).to_contain_text("<hr>")
 
     tab.get_by_label("Name", exact=True).fill("")
+    tab.locator("#train-text textarea").fill("")
     for label, value, words in [
         ("Name", "../outside", "cannot name a folder inside models/"),
         ("Name", "o200k_base", "o200k_base is the name of a built-in"),
@@ -230,7 +231,8 @@ def test_a_second_click_trains_no_second_time(page, server):
         trained(tab)
         with page.expect_response("**/queue/data*") as answer:
             held.release()
-        answer.value.finished()
+        stream = answer.value.request  # Gradio may abort it, and then `finished()` would never return.
+        until(page, lambda: stream.failure or stream.timing["responseEnd"] >= 0)
 
         # The second click of a slow double click comes after the result.
         start.dispatch_event("click", {"detail": 2})

@@ -140,7 +140,8 @@ def edit_at_random(viewer, fresh, chance, *places):
         place = round(length * (places[number] if number < len(places) else chance.random()))
         viewer.select(place, place)
         edit(place)
-        viewer.assert_as_fresh(fresh)
+        viewer.picture()
+    viewer.assert_as_fresh(fresh)  # Each patch builds on the last, so an error stays.
     assert page.evaluate(BLOCKS_ARE_AS_NEW)
     assert viewer.calls.count("edit") >= 5
     assert "tokenize" not in viewer.calls
