@@ -58,7 +58,7 @@
   window.startViewer = async (address) => {
     if (!stoppedIn || new URL(address).origin !== location.origin) return false;
     const element = stoppedIn;
-    const { props } = window.gradio_config.components.find(({ props }) => props.elem_id === "viewer");
+    const { props } = window.gradio_config.components.find((each) => each.props.elem_id === "viewer");
     const { start } = await import(new URL("tokviz/viewer.js", document.baseURI));
     stoppedIn = null;
     listeners = new AbortController();
