@@ -54,8 +54,7 @@ def command(
     The exit status is 1 if there is a warning.
     """
     from tokviz.features.chat.chat import chat
-    from tokviz.features.chat.records import chat_json
-    from tokviz.features.chat.terminal import chat_text
+    from tokviz.features.chat.report import chat_json, chat_text
 
     other = second_text(against, encoding, str(file or "-") == "-") if against else None
     written = given_text(None, file, encoding)
@@ -79,8 +78,7 @@ def command(
 
 
 def _print_both(first: "Chat", second: "Chat", as_json: bool) -> None:
-    from tokviz.features.chat.records import chat_json
-    from tokviz.features.chat.terminal import chat_summary, finding_line, token_ranges
+    from tokviz.features.chat.report import chat_json, chat_summary, finding_line, token_ranges
     from tokviz.features.show.against import against
     from tokviz.features.show.against_report import NAMES, against_json, difference_lines
 

@@ -31,7 +31,7 @@ def command(
     With labels beside input_ids, what is trained is marked, and the exit status is 1 if there is a warning.
     """
     from tokviz.features.decode.decode import decode
-    from tokviz.features.decode.records import decoded_json
+    from tokviz.features.decode.report import decoded_json
 
     try:
         given = given_text(" ".join(ids) or None, file, encoding)
@@ -46,7 +46,7 @@ def command(
     if as_json:
         print_json(decoded_json(decoded))
     elif decoded.labelled:
-        from tokviz.features.decode.terminal import labelled_text
+        from tokviz.features.decode.report import labelled_text
 
         screen = console()
         screen.print(labelled_text(decoded, colored=bool(screen.color_system) and not screen.no_color))

@@ -37,7 +37,7 @@ def command(
     Prints each stage of the pipeline, then each word's merges, scores or longest matches.
     """
     from tokviz.features.explain.explain import explain
-    from tokviz.features.explain.terminal import explanation_text
+    from tokviz.features.explain.report import explanation_text
 
     text = required_text(text, file, encoding)
     result = explain(source, text, at=at, add_special=add_special, parse_special=parse_special, access=access)

@@ -37,8 +37,8 @@ def command(source: str, strict: bool, as_json: bool, access: Access) -> None:
 def _print(result: "Info") -> None:
     from rich.table import Table
 
-    from tokviz.features.chat.terminal import finding_line
-    from tokviz.features.info.details import check_rows, checks_summary, fact_rows, special_rows
+    from tokviz.features.chat.report import finding_line
+    from tokviz.features.info.report import check_rows, checks_summary, fact_rows, special_rows
 
     specials = [(role, f"{token}  {token_id}".rstrip()) for role, token, token_id in special_rows(result)]
     facts = Table.grid(padding=(0, 3))

@@ -17,10 +17,10 @@ from tokviz.features.dataset.html import dataset_html
 from tokviz.features.dataset.summary import Dataset
 from tokviz.features.decode.decode import Decoded
 from tokviz.features.diff.diff import Difference
-from tokviz.features.explain.notebook import explanation_view
-from tokviz.features.explain.result import Explanation
+from tokviz.features.explain.report import explanation_view
+from tokviz.features.explain.steps import Explanation
 from tokviz.features.info.info import Info
-from tokviz.features.info.notebook import info_view
+from tokviz.features.info.report import info_view
 from tokviz.features.languages.languages import Costs
 from tokviz.features.show.against import Against
 from tokviz.features.show.notebook import against_view, chat_view, decoded_view, pair_view, tokens_view

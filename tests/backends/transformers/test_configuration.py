@@ -8,7 +8,7 @@ from transformers import AutoTokenizer, BertTokenizer
 import tokviz
 from tests.loading.small import TEA, write
 from tests.samples import HUB_MODELS
-from tokviz.features.info.details import fact_rows
+from tokviz.features.info.report import fact_rows
 from tokviz.runtime.workers import pool
 
 

@@ -14,7 +14,7 @@ from tokviz.backends.segmented.backend import SegmentedBackend
 from tokviz.backends.tokenizer_json.backend import JsonBackend
 from tokviz.core.pipeline import Match, Pair
 from tokviz.features.explain.explain import explain, explain_token
-from tokviz.features.explain.result import Part
+from tokviz.features.explain.steps import Part
 from tokviz.report.export import json_text
 
 XLM_R = "FacebookAI/xlm-roberta-base"

@@ -12,12 +12,11 @@ from tokviz.core.notebook import Drawable
 from tokviz.core.tokens import Tokens
 from tokviz.features.chat.conversation import TOO_DEEP, read_conversation
 from tokviz.features.chat.findings import findings_of
-from tokviz.features.chat.layout import lay_out
-from tokviz.features.chat.openai.findings import request_findings
-from tokviz.features.chat.openai.framing import FORMAT_NAME, lay_out_request, request_tokens
+from tokviz.features.chat.layout import ChatTokens
 from tokviz.features.chat.openai.models import is_request
+from tokviz.features.chat.openai.request import FORMAT_NAME, lay_out_request, request_findings, request_tokens
 from tokviz.features.chat.template import choose_template
-from tokviz.features.chat.tokens import ChatTokens
+from tokviz.features.chat.tracing import lay_out
 from tokviz.loading.access import Access
 from tokviz.loading.load import Source, load_with
 from tokviz.runtime.errors import InputError

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from tokviz.core.findings import Finding
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.features.chat.conversation import Conversation
+from tokviz.features.chat.layout import ChatTokens
 from tokviz.features.chat.template import ROLE_MARKER, Template
-from tokviz.features.chat.tokens import ChatTokens
 
 _MARKERS_NAMED = 4
 _LONGEST_ENDING = 4  # In tokens, as in `<|end|>`, a line end, `<|endoftext|>` and a line end.

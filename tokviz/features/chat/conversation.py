@@ -23,6 +23,8 @@ _SHAREGPT_ROLES = {
 USUAL_ROLES = frozenset(
     (*ASSISTANT_ROLES, "system", "developer", "user", "tool", "function", "ipython", "observation")
 )
+REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
+_USUAL_KEYS = {"role", "name", "id", "tool_call_id", *REASONING_KEYS}
 _ROLES_MEANT = _SHAREGPT_ROLES | {"ai": "assistant", "chatbot": "assistant", "prompter": "user"}
 # Arguments of transformers' renderer, which a variable of the same name would collide with.
 _RESERVED = (
@@ -110,6 +112,17 @@ def role_meant(role: str) -> str | None:
 def is_trained(message: Message) -> bool:
     """OpenAI's fine-tuning format leaves a reply out of the loss with `"weight": 0`."""
     return bool(message.get("weight") != 0)
+
+
+def unusual_keys(message: Message) -> list[str]:
+    """Where else a message may have its words: OpenAI's older form of a call, or a key such as `parts`."""
+    if message.get("content") or message.get("tool_calls"):
+        return ["function_call"] if message.get("function_call") else []
+    return [
+        key
+        for key, value in message.items()
+        if value and isinstance(value, str | list | dict) and key not in _USUAL_KEYS
+    ]
 
 
 def _documents(value: Mapping[str, Any]) -> list[dict[str, Any]] | None:

@@ -6,16 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from tokviz.core.arrays import shared_prefix
 from tokviz.core.findings import WARNING, Finding
+from tokviz.core.tokens import Tokens
 from tokviz.features.chat.control_tokens import pad_is_eos, split_control_tokens, unknown_stops
 from tokviz.features.chat.conversation import ASSISTANT_ROLES, Conversation, is_trained
-from tokviz.features.chat.layout import Reply
+from tokviz.features.chat.layout import ChatTokens, Reply
 from tokviz.features.chat.message_findings import message_findings, named
-from tokviz.features.chat.next_turn import prefix_rewritten
 from tokviz.features.chat.template import Template
-from tokviz.features.chat.tokens import ChatTokens
 
 _REASONING_TAG = re.compile("(?i)think|thought|reason")
+_QUOTED = 40
 _CALL_TAG = re.compile("(?i)(tool|function).?call")
 
 
@@ -223,3 +224,22 @@ def _injected(chat: ChatTokens) -> Iterator[Finding]:
             "Keep it at inference too, or replace it with a system message or another template.",
             range(*chat.ranges([span])[0]),
         )
+
+
+def prefix_rewritten(tokens: Tokens, prompts: tuple[str, str] | None) -> Iterator[Finding]:
+    if prompts is None:
+        return
+    prompt, following = (tokens.tokenizer.encode(text, add_special=False) for text in prompts)
+    shared = shared_prefix(prompt.ids, following.ids)
+    if shared == len(prompt):
+        return
+    lost = prompt.text[prompt.starts[shared] :]
+    drawn = shared_prefix(prompt.ids, tokens.ids)
+    yield Finding.of(
+        "prefix_rewritten",
+        f"Once a reply and another message follow, the template writes this turn otherwise, from "
+        f"{lost[:_QUOTED]!r}{'…' * (len(lost) > _QUOTED)} on. A prompt cache can then reuse only {shared:,} "
+        f"of this prompt's {len(prompt):,} tokens, and none of the reply's. "
+        "To keep them, use a template that leaves earlier turns as they were.",
+        range(shared, drawn),
+    )

@@ -1,48 +1,20 @@
 """A conversation's text, and what each stretch of it is. This runs the template, so it runs in a worker."""
 
-import json
-import re
-from bisect import bisect_left
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from tokviz.features.chat.adapting import Adapted, as_object, with_arguments
-from tokviz.features.chat.conversation import (
-    ASSISTANT_ROLES,
-    TOO_DEEP,
-    USUAL_ROLES,
-    Conversation,
-    Message,
-    is_text_part,
-    is_trained,
-    role_meant,
-)
-from tokviz.features.chat.next_turn import rewritten_prompt
-from tokviz.features.chat.runs import (
-    BLANKS,
-    REASONING_KEYS,
-    TAG,
-    UNSPACED_BLANKS,
-    Probe,
-    Run,
-    Skeleton,
-    fit,
-    marker,
-    skeleton_of,
-)
-from tokviz.features.chat.template import Rendered, Renderer, Span, Template, begin_rendering
-from tokviz.features.chat.tool_spans import ToolSpan, tool_spans
-from tokviz.features.chat.turns import Opening, Turn, Turns, Underivable, any_of
-from tokviz.runtime.errors import InputError
+import numpy as np
+
+from tokviz.core.arrays import Flags, Ints
+from tokviz.core.tokens import Tokens
+from tokviz.features.chat.runs import Span
+from tokviz.features.chat.template import Adapted
+from tokviz.runtime.lazy import lazy
 
 NO_MESSAGE = -1
 UNTRACED = "the template changes the messages in a way that cannot be traced"
-_PLANS_KEPT = 512
 # What is dropped for its form alone: arguments in a JSON string, and a content that is no list of parts.
 ARGUMENTS, STRING = "string of arguments", "string of content"
-_MEDIA = re.compile("image|audio|video")
-_USUAL_KEYS = {"role", "name", "id", "tool_call_id", *REASONING_KEYS}
 
 
 class Reply(NamedTuple):
@@ -86,285 +58,50 @@ class Layout:
     doubts: list[str] = field(default_factory=list)  # Why its count is an estimate.
 
 
-@dataclass(frozen=True)
-class _Plan:
-    """What holds for every conversation of one shape."""
+class ChatTokens:
+    """A token belongs to a stretch of text if it overlaps it, as in transformers' own mask."""
 
-    skeleton: Skeleton
-    turns: list[Turn]
-    opening: Opening
-    no_mask: str | None
-    dropped_lists: list[str]  # Of tools and of documents.
-    needs_objects: bool  # It leaves out arguments that are a string, and would write an object's.
-    tools: list[ToolSpan] | None
-
-
-class Layouts:
-    """Lays out conversations with one template. One of a shape already seen costs a single render."""
-
-    def __init__(self, template: Template, variables: Mapping[str, Any]) -> None:
-        self._renderer = Renderer(template, variables)
-        self._turns = Turns(self._renderer, template)
-        self._tags = any_of(set(TAG.findall(template.source)))
-        self._plans: dict[str, _Plan | None] = {}
-
-    def of(self, conversation: Conversation) -> Layout:
-        try:
-            rendered = self._renderer.render(conversation)
-            # Bare markers can be remembered. Wrapped ones serve a template that reads or alters words.
-            layout = self._traced(conversation, rendered, False) or self._traced(conversation, rendered, True)
-        except RecursionError:
-            raise InputError(TOO_DEEP) from None
-        messages = conversation.messages
-        remarks = self._remarks(messages, rendered, layout)
-        untrained = {
-            index
-            for index, each in enumerate(messages)
-            if each["role"] in ASSISTANT_ROLES and not is_trained(each)
-        }
-        if layout is None:
-            remarks["tools"] = None if conversation.tools else []
-            if rendered.generated is None or untrained:
-                return Layout(rendered.text, [], UNTRACED, traced=False, **remarks)
-            replies = self._generated(rendered, [(0, NO_MESSAGE)])
-            return Layout(rendered.text, replies, tagged=True, traced=False, **remarks)
-        if untrained:
-            remarks["replies"] = [reply for reply in layout.replies if reply.message not in untrained]
-        return replace(layout, **remarks) if remarks else layout
-
-    def with_next_turn(self, conversation: Conversation) -> Layout:
-        """It takes several renders more, which a dataset's rows are spared."""
-        return replace(self.of(conversation), rewritten=rewritten_prompt(self._renderer, conversation))
-
-    def _remarks(self, messages: list[Message], rendered: Rendered, layout: Layout | None) -> dict[str, Any]:
-        """The fields of a layout that need no tracing, where they are not empty."""
-        remarks: dict[str, Any] = {"adapted": rendered.adapted} if rendered.adapted else {}
-        for index, message in enumerate(messages):
-            role = message["role"]
-            if role not in USUAL_ROLES and self._goes_unrecognized(index, role, rendered, layout):
-                remarks.setdefault("odd_roles", []).append(index)
-            if isinstance(message.get("content"), list):
-                for kind, written in self._other_parts(message):
-                    if written and (medium := _MEDIA.search(kind)):
-                        remarks.setdefault("media", []).append((index, medium[0]))
-        return remarks
-
-    def _goes_unrecognized(self, index: int, role: str, rendered: Rendered, layout: Layout | None) -> bool:
-        if layout and any(reply.message == index for reply in layout.replies):
-            return False
-        # Only a template's own `{% generation %}` can make a reply of another role.
-        if role_meant(role) == "assistant" and (layout or rendered.generated is None):
-            return True
-        return not self._renderer.knows_role(role)
-
-    def _other_parts(self, message: Message) -> Iterator[tuple[str, bool]]:
-        """The kind of each part that is not text, and whether the template writes it."""
-        for part in message["content"]:
-            if not is_text_part(part):
-                # Qwen's templates also take `{"image": ...}`.
-                kind = str(part.get("type") or next(iter(part), "empty"))
-                yield kind, self._renderer.writes_part(message["role"], kind, bool(part.get("type")))
-
-    def _traced(self, conversation: Conversation, rendered: Rendered, wrapped: bool) -> Layout | None:
-        """By the first probe that spells the text and gives a mask, or else the first that spells it."""
-        maskless = None
-        for blanks in BLANKS:
-            probe = Probe(rendered.messages, self._tags, blanks, wrapped)
-            plan = self._plan(probe, conversation, derive=rendered.generated is None)
-            if plan and (starts := fit(rendered.text, plan.skeleton, probe.runs)):
-                if not plan.no_mask:
-                    return self._placed(conversation, rendered, probe, plan, starts)
-                maskless = maskless or (probe, plan, starts)
-        return self._placed(conversation, rendered, *maskless) if maskless else None
-
-    def _plan(self, probe: Probe, conversation: Conversation, derive: bool) -> _Plan | None:
-        if probe.wrapped:
-            return self._new_plan(probe, conversation, derive)
-        ending = (conversation.add_generation_prompt, conversation.continue_final_message)
-        blank_runs = [not run.words for run in probe.runs] if probe.blanks == UNSPACED_BLANKS else None
-        shape = repr((probe.messages, conversation.tools, ending, blank_runs))
-        if shape not in self._plans:
-            if len(self._plans) >= _PLANS_KEPT:
-                del self._plans[next(iter(self._plans))]
-            self._plans[shape] = self._new_plan(probe, conversation, derive)
-        return self._plans[shape]
-
-    def _new_plan(self, probe: Probe, conversation: Conversation, derive: bool) -> _Plan | None:
-        tools = conversation.tools
-        text = self._renderer.attempt_as(conversation, probe.messages)
-        if text is None or not (skeleton := skeleton_of(text, probe)):
-            return None
-        try:
-            turns, no_mask = self._turns.of(probe, skeleton, tools, derive), None
-        except Underivable as reason:
-            turns, no_mask = self._turns.of(probe, skeleton, tools, derive=False), str(reason)
-        opening = self._turns.opening(probe, skeleton, tools)
-        without = self._without_tools(probe, conversation) if tools else None
-        names = list(map(_tool_name, tools or []))
-        # A tool's name may also be a word of the template's own, so it is counted without the tools too.
-        drops_tools = bool(tools) and all(text.count(name) <= (without or "").count(name) for name in names)
-        dropped = ["list of tools"] * drops_tools
-        spans: list[ToolSpan] | None = []
-        if tools and not drops_tools:
-            bare = None if without is None else skeleton_of(without, probe)
-            spans = (tool_spans(skeleton, bare, names) or None) if bare else None
-        if self._renderer.has_documents and text == self._renderer.attempt_as(
-            conversation, probe.messages, documents=None
-        ):
-            dropped.append("list of documents")
-        needs_objects = self._needs_objects(probe, conversation, skeleton)
-        return _Plan(skeleton, turns, opening, no_mask, dropped, needs_objects, spans)
-
-    def _needs_objects(self, probe: Probe, conversation: Conversation, skeleton: Skeleton) -> bool:
-        written = set(skeleton.order)
-        lost = [n for n, run in enumerate(probe.runs) if run.kind == "arguments" and n not in written]
-        if not lost:
-            return False
-        as_objects = with_arguments(probe.messages, lambda each: {"a": each})
-        return marker(lost[0]) in (self._renderer.attempt_as(conversation, as_objects) or "")
-
-    def _without_tools(self, probe: Probe, conversation: Conversation) -> str | None:
-        """A `tool_use` template may fail without a list."""
-        text = self._renderer.attempt_as(conversation, probe.messages, tools=None)
-        return self._renderer.attempt_as(conversation, probe.messages, tools=[]) if text is None else text
-
-    def _placed(
-        self, conversation: Conversation, rendered: Rendered, probe: Probe, plan: _Plan, starts: list[int]
-    ) -> Layout:
-        text, gaps = rendered.text, plan.skeleton.gaps
-        owners, replies, contents = [(0, NO_MESSAGE)], [], []
-        at = plan.opening.first_message_at
-        for turn in plan.turns:
-            after = starts[turn.last + 1]
-            if turn.reply_at is not None:
-                # A prompt that is longer than the gap takes in no more than the content's white space.
-                lead = probe.runs[plan.skeleton.order[turn.first]].lead
-                start = starts[turn.first] + min(turn.reply_at, len(gaps[turn.first]) + len(lead))
-                replies.append(Reply(turn.message, start, after + turn.reply_end, turn.stops))
-                at = min(at, start)
-            owners.append((at, turn.message))
-            at = after + turn.closed_at
-        if conversation.add_generation_prompt:
-            owners.append((at, NO_MESSAGE))
-        quoted: dict[int, list[Span]] = {}
-        as_given: list[tuple[Run, Span]] = []
-        for place, number in enumerate(plan.skeleton.order):
-            run, start, end = probe.runs[number], starts[place] + len(gaps[place]), starts[place + 1]
-            if run.kind == "arguments" and _is_json_of(text[start - 1 : end + 1], run):
-                quoted.setdefault(run.message, []).append((start - 1, end + 1))
-            elif run.kind == "arguments":
-                as_given.append((run, (start, end)))
-            start -= len(run.tags_before) * text.endswith(run.tags_before, 0, start)
-            end += len(run.tags_after) * text.startswith(run.tags_after, end)
-            if start < end:
-                contents.append((start, end))
-        unparsed: dict[int, list[Span]] = {}
-        if as_given and self._renderer.writes_objects_otherwise(conversation, rendered):
-            for run, span in as_given:
-                if isinstance(as_object(run.words), dict):
-                    unparsed.setdefault(run.message, []).append(span)
-        tools = [(starts[gap] + start, starts[gap] + end) for gap, start, end in plan.tools or []]
-        tagged = rendered.generated is not None
-        return Layout(
-            text,
-            self._generated(rendered, owners) if tagged else replies,
-            plan.no_mask,
-            tagged,
-            owners,
-            contents,
-            plan.opening.injected,
-            list(dict.fromkeys(self._dropped(conversation, rendered, probe, plan))),
-            self._turns.frame,
-            prompt=self._turns.prompt,
-            last_ending=self._turns.last_ending,
-            quoted=quoted,
-            unparsed=unparsed,
-            tools=None if plan.tools is None else tools,
+    def __init__(self, tokens: Tokens, layout: Layout) -> None:
+        self.tokens, self.layout = tokens, layout
+        self.no_mask = layout.no_mask if tokens.spans_known else "the tokens cannot be placed in the text"
+        self.replies = (
+            [] if self.no_mask else self.ranges([(each.start, each.end) for each in layout.replies])
         )
 
-    def _generated(self, rendered: Rendered, owners: list[tuple[int, int]]) -> list[Reply]:
-        return [
-            Reply(
-                owners[bisect_left(owners, ((start + end + 1) // 2, NO_MESSAGE)) - 1][1],
-                start,
-                end,
-                self._turns.ends_in_stop(rendered.text[start:end]),
-            )
-            for start, end in rendered.generated or []
-            if start < end
-        ]
+    def ranges(self, spans: list[Span]) -> list[Span]:
+        """The half-open range of token indexes for each span."""
+        if not spans:
+            return []
+        bounds = np.array(spans, np.int32)
+        by_start = self.tokens.starts.searchsorted(bounds)
+        firsts = np.minimum(by_start[:, 0], self.tokens.ends.searchsorted(bounds[:, 0], "right"))
+        return list(zip(firsts.tolist(), by_start[:, 1].tolist(), strict=True))
 
-    def _dropped(
-        self, conversation: Conversation, rendered: Rendered, probe: Probe, plan: _Plan
-    ) -> Iterator[Dropped]:
-        written = set(plan.skeleton.order)
-        if len(written) < len(probe.runs):
-            reasoned = {
-                probe.runs[number].message for number in written if probe.runs[number].kind == "reasoning"
-            }
-            for number, run in enumerate(probe.runs):
-                # Reasoning may be given under several names, of which a template reads one.
-                if (
-                    number not in written
-                    and run.words
-                    and not (run.kind == "reasoning" and run.message in reasoned)
-                ):
-                    yield Dropped(
-                        run.message, self._what_is_lost(run, conversation.messages[run.message], plan)
-                    )
-        for index, message in enumerate(conversation.messages):
-            if isinstance(message.get("content"), list):
-                for kind, is_written in self._other_parts(message):
-                    if not is_written:
-                        yield Dropped(index, f"{kind[:40]} part")
-            for key in unusual_keys(message):
-                others = list(rendered.messages)
-                others[index] = {name: value for name, value in others[index].items() if name != key}
-                if self._renderer.attempt_as(conversation, others) == rendered.text:
-                    yield Dropped(index, f'"{key[:40]}"')
-        yield from (Dropped(NO_MESSAGE, what) for what in plan.dropped_lists)
+    @lazy
+    def mask(self) -> Flags | None:
+        return None if self.no_mask else self._flags(self.replies)
 
-    def _what_is_lost(self, run: Run, message: Message, plan: _Plan) -> str:
-        if run.kind == "arguments" and plan.needs_objects:
-            return ARGUMENTS
-        if run.kind not in ("text", "reasoning"):
-            return "tool call"
-        is_string = run.kind == "text" and isinstance(message.get("content"), str)
-        return STRING if is_string and self._renderer.needs_parts(message["role"]) else run.kind
+    @lazy
+    def is_content(self) -> Flags:
+        return self._flags(self.ranges(self.layout.contents))
 
+    @lazy
+    def is_tools(self) -> Flags:
+        return self._flags(self.ranges(self.layout.tools or [])) & ~self.is_content
 
-def _is_json_of(written: str, run: Run) -> bool:
-    try:
-        return written.startswith('"') and json.loads(written).strip() == run.words
-    except ValueError:
-        return False
+    @property
+    def estimated(self) -> bool:
+        return bool(self.layout.doubts)
 
+    @lazy
+    def message_of(self) -> Ints:
+        """A token that straddles two messages goes with the later one, whose words it usually holds."""
+        starts, messages = np.array(self.layout.owners, np.int32).T
+        last_characters = np.maximum(self.tokens.ends - 1, self.tokens.starts)
+        return messages[np.maximum.accumulate(starts).searchsorted(last_characters, "right") - 1]
 
-def unusual_keys(message: Message) -> list[str]:
-    """Where else a message may have its words: OpenAI's older form of a call, or a key such as `parts`."""
-    if message.get("content") or message.get("tool_calls"):
-        return ["function_call"] if message.get("function_call") else []
-    return [
-        key
-        for key, value in message.items()
-        if value and isinstance(value, str | list | dict) and key not in _USUAL_KEYS
-    ]
-
-
-def _tool_name(tool: dict[str, Any]) -> str:
-    function = tool.get("function")
-    return str((function if isinstance(function, dict) else tool).get("name", ""))
-
-
-def lay_out(template: Template, conversation: Conversation, seconds: float, longest: int) -> Layout:
-    """The job for one conversation."""
-    begin_rendering(seconds)
-    layout = Layouts(template, conversation.variables).with_next_turn(conversation)
-    if layout.rewritten and max(map(len, layout.rewritten)) > longest:
-        layout = replace(layout, rewritten=None)
-    if len(layout.text) > longest:
-        raise InputError(
-            f"The template wrote {len(layout.text):,} characters, over the limit of {longest:,}. "
-            "Shorten the conversation, or raise TOKVIZ_MAX_TEXT_BYTES where tokviz runs."
-        )
-    return layout
+    def _flags(self, ranges: list[Span]) -> Flags:
+        flags = np.zeros(len(self.tokens), bool)
+        for first, end in ranges:
+            flags[first:end] = True
+        return flags

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from tokviz.core.findings import Finding
-from tokviz.features.chat.adapting import EMPTY, JOINED, NULL, PARSED
 from tokviz.features.chat.conversation import (
     ASSISTANT_ROLES,
     Conversation,
@@ -13,9 +12,10 @@ from tokviz.features.chat.conversation import (
     is_text_part,
     is_trained,
     role_meant,
+    unusual_keys,
 )
-from tokviz.features.chat.layout import ARGUMENTS, NO_MESSAGE, STRING, UNTRACED, unusual_keys
-from tokviz.features.chat.tokens import ChatTokens
+from tokviz.features.chat.layout import ARGUMENTS, NO_MESSAGE, STRING, UNTRACED, ChatTokens
+from tokviz.features.chat.template import EMPTY, JOINED, NULL, PARSED
 
 _PARSE = "Parse them with json.loads before the template sees them."
 _ADAPTATIONS = {

@@ -10,7 +10,10 @@ import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from tokviz.features.chat.conversation import ASSISTANT_ROLES, Message, is_text_part
+from tokviz.core.arrays import shared_prefix
+from tokviz.features.chat.conversation import ASSISTANT_ROLES, REASONING_KEYS, Message, is_text_part
+
+Span = tuple[int, int]
 
 # Digits come through upper, tojson and escaping unchanged.
 _NONCE = "918273645500"
@@ -18,7 +21,6 @@ MARKER = re.compile(rf"{_NONCE}(\d{{7}})")
 TAG = re.compile(r"<[^<>\s'\"\\]{1,40}>|\[/?[A-Z_]{2,40}\]")
 ATOM = re.compile(rf"{TAG.pattern}|\w+|.", re.DOTALL)
 _SPACE = re.compile(r"\s*")
-REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
 _ENDS_REASONING = re.compile(r"/.*(think|thought|reason)", re.IGNORECASE)
 
 # Which empty texts get a marker. Templates may treat an empty text apart, so each is tried in turn.
@@ -182,3 +184,45 @@ def _spaces(text: str, start: int) -> int:
 
 def _in_json(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)[1:-1]
+
+
+class ToolSpan(NamedTuple):
+    gap: int
+    start: int
+    end: int
+
+
+def tool_spans(skeleton: Skeleton, without: Skeleton, names: list[str]) -> list[ToolSpan]:
+    """Up to the last that names a tool. A call's name is a marker here, so only a definition does."""
+    bare = dict(zip([*without.order, None][::-1], without.gaps[::-1], strict=True))
+    spans = [
+        ToolSpan(place, *span)
+        for place, (run, gap) in enumerate(zip([*skeleton.order, None], skeleton.gaps, strict=True))
+        if gap != bare.get(run, gap)
+        for span in _added(gap, bare[run])
+    ]
+    while spans and not any(name in skeleton.gaps[spans[-1].gap] for name in names):
+        spans.pop()
+    return spans
+
+
+def _added(text: str, bare: str) -> list[Span]:
+    """In whole tags and words.
+
+    >>> _added("<s>tools</s><s>user", "<s>user")
+    [(0, 12)]
+    >>> _added("Python on. It is May. Tools: a", "It is May. ")
+    [(0, 11), (22, 30)]
+    """
+    ours, theirs = ATOM.findall(text), ATOM.findall(bare)
+    first = shared_prefix(ours, theirs)
+    from_end = shared_prefix(ours[::-1], theirs[::-1])
+    # An added turn starts as the next one does, so it could be cut out at several places. Take its tag.
+    places = range(first, len(theirs) - from_end - 1, -1)
+    first = next((place for place in places if place < len(ours) and TAG.fullmatch(ours[place])), first)
+    from_end = min(from_end, len(theirs) - first, len(ours) - first)
+    start, end = len("".join(ours[:first])), len("".join(ours[: len(ours) - from_end]))
+    kept = "".join(theirs[first : len(theirs) - from_end])
+    at = text.find(kept, start, end) if len(kept.split()) > 1 or TAG.search(kept) else -1
+    spans = [(start, end)] if at < 0 else [(start, at), (at + len(kept), end)]
+    return [span for span in spans if span[0] < span[1]]

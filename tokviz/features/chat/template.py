@@ -1,23 +1,21 @@
 """A chat template: choosing one, and rendering it with transformers. Render only inside a worker."""
 
+import json
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from tokviz.backends.transformers import IMPORT_LOCK
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.features.chat import adapting
-from tokviz.features.chat.conversation import Conversation, Message, role_meant
+from tokviz.features.chat.conversation import Conversation, Message, is_text_part, role_meant
 from tokviz.features.chat.openai.models import why_no_chats
-from tokviz.features.chat.runs import MARKER, TAG, marker
+from tokviz.features.chat.runs import MARKER, TAG, Span, marker
 from tokviz.runtime.errors import InputError, Unsupported
 from tokviz.runtime.wording import option
 from tokviz.runtime.workers.process import Step, begin_step, is_worker
-
-Span = tuple[int, int]
 
 _RUNAWAY = "The template did not finish. {cause} Look in it for a loop that never ends."
 _GENERATION = re.compile(r"\{%[-+]?\s*generation\s*[-+]?%\}")
@@ -114,12 +112,69 @@ def begin_rendering(seconds: float | None, row: int | None = None) -> None:
     begin_step(Step(seconds, _RUNAWAY, row))
 
 
+JOINED, EMPTY, NULL, PARSED = "joined parts", "empty content", "null content", "parsed arguments"
+
+
+class Adapted(NamedTuple):
+    message: int
+    how: str
+
+
+def with_parts_joined(message: Message) -> Message:
+    return message | {"content": "".join(part["text"] for part in message["content"] if is_text_part(part))}
+
+
+def with_content(messages: list[Message], tests_for_null: bool) -> Iterator[list[Message]]:
+    """The messages as they are, and then with each stand-in for a missing content."""
+    yield messages
+    if not all("content" in message for message in messages):
+        for stand_in in (None, "") if tests_for_null else ("",):
+            yield [{"content": stand_in} | message for message in messages]
+
+
+def with_arguments(messages: list[Message], convert: Callable[[Any], Any]) -> list[Message]:
+    def converted(call: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(call.get("function"), dict):
+            return call | {"function": converted(call["function"])}
+        return call | {"arguments": convert(call["arguments"])} if "arguments" in call else call
+
+    return [
+        each | {"tool_calls": list(map(converted, each["tool_calls"]))} if each.get("tool_calls") else each
+        for each in messages
+    ]
+
+
+def as_object(arguments: Any) -> Any:
+    """Anything but a string that holds a JSON object stays as it is."""
+    try:
+        parsed = json.loads(arguments) if isinstance(arguments, str) else None
+    except ValueError:
+        return arguments
+    return parsed if isinstance(parsed, dict) else arguments
+
+
+def as_string(arguments: Any) -> Any:
+    return json.dumps(arguments, default=str) if isinstance(arguments, dict) else arguments
+
+
+def changes(given: list[Message], passed: list[Message]) -> Iterator[Adapted]:
+    for index, (before, after) in enumerate(zip(given, passed, strict=True)):
+        if before is after:
+            continue
+        if "content" in after and "content" not in before:
+            yield Adapted(index, NULL if after["content"] is None else EMPTY)
+        elif before.get("content") != after.get("content"):
+            yield Adapted(index, JOINED)
+        if before.get("tool_calls") != after.get("tool_calls"):
+            yield Adapted(index, PARSED)
+
+
 @dataclass(frozen=True)
 class Rendered:
     text: str
     messages: list[Message]  # As the template was given them.
     generated: list[Span] | None  # The template's `{% generation %}` blocks, if it has the tag.
-    adapted: list[adapting.Adapted] = field(default_factory=list)
+    adapted: list[Adapted] = field(default_factory=list)
 
 
 class Renderer:
@@ -145,9 +200,9 @@ class Renderer:
         except BrokenTemplate:
             raise
         except InputError:
-            if parsed := self._with_arguments(conversation, messages, adapting.as_object):
+            if parsed := self._with_arguments(conversation, messages, as_object):
                 return parsed
-            if self._with_arguments(conversation, messages, adapting.as_string):
+            if self._with_arguments(conversation, messages, as_string):
                 raise InputError(
                     "The template takes a tool call's arguments only as a JSON string, and fails on an "
                     "object. Encode them with json.dumps, or use another template."
@@ -158,7 +213,7 @@ class Renderer:
         """Whether parsing the arguments changes more than the JSON's spelling, as with `f{{"a": 1}}`."""
         if not self._has_two_forms():
             return False
-        parsed = adapting.with_arguments(rendered.messages, adapting.as_object)
+        parsed = with_arguments(rendered.messages, as_object)
         return _differ(rendered.text, self.attempt_as(conversation, parsed))
 
     def _probe_two_forms(self) -> bool:
@@ -168,14 +223,12 @@ class Renderer:
             {"role": "user", "content": "a"},
             {"role": "assistant", "content": "", "tool_calls": [call]},
         ]
-        return _differ(
-            self.attempt(adapting.with_arguments(messages, adapting.as_string)), self.attempt(messages)
-        )
+        return _differ(self.attempt(with_arguments(messages, as_string)), self.attempt(messages))
 
     def _with_arguments(
         self, conversation: Conversation, messages: list[Message], convert: Callable[[Any], Any]
     ) -> Rendered | None:
-        converted = adapting.with_arguments(messages, convert)
+        converted = with_arguments(messages, convert)
         try:
             return None if converted == messages else self._first_accepted(conversation, converted)
         except InputError:
@@ -183,7 +236,7 @@ class Renderer:
 
     def _first_accepted(self, conversation: Conversation, messages: list[Message]) -> Rendered:
         errors = []
-        for attempt in adapting.with_content(messages, self._tests_for_null):
+        for attempt in with_content(messages, self._tests_for_null):
             try:
                 text, generated = self._run(
                     attempt, **_settings(conversation), return_assistant_tokens_mask=self._tagged
@@ -195,7 +248,7 @@ class Renderer:
                 blocks = (
                     [(start, min(end, len(text))) for start, end in generated[0]] if self._tagged else None
                 )
-                return Rendered(text, attempt, blocks, list(adapting.changes(conversation.messages, attempt)))
+                return Rendered(text, attempt, blocks, list(changes(conversation.messages, attempt)))
         raise errors[min(1, len(errors) - 1)]  # The first attempt's complaint is only about the null.
 
     def attempt(self, messages: list[Message], tools: Any = None, prompt: bool = False) -> str | None:
@@ -232,7 +285,7 @@ class Renderer:
     def _with_parts_joined(self, conversation: Conversation) -> list[Message]:
         messages = conversation.messages
         joined = [
-            adapting.with_parts_joined(each)
+            with_parts_joined(each)
             if isinstance(each.get("content"), list) and not self.takes_parts(each["role"])
             else each
             for each in messages

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from tokviz.core.tokens import Tokens
-from tokviz.features.chat.html import legend_html
+from tokviz.features.chat.report import legend_html
 from tokviz.features.check.check import RoundTrips
 from tokviz.features.check.html import check_html
 from tokviz.features.compare import html_parts, words

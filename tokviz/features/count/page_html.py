@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.features.chat.html import row_tokens_html
+from tokviz.features.chat.report import row_tokens_html
 from tokviz.features.count import words
 from tokviz.features.count.count import Counts
 from tokviz.features.count.html import notices_html, numbers_html, path_html, table_html

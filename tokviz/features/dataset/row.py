@@ -11,7 +11,7 @@ from tokviz.core.pair import Pair
 from tokviz.core.tokens import Tokens
 from tokviz.corpus.tokenized import Tokenized
 from tokviz.features.chat.conversation import Conversation
-from tokviz.features.chat.tokens import ChatTokens
+from tokviz.features.chat.layout import ChatTokens
 from tokviz.features.dataset.summary import RowFigures
 
 LONGEST_TO_OPEN = 500_000

@@ -8,15 +8,14 @@ import numpy as np
 from tokviz.core.pair import Pair
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.corpus.preference import SIDES
-from tokviz.features.chat.html import CHAT_LEGEND, legend_html, row_tokens_html
-from tokviz.features.chat.sections import token_count
+from tokviz.features.chat.report import CHAT_LEGEND, legend_html, row_tokens_html, token_count
 from tokviz.features.dataset.browsing.kept import Kept
 from tokviz.features.dataset.browsing.page import batch_of, measured_again
 from tokviz.features.dataset.browsing.table import Entry
 from tokviz.features.dataset.html import findings_html, text_html
 from tokviz.features.dataset.row import MeasuredRow
 from tokviz.features.decode.decode import decode
-from tokviz.features.decode.html import ids_html
+from tokviz.features.decode.report import ids_html
 from tokviz.picture.html import heading_html, verdict
 from tokviz.picture.links import viewer_link
 from tokviz.picture.pair import TEXT_NAMES, pair_summary, type_words

@@ -18,12 +18,11 @@ from tokviz.corpus.tokenized import IDS, tokenized_in
 from tokviz.corpus.unread import listed
 from tokviz.features.chat.conversation import Conversation, read_conversation
 from tokviz.features.chat.findings import cut_at_limit, findings_of
-from tokviz.features.chat.layout import Layout, Layouts
-from tokviz.features.chat.openai.findings import request_findings
-from tokviz.features.chat.openai.framing import lay_out_request, request_tokens
+from tokviz.features.chat.layout import ChatTokens, Layout
 from tokviz.features.chat.openai.models import is_chat_model, is_request
+from tokviz.features.chat.openai.request import lay_out_request, request_findings, request_tokens
 from tokviz.features.chat.template import BrokenTemplate, Template, begin_rendering, choose_template
-from tokviz.features.chat.tokens import ChatTokens
+from tokviz.features.chat.tracing import Layouts
 from tokviz.features.dataset.batches import Batch
 from tokviz.features.dataset.losses import loss_counts
 from tokviz.features.dataset.pairs import as_pair, pair_columns, prompt_and_sides, reads_pairs

@@ -4,8 +4,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from tokviz.features.chat.sections import token_count
-from tokviz.features.chat.terminal import finding_line
+from tokviz.features.chat.report import finding_line, token_count
 from tokviz.features.dataset.summary import BAD_ROW, Dataset
 from tokviz.features.dataset.words import bar_label, facts, places, tally_message, tally_places
 from tokviz.picture.visible import visible

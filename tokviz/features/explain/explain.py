@@ -12,9 +12,14 @@ from tokviz.core.backend import Backend
 from tokviz.core.pipeline import Pipeline, Replay, Split, Trace
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens
-from tokviz.features.explain.result import Explanation, Word
-from tokviz.features.explain.stages import first_stages, last_stages
-from tokviz.features.explain.words import explained_words, plain_words
+from tokviz.features.explain.steps import (
+    Explanation,
+    Word,
+    explained_words,
+    first_stages,
+    last_stages,
+    plain_words,
+)
 from tokviz.loading.access import Access
 from tokviz.loading.load import Source, load_with
 from tokviz.runtime.errors import InputError, Unsupported, library_failure

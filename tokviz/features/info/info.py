@@ -6,10 +6,17 @@ from tokviz.core.details import Details
 from tokviz.core.findings import WARNING, Finding
 from tokviz.core.notebook import Drawable
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.features.info.auto_tokenizer import AUTO_TOKENIZER, check_auto_tokenizer
-from tokviz.features.info.outcome import Check, Outcome, failed
-from tokviz.features.info.rows import check_rows
-from tokviz.features.info.template import MARKERS, STOPS, check_template
+from tokviz.features.info.checks import (
+    AUTO_TOKENIZER,
+    MARKERS,
+    STOPS,
+    Check,
+    Outcome,
+    check_auto_tokenizer,
+    check_rows,
+    check_template,
+    failed,
+)
 from tokviz.loading.access import Access
 from tokviz.loading.load import Source, load_with
 from tokviz.runtime.errors import TokvizError

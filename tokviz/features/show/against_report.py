@@ -8,7 +8,7 @@ from typing import Any
 
 from tokviz.core.tokens import Tokens
 from tokviz.features.chat.chat import Chat
-from tokviz.features.chat.sections import token_count
+from tokviz.features.chat.report import token_count
 from tokviz.features.show.against import Against
 from tokviz.picture.html import ONLY_THE_START, heading_html, marked_html, verdict
 from tokviz.picture.marks import token_label

@@ -5,12 +5,10 @@ from html import escape
 from tokviz.core.pair import Pair
 from tokviz.core.tokens import Tokens
 from tokviz.features.chat.chat import Chat
-from tokviz.features.chat.html import CHAT_LEGEND, legend_html, row_tokens_html
-from tokviz.features.chat.terminal import chat_summary
+from tokviz.features.chat.report import CHAT_LEGEND, chat_summary, legend_html, row_tokens_html
 from tokviz.features.dataset.html import findings_html, text_html
 from tokviz.features.decode.decode import Decoded, Row
-from tokviz.features.decode.html import ids_html
-from tokviz.features.decode.wording import about_rows
+from tokviz.features.decode.report import about_rows, ids_html
 from tokviz.features.show.against import Against
 from tokviz.features.show.against_report import against_html
 from tokviz.picture.html import ONLY_THE_START, heading_html, sheet_html

@@ -6,8 +6,8 @@ from typing import Any
 
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.features.chat.openai.models import framed
-from tokviz.features.info.details import checks_drawing, fact_rows, special_rows
 from tokviz.features.info.info import info
+from tokviz.features.info.report import checks_drawing, fact_rows, special_rows
 from tokviz.loading import catalog
 from tokviz.loading.access import Access
 from tokviz.loading.load import default_tokenizer, load_or_error, load_with

@@ -1,14 +1,9 @@
 """A conversation for the live viewer: its tokens under each message's role, its mask and its findings."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 
 from tokviz.features.chat.chat import Chat
-from tokviz.features.chat.sections import Section, sections_of, token_count
-from tokviz.features.chat.tokens import ChatTokens
-from tokviz.picture.visible import visible
+from tokviz.features.chat.report import headings_of
 from tokviz.web.viewer.drawing import Drawing, notes_of, text_drawing
 
 
@@ -31,19 +26,3 @@ def chat_drawing(chat: Chat, chips: bool = False) -> Drawing:
         "framed": not chat.template,  # By OpenAI's API, with tokens that the vocabulary lacks.
         "templateSource": chat.template,
     }
-
-
-def headings_of(chat: Chat | ChatTokens, roles: Sequence[str]) -> list[dict[str, Any]]:
-    return [_heading(chat, roles, section) for section in sections_of(chat)]
-
-
-def _heading(chat: Chat | ChatTokens, roles: Sequence[str], section: Section) -> dict[str, Any]:
-    first, end = section.first, section.end
-    about = token_count(end - first, chat.estimated)
-    if section.message is None:
-        return {"token": first, "title": section.title, "about": about}
-    about += f" · {chat.is_content[first:end].sum():,} of content"
-    if chat.mask is not None and (trained := chat.mask[first:end].sum()):
-        about += f" · {trained:,} trained"
-    title = visible(roles[section.message]) + ", continued" * section.resumed
-    return {"token": first, "title": title, "about": about}

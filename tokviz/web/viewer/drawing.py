@@ -13,7 +13,7 @@ from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens, kept_at
 from tokviz.core.vocab import Vocab
 from tokviz.features.decode.decode import Decoded
-from tokviz.features.decode.wording import about_rows, label_counts
+from tokviz.features.decode.report import about_rows, label_counts
 from tokviz.picture.html import loss_words
 from tokviz.picture.marks import (
     STAND_INS,

@@ -1,8 +1,28 @@
 """What a request holds, in today's form or in the older one with `functions` and `function_call`."""
 
+import json
+from collections.abc import Iterator
 from typing import Any
 
-from tokviz.features.chat.conversation import Conversation, Message, is_text_part
+import numpy as np
+
+from tokviz.core.findings import WARNING, Finding
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.core.tokens import Tokens
+from tokviz.features.chat.conversation import (
+    TOO_DEEP,
+    Conversation,
+    Message,
+    is_text_part,
+    is_trained,
+    role_meant,
+    unusual_keys,
+)
+from tokviz.features.chat.findings import over_limit
+from tokviz.features.chat.layout import NO_MESSAGE, ChatTokens, Layout, Reply
+from tokviz.features.chat.message_findings import empty_replies, named, turn_tokens
+from tokviz.features.chat.openai.models import END, SEPARATOR, START, doubt_about, framed, framing_ids
+from tokviz.features.chat.runs import Span
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import parse_json
 
@@ -39,3 +59,315 @@ def media_in(message: Message) -> list[str]:
     kinds = [str(part.get("type")) for part in parts if not is_text_part(part) and "refusal" not in part]
     kinds += ["audio"] * bool(message.get("audio"))
     return [next((name for name in ("image", "audio", "file") if name in kind), "part") for kind in kinds]
+
+
+_TYPES = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}
+
+
+def tools_text(tools: list[dict[str, Any]]) -> str:
+    functions = "\n\n".join(_function(definition_in(tool)) for tool in tools)
+    return f"# Tools\n\n## functions\n\nnamespace functions {{\n\n{functions}\n\n}} // namespace functions"
+
+
+def response_format_text(response_format: Any) -> str:
+    """Empty unless it has a schema."""
+    given = _object(_object(response_format).get("json_schema"))
+    if not given:
+        return ""
+    schema = as_json(given.get("schema", {}))
+    return f"# Response Formats\n\n## {given.get('name', '')}\n\n{_comment(given)}{schema}"
+
+
+def definition_in(tool: dict[str, Any]) -> dict[str, Any]:
+    """A tool or a call has its name under `function` or `custom`; in the older form, at the top."""
+    return _object(tool.get("function")) or _object(tool.get("custom")) or tool
+
+
+def as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
+
+
+def _function(function: dict[str, Any]) -> str:
+    schema = _object(function.get("parameters") or function.get("input_schema"))
+    # Each is written once, under its name: put in place, one that refers to itself would never end.
+    shared = _object(schema.get("$defs") or schema.get("definitions"))
+    types = "".join(f"{_comment(each)}type {name} = {_type(each)};\n" for name, each in shared.items())
+    parameters = f"_: {_fields(schema)}" if schema.get("properties") else ""
+    return f"{types}{_comment(function)}type {function.get('name', '')} = ({parameters}) => any;"
+
+
+def _fields(schema: dict[str, Any]) -> str:
+    required = set(map(str, _list(schema.get("required"))))
+    lines = [
+        f"{_comment(field)}{name}{'?' * (name not in required)}: {_type(field)},{_default(field)}\n"
+        for name, field in _object(schema.get("properties")).items()
+    ]
+    return f"{{\n{''.join(lines)}}}" if lines else "object"
+
+
+def _type(schema: Any) -> str:
+    schema = _object(schema)
+    if values := [schema["const"]] if "const" in schema else _list(schema.get("enum")):
+        return " | ".join(map(as_json, values))
+    for key, sign in (("anyOf", " | "), ("oneOf", " | "), ("allOf", " & ")):
+        if members := _list(schema.get(key)):
+            return sign.join(map(_type, members))
+    if "$ref" in schema:
+        return str(schema["$ref"]).rpartition("/")[2]
+    kinds = _list(schema.get("type")) or [schema.get("type", "object" if "properties" in schema else "")]
+    return " | ".join(_of_kind(kind, schema) for kind in dict.fromkeys(map(str, kinds)))
+
+
+def _of_kind(kind: str, schema: dict[str, Any]) -> str:
+    if kind == "array":
+        return f"{_type(schema.get('items'))}[]"
+    return _fields(schema) if kind == "object" else _TYPES.get(kind, "any")
+
+
+def _comment(schema: Any) -> str:
+    description = _object(schema).get("description")
+    return f"// {description}\n" if description else ""
+
+
+def _default(schema: Any) -> str:
+    return f" // default: {as_json(schema['default'])}" if "default" in _object(schema) else ""
+
+
+def _object(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def doubts_about(tokenizer: Tokenizer, conversation: Conversation) -> Iterator[str]:
+    if about_model := doubt_about(tokenizer):
+        yield about_model
+    unruled = ["tools"] * bool(tools_in(conversation))
+    unruled += ["response_format"] * (conversation.response_format not in (None, {"type": "text"}))
+    unruled += dict.fromkeys(each for message in conversation.messages for each in _unruled(message))
+    if unruled:
+        *others, last = unruled
+        listed = f"{', '.join(others)} or {last}" if others else last
+        yield f"OpenAI has not published how it writes {listed}, so the closest known form is drawn."
+    if any(map(media_in, conversation.messages)):
+        yield "Images, audio and files are not counted, so the real count is higher."
+    if conversation.add_generation_prompt is False or conversation.continue_final_message:
+        yield "The generation prompt is off, but the API always counts its 3 tokens."
+
+
+def unread_keys(message: Message) -> list[str]:
+    """Those that hold the words of a message with no content, such as Gemini's `parts`."""
+    return [key for key in unusual_keys(message) if key not in ("function_call", "refusal", "audio")]
+
+
+def _unruled(message: Message) -> Iterator[str]:
+    role, content = message["role"], message.get("content")
+    if calls_in(message):
+        yield "tool calls"
+    if role in ("tool", "function"):
+        yield "tool results"
+    if message.get("name") == "":
+        yield "an empty name"
+    if role not in ROLES:
+        yield "an unknown role"
+    if message.get("refusal") or (isinstance(content, list) and any("refusal" in part for part in content)):
+        yield "a refusal"
+    elif len(texts_in(message)) > 1:
+        yield "several text parts"
+    if unread_keys(message):
+        yield "a message without content"
+
+
+FORMAT_NAME = "openai"
+_LONGEST_NAME = 64  # The API's limit. A longer one, repeated in many headers, could fill the memory.
+
+
+def lay_out_request(tokenizer: Tokenizer, conversation: Conversation) -> Layout:
+    """No template runs, so this needs no worker."""
+    try:
+        writer = _Writer(framing_ids(tokenizer), conversation)
+    except RecursionError:
+        raise InputError(TOO_DEEP) from None
+    messages = conversation.messages
+    return Layout(
+        "".join(writer.texts),
+        writer.replies,
+        owners=writer.owners,
+        contents=writer.contents,
+        tools=writer.tools,
+        media=[(index, kind) for index, message in enumerate(messages) for kind in media_in(message)],
+        odd_roles=[index for index, message in enumerate(messages) if message["role"] not in ROLES],
+        stretches=writer.stretches,
+        doubts=list(doubts_about(tokenizer, conversation)),
+    )
+
+
+def request_tokens(tokenizer: Tokenizer, layout: Layout) -> Tokens:
+    """A special token's name in a stretch of text is plain text."""
+    texts = [each for each in layout.stretches if isinstance(each, str)]
+    encoded = iter(tokenizer.batch_ids(texts, parse_special=False))
+    ids = [next(encoded) if isinstance(each, str) else [each] for each in layout.stretches]
+    return Tokens(framed(tokenizer), layout.text, np.concatenate(ids, dtype=np.int32), False, False)
+
+
+class _Writer:
+    def __init__(self, ids: dict[str, int], conversation: Conversation) -> None:
+        self.texts: list[str] = []
+        self.stretches: list[str | int] = []
+        self.owners = [(0, NO_MESSAGE)]
+        self.replies: list[Reply] = []
+        self.contents: list[Span] = []
+        self.tools: list[Span] = []
+        self._ids, self._length, self._conversation = ids, 0, conversation
+        self._called: dict[str, str] = {}  # The function's name, by the id of its call.
+
+        tools = tools_in(conversation)
+        self._tools = tools_text(tools) if tools else ""
+        self._format = response_format_text(conversation.response_format)
+        if (self._tools or self._format) and conversation.messages[0]["role"] not in ("system", "developer"):
+            self._header("system")
+            self._definitions(after_words=False)
+            self._control(END)
+            if not self._format:
+                self.tools = [(0, self._length)]
+        for index, message in enumerate(conversation.messages):
+            self._message(index, message)
+        if conversation.add_generation_prompt is not False and not conversation.continue_final_message:
+            self.owners.append((self._length, NO_MESSAGE))
+            self._header("assistant")
+
+    def _message(self, index: int, message: Message) -> None:
+        self.owners.append((self._length, index))
+        role, conversation = message["role"], self._conversation
+        left_open = conversation.continue_final_message and index == len(conversation.messages) - 1
+        turns = list(self._turns(message))
+        reply_at = None
+        for number, (header, words) in enumerate(turns, 1):
+            said_at = self._header(*header)
+            reply_at = reply_at or said_at
+            if words:
+                self.contents.append(self._text(words))
+            if index == 0 and role in ("system", "developer") and number == 1:
+                self._definitions(after_words=bool(words))
+            if not (left_open and number == len(turns)):
+                self._control(END)
+        if role == "assistant" and is_trained(message) and reply_at:
+            self.replies.append(Reply(index, reply_at, self._length, stops=not left_open))
+
+    def _turns(self, message: Message) -> Iterator[tuple[tuple[str, str, str], str]]:
+        """A header's role, name and recipient, and the words: for the content, and for each call."""
+        role, name, words = message["role"], str(message.get("name", "")), "".join(texts_in(message))
+        if role in ("tool", "function"):
+            caller = self._called.get(str(message.get("tool_call_id"))) or role
+            role, name = name or caller[:_LONGEST_NAME], ""
+        calls = calls_in(message)
+        if words or not calls:
+            yield (role, name, ""), words
+        for call in calls:
+            function = definition_in(call)
+            called = self._called[str(call.get("id"))] = str(function.get("name", ""))
+            arguments: Any = function.get("arguments", function.get("input", ""))
+            written = arguments if isinstance(arguments, str) else as_json(arguments)
+            yield (role[:_LONGEST_NAME], name[:_LONGEST_NAME], f" to=functions.{called}"), written
+
+    def _header(self, role: str, name: str = "", recipient: str = "") -> int:
+        """Gives the place from which the model itself would write."""
+        self._control(START)
+        for text in (role, ":", name) if name else (role,):
+            self._text(text)
+        recipient_at, _ = self._text(recipient)
+        self._control(SEPARATOR)
+        return recipient_at if recipient else self._length
+
+    def _definitions(self, after_words: bool) -> None:
+        """They go on from the system message's words, and are encoded with them."""
+        if self._tools:
+            self.tools.append(self._text("\n\n" * after_words + self._tools, goes_on=after_words))
+        if self._format:
+            goes_on = after_words or bool(self._tools)
+            self._text("\n\n" * goes_on + self._format, goes_on)
+
+    def _text(self, text: str, goes_on: bool = False) -> Span:
+        if text:
+            self.stretches.append(f"{self.stretches.pop()}{text}" if goes_on else text)
+        return self._written(text)
+
+    def _control(self, name: str) -> None:
+        self.stretches.append(self._ids[name])
+        self._written(name)
+
+    def _written(self, text: str) -> Span:
+        self.texts.append(text)
+        self._length += len(text)
+        return self._length - len(text), self._length
+
+
+def request_findings(chat: ChatTokens, conversation: Conversation) -> list[Finding]:
+    """Warnings come first."""
+    found = [
+        *_estimate(chat),
+        *_unknown_roles(chat, conversation),
+        *_unread(chat, conversation),
+        *empty_replies(chat, conversation),
+        *_all_left_out(conversation),
+        *over_limit(chat, conversation.limit),
+        *_media(chat),
+    ]
+    return sorted(found, key=lambda finding: finding.severity != WARNING)
+
+
+def _estimate(chat: ChatTokens) -> Iterator[Finding]:
+    if chat.layout.doubts:
+        reasons = " ".join(chat.layout.doubts)
+        yield Finding.of("estimated", f"{reasons} This is an estimate: the API's usage has the real count.")
+
+
+def _unknown_roles(chat: ChatTokens, conversation: Conversation) -> Iterator[Finding]:
+    by_role: dict[str, list[int]] = {}
+    for index in chat.layout.odd_roles:
+        by_role.setdefault(conversation.messages[index]["role"], []).append(index)
+    for role, indexes in by_role.items():
+        meant = role_meant(role)
+        choice = (
+            f'"{meant}"' if meant and meant != "ipython" else "system, developer, user, assistant or tool"
+        )
+        yield Finding.of(
+            "unknown_role",
+            f'{named(indexes[0]).capitalize()} has the role "{role[:40]}", which the API does not take. '
+            f"Write {choice}.",
+            turn_tokens(chat, *indexes),
+        )
+
+
+def _unread(chat: ChatTokens, conversation: Conversation) -> Iterator[Finding]:
+    for index, message in enumerate(conversation.messages):
+        if "content" not in message and (keys := unread_keys(message)):
+            yield Finding.of(
+                "dropped_content",
+                f"{named(index).capitalize()} has no content, and the API does not read its "
+                f'"{keys[0][:40]}". Put its words under "content".',
+                turn_tokens(chat, index),
+            )
+
+
+def _all_left_out(conversation: Conversation) -> Iterator[Finding]:
+    replies = [message for message in conversation.messages if message["role"] == "assistant"]
+    if replies and not any(map(is_trained, replies)) and not conversation.add_generation_prompt:
+        yield Finding.of(
+            "no_assistant_tokens",
+            "Every reply has the weight 0, so there is nothing to learn. Give one of them the weight 1.",
+        )
+
+
+def _media(chat: ChatTokens) -> Iterator[Finding]:
+    if chat.layout.media:
+        (index, kind), *others = chat.layout.media
+        more = f", nor {'is' if len(others) == 1 else 'are'} {len(others):,} more" if others else ""
+        yield Finding.of(
+            "media_not_counted",
+            f"The {kind} in {named(index)} is not counted{more}. The API adds tokens by its size and the "
+            "model, often hundreds. Leave room for them.",
+            turn_tokens(chat, *(each for each, _ in chat.layout.media)),
+        )

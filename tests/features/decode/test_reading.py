@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tokviz import InputError
-from tokviz.features.decode.pasted_ids import read_ids
+from tokviz.features.decode.reading import read_ids
 
 
 @pytest.mark.parametrize(

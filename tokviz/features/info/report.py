@@ -4,6 +4,8 @@ from typing import Any
 
 from tokviz.core.details import Details, NamedToken
 from tokviz.core.findings import NOTE, WARNING
+from tokviz.features.compare.html_parts import facts, stack
+from tokviz.features.dataset.html import findings_html
 from tokviz.features.info.info import Info
 from tokviz.picture.marks import TONES
 from tokviz.picture.visible import visible
@@ -85,3 +87,18 @@ def _lengths(details: Details) -> str:
 
 def _row(role: str, token: NamedToken) -> tuple[str, str, str]:
     return visible(role), visible(token.token), "not in the vocabulary" if token.id is None else str(token.id)
+
+
+_OTHERS_IN_A_NOTEBOOK = 8
+
+
+def info_view(info: Info) -> str:
+    specials = [
+        (role, f"{token} ({token_id})" if token_id else token)
+        for role, token, token_id in special_rows(info, _OTHERS_IN_A_NOTEBOOK)
+    ]
+    return stack(
+        f'<section class="tv-card tv-stack"><h3>{checks_summary(info)}</h3>'
+        f"{facts(check_rows(info))}{findings_html(info.findings)}</section>",
+        f'<section class="tv-card">{facts([*fact_rows(info), *specials])}</section>',
+    )

@@ -1,12 +1,108 @@
-"""From a replay to words small enough to read, each with the reason for its cut."""
+"""What an explanation holds."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import pairwise
+from dataclasses import dataclass, field, replace
+from itertools import groupby, pairwise
 
-from tokviz.core.pipeline import Merge, Pipeline, Replay, Split, Trace
+from rapidfuzz.distance import Levenshtein
+
+from tokviz.core.notebook import Drawable
+from tokviz.core.pipeline import Match, Merge, Method, Pipeline, Replay, Split, Trace
 from tokviz.core.tokens import Tokens
-from tokviz.features.explain.result import Word
+
+
+@dataclass(frozen=True)
+class Part:
+    text: str
+    was: str | None = None  # What stood here, if the stage changed it; empty for what the stage added.
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str  # added tokens, normalizer, pre-tokenizer, model or post-processor
+    steps: str  # What the tokenizer has there; empty if nothing.
+    parts: list[Part]  # What comes out. The normalizer's are runs of one text, the others' separate items.
+
+
+@dataclass(frozen=True)
+class Word:
+    """What the model cut in one go, or a readable share of it. Fields of other methods are empty."""
+
+    text: str  # As the user wrote it.
+    start: int
+    end: int
+    first_token: int  # Counted in the text's own tokens, without the added specials.
+    ids: list[int]
+    pieces: list[str]
+    piece_texts: list[str]  # Here and below, `_texts` are readable where the others are the model's spelling.
+    reason: str  # Why the cut is where it is, in sentences.
+    method: Method | None = None  # None where there is nothing to replay.
+    seen: str = ""  # As the model got it.
+    symbols: list[str] = field(default_factory=list)  # What the merges start from.
+    symbol_texts: list[str] = field(default_factory=list)
+    merges: list[Merge] = field(default_factory=list)
+    scores: list[float | None] = field(default_factory=list)  # None for all but the first byte of a fallback.
+    matches: list[Match] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Explanation(Drawable):
+    tokenizer: str
+    algorithm: str
+    explained: bool  # When False, `note` says why not, and the words have no steps.
+    stages: list[Stage]
+    words: list[Word]
+    note: str = ""
+
+
+def first_stages(
+    tokens: Tokens, pipeline: Pipeline, span: slice, words: list[Word], seen: list[str]
+) -> list[Stage]:
+    """Up to the model, for `tokens.text[span]`. The normalizer runs on all of the text, as it really does."""
+    added = [Part(word.pieces[0]) for word in words if word.method == "added"]
+    normalized = "".join(split.text for split in pipeline.normalized(tokens.text, tokens.parse_special))
+    return [
+        Stage("added tokens", "" if tokens.parse_special else "special tokens are read as text", added),
+        Stage("normalizer", pipeline.normalizer, _changes(tokens.text, normalized, span)),
+        Stage("pre-tokenizer", pipeline.pre_tokenizer, list(map(Part, seen))),
+    ]
+
+
+def last_stages(tokens: Tokens, words: list[Word], add_special: bool) -> list[Stage]:
+    tokenizer = tokens.tokenizer
+    pieces = [Part(piece) for word in words for piece in word.pieces]
+    before, after = (
+        [Part(tokenizer.vocab.piece(token_id), "") for token_id in side] for side in tokenizer.added_specials
+    )
+    template = " ".join(part.text for part in [*before, Part("…"), *after]) if before or after else ""
+    return [
+        Stage("model", tokenizer.backend.algorithm, pieces),
+        Stage("post-processor", template, [*before, *pieces, *after] if add_special else pieces),
+    ]
+
+
+def _changes(text: str, normalized: str, span: slice) -> list[Part]:
+    """Runs of the normalized text, in turn unchanged and changed."""
+    became, opening, closing = list(text), [""] * len(text), [""] * len(text)
+    edits = Levenshtein.opcodes(text, normalized)
+    replaced = {edit.src_start for edit in edits if edit.tag == "replace"}
+    for edit in edits:
+        start, end, new = edit.src_start, edit.src_end, normalized[edit.dest_start : edit.dest_end]
+        if edit.tag != "insert":
+            became[start:end] = new or [""] * (end - start)
+        elif start < len(text) and (start == 0 or start in replaced or not new.strip(" ▁")):
+            opening[start] = new
+        elif start:
+            closing[start - 1] = new
+    pairs = []
+    for before, old, new, after in zip(opening[span], text[span], became[span], closing[span], strict=True):
+        pairs += [pair for pair in (("", before), (old, new), ("", after)) if any(pair)]
+    parts = []
+    for same, run in groupby(pairs, lambda pair: pair[0] == pair[1]):
+        old, new = map("".join, zip(*run, strict=True))
+        parts.append(Part(new, None if same else old))
+    return parts
+
 
 _ENOUGH_TOKENS = 16  # From here a word is divided at the next whole character,
 _MOST_TOKENS = 24  # and here wherever it stands.
