@@ -3,7 +3,7 @@ BIN := .venv/bin
 NODE_BIN := node_modules/.bin
 CAN_APT := [ -f /etc/debian_version ] && ! grep -qi ubuntu /etc/os-release && [ "$$(id -u)" = 0 ]
 
-.PHONY: run quick test lint scripts bench format docs screenshots chromium
+.PHONY: run quick test test-all lint scripts bench format docs screenshots chromium nginx
 
 run: .venv/.run
 	$(BIN)/tokviz serve $(ARGS)
@@ -13,7 +13,10 @@ quick: lint
 
 test: lint scripts chromium
 	$(BIN)/mypy
-	$(BIN)/pytest -n logical $(ARGS)
+	$(BIN)/pytest -n logical -m "not exhaustive" $(ARGS)
+
+test-all: test nginx .venv-all/.ready
+	.venv-all/bin/pytest -n logical -m exhaustive $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -46,6 +49,11 @@ chromium: .venv/.dev
 			chromium fonts-noto-core fonts-noto-cjk fonts-noto-color-emoji; \
 	else $(BIN)/playwright install chromium; fi
 
+nginx:
+	@command -v nginx >/dev/null || [ -x /usr/sbin/nginx ] || \
+	if $(CAN_APT); then apt-get update -q && apt-get install -qy --no-install-recommends nginx-light curl; \
+	else echo "The test of a reverse proxy needs nginx. Install it." >&2; exit 1; fi
+
 node_modules/.ready: package.json
 	@command -v npm >/dev/null || \
 	if $(CAN_APT); then apt-get update -q && apt-get install -qy --no-install-recommends nodejs npm; \
@@ -61,4 +69,10 @@ node_modules/.ready: package.json
 
 .venv/.dev: .venv/.run
 	$(BIN)/python -m pip install -q -r requirements.txt -e '.[dev]'
+	@touch $@
+
+# Apart from .venv, where transformers would import PyTorch in every test that uses it.
+.venv-all/.ready: pyproject.toml requirements.txt
+	$(PYTHON) -m venv .venv-all
+	.venv-all/bin/python -m pip install -q -r requirements.txt -e '.[dev,exhaustive]'
 	@touch $@

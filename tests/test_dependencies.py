@@ -30,15 +30,21 @@ def imported_modules(names):
     return {module.partition(".")[0] for module in found} - {*sys.stdlib_module_names, *PRODUCT, *names}
 
 
-@pytest.mark.parametrize(("names", "extra"), [(PRODUCT, "dask"), (TOOLS, "dev")], ids=["run", "dev"])
-def test_every_imported_package_is_declared(names, extra):
-    declared = by_name(PROJECT["dependencies"] + PROJECT["optional-dependencies"][extra])
+@pytest.mark.parametrize(
+    ("names", "extras"), [(PRODUCT, ["dask"]), (TOOLS, ["dev", "exhaustive"])], ids=["run", "dev"]
+)
+def test_every_imported_package_is_declared(names, extras):
+    optional = [line for extra in extras for line in PROJECT["optional-dependencies"][extra]]
+    declared = by_name(PROJECT["dependencies"] + optional)
     provided = {
         module
         for module, packages in packages_distributions().items()
         if any(canonicalize_name(package) in declared for package in packages)
     }
-    assert imported_modules(names) - provided == set(), "Add their packages to pyproject.toml."
+    missing = {
+        module for module in imported_modules(names) - provided if canonicalize_name(module) not in declared
+    }
+    assert missing == set(), "Add their packages to pyproject.toml."
 
 
 def test_requirements_txt_pins_each_dependency_within_its_range():

@@ -6,19 +6,24 @@ The lines under a `$ command`, and the comment in `print(...)  # output`, must b
 
 import os
 import re
+import shlex
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 from docs import cli_page
+from tokviz.cli.main import cli
 
 CHECKOUT = Path(__file__).parent.parent
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
 EXAMPLE = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 PRINT = re.compile(r"^ *print\(.*?(?:  # (.*))?$", re.MULTILINE)
+NEEDS_SHELL = re.compile(r"[|<>$*&;`\\]")
 ELIDED = "..."
 FINDING = 1  # The exit status.
 
@@ -27,14 +32,33 @@ def read(page):
     return page.read_text(encoding="utf-8")
 
 
+def run_program(*arguments):
+    variables = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    ran = subprocess.run(arguments, env=variables, input="", capture_output=True, encoding="utf-8")
+    return ran.returncode, ran.stdout, ran.stderr
+
+
+def run_python(program):
+    return run_program(sys.executable, "-c", program)
+
+
+def run_command(command):
+    """A plain tokviz command runs in this process, which has the libraries and the tokenizers loaded."""
+    one_line = command.replace("\\\n", "")
+    if not one_line.startswith("tokviz ") or NEEDS_SHELL.search(one_line):
+        return run_program("bash", "-o", "pipefail", "-c", command)
+    ran = CliRunner().invoke(cli, shlex.split(one_line)[1:], "", catch_exceptions=False)
+    return ran.exit_code, ran.stdout, ran.stderr
+
+
 def examples(markdown):
-    """Each command, its allowed statuses and its shown lines; last, the Python blocks as one program."""
+    """Each example's runner, code, allowed statuses and shown lines. The Python blocks are one, the last."""
     blocks = EXAMPLE.findall(markdown)
     for command, shown in COMMAND.findall("".join(code for kind, code in blocks if kind == "console")):
         statuses = (0, FINDING) if "tokviz " in command else (0,)
-        yield ["bash", "-o", "pipefail", "-c", command], statuses, shown.splitlines() or [ELIDED]
+        yield run_command, command, statuses, shown.splitlines() or [ELIDED]
     if program := "\n".join(code for kind, code in blocks if kind == "python"):
-        yield [sys.executable, "-c", program], (0,), [shown or ELIDED for shown in PRINT.findall(program)]
+        yield run_python, program, (0,), [shown or ELIDED for shown in PRINT.findall(program)]
 
 
 def shows(shown, printed):
@@ -43,15 +67,11 @@ def shows(shown, printed):
 
 
 def check_examples(markdown, folder):
-    variables = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    for command, statuses, shown in examples(markdown):
-        ran = subprocess.run(
-            command, cwd=folder, env=variables, input="", capture_output=True, encoding="utf-8"
-        )
-        assert ran.returncode in statuses and "Traceback" not in ran.stderr, (
-            f"{command[-1]}\nfailed:\n{ran.stderr}"
-        )
-        assert shows(shown, ran.stdout), f"{command[-1]}\nprinted something else:\n{ran.stdout}"
+    with chdir(folder):
+        for run, code, statuses, shown in examples(markdown):
+            status, stdout, stderr = run(code)
+            assert status in statuses and "Traceback" not in stderr, f"{code}\nfailed:\n{stderr}"
+            assert shows(shown, stdout), f"{code}\nprinted something else:\n{stdout}"
 
 
 @pytest.mark.network
@@ -69,6 +89,8 @@ def test_the_examples_run_and_print_what_is_shown(page, tmp_path):
         ("python", "assert 1 == 2", "failed"),
         ("python", "print(1 + 1)  # 3", "printed something else"),
         ("console", "$ false", "failed"),
+        ("console", "$ tokviz show --no-such-option", "failed"),
+        ("console", "$ tokviz --version\ntokviz 0", "printed something else"),
         ("console", "$ echo 12\n1", "printed something else"),
         ("console", "$ seq 3\n1\n2", "printed something else"),
         ("console", "$ seq 3\n1\n...\n2", "printed something else"),

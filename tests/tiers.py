@@ -15,7 +15,7 @@ import pytest
 from tests import samples, servers
 
 TESTS = Path(__file__).parent
-MARKERS = ("browser", "server", "network", "slow")
+MARKERS = ("browser", "server", "network", "slow", "exhaustive")
 MARKERS_OF_FOLDER = {"browser": ("browser", "server", "network")}
 FIXTURES_OF_MARKER = {
     "server": {"public", "local", "visit"},

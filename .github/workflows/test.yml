@@ -24,7 +24,6 @@ jobs:
             .cache/samples
             ~/.cache/huggingface
           key: tokenizers-${{ hashFiles('tests/samples.py') }}
-      - run: make quick
       - run: make test
 
   quick:

@@ -1,9 +1,13 @@
-"""What programs may rely on, one fact a line. `python -m tests.released.surface` prints it for a release."""
+"""What programs may rely on, one fact a line.
+
+`python -m tests.released.surface` prints, for a release, those whose names all stand in the docs.
+"""
 
 import contextlib
 import dataclasses
 import inspect
 import json
+import re
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,6 +20,7 @@ from tokviz.cli.main import cli
 
 TRAINED = Path(__file__).with_name("ad04522") / "models"
 BPE, LOSSY, MISSING = str(TRAINED / "byte-bpe"), str(TRAINED / "wordpiece"), "./missing"
+NAME = re.compile(r"[A-Za-z_]\w*")
 TEXT = "Green tea, the café 🍵"
 TEMPLATE = "{% for m in messages %}<bos>{{ m.role }}\n{{ m.content }}<eos>{% endfor %}"
 MESSAGES = [{"role": "user", "content": "Tea? <eos>"}, {"role": "assistant", "content": "Yes."}]
@@ -35,6 +40,7 @@ COMMANDS = {
     "diff": ["tea.txt", "-t", BPE, "-t", LOSSY],
     "languages": ["-t", "bytes", "-t", MISSING],
     "chat": ["chat.json", "-t", BPE, "--template", TEMPLATE],
+    "count": ["tea.txt", "-t", BPE, "--limit", "9"],
     "dataset": ["rows.jsonl", "-t", BPE, "--template", TEMPLATE, "--limit", "9"],
     "train": ["tea.txt", "--sweep", "262,264", "-t", "bytes", "--out", "by-command"],
 }
@@ -54,6 +60,7 @@ def results():
         "diff": tokviz.diff(BPE, LOSSY, "tea.txt"),
         "languages": tokviz.languages(["bytes", MISSING]),
         "chat": tokviz.chat(MESSAGES, BPE, template=TEMPLATE),
+        "count": tokviz.count("tea.txt", BPE, limit=9),
         "dataset": tokviz.dataset("rows.jsonl", BPE, template=TEMPLATE),
         "train": tokviz.train("tea.txt", sweep=[262, 264], tokenizers="bytes", out="by-function"),
     }
@@ -85,8 +92,7 @@ def names():
 
 def parameters(name, function):
     for place, each in enumerate(inspect.signature(function).parameters.values()):
-        default = "" if callable(each.default) else f"={each.default!r}"
-        yield f"keyword {name} {each.name}{default}"
+        yield f"keyword {name} {each.name}"
         if each.kind == each.POSITIONAL_OR_KEYWORD:
             yield f"position {name} {place} {each.name}"
 
@@ -125,5 +131,18 @@ def attributes(path, value):
             yield from attributes(f"{path}[]", each)
 
 
+def documented(facts):
+    """The facts in which every name stands in a code span or a code block of the docs."""
+    checkout = Path(tokviz.__file__).parent.parent
+    pages = [checkout / "README.md", *checkout.glob("docs/*.md")]
+    code = [span for page in pages for span in re.findall(r"(?s)```.*?```|`.*?`", page.read_text("utf-8"))]
+    shown = {"N", *NAME.findall(" ".join(code))}
+    return [
+        fact
+        for fact in facts
+        if fact.startswith(("flag", "argument", "status")) or shown.issuperset(NAME.findall(fact)[1:])
+    ]
+
+
 if __name__ == "__main__":
-    print(*sorted(surface()), sep="\n")
+    print(*sorted(documented(surface())), sep="\n")
