@@ -3,6 +3,7 @@
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -46,7 +47,7 @@ def _corpus(path: Path, megabytes: float) -> Path:
 
 def _in_new_process(job: Callable, pair: tuple[str, str], path: Path):
     """So that no run meets another's caches or memory."""
-    return pool.run(budgets.training(Settings()), job, pair, path)
+    return pool.run(replace(budgets.job(Settings()), idle_seconds=0), job, pair, path)
 
 
 def _diff(pair: tuple[str, str], path: Path) -> tuple[float, int]:

@@ -166,7 +166,7 @@ def test_a_worker_of_low_priority_gets_no_other_work():
 
 
 def test_in_public_one_address_gets_a_share_of_the_workers():
-    shared = replace(budgets.job(Settings(public=True, max_jobs=4)), patience=0)
+    shared = replace(budgets.job(Settings(public=True, max_jobs=4)), wait_seconds=0)
 
     def take(stack, address):
         stack.callback(caller.reset, caller.set(address))
@@ -182,7 +182,7 @@ def test_in_public_one_address_gets_a_share_of_the_workers():
 
 
 def test_whoever_waits_comes_before_one_who_asks_again():
-    single, order, waiting = budget(size=1, patience=None), [], threading.Event()
+    single, order, waiting = budget(size=1, wait_seconds=None), [], threading.Event()
 
     def wait_for_a_turn():
         with pool.turn(single, waiting.set):

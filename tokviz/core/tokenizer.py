@@ -20,7 +20,7 @@ from tokviz.core.vocab import Vocab
 from tokviz.runtime.errors import InputError, library_failure
 from tokviz.runtime.lazy import lazy
 from tokviz.runtime.settings import Settings
-from tokviz.runtime.workers.sent_once import SentOnce
+from tokviz.runtime.workers.process import SentOnce
 
 CORES = os.cpu_count() or 1
 # Enough to keep every core busy, few enough that another thread's short text gets its turn soon.

@@ -147,11 +147,11 @@ def _read_tokenizer_json(folder: Path, config: Configuration | None, place: Plac
     if not config:
         return backend
     where, answers = (folder.absolute(), place.repository), store.own_folder(settings, "classes")
-    defaults = ClassDefaults(*where, config.model_type, answers, budgets.class_defaults(settings))
+    defaults = ClassDefaults(*where, config.model_type, answers, budgets.checks(settings))
     backend = with_saved_segmenter(configured(backend, config, defaults), folder)
     if config.values or config.model_type:
         backend.auto_tokenizer_ids = ClassIds(
-            *where, config.has_own_code, place.access.runs_code, answers, budgets.model_checks(settings)
+            *where, config.has_own_code, place.access.runs_code, answers, budgets.checks(settings)
         )
     return backend
 

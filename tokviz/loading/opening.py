@@ -89,9 +89,9 @@ def _open(place: Place) -> Opened:
 
 
 def _open_hub(name: HubName, source: str, access: Access, through_transformers: bool) -> Opened:
-    turn = (
-        nullcontext() if is_trusted(name, access) else pool.turn(budgets.untrusted_download(access.settings))
-    )
+    # A queue of its own, as the trial inside needs one of the untrusted tokenizers' turns.
+    downloads = replace(budgets.untrusted(access.settings), name="downloads")
+    turn = nullcontext() if is_trusted(name, access) else pool.turn(downloads)
     try:
         with turn:
             return _fetch_and_open(name, access, through_transformers)

@@ -61,7 +61,7 @@ def _probed_safely(tokenizer: Tokenizer, access: Access) -> list[Outcome]:
     if tokenizer.trusted:
         return _probed(tokenizer, access)
     try:
-        return pool.run(budgets.model_checks(access.settings), _probed, tokenizer, access)
+        return pool.run(budgets.untrusted(access.settings), _probed, tokenizer, access)
     except TokvizError as error:
         return [failed([STOPS, MARKERS, AUTO_TOKENIZER], "The probes did not finish.", error)]
 

@@ -107,7 +107,11 @@ def train(
         if pattern is not None and pattern not in BY_NAME:
             pool.run(budgets.regex_search(access.settings), try_pattern, pattern, reading.opening())
         run = _Run(plan, reading, folder, source, _loaded(tokenizers, access) if tokenizers else [])
-        budget = budgets.training(access.settings)
+        # A trainer cannot be interrupted, and its process never gives the memory back.
+        failure = "The training did not finish. {cause} Try a smaller corpus."
+        budget = replace(
+            budgets.job(access.settings), memory=None, wait_seconds=None, idle_seconds=0, failure=failure
+        )
         training, files = (
             _extended(base, run, budget, report) if base and plan.extend else _new(run, budget, report)
         )

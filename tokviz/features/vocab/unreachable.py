@@ -55,7 +55,8 @@ def unreachable_among(
 ) -> Causes | None:
     if tokenizer.trusted and settings.trust.may_hold_up_others:
         return _search(tokenizer.on_library, among, report)
-    return pool.run(budgets.model_checks(settings), _search, tokenizer.on_library, among, report=report)
+    budget = budgets.checks(settings) if tokenizer.trusted else budgets.untrusted(settings)
+    return pool.run(budget, _search, tokenizer.on_library, among, report=report)
 
 
 def _search(tokenizer: Tokenizer, among: Flags, report: Report) -> Causes | None:

@@ -1,5 +1,7 @@
 """Untrusted files may hang, crash or fill the memory of what reads them, so a worker goes first."""
 
+from dataclasses import replace
+
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.loading.folders import Place, read_place
 from tokviz.runtime.errors import LoadError, library_failure
@@ -10,8 +12,10 @@ _TEXT = "Hello, wörld! 你好 🍵\n  12345 " + "a" * 40 + "!"
 
 
 def try_in_worker(place: Place) -> None:
+    settings = place.access.settings
+    memory = min(settings.max_worker_bytes, settings.max_memory_bytes)  # It must then fit in the server.
     try:
-        pool.run(budgets.trial(place.access.settings), _trial, place)
+        pool.run(replace(budgets.untrusted(settings), memory=memory), _trial, place)
     except Stopped as error:
         raise LoadError(f"{place.path} could not be tried out. {error} Check its files.") from None
 

@@ -13,7 +13,7 @@ from tokviz import __version__
 from tokviz.runtime.errors import InputError, library_failure
 from tokviz.runtime.lazy import lazy
 from tokviz.runtime.wording import Wording, wording
-from tokviz.runtime.workers.sent_once import SentOnce
+from tokviz.runtime.workers.process import SentOnce
 from tokviz.runtime.workers.worker import TICK
 
 Result = TypeVar("Result")

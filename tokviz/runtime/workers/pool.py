@@ -102,7 +102,7 @@ def turn(budget: Budget, tick: Callable[[], None] = lambda: None) -> Iterator[No
             _waiting.append(mine)
         while not _admitted(mine):
             tick()
-            if budget.patience is not None and time.monotonic() - since > budget.patience:
+            if budget.wait_seconds is not None and time.monotonic() - since > budget.wait_seconds:
                 raise Busy(f"The server is busy with other {budget.name}. Try again in a moment.")
         yield
     finally:

@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 import traceback
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -29,6 +30,13 @@ _RESIDENT, _DATA = 1, 5  # Fields of /proc/self/statm.
 _ONE_THREAD = {"TOKENIZERS_PARALLELISM": "false", "FASTOKENS_BPE_THREADS": "1"}
 
 _replies: IO[bytes] | None = None
+
+
+class SentOnce:
+    """The base of large objects, such as tokenizers, that a worker is sent once and keeps between jobs."""
+
+    def __init__(self) -> None:
+        self.key = uuid.uuid4().hex  # It survives pickling, so a worker knows what it already has.
 
 
 class Step(NamedTuple):

@@ -21,8 +21,7 @@ from tokviz.runtime.errors import InputError, TokvizError
 from tokviz.runtime.progress import Report
 from tokviz.runtime.wording import wording
 from tokviz.runtime.workers.budgets import Budget
-from tokviz.runtime.workers.process import Step
-from tokviz.runtime.workers.sent_once import SentOnce
+from tokviz.runtime.workers.process import SentOnce, Step
 
 TICK = 0.1
 _TOKENIZERS_KEPT = 6

@@ -23,6 +23,7 @@ import contextvars
 import functools
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Generator, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -177,7 +178,8 @@ class Job:
 
     def stream(self, function: Callable[..., Iterable[Result]], *args: Any) -> Generator[Result, None, None]:
         """In a handler that holds a job's turn: what a generator yields in a worker."""
-        return pool.stream(budgets.reading(self._settings), function, *args, tick=self._check_wanted)
+        budget = replace(budgets.job(self._settings), name="files", wait_seconds=None)
+        return pool.stream(budget, function, *args, tick=self._check_wanted)
 
     def report(self, doing: str, done: float, total: float | None) -> None:
         _current.get().progress = (with_labels(doing, self._settings), done, total)

@@ -5,6 +5,7 @@ fill the memory, on a text that its trial did not have.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from tokviz.core.tokenizer import Tokenizer
@@ -26,7 +27,10 @@ def offloaded(
     """`function(*args)`, which puts the text through the tokenizers. Its module should not import gradio."""
     settings = access.settings
     if not settings.trust.may_hold_up_others and len(text.encode(errors="surrogatepass")) > LONG_BYTES:
-        return pool.run(budgets.long_text(settings), function, *args)
-    if not all(each.trusted for each in tokenizers if isinstance(each, Tokenizer)):
-        return pool.run(budgets.untrusted_text(settings), function, *args)
-    return function(*args)
+        budget = budgets.long_text(settings)
+    elif not all(each.trusted for each in tokenizers if isinstance(each, Tokenizer)):
+        budget = budgets.untrusted(settings, settings.max_untrusted_seconds)
+    else:
+        return function(*args)
+    failure = "This text was too much for this tokenizer. {cause} Use a shorter one."
+    return pool.run(replace(budget, failure=failure), function, *args)

@@ -182,7 +182,8 @@ def build(site: Site) -> None:
         names: list[str] = []
         with suppress(TokvizError):  # Measure meets the same error, and shows it.
             if paths := [*files.uploaded(uploaded), *_files_at(path, site.settings)][:_FILES_TO_TELL_COLUMNS]:
-                names = pool.run(budgets.untrusted_text(settings), columns_in, paths, _encoding(encoding))
+                budget = budgets.untrusted(settings, settings.max_untrusted_seconds)
+                names = pool.run(budget, columns_in, paths, _encoding(encoding))
         # A choice that still holds is left alone, since the user may have made another meanwhile.
         holding = ("", _WHOLE_FILES[1], *names)
         return [
