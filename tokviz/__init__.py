@@ -14,7 +14,7 @@ _HOMES = {
     "Tokenizer": "core.tokenizer",
     "Tokens": "core.tokens",
     "Token": "core.tokens",
-    "Pair": "core.pair",
+    "Pair": "core.tokens",
     "Details": "core.details",
     "Loss": "core.losses",
     "Finding": "core.findings",
@@ -53,8 +53,8 @@ if TYPE_CHECKING:
     from tokviz.core.details import Details as Details
     from tokviz.core.findings import Finding as Finding
     from tokviz.core.losses import Loss as Loss
-    from tokviz.core.pair import Pair as Pair
     from tokviz.core.tokenizer import Tokenizer as Tokenizer
+    from tokviz.core.tokens import Pair as Pair
     from tokviz.core.tokens import Token as Token
     from tokviz.core.tokens import Tokens as Tokens
     from tokviz.features.chat.chat import Chat as Chat

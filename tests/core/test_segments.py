@@ -6,7 +6,7 @@ from hypothesis import example, given
 
 import tokviz
 from tests.texts import any_text
-from tokviz.core.segments import cluster_breaks
+from tokviz.core.tokens import cluster_breaks
 
 
 def drawn(tokens):

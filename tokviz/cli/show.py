@@ -13,8 +13,7 @@ from tokviz.cli.output import console, print_json, write_file
 from tokviz.cli.paths import InputPath, OutputPath
 from tokviz.cli.second_text import second_text
 from tokviz.cli.text_input import required_text
-from tokviz.core.pair import Pair
-from tokviz.core.tokens import Tokens
+from tokviz.core.tokens import Pair, Tokens
 from tokviz.loading.access import Access
 from tokviz.loading.load import load_with
 from tokviz.picture.records import tokens_json

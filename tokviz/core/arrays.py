@@ -1,10 +1,13 @@
 """Text and ranges as NumPy arrays."""
 
+import sys
 from collections.abc import Sequence
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 
+CODE_POINTS = sys.maxunicode + 1
 Ints = NDArray[np.signedinteger]
 Flags = NDArray[np.bool_]
 
@@ -42,3 +45,22 @@ def shared_prefix(first: Sequence[object] | Ints, second: Sequence[object] | Int
         return int(np.append(first[:shorter] != second[:shorter], True).argmax())
     pairs = enumerate(zip(first, second, strict=False))
     return next((place for place, (one, other) in pairs if one != other), shorter)
+
+
+class CharacterClass:
+    """Which code points match a pattern. Each one is asked about once, when it is first met."""
+
+    def __init__(self, pattern: str) -> None:
+        self._match = regex.compile(pattern).match
+        self._answers = np.zeros(CODE_POINTS, np.int8)  # 0 not asked yet, 1 yes, -1 no
+
+    def __call__(self, points: Ints) -> Flags:
+        answers = self._answers[points]
+        if not answers.all():
+            new = np.unique(points[answers == 0])
+            self._answers[new] = [1 if self._match(chr(point)) else -1 for point in new.tolist()]
+            answers = self._answers[points]
+        return answers > 0
+
+
+is_white_space = CharacterClass(r"\p{White_Space}")

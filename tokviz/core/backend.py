@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tokviz.core.alignment.stripping import Stripping
 from tokviz.core.arrays import Ints
@@ -134,3 +134,18 @@ class Backend(ABC):
             for name, value in vars(self).items()
             if name == "profile" or not isinstance(getattr(type(self), name, None), cached_property)
         }
+
+
+class Encoded(NamedTuple):
+    """Each question takes the library a second pass, so it is asked only about the chunks concerned."""
+
+    backend: Backend
+    chunks: Sequence[tuple[str, Ints]]  # Each with its ids.
+    parse_special: bool
+
+    def unknown_texts(self) -> list[str]:
+        lossy = [chunk for chunk, ids in self.chunks if self.backend.vocab.unknown_id in ids]
+        return [hidden for part in self.backend.unknown_texts(lossy, self.parse_special) for hidden in part]
+
+    def offsets(self, numbers: list[int]) -> list[Offsets] | None:
+        return self.backend.offsets([self.chunks[number][0] for number in numbers], self.parse_special)

@@ -7,9 +7,8 @@ from typing import overload
 import numpy as np
 
 from tokviz.core import findings
-from tokviz.core.alignment.edits import Edits
-from tokviz.core.arrays import Flags, Ints, code_points, indexes_in, running_total
-from tokviz.core.characters import is_white_space
+from tokviz.core.alignment.align import Edits
+from tokviz.core.arrays import Flags, Ints, code_points, indexes_in, is_white_space, running_total
 
 KINDS = ("unknown", "whitespace", "dropped", "case", "normalized")
 _UNKNOWN, _WHITESPACE, _DROPPED, _CASE, _NORMALIZED = range(len(KINDS))

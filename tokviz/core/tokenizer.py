@@ -2,7 +2,9 @@
 
 import logging
 import os
-from collections.abc import Iterable, Sequence
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -12,11 +14,8 @@ from tokviz.core.arrays import Ints
 from tokviz.core.backend import Backend, IdRows, Profile
 from tokviz.core.details import Details, details_of
 from tokviz.core.engine import NAME, EngineDiffers, FastEngine
-from tokviz.core.pair import Pair
-from tokviz.core.recent_chunks import RecentChunks
-from tokviz.core.spelling import decoded_bytes
-from tokviz.core.tokens import Tokens
-from tokviz.core.vocab import Vocab
+from tokviz.core.tokens import Pair, Tokens
+from tokviz.core.vocab import Vocab, decoded_bytes
 from tokviz.runtime.errors import InputError, library_failure
 from tokviz.runtime.lazy import lazy
 from tokviz.runtime.settings import Settings
@@ -29,7 +28,34 @@ _FAST_CHUNKS_PER_CALL = 16 * _CHUNKS_PER_CALL
 # The ids of a shorter text are remembered, and would outlive an engine that is dropped.
 _LONG_TEXT = 300_000
 
+# A longer text is a paste or a file rather than typing, and would push out everybody else's chunks.
+_LONGEST_TEXT = 300_000
+_CHARACTERS_KEPT = 2_000_000
 FastFor = Literal["long texts", "everything", "nothing"]
+
+
+class RecentChunks:
+    def __init__(self) -> None:
+        self._ids: OrderedDict[str, Ints] = OrderedDict()
+        self._characters = 0
+        self._lock = threading.Lock()
+
+    def ids(self, chunks: list[str], encode: Callable[[list[str]], list[Ints]]) -> list[Ints]:
+        if len(chunks) == 1 or sum(map(len, chunks)) > _LONGEST_TEXT:
+            return encode(chunks)
+        with self._lock:
+            known = {chunk: self._ids[chunk] for chunk in chunks if chunk in self._ids}
+        new = [chunk for chunk in chunks if chunk not in known]
+        known.update(zip(new, encode(new), strict=True))
+        self._remember(known)
+        return [known[chunk] for chunk in chunks]
+
+    def _remember(self, known: dict[str, Ints]) -> None:
+        with self._lock:
+            self._characters += sum(len(chunk) for chunk in known if self._ids.pop(chunk, None) is None)
+            self._ids.update(known)
+            while self._characters > _CHARACTERS_KEPT:
+                self._characters -= len(self._ids.popitem(last=False)[0])
 
 
 class Tokenizer(SentOnce):

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from tokviz.core.pair import Pair
-from tokviz.core.tokens import Tokens
+from tokviz.core.tokens import Pair, Tokens
 from tokviz.features.chat.chat import Chat
 from tokviz.features.check.check import RoundTrips
 from tokviz.features.compare.compare import Comparison

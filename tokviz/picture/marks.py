@@ -4,12 +4,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from tokviz.core.arrays import Flags, Ints, code_points
-from tokviz.core.characters import CharacterClass
+from tokviz.core.arrays import CharacterClass, Flags, Ints, code_points
 from tokviz.core.findings import ERROR, KINDS, NOTE, WARNING, worst_first
 from tokviz.core.losses import KINDS as LOSS_KINDS
 from tokviz.core.losses import Losses
-from tokviz.core.segments import Segments
+from tokviz.core.tokens import Segments
 from tokviz.core.vocab import Vocab
 from tokviz.picture.visible import HIDDEN, readable, visible
 

@@ -9,7 +9,7 @@ import numpy as np
 from rich.text import Text
 
 from tokviz.core.arrays import Ints
-from tokviz.core.pair import Pair
+from tokviz.core.tokens import Pair
 from tokviz.picture.html import ONLY_THE_START, heading_html, marked_html, verdict
 from tokviz.picture.terminal import NO_PLACES, ids_line, loss_lines, tokens_text
 from tokviz.picture.visible import visible

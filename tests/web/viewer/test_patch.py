@@ -11,11 +11,11 @@ from tests.edits import edit_at, patched
 from tests.engines import ENGINES, small_tokenizer
 from tests.texts import FRAGMENTS
 from tokviz.backends.tokenizer_json.backend import JsonBackend
-from tokviz.core.edit import Edit
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.loading.access import Access
 from tokviz.web.viewer import patch
 from tokviz.web.viewer.answers import drawings_for
+from tokviz.web.viewer.patch import Edit
 from tokviz.web.viewer.request import DrawRequest
 
 GPT2, BERT, T5 = "openai-community/gpt2", "google-bert/bert-base-uncased", "google-t5/t5-small"

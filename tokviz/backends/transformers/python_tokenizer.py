@@ -17,8 +17,7 @@ from tokviz.backends.transformers.python_pairs import join_pair
 from tokviz.core.alignment.stripping import Stripping
 from tokviz.core.arrays import Flags, Ints
 from tokviz.core.backend import Backend, Layout, Profile
-from tokviz.core.spelling import spell
-from tokviz.core.vocab import Vocab
+from tokviz.core.vocab import Vocab, spell
 from tokviz.runtime.errors import LoadError
 from tokviz.runtime.lazy import lazy
 

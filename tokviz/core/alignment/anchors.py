@@ -9,16 +9,18 @@ from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
-from rapidfuzz.distance import Postfix, Prefix
+from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 
-from tokviz.core.alignment.align import opens_run
-from tokviz.core.alignment.edits import Edits
+from tokviz.core.alignment.align import Edits, opens_run
 from tokviz.core.alignment.ink import Ink, is_mark
-from tokviz.core.alignment.resync import back_in_step
 from tokviz.core.arrays import Flags, Ints, code_points, indexes_in, running_total, text_of
-from tokviz.core.encoded import Encoded
-from tokviz.core.spelling import Spelling
+from tokviz.core.backend import Encoded
+from tokviz.core.vocab import Spelling
 
+_STRIDE = 4096
+_NEAR = 32
+_FAR = 16_384
+_SURE = 16  # A match this long is no accident.
 Run = tuple[int, int, int]  # Paired ink: where it starts on each side, and its length.
 
 
@@ -117,3 +119,39 @@ def _changed(
             return
     # Pairs that share an end are regrouped, so these three make one edit of it all.
     yield from ((earliest, new_start, 1), (end - 1, new_start, 1), (end - 1, new_end - 1, 1))
+
+
+def back_in_step(ours: str, theirs: str) -> tuple[Ints, Ints]:
+    """The indexes of the paired ink on each side."""
+    runs = []
+    here = there = 0
+    while here < len(ours) and there < len(theirs):
+        if same := Prefix.similarity(ours[here : here + _STRIDE], theirs[there : there + _STRIDE]):
+            runs.append((here, there, same))
+            here, there = here + same, there + same
+            continue
+        next_here, next_there = _next_anchor(ours, theirs, here, there)
+        blocks = Levenshtein.opcodes(ours[here:next_here], theirs[there:next_there]).as_matching_blocks()
+        runs += [(here + block.a, there + block.b, block.size) for block in blocks[:-1]]
+        here, there = next_here, next_there
+    firsts, seconds, sizes = np.array(runs, np.int32).reshape(-1, 3).T
+    return indexes_in(firsts, firsts + sizes), indexes_in(seconds, seconds + sizes)
+
+
+def _next_anchor(ours: str, theirs: str, here: int, there: int) -> tuple[int, int]:
+    """The next place where both sides agree, preferring a long match to a near one."""
+    surplus = (len(ours) - here) - (len(theirs) - there)
+    if max(len(ours) - here, len(theirs) - there) <= 2 * _NEAR:
+        return len(ours), len(theirs)
+    for size, reach, skips in (
+        (_SURE, _NEAR, range(_NEAR)),
+        (_SURE, min(max(surplus, 0) + _NEAR, _FAR), (0, _SURE)),  # Past a long stretch that was removed.
+        (4, _NEAR, range(_NEAR)),
+        (1, _NEAR, range(_NEAR)),
+    ):
+        size = min(size, len(theirs) - there)
+        for skip in skips:
+            sought = theirs[there + skip : there + skip + size]
+            if len(sought) == size and (found := ours.find(sought, here, here + reach + size)) >= 0:
+                return found, there + skip
+    return (here + _NEAR, there) if surplus > 0 else (here, there + _NEAR)

@@ -12,10 +12,18 @@ from itertools import accumulate, chain, pairwise
 import numpy as np
 import regex
 
-from tokviz.core.arrays import Flags, Ints, code_points, indexes_in, running_total
+from tokviz.core.arrays import (
+    CODE_POINTS,
+    CharacterClass,
+    Flags,
+    Ints,
+    code_points,
+    indexes_in,
+    is_white_space,
+    running_total,
+)
 from tokviz.core.backend import Backend
-from tokviz.core.characters import CODE_POINTS, CharacterClass, is_white_space
-from tokviz.core.spelling import spell
+from tokviz.core.vocab import spell
 
 # Normalizing reorders combining marks, so they all count as this one.
 _ANY_MARK = "\u0300"

@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tokviz.core.alignment.align import align, opens_run
-from tokviz.core.alignment.edits import Edits
+from tokviz.core.alignment.align import Edits, align, opens_run
 from tokviz.core.alignment.ink import PLAIN_INK, Ink, InkTable
 from tokviz.core.arrays import Flags, Ints, code_points, indexes_in, running_total
-from tokviz.core.encoded import Encoded
+from tokviz.core.backend import Encoded
 from tokviz.core.losses import Losses, losses_of
-from tokviz.core.spelling import Spelling, spell, stripped_spaces
+from tokviz.core.vocab import Spelling, spell, stripped_spaces
 
 
 @dataclass(frozen=True)

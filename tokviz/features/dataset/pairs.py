@@ -3,8 +3,8 @@
 from collections import Counter
 
 from tokviz.core.findings import Finding
-from tokviz.core.pair import Pair
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.core.tokens import Pair
 from tokviz.corpus.headers import column_key
 from tokviz.corpus.messages import chat_in
 from tokviz.corpus.preference import Preference

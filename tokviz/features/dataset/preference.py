@@ -8,7 +8,7 @@ import numpy as np
 
 from tokviz.core.arrays import shared_prefix
 from tokviz.core.findings import KINDS, WARNING, Finding
-from tokviz.core.pair import Pair
+from tokviz.core.tokens import Pair
 from tokviz.corpus.preference import SIDES
 from tokviz.features.dataset.row import MeasuredRow
 

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tokviz.core.arrays import Flags, Ints
-from tokviz.core.pair import Pair
-from tokviz.core.tokens import Tokens
+from tokviz.core.tokens import Pair, Tokens
 from tokviz.corpus.tokenized import Tokenized
 from tokviz.features.chat.conversation import Conversation
 from tokviz.features.chat.layout import ChatTokens

@@ -5,8 +5,8 @@ from html import escape
 
 import numpy as np
 
-from tokviz.core.pair import Pair
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.core.tokens import Pair
 from tokviz.corpus.preference import SIDES
 from tokviz.features.chat.report import CHAT_LEGEND, legend_html, row_tokens_html, token_count
 from tokviz.features.dataset.browsing.kept import Kept

@@ -10,10 +10,9 @@ import numpy as np
 from tokviz.core.arrays import Flags, Ints, code_points, running_total, shared_prefix
 from tokviz.core.findings import WARNING, Finding
 from tokviz.core.notebook import Drawable
-from tokviz.core.segments import Segments, segments_of
-from tokviz.core.spelling import decoded_bytes, joining_spaces, spell, stripped_spaces
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.core.vocab import Vocab
+from tokviz.core.tokens import Segments, segments_of
+from tokviz.core.vocab import Vocab, decoded_bytes, joining_spaces, spell, stripped_spaces
 from tokviz.corpus.tokenized import IGNORED
 from tokviz.features.decode.reading import PastedIds, given_ids, read_ids
 from tokviz.features.labels.labels import (

@@ -2,8 +2,7 @@
 
 from html import escape
 
-from tokviz.core.pair import Pair
-from tokviz.core.tokens import Tokens
+from tokviz.core.tokens import Pair, Tokens
 from tokviz.features.chat.chat import Chat
 from tokviz.features.chat.report import CHAT_LEGEND, chat_summary, legend_html, row_tokens_html
 from tokviz.features.dataset.html import findings_html, text_html

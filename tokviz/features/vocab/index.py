@@ -6,8 +6,16 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from tokviz.core.arrays import Flags, Ints, code_points, running_total, text_of
-from tokviz.core.characters import CODE_POINTS, CharacterClass, is_white_space
+from tokviz.core.arrays import (
+    CODE_POINTS,
+    CharacterClass,
+    Flags,
+    Ints,
+    code_points,
+    is_white_space,
+    running_total,
+    text_of,
+)
 from tokviz.core.vocab import Vocab
 from tokviz.features.vocab.scripts import NO_SCRIPT, by_script
 from tokviz.runtime.lazy import lazy

@@ -8,9 +8,8 @@ import numpy as np
 from tokviz.core.arrays import Ints, code_points, indexes_in, running_total, text_of
 from tokviz.core.findings import Finding
 from tokviz.core.losses import CAUSES, KINDS
-from tokviz.core.segments import Segments
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.core.tokens import Tokens, kept_at
+from tokviz.core.tokens import Segments, Tokens, kept_at
 from tokviz.core.vocab import Vocab
 from tokviz.features.decode.decode import Decoded
 from tokviz.features.decode.report import about_rows, label_counts

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from tokviz.core.arrays import Ints
-from tokviz.core.edit import Edit
 from tokviz.core.losses import KINDS
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens, ink_agrees
@@ -21,6 +20,46 @@ from tokviz.web.viewer.drawing import Drawing, text_drawing, text_summary
 
 _NEAR = 100  # Prose has a seam within so many characters, and a short excerpt is drawn sooner.
 _SHORT = 2000  # An excerpt would be all of such a text, so the work of finding a first cut is spared.
+
+
+@dataclass(frozen=True)
+class Edit:
+    """`removed` became `typed`, between `before` and `after`. Lengths count code points."""
+
+    before: str
+    removed: str
+    typed: str
+    after: str
+    skipped: int  # The length of the text before the excerpt.
+    remaining: int  # And after it.
+
+    @property
+    def old(self) -> str:
+        return self.before + self.removed + self.after
+
+    @property
+    def new(self) -> str:
+        return self.before + self.typed + self.after
+
+    @property
+    def growth(self) -> int:
+        return len(self.typed) - len(self.removed)
+
+    @property
+    def byte_growth(self) -> int:
+        typed, removed = (each.encode(errors="surrogatepass") for each in (self.typed, self.removed))
+        return len(typed) - len(removed)
+
+    def narrowed(self, reach: int) -> "Edit":
+        """With no more than `reach` characters on either side.
+
+        >>> Edit("green t", "e", "o", "a cup", 10, 0).narrowed(2)
+        Edit(before=' t', removed='e', typed='o', after='a ', skipped=15, remaining=3)
+        """
+        before, after = self.before[-reach:], self.after[:reach]
+        skipped = self.skipped + len(self.before) - len(before)
+        remaining = self.remaining + len(self.after) - len(after)
+        return Edit(before, self.removed, self.typed, after, skipped, remaining)
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from tokviz.core.edit import Edit
 from tokviz.core.losses import KINDS
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.settings import Settings
-from tokviz.web.viewer.patch import Totals
+from tokviz.web.viewer.patch import Edit, Totals
 
 MOST_SIDES = 6
 MODES = ("text", "chat", "ids")

@@ -1,6 +1,6 @@
 """Two pictures for one tokenizer: the first one's drawing holds the `second`, and what is said of `both`."""
 
-from tokviz.core.pair import Pair
+from tokviz.core.tokens import Pair
 from tokviz.features.show.against import Against
 from tokviz.features.show.against_report import difference_rows, shared_words
 from tokviz.picture.pair import pair_summary, type_words
