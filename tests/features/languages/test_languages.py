@@ -4,7 +4,7 @@ import pytest
 import tiktoken
 
 import tokviz
-from tokviz.features.languages.parallel_text import NAMES, SAMPLE
+from tokviz.features.languages.languages import NAMES, SAMPLE
 
 GPT2, BERT, T5 = "openai-community/gpt2", "google-bert/bert-base-uncased", "google-t5/t5-small"
 

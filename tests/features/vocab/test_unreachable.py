@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 from string import ascii_lowercase
 
 import pytest
@@ -14,11 +13,9 @@ from tokviz.backends.byte_level import piece_of
 from tokviz.core.probes import PROBES
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.features.compare import words
-from tokviz.features.diff import unreachable as difference
-from tokviz.features.languages import parallel_text
+from tokviz.features.diff import vocab as difference
+from tokviz.features.languages.languages import SAMPLE
 from tokviz.runtime.workers import pool
-
-SAMPLE = Path(parallel_text.__file__).with_name("sample")
 
 
 def listed(source, **choices):

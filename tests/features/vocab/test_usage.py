@@ -9,7 +9,7 @@ from tokenizers import models
 
 import tokviz
 from tests.backends import subjects
-from tokviz.features.vocab import passages, words
+from tokviz.features.vocab import usage, words
 
 LINES = [
     "Tokenizers tokenize.\n",
@@ -35,7 +35,7 @@ def test_counts_are_those_of_the_library_without_added_specials(name, lines, tmp
 
 
 def test_a_token_may_span_the_lines_of_a_file_but_not_two_files_or_rows(tmp_path, monkeypatch):
-    monkeypatch.setattr(passages, "_BLOCK", 1)
+    monkeypatch.setattr(usage, "_BLOCK", 1)
     engine = Engine(models.BPE({"a": 0, "\n": 1, "\n\n": 2}, [("\n", "\n")]))
     for name, text in {"a.txt": "a\n\na\n", "b.txt": "\na\n", "c.jsonl": '{"text": "\\na\\n"}\n' * 2}.items():
         (tmp_path / name).write_bytes(text.encode())
@@ -44,8 +44,8 @@ def test_a_token_may_span_the_lines_of_a_file_but_not_two_files_or_rows(tmp_path
 
 
 def test_a_file_is_cut_before_a_line_where_the_tokenizer_proves_no_cut(monkeypatch):
-    monkeypatch.setattr(passages, "_LONGEST", 5)
-    joined = passages.Passages(tokviz.load("bytes").backend)
+    monkeypatch.setattr(usage, "_LONGEST", 5)
+    joined = usage.Passages(tokviz.load("bytes").backend)
     blocks = [("one\n", "", 1), ("two\n", "", None), ("\n  three\nfour\n", "", None)]
     assert ("".join(joined.ended_by(blocks)), joined.rest) == ("one\ntwo\n\n  three\n", "four\n")
 
@@ -82,7 +82,7 @@ def test_words_keep_their_marks_and_are_found_without_spaces():
 def test_few_words_are_kept_and_no_count_is_off_by_more_than_is_said(batches):
     counted, true = words.WordCounts(), Counter()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(words, "_KEPT", 3)
+        patch.setattr(words, "_MOST_WORDS", 3)
         for batch in batches:
             counted.add(" ".join(batch))
             true.update(batch)

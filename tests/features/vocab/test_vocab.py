@@ -7,7 +7,7 @@ from tokenizers import Tokenizer as Engine
 
 import tokviz
 from tests.backends import subjects
-from tokviz.features.vocab.scripts import by_script
+from tokviz.features.vocab.index import by_script
 from tokviz.features.vocab.vocab import vocab
 from tokviz.loading.access import Access
 from tokviz.runtime.settings import Settings

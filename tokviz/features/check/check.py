@@ -25,7 +25,7 @@ _CONTEXT = 20  # Characters kept on each side of a first difference.
 
 @dataclass(frozen=True)
 class Excerpt:
-    """Around a first difference: what both sides share before it, then how each goes on."""
+    """The text around a first difference: what comes before it, then how each side goes on."""
 
     probe: str
     before: str
@@ -35,7 +35,7 @@ class Excerpt:
 
 @dataclass(frozen=True)
 class Trip:
-    """One tokenizer on one text."""
+    """One tokenizer's round trip of one text."""
 
     probe: str
     count: int
@@ -48,7 +48,7 @@ class Trip:
 
 @dataclass(frozen=True)
 class Verdict:
-    """One tokenizer on all the texts. The first difference is that of the first text with a loss."""
+    """One tokenizer's round trips of all the texts. `first_difference` is in the first text with a loss."""
 
     tokenizer: str
     count: int
@@ -69,11 +69,14 @@ class Verdict:
 
 @dataclass(frozen=True)
 class RoundTrips(Drawable):
+    """The texts that were checked, and a row for each tokenizer."""
+
     texts: Mapping[str, str] = field(repr=False)  # By the name of the probe, or under OWN_TEXT.
     rows: list[Verdict | Failed]
 
     @property
     def exact(self) -> bool:
+        """Whether every tokenizer loaded, and gave every text back."""
         return all(isinstance(row, Verdict) and row.exact for row in self.rows)
 
 
@@ -86,7 +89,7 @@ def check(
     access: Access | None = None,
     report: Report = silent,
 ) -> RoundTrips:
-    """What each tokenizer loses of the text, or else of the built-in probes."""
+    """Return what each tokenizer loses of the text, or else of the built-in probes."""
     texts = dict(PROBES) if text is None else {OWN_TEXT: text}
 
     def verdict(tokenizer: Tokenizer, _: Step) -> Verdict:
@@ -98,7 +101,7 @@ def check(
 
 
 def all_models(access: Access) -> list[str]:
-    """The sources that `check --all` covers."""
+    """Return the sources in the models folder, which `check --all` covers."""
     if sources := local_sources(access):
         return sources
     elsewhere = f", or name another with {option('models')}" if is_offered("models") else ""
@@ -108,14 +111,14 @@ def all_models(access: Access) -> list[str]:
 def _verdict(tokenizer: Tokenizer, tokens: dict[str, Tokens]) -> Verdict:
     trips = [_trip(name, each) for name, each in tokens.items()]
     first = next((trip for trip in trips if not trip.exact), trips[0])
-    own_count = sum(len(each.text_ids) for each in tokens.values())
+    text_tokens = sum(len(each.text_ids) for each in tokens.values())
     missing, changed = _unrepresentable(tokenizer, "".join(map(_lost_characters, tokens.values())))
     unknown_id = _unknown_id(tokenizer)
     return Verdict(
         tokenizer=tokenizer.source,
         count=sum(trip.count for trip in trips),
         exact=first.exact,
-        unknown_ratio=sum(each.unknown_count for each in tokens.values()) / max(own_count, 1),
+        unknown_ratio=sum(each.unknown_count for each in tokens.values()) / max(text_tokens, 1),
         first_difference=first.first_difference,
         excerpt=first.excerpt,
         losses=dict(sum((Counter(trip.losses) for trip in trips), Counter())),
@@ -142,7 +145,7 @@ def _trip(name: str, tokens: Tokens) -> Trip:
 
 
 def _unknown_id(tokenizer: Tokenizer) -> int | None:
-    """The id that the model emits, or else the one that its configuration names."""
+    """Return the unknown id that the model emits, or else the one that its configuration names."""
     vocab = tokenizer.vocab
     if vocab.unknown_id is not None:
         return vocab.unknown_id
@@ -151,11 +154,16 @@ def _unknown_id(tokenizer: Tokenizer) -> int | None:
 
 
 def _lost_characters(tokens: Tokens) -> str:
-    return text_of(np.unique(code_points(tokens.text)[indexes_in(tokens.losses.starts, tokens.losses.ends)]))
+    """Return the distinct characters that lie in any loss."""
+    offsets = indexes_in(tokens.losses.starts, tokens.losses.ends)
+    return text_of(np.unique(code_points(tokens.text)[offsets]))
 
 
 def _unrepresentable(tokenizer: Tokenizer, suspects: str) -> tuple[str, str]:
-    """Each is tried alone, since one bad character can take a whole word with it."""
+    """Return the suspects that become unknown or vanish, and those that come back changed.
+
+    Each is tried alone, since one bad character can take a whole word with it.
+    """
     missing, changed = [], []
     for alone in tokenizer.encode_batch(sorted(set(suspects) - {" "}), add_special=False):
         character = alone.text

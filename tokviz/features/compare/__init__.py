@@ -1,1 +1,1 @@
-"""Several tokenizers side by side: compare, check, diff and languages."""
+"""Several tokenizers side by side."""

@@ -16,6 +16,8 @@ from tokviz.runtime.progress import Report, silent
 
 @dataclass(frozen=True)
 class Side:
+    """One tokenizer's tokens and losses on the text."""
+
     tokenizer: str
     count: int
     exact: bool
@@ -27,6 +29,8 @@ class Side:
 
 @dataclass(frozen=True)
 class Comparison(Drawable):
+    """A row for each tokenizer, and the spans of the text that they cut differently."""
+
     text: str = field(repr=False)
     rows: list[Side | Failed]
     differing_starts: Ints
@@ -42,7 +46,7 @@ def compare(
     access: Access | None = None,
     report: Report = silent,
 ) -> Comparison:
-    """Each tokenizer's tokens, count and losses, and the stretches of the text where their cuts differ."""
+    """Return each tokenizer's tokens, count and losses, and the spans in which their cuts differ."""
 
     def side(tokenizer: Tokenizer, _: Step) -> Side:
         tokens = tokenizer.encode(text, add_special, parse_special)
@@ -61,29 +65,31 @@ def compare(
 
 
 def differing_cuts(tokens: Sequence[Tokens]) -> tuple[Ints, Ints]:
-    """The starts and ends of the stretches between shared cuts that the tokenizers cut differently.
+    """Return the starts and ends of the stretches between shared cuts that are cut differently.
 
     A cut is shared where no token of any of them lies across it. A stretch is cut alike when their tokens
-    end at the same places in it, so it does not matter whether a word's token holds the space before it.
+    end at the same offsets in it, so it does not matter whether a word's token holds the space before it.
     Tokens that stand for no text cut nothing.
     """
     if len(tokens) < 2:
         return np.zeros(0, np.int32), np.zeros(0, np.int32)
-    places = len(tokens[0].text) + 1
-    crossing = np.zeros(places, np.int64)
-    endings = []
+    offsets = len(tokens[0].text) + 1
+    ends_at = []  # For each tokenizer, how many of its tokens end at each offset.
+    opened = np.zeros(offsets, np.int64)  # The change, at each offset, in how many tokens lie across it.
     for each in tokens:
         holds_text = each.ends > each.starts
-        endings.append(np.bincount(each.ends[holds_text], minlength=places))
-        crossing += np.bincount(each.starts[holds_text] + 1, minlength=places) - endings[-1]
-    shared = np.flatnonzero(np.cumsum(crossing) == 0).astype(np.int32)
-    disputed = np.logical_or.reduce([ending != endings[0] for ending in endings[1:]])
-    differs = np.diff(running_total(disputed)[shared + 1]) > 0
-    return shared[:-1][differs], shared[1:][differs]
+        ends_at.append(np.bincount(each.ends[holds_text], minlength=offsets))
+        opened += np.bincount(each.starts[holds_text] + 1, minlength=offsets) - ends_at[-1]
+    shared_cuts = np.flatnonzero(np.cumsum(opened) == 0).astype(np.int32)
+
+    disputed = np.logical_or.reduce([ends != ends_at[0] for ends in ends_at[1:]])
+    disputes_up_to_cut = running_total(disputed)[shared_cuts + 1]
+    differs = np.diff(disputes_up_to_cut) > 0
+    return shared_cuts[:-1][differs], shared_cuts[1:][differs]
 
 
 def first_difference(tokens: Tokens) -> int | None:
-    """Where the decoded text first departs from the text; if it only ends early or runs on, at that end."""
+    """Return the offset at which the decoded text first departs from the text, or the shorter one ends."""
     if tokens.exact:
         return None
     length = min(len(tokens.text), len(tokens.decoded))

@@ -1,6 +1,6 @@
-"""The same work for several tokenizers, where one that fails does not stop the others."""
+"""Load several tokenizers and run the same work on each. One that fails does not stop the others."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -9,6 +9,7 @@ from tokviz.core.tokenizer import Tokenizer
 from tokviz.loading.access import Access
 from tokviz.loading.load import Source, load_each
 from tokviz.loading.objects import name_of
+from tokviz.picture.visible import visible
 from tokviz.runtime.errors import InputError, LoadError, TokvizError
 from tokviz.runtime.progress import Report
 
@@ -33,7 +34,7 @@ Sources = Source | Iterable[Source | Failed]
 
 
 def load_rows(sources: Sources, access: Access | None) -> list[Tokenizer | Failed]:
-    """One row a source, in order. The tokenizers load in parallel."""
+    """Load the sources in parallel, and return a tokenizer or a failure for each, in order."""
     listed = list(sources) if isinstance(sources, Iterable) and not isinstance(sources, str) else [sources]
     if not listed:
         raise InputError("There is no tokenizer. Name at least one.")
@@ -46,17 +47,18 @@ def load_rows(sources: Sources, access: Access | None) -> list[Tokenizer | Faile
 
 
 def load_all(sources: Sources, access: Access | None) -> list[Tokenizer]:
-    """For work that needs every one of them."""
+    """Load the sources in parallel, and raise a `LoadError` if any fails."""
     rows = load_rows(sources, access)
     raise_failures(rows)
     return [row for row in rows if isinstance(row, Tokenizer)]
 
 
 def raise_failures(rows: Iterable[object]) -> None:
+    """Raise one `LoadError` for all the `Failed` rows, if there are any."""
     if failed := [row for row in rows if isinstance(row, Failed)]:
         error = LoadError("\n".join(dict.fromkeys(row.error for row in failed)))
-        offering = next((row for row in failed if row.suggestion), failed[0])
-        error.mistyped, error.suggestion = offering.mistyped, offering.suggestion
+        suggesting = next((row for row in failed if row.suggestion), failed[0])
+        error.mistyped, error.suggestion = suggesting.mistyped, suggesting.suggestion
         raise error
 
 
@@ -68,6 +70,7 @@ def _failed(source: Source, error: TokvizError) -> Failed:
 def for_each_tokenizer(
     sources: Sources, access: Access | None, work: Callable[[Tokenizer, Step], Result], report: Report
 ) -> list[Result | Failed]:
+    """Return `work(tokenizer, step)` for each source, or a `Failed` row where loading or the work fails."""
     report("Loading tokenizers", 0, None)
     loaded = load_rows(sources, access)
 
@@ -82,3 +85,12 @@ def for_each_tokenizer(
             return Failed(tokenizer.source, str(error))
 
     return [each if isinstance(each, Failed) else row(index, each) for index, each in enumerate(loaded)]
+
+
+def short_names(sources: Sequence[str]) -> list[str]:
+    """Return the last part of each source, or all of it where that would be mistaken for another's."""
+    lasts = [source.rstrip("/").rpartition("/")[2] for source in sources]
+    return [
+        visible(last if last and lasts.count(last) == 1 else source)
+        for source, last in zip(sources, lasts, strict=True)
+    ]

@@ -5,8 +5,7 @@ from html import escape
 
 import regex
 
-from tokviz.features.compare.each_tokenizer import Failed
-from tokviz.features.compare.words import short_names
+from tokviz.features.compare.each_tokenizer import Failed, short_names
 from tokviz.picture.links import viewer_link
 from tokviz.picture.visible import visible
 from tokviz.report.suggestion import suggestion_html

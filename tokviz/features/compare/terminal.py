@@ -10,10 +10,9 @@ from tokviz.core.tokens import Tokens
 from tokviz.features.check.check import RoundTrips, Verdict
 from tokviz.features.compare import words
 from tokviz.features.compare.compare import Comparison, Side
-from tokviz.features.compare.each_tokenizer import Failed
+from tokviz.features.compare.each_tokenizer import Failed, short_names
 from tokviz.features.diff.diff import Difference
-from tokviz.features.languages.languages import Cost, Costs
-from tokviz.features.languages.parallel_text import SAMPLE_NOTE
+from tokviz.features.languages.languages import SAMPLE_NOTE, Cost, Costs
 from tokviz.picture.terminal import quoted, summary_line, tokens_text
 from tokviz.picture.visible import visible
 from tokviz.runtime.wording import pluralize
@@ -54,7 +53,7 @@ def check_lines(result: RoundTrips) -> Iterator[RenderableType]:
         yield ""
     verdicts = [row for row in result.rows if isinstance(row, Verdict)]
     if len(result.texts) > 1:
-        names = words.short_names([row.tokenizer for row in verdicts])
+        names = short_names([row.tokenizer for row in verdicts])
         for start in range(0, len(verdicts), _GRID_COLUMNS):
             columns = slice(start, start + _GRID_COLUMNS)
             grid = _table("Probe", *names[columns])

@@ -1,7 +1,7 @@
 """What the terminal and the page both say. Strings from users and tokenizers are made visible here."""
 
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import regex
@@ -23,15 +23,6 @@ FLAG_NOTE = "became unknown or was dropped, so the count is too low and is never
 _CHARACTERS_LISTED = 40
 _TOKENS_LISTED = 5
 _PLACES_LISTED = 10
-
-
-def short_names(sources: Sequence[str]) -> list[str]:
-    """The last part of each source, or all of it where that would be mistaken for another's."""
-    lasts = [source.rstrip("/").rpartition("/")[2] for source in sources]
-    return [
-        visible(last if last and lasts.count(last) == 1 else source)
-        for source, last in zip(sources, lasts, strict=True)
-    ]
 
 
 def differing_cuts(result: Comparison) -> str:

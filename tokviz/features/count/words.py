@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tokviz.core.engine import NAME as FAST_ENGINE
 from tokviz.corpus.whole_files import NOT_IN_ENCODING
-from tokviz.features.compare.words import short_names
+from tokviz.features.compare.each_tokenizer import short_names
 from tokviz.features.count.count import Count, Counts
 from tokviz.picture.visible import visible
 from tokviz.runtime.wording import is_offered, option, pluralize

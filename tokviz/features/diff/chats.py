@@ -1,4 +1,4 @@
-"""Do two tokenizers' templates render the same chats?"""
+"""Render probe chats with two tokenizers' templates, and find where they differ."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -44,8 +44,8 @@ PROBE_CHATS: dict[str, dict[str, Any]] = {
     },
 }
 _MOST_TEMPLATES = 8
-_LONGEST = 100_000
-_BEFORE, _AFTER = 20, 60
+_LONGEST = 100_000  # Characters of a rendered chat that are compared.
+_BEFORE, _AFTER = 20, 60  # Characters shown around a difference.
 
 Renderings = dict[str, list[list[str | None]]]  # By the name of a template: each side's text of each probe.
 
@@ -62,7 +62,7 @@ class ChatDifference:
 
 
 def render_probes(first: Tokenizer, second: Tokenizer, settings: Settings, report: Report) -> Renderings:
-    """Outside a worker, a template that never ends is only not rendered. Inside, it stops the whole job."""
+    """Render the probe chats with each side's templates, those that differ first."""
     ours, theirs = first.profile.chat_templates, second.profile.chat_templates
     names = sorted({*ours, *theirs}, key=lambda name: (ours.get(name) == theirs.get(name), name))
     clock, rendered = _stopped_clock(), {}
@@ -75,6 +75,7 @@ def render_probes(first: Tokenizer, second: Tokenizer, settings: Settings, repor
 def chat_differences(
     first: Tokenizer, second: Tokenizer, rendered: Renderings, compare_ids: bool
 ) -> list[ChatDifference]:
+    """Return where the rendered chats differ: in their text or, with `compare_ids`, only in their ids."""
     ours, theirs = first.profile.chat_templates, second.profile.chat_templates
     found = []
     for name, sides in rendered.items():
@@ -91,17 +92,21 @@ def chat_differences(
 
 
 def _stopped_clock() -> str:
-    """Jinja for a `strftime_now` that tells both sides one time: a variable cannot be a function."""
+    """Return a Jinja macro `strftime_now` that always tells the present time, so that both sides agree."""
     now = datetime.now()
     filters = "".join(f" | replace('%{code}', {now.strftime(f'%{code}')!r})" for code in "aAbBdfHIjmMpSyY")
     return f"{{% macro strftime_now(format) %}}{{{{ format{filters} }}}}{{% endmacro %}}\n"
 
 
 def _renderings(tokenizer: Tokenizer, name: str, clock: str, settings: Settings) -> list[str | None]:
-    """The tokenizer is not run here, since it may be an untrusted one in the server."""
+    """Return the text of each probe chat, or None where the template is missing, fails or never ends.
+
+    The tokenizer itself is not run here, since it may be an untrusted one in the server.
+    """
     profile = tokenizer.profile
     if (source := profile.chat_templates.get(name)) is not None:
-        source = clock * ("strftime_now" in source) + source
+        if "strftime_now" in source:
+            source = clock + source
         template = Template(name, source, tuple(profile.roles.items()), frozenset(), frozenset())
         with suppress(Stopped):
             return pool.run(budgets.templates(settings), _render, template, settings.max_template_seconds)
@@ -109,7 +114,7 @@ def _renderings(tokenizer: Tokenizer, name: str, clock: str, settings: Settings)
 
 
 def _render(template: Template, seconds: float) -> list[str | None]:
-    """A worker's job."""
+    """Render each probe chat. It runs in a worker, which is killed after `seconds`."""
     begin_rendering(seconds)
     renderer = Renderer(template, {})
     try:
@@ -120,17 +125,23 @@ def _render(template: Template, seconds: float) -> list[str | None]:
 
 
 def _excerpts(ours: str | None, theirs: str | None) -> tuple[str | None, str | None]:
+    """Return each side's text around the first difference."""
     shared = shared_prefix(ours or "", theirs or "")
     start, end = max(shared - _BEFORE, 0), shared + _AFTER
 
     def excerpt(text: str | None) -> str | None:
-        return text and "…" * (start > 0) + text[start:end] + "…" * (len(text) > end)
+        if not text:
+            return text
+        return ("…" if start else "") + text[start:end] + ("…" if len(text) > end else "")
 
     return excerpt(ours), excerpt(theirs)
 
 
 def _differing_cuts(first: Tokenizer, second: Tokenizer, text: str) -> list[str]:
-    """A marker may be a token on one side only, which no plain text shows."""
+    """Return each side's pieces and ids from the first differing id on, or nothing if the ids agree.
+
+    A chat's marker may be a token on one side only, which no plain text shows.
+    """
     sides = [tokenizer.encode(text, add_special=False) for tokenizer in (first, second)]
     ours, theirs = (tokens.ids.tolist() for tokens in sides)
     if ours == theirs:

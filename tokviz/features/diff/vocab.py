@@ -1,4 +1,4 @@
-"""How two tokenizers differ before any text is read: vocabulary, special tokens and what they add."""
+"""How two tokenizers differ before any text is read: vocabulary, special and unreachable tokens."""
 
 from dataclasses import dataclass
 
@@ -8,13 +8,25 @@ from tokviz.core.arrays import Ints
 from tokviz.core.details import NamedToken
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.vocab import Vocab
+from tokviz.features.vocab.unreachable import unreachable_among
+from tokviz.runtime.errors import InputError
+from tokviz.runtime.progress import Report
+from tokviz.runtime.settings import Settings
 
 ABSENT = -1
-LISTED = 100
+_LISTED = 100
+# A conversion or an extension keeps nearly all of the smaller vocabulary. Qwen3 has 85% of Llama 3's.
+_SHARED_OF_SMALLER = 0.95
+_SHARED_OF_LARGER = 0.1  # Every byte-level vocabulary holds the 256 bytes, without extending `bytes`.
+# Checking two large vocabularies whole would take longer than the rest of the comparison.
+_MOST_SHARED = 4_000
+_MOST_OWN = 20_000
 
 
 @dataclass(frozen=True)
 class Entry:
+    """A token and its id on each side that has it."""
+
     piece: str
     first_id: int | None
     second_id: int | None
@@ -22,12 +34,16 @@ class Entry:
 
 @dataclass(frozen=True)
 class Entries:
+    """How many tokens there are of some sort, and the first of them."""
+
     count: int
     listed: list[Entry]  # Those with the lowest ids.
 
 
 @dataclass(frozen=True)
 class VocabDifference:
+    """The tokens that only one side has, and those that have another id in the second."""
+
     sizes: tuple[int, int]
     only_first: Entries
     only_second: Entries
@@ -38,64 +54,74 @@ class VocabDifference:
 
 @dataclass(frozen=True)
 class SpecialDifference:
-    """`what` is a role such as `eos_token`, `special`, `added before` or `added after`."""
+    """Special tokens in which the sides differ."""
 
-    what: str
+    what: str  # A role such as `eos_token`, or `special`, `added before` or `added after`.
     first: list[NamedToken]
     second: list[NamedToken]
 
 
+@dataclass(frozen=True)
+class Unreachable:
+    """The tokens that are unreachable on one side, and that the other side either produces or lacks."""
+
+    first: Entries
+    second: Entries
+    sampled: bool  # Not every token was checked, so there may be more.
+
+
 def counterparts(first: Vocab, second: Vocab) -> Ints:
-    """For each id of the first vocabulary, the id of the same token in the second, or ABSENT."""
+    """Return, for each id of the first vocabulary, the id of the same token in the second, or ABSENT."""
     if first.pieces == second.pieces and first.data == second.data:
         return np.where(first.used, np.arange(len(first.pieces), dtype=np.int32), ABSENT)
     # Formats spell one token differently (`Ġa`, `▁a`), and one vocabulary can hold the same bytes twice.
-    ours, theirs = _meanings(first), _meanings(second)
-    by_meaning = {meaning: token_id for token_id, meaning in theirs.items()}
+    ours, theirs = _spaced_bytes(first), _spaced_bytes(second)
+    by_bytes = {data: token_id for token_id, data in theirs.items()}
     found = np.full(len(first.pieces), ABSENT, np.int32)
-    for token_id, meaning in ours.items():
-        namesake = second.id_of(first.piece(token_id))
-        if namesake is not None and theirs[namesake] == meaning:
-            found[token_id] = namesake
+    for token_id, data in ours.items():
+        same_piece = second.id_of(first.piece(token_id))
+        if same_piece is not None and theirs[same_piece] == data:
+            found[token_id] = same_piece
         else:
-            found[token_id] = by_meaning.get(meaning, ABSENT)
+            found[token_id] = by_bytes.get(data, ABSENT)
     return found
 
 
 def vocab_difference(first: Vocab, second: Vocab, counterpart: Ints) -> VocabDifference:
+    """Return the tokens that only one side has or that are renumbered, given their `counterparts`."""
     only_first = np.flatnonzero(first.used & (counterpart == ABSENT))
     only_second = np.setdiff1d(np.flatnonzero(second.used), counterpart)
     moved = np.flatnonzero((counterpart != ABSENT) & (counterpart != np.arange(len(counterpart))))
+    renumbered = [Entry(first.piece(at), at, int(counterpart[at])) for at in moved[:_LISTED].tolist()]
     shifts, counts = np.unique(counterpart[moved] - moved, return_counts=True)
-    alike = 2 * counts.max(initial=0) > len(moved)
+    most_move_alike = 2 * counts.max(initial=0) > len(moved)
     return VocabDifference(
         sizes=(len(first), len(second)),
-        only_first=Entries(len(only_first), [Entry(first.piece(at), at, None) for at in _some(only_first)]),
-        only_second=Entries(
-            len(only_second), [Entry(second.piece(at), None, at) for at in _some(only_second)]
-        ),
-        renumbered=Entries(
-            len(moved), [Entry(first.piece(at), at, int(counterpart[at])) for at in _some(moved)]
-        ),
-        shift=int(shifts[counts.argmax()]) if alike else None,
-        shifted=int(counts.max()) if alike else 0,
+        only_first=_in_first(first, only_first),
+        only_second=_in_second(second, only_second),
+        renumbered=Entries(len(moved), renumbered),
+        shift=int(shifts[counts.argmax()]) if most_move_alike else None,
+        shifted=int(counts.max()) if most_move_alike else 0,
     )
 
 
 def added_differences(first: Tokenizer, second: Tokenizer) -> list[SpecialDifference]:
-    places = zip(("added before", "added after"), first.added_specials, second.added_specials, strict=True)
+    """Return how the tokens that are added before and after a text differ."""
+    ends = zip(("added before", "added after"), first.added_specials, second.added_specials, strict=True)
     return [
         SpecialDifference(what, _named(first.vocab, ours), _named(second.vocab, theirs))
-        for what, ours, theirs in places
+        for what, ours, theirs in ends
         if ours != theirs
     ]
 
 
 def special_differences(first: Tokenizer, second: Tokenizer) -> list[SpecialDifference]:
-    """The roles that differ, then the tokens that only one side holds special under that name and id."""
+    """Return the roles that differ, then the special tokens that only one side has under that id."""
     ours, theirs = first.details.special_tokens, second.details.special_tokens
     differences = [
-        SpecialDifference(role, *([side[role]] if role in side else [] for side in (ours, theirs)))
+        SpecialDifference(
+            role, [ours[role]] if role in ours else [], [theirs[role]] if role in theirs else []
+        )
         for role in ours | theirs
         if ours.get(role) != theirs.get(role)
     ]
@@ -105,8 +131,50 @@ def special_differences(first: Tokenizer, second: Tokenizer) -> list[SpecialDiff
     return [*differences, SpecialDifference("special", *unshared)] if any(unshared) else differences
 
 
-def _meanings(vocab: Vocab) -> dict[int, bytes]:
-    """The bytes of each id in use, with the joining spaces that tell `a` from `##a` and `a</w>`."""
+def unreachable_difference(
+    first: Tokenizer, second: Tokenizer, counterpart: Ints, settings: Settings, report: Report
+) -> Unreachable | None:
+    """Return the tokens that are unreachable on one side only.
+
+    It is None for unrelated vocabularies, and where a side cannot be checked.
+    """
+    if first.backend is second.backend:
+        return Unreachable(Entries(0, []), Entries(0, []), sampled=False)
+    shared = np.flatnonzero(counterpart != ABSENT)
+    smaller, larger = sorted((len(first.vocab), len(second.vocab)))
+    if len(shared) < max(_SHARED_OF_SMALLER * smaller, _SHARED_OF_LARGER * larger):
+        return None
+    try:
+        ours = _unreachable_in_sample(first, shared, settings, report)
+        theirs = _unreachable_in_sample(second, counterpart[shared], settings, report)
+    except InputError:  # The comparison of ids stands without it.
+        return None
+    return Unreachable(
+        _in_first(first.vocab, ours[~np.isin(counterpart[ours], theirs)]),
+        _in_second(second.vocab, np.setdiff1d(theirs, counterpart[ours])),
+        sampled=len(shared) > _MOST_SHARED or larger - len(shared) > _MOST_OWN,
+    )
+
+
+def _unreachable_in_sample(tokenizer: Tokenizer, shared: Ints, settings: Settings, report: Report) -> Ints:
+    """Return the unreachable ids among a sample of the `shared` ones and a sample of the others."""
+    own = tokenizer.vocab.used.copy()
+    own[shared] = False
+    sample = np.zeros_like(own)
+    sample[_evenly_spaced(shared, _MOST_SHARED)] = True
+    sample[_evenly_spaced(np.flatnonzero(own), _MOST_OWN)] = True
+    causes = unreachable_among(tokenizer, sample, settings, report)
+    if causes is None:
+        raise InputError("It cannot be checked.")
+    return np.fromiter(causes, np.int32)
+
+
+def _evenly_spaced(ids: Ints, most: int) -> Ints:
+    return ids if len(ids) <= most else ids[np.arange(most) * len(ids) // most]
+
+
+def _spaced_bytes(vocab: Vocab) -> dict[int, bytes]:
+    """Return the bytes of each id in use, with the joining spaces that tell `a` from `##a` and `a</w>`."""
     data = vocab.data_column.copy()
     if vocab.space_before is not None:
         spaced = vocab.space_before & ~vocab.is_special
@@ -116,8 +184,12 @@ def _meanings(vocab: Vocab) -> dict[int, bytes]:
     return dict(zip(np.flatnonzero(vocab.used).tolist(), data[vocab.used].tolist(), strict=True))
 
 
-def _some(ids: Ints) -> list[int]:
-    return ids[:LISTED].tolist()
+def _in_first(vocab: Vocab, ids: Ints) -> Entries:
+    return Entries(len(ids), [Entry(vocab.piece(at), at, None) for at in ids[:_LISTED].tolist()])
+
+
+def _in_second(vocab: Vocab, ids: Ints) -> Entries:
+    return Entries(len(ids), [Entry(vocab.piece(at), None, at) for at in ids[:_LISTED].tolist()])
 
 
 def _named(vocab: Vocab, ids: list[int]) -> list[NamedToken]:

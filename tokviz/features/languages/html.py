@@ -5,8 +5,7 @@ from html import escape
 from tokviz.features.compare import html_parts, words
 from tokviz.features.compare.html_parts import Labels
 from tokviz.features.compare.words import BYTES_PER_TOKEN, MEASURES, PREMIUM, TOKENS, Measure
-from tokviz.features.languages.languages import Cost, Costs
-from tokviz.features.languages.parallel_text import SAMPLE_NOTE
+from tokviz.features.languages.languages import SAMPLE_NOTE, Cost, Costs
 from tokviz.picture.visible import visible
 
 Spans = dict[Measure, tuple[float, float]]  # The page opens on the first.

@@ -1,6 +1,8 @@
-"""What the same text costs in each language."""
+"""What the same text costs in each language: the built-in sample, or a folder with one file a language."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import regex
 
@@ -9,17 +11,61 @@ from tokviz.core.notebook import Drawable
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens
 from tokviz.features.compare.each_tokenizer import Failed, Sources, Step, for_each_tokenizer
-from tokviz.features.languages.parallel_text import NAMES, Corpus, corpus_texts, reference_among, sample_texts
 from tokviz.loading.access import Access
+from tokviz.runtime.errors import InputError
 from tokviz.runtime.progress import Report, silent
-from tokviz.runtime.text_files import DEFAULT_ENCODING
+from tokviz.runtime.text_files import DEFAULT_ENCODING, files_in, read_text
+from tokviz.runtime.wording import option
 
+Corpus = str | Path | Sequence[str | Path]
+
+SAMPLE = Path(__file__).parent / "sample"
+SAMPLE_NOTE = "The built-in sample is one model-translated passage, so its premiums are only a rough guide."
+
+# FLORES-200's codes for the languages of the sample.
+NAMES = {
+    "amh_Ethi": "Amharic",
+    "arb_Arab": "Arabic",
+    "ben_Beng": "Bengali",
+    "deu_Latn": "German",
+    "ell_Grek": "Greek",
+    "eng_Latn": "English",
+    "fra_Latn": "French",
+    "guj_Gujr": "Gujarati",
+    "heb_Hebr": "Hebrew",
+    "hin_Deva": "Hindi",
+    "hye_Armn": "Armenian",
+    "ind_Latn": "Indonesian",
+    "ita_Latn": "Italian",
+    "jpn_Jpan": "Japanese",
+    "kat_Geor": "Georgian",
+    "kor_Hang": "Korean",
+    "mya_Mymr": "Burmese",
+    "pes_Arab": "Persian",
+    "pol_Latn": "Polish",
+    "por_Latn": "Portuguese",
+    "rus_Cyrl": "Russian",
+    "spa_Latn": "Spanish",
+    "swh_Latn": "Swahili",
+    "tam_Taml": "Tamil",
+    "tel_Telu": "Telugu",
+    "tha_Thai": "Thai",
+    "tur_Latn": "Turkish",
+    "ukr_Cyrl": "Ukrainian",
+    "urd_Arab": "Urdu",
+    "vie_Latn": "Vietnamese",
+    "zho_Hans": "Chinese",
+}
+_ENGLISH = ("eng_Latn", "eng", "en")
+# Names that differ in one of these, as en.dev and en.devtest do, are of the same language.
+_NO_CODE = frozenset(["txt", "md", "gz", "bak", "train", "dev", "devtest", "valid", "test"])
+_NO_LANGUAGE = ("readme", "license", "licence")
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 
 
 @dataclass(frozen=True)
 class Cost:
-    """One tokenizer on one language."""
+    """What one language's text costs under one tokenizer."""
 
     tokenizer: str
     language: str
@@ -36,6 +82,8 @@ class Cost:
 
 @dataclass(frozen=True)
 class Costs(Drawable):
+    """The cost of each language under each tokenizer."""
+
     reference: str
     model_translated: bool  # True for the built-in sample.
     texts: dict[str, str] = field(repr=False)  # By language, the reference first.
@@ -60,18 +108,18 @@ def languages(
     access: Access | None = None,
     report: Report = silent,
 ) -> Costs:
-    """Tokens for each file of a parallel corpus, or else for the model-translated built-in sample."""
-    found = sample_texts() if corpus is None else corpus_texts(corpus, encoding)
-    base = reference_among(list(found), reference)
+    """Count the tokens of each file of a parallel corpus, or else of the model-translated built-in sample."""
+    found = sample_texts() if corpus is None else _corpus_texts(corpus, encoding)
+    base = _reference_among(list(found), reference)
     texts = {base: found[base]} | dict(sorted(found.items(), key=lambda item: NAMES.get(item[0], item[0])))
 
     def costs(tokenizer: Tokenizer, step: Step) -> list[Cost]:
-        made: list[Cost] = []
+        counted: list[Cost] = []
         for code, text in texts.items():
             tokens = tokenizer.encode(text, add_special=False)
-            made.append(_cost(code, tokens, made[0].tokens if made else len(tokens)))
-            step(len(made) / len(texts))
-        return made
+            counted.append(_cost(code, tokens, counted[0].tokens if counted else len(tokens)))
+            step(len(counted) / len(texts))
+        return counted
 
     rows = for_each_tokenizer(sources, access, costs, report)
     failed = [row for row in rows if isinstance(row, Failed)]
@@ -95,7 +143,7 @@ def _cost(code: str, tokens: Tokens, reference_count: int) -> Cost:
 
 
 def _lost_text(tokens: Tokens) -> str:
-    """What a reader would miss. Text in another case or form is still paid for, and is not lost."""
+    """Return the text that a reader would miss. Text in another case or form is not lost."""
     if tokens.exact:
         return ""
     lost = text_of(code_points(tokens.text)[tokens.losses.loudly_lost(len(tokens.text))])
@@ -103,8 +151,11 @@ def _lost_text(tokens: Tokens) -> str:
 
 
 def _ranked(by_tokenizer: list[list[Cost]]) -> list[list[Cost]]:
-    # One that loses a rare character cannot be cheapest, but it keeps a far dearer one from being called so:
-    # it competes with a token for each byte that it lost, which is what byte fallback would take.
+    """Return the costs with `cheapest` set for each language.
+
+    A tokenizer that loses a rare character cannot be cheapest, but it keeps a far dearer one from being
+    called so: it competes with one more token for each byte that it lost, as byte fallback would take.
+    """
     fewest = [
         min(cost.tokens + cost.lost_bytes for cost in costs) for costs in zip(*by_tokenizer, strict=True)
     ]
@@ -115,3 +166,53 @@ def _ranked(by_tokenizer: list[list[Cost]]) -> list[list[Cost]]:
         ]
         for costs in by_tokenizer
     ]
+
+
+def sample_texts() -> dict[str, str]:
+    """Return the built-in sample's texts, by language code."""
+    return {code: read_text(SAMPLE / f"{code}.txt").strip() for code in NAMES}
+
+
+def _corpus_texts(corpus: Corpus, encoding: str) -> dict[str, str]:
+    """Return each file's whole text, by its language's code."""
+    found = files_in([corpus] if isinstance(corpus, str | Path) else corpus)
+    paths = [path for path in found if path.name.partition(".")[0].lower() not in _NO_LANGUAGE]
+    files: dict[str, Path] = {}
+    for code, path in zip(_codes([path.name for path in paths]), paths, strict=True):
+        if code in files:
+            raise InputError(
+                f"{files[code]} and {path} are both named {code}. "
+                "Keep one file per language, named by its code, as in deu_Latn.txt or test.de."
+            )
+        files[code] = path
+    texts = {code: read_text(path, encoding) for code, path in files.items()}
+    for code, text in texts.items():
+        if not text.strip():
+            raise InputError(f"{files[code]} holds no text. Put the translation in it, or remove it.")
+    return texts
+
+
+def _codes(names: Sequence[str]) -> Sequence[str]:
+    """Return each file's language code: the first part between dots in which the names differ.
+
+    >>> list(_codes(["news.de-en.de.gz", "news.de-en.en.gz"]))
+    ['de', 'en']
+    """
+    parts = [name.split(".") for name in names]
+    differing = next((column for column in zip(*parts, strict=False) if len(set(column)) > 1), ())
+    if differing and _NO_CODE.isdisjoint(part.lower() for part in differing):
+        return differing
+    return [each[0] for each in parts]
+
+
+def _reference_among(codes: Sequence[str], wanted: str | None) -> str:
+    """Return the code that the others are measured against, in any letter case."""
+    by_lower = {code.lower(): code for code in codes}
+    for candidate in [wanted] if wanted else _ENGLISH:
+        if candidate.lower() in by_lower:
+            return by_lower[candidate.lower()]
+    listed = ", ".join(codes[:12]) + (", …" if len(codes) > 12 else "")
+    raise InputError(
+        f"There is no file for the reference language ({wanted or ', '.join(_ENGLISH)}). "
+        + (f"Add one, or name one of these with {option('reference')}: {listed}." if codes else "Add one.")
+    )

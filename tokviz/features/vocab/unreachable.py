@@ -1,4 +1,4 @@
-"""The tokens that their own text does not produce, alone or beside other characters.
+"""Find the tokens that their own text does not produce, alone or beside other characters.
 
 A token that the library gives for any text is cleared. Each of the few that are left is listed only with
 a cause: the model cuts its text otherwise, or never gets that text in one word.
@@ -44,7 +44,7 @@ _found: WeakKeyDictionary[Vocab, Causes | None] = WeakKeyDictionary()
 
 
 def unreachable(tokenizer: Tokenizer, settings: Settings, report: Report = silent) -> Causes | None:
-    """None for a tokenizer that cannot be checked. It takes seconds, once."""
+    """Return the cause for each unreachable id, or None if it cannot be checked. The answer is cached."""
     if tokenizer.vocab not in _found:
         _found[tokenizer.vocab] = unreachable_among(tokenizer, tokenizer.vocab.used, settings, report)
     return _found[tokenizer.vocab]
@@ -53,6 +53,7 @@ def unreachable(tokenizer: Tokenizer, settings: Settings, report: Report = silen
 def unreachable_among(
     tokenizer: Tokenizer, among: Flags, settings: Settings, report: Report
 ) -> Causes | None:
+    """Like `unreachable`, for the flagged ids only. An untrusted tokenizer is run in a worker."""
     if tokenizer.trusted and settings.trust.may_hold_up_others:
         return _search(tokenizer.on_library, among, report)
     budget = budgets.checks(settings) if tokenizer.trusted else budgets.untrusted(settings)
@@ -65,7 +66,7 @@ def _search(tokenizer: Tokenizer, among: Flags, report: Report) -> Causes | None
     left[[each for each in (*vocab.added_ids, *vocab.byte_ids, vocab.unknown_id) if each is not None]] = False
     if pipeline is None:
         return {} if _all_produced(tokenizer, left, report) else None
-    # Most tokens are cleared in a crowd, which costs half as much as a text for each.
+    # Most tokens are cleared many to a text, which costs half as much as a text for each.
     _clear(tokenizer, left, ("", ""), _TEXTS_JOINED, report)
     _clear(tokenizer, left, (_RARE_LETTER, ""), _TEXTS_JOINED, report)
     _clear(tokenizer, left, ("", ""), 1, report)
@@ -80,7 +81,10 @@ def _search(tokenizer: Tokenizer, among: Flags, report: Report) -> Causes | None
 
 
 def _all_produced(tokenizer: Tokenizer, left: Flags, report: Report) -> bool:
-    """Without a pipeline there is no cause to be found, so a token that is left proves nothing."""
+    """Return whether each token that is `left` comes out of its own text.
+
+    That is all that can be told without a pipeline: with no cause, a token that is left proves nothing.
+    """
     if left.sum() > _MOST_WITHOUT_PIPELINE:
         return False
     for neighbors in _NEIGHBORS[:2]:
@@ -91,7 +95,7 @@ def _all_produced(tokenizer: Tokenizer, left: Flags, report: Report) -> bool:
 def _clear(
     tokenizer: Tokenizer, left: Flags, neighbors: tuple[str, str], joined: int, report: Report
 ) -> None:
-    """Encodes the text of each token that is `left`, and takes out every id that the library gives."""
+    """Encode the tokens that are `left`, `joined` to a text, and unflag every id that comes out."""
     (before, after), data = neighbors, tokenizer.vocab.data_column[left]
     for start in range(0, len(data), _TEXTS_PER_CALL):
         report(_DOING, start, len(data))
@@ -101,6 +105,7 @@ def _clear(
 
 
 def _cause(pipeline: Pipeline, piece: str, token_id: int) -> Cause | None:
+    """Return the stage that keeps a token from its text, or None if none is proven to."""
     if not piece or _BYTE_PIECE.search(piece):  # Merged bytes of a fallback: its spelling is not its text.
         return None
     making = pipeline.making(piece, token_id)
@@ -118,16 +123,17 @@ def _cause(pipeline: Pipeline, piece: str, token_id: int) -> Cause | None:
         return "model"
     if not wanted or wanted not in data:
         return None
-    earliest = int(piece in (prefix + bare, prefix + bare + suffix) and bool(prefix))
+    continues_word = prefix and piece in (prefix + bare, prefix + bare + suffix)  # As `##ing` does.
+    earliest = 1 if continues_word else 0
     if any(wanted in pipeline.bytes_of(word)[earliest:] for word in _words_around(pipeline, text, bare)):
         return None
     normalized = "".join(each.text for each in pipeline.normalized(f"a{text}a", False))
-    is_kept = text in normalized or wanted in pipeline.bytes_of(normalized)
-    return "split" if is_kept else "normalizer"
+    survives = text in normalized or wanted in pipeline.bytes_of(normalized)
+    return "split" if survives else "normalizer"
 
 
 def _words_around(pipeline: Pipeline, text: str, spelled: str) -> Iterator[str]:
-    """The words that the model is given for the text, among all kinds of neighbors and among its own."""
+    """Yield the words that the model is given for the text, between each pair of neighbors in turn."""
     is_typable = spelled != text and spelled.replace("▁", " ") == text  # A text may hold `▁` itself.
     for each in (text, spelled) if is_typable else (text,):
         for before, after in (*_NEIGHBORS, (each[0], each[-1])):

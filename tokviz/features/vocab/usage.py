@@ -1,6 +1,7 @@
-"""What a vocabulary does on a corpus. It streams, so a corpus of any size takes the same memory."""
+"""Count each token of a vocabulary in a corpus. It streams, so a corpus of any size takes the same memory."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -8,20 +9,27 @@ from typing import Any
 import numpy as np
 
 from tokviz.core.arrays import Ints
+from tokviz.core.backend import Backend
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.corpus.given import corpus_of, given_as
-from tokviz.corpus.placed import batches_of, expected_size, size_of
+from tokviz.corpus.placed import Placed, batches_of, expected_size, size_of
+from tokviz.corpus.texts import Corpus
 from tokviz.features.vocab.index import index_of
-from tokviz.features.vocab.passages import Passages, blocks_of
 from tokviz.features.vocab.words import Word, WordCounts, most_cut
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.lazy import lazy
 from tokviz.runtime.progress import Report, silent
-from tokviz.runtime.text_files import DEFAULT_ENCODING, check_encoding
+from tokviz.runtime.text_files import DEFAULT_ENCODING, check_encoding, name_of
+
+_BLOCK = 4_000  # Characters.
+_LONGEST = 500_000  # Of a passage in which the tokenizer proves no cut.
+_LINE_START = re.compile(r"(?<=\n)\S")
 
 
 @dataclass(frozen=True)
 class Share:
+    """How much of a vocabulary, or of one script's tokens, a corpus uses."""
+
     size: int  # Tokens in the vocabulary.
     used: int  # Those of them that occur.
     share: float
@@ -30,7 +38,7 @@ class Share:
 
 @dataclass(frozen=True)
 class Usage(Share):
-    """The BOS, EOS and the like that are added around a text are not counted."""
+    """What a corpus uses of a whole vocabulary. The BOS and EOS added around a text are not counted."""
 
     texts: int  # Rows and plain files.
     scripts: dict[str, Share]  # The one that occurs most comes first.
@@ -42,37 +50,39 @@ class Usage(Share):
 
 @dataclass(frozen=True)
 class Counted:
-    """It can stand for its corpus in further searches of the same vocabulary."""
+    """A corpus's token counts. `vocab` takes them in place of the corpus, and then does not count again."""
 
     counts: Ints  # By id.
     usage: Usage
 
     @lazy
     def order(self) -> Ints:
+        """All ids, the most frequent first."""
         return np.argsort(-self.counts, kind="stable")
 
 
 def count_corpus(
     tokenizer: Tokenizer,
-    given: Any,
+    inputs: Any,
     field: str | None = None,
     encoding: str = DEFAULT_ENCODING,
     report: Report = silent,
 ) -> Counted:
+    """Count the tokens and the frequent words in files or rows."""
     check_encoding(encoding)
     tokenizer = tokenizer.on_library
     counts, words = np.zeros(len(tokenizer.vocab.pieces), np.int64), WordCounts()
     passages = Passages(tokenizer.backend)
     texts = read = 0
-    with corpus_of(given_as(given), field or None, encoding) as corpus:
+    with corpus_of(given_as(inputs), field or None, encoding) as corpus:
         size = expected_size(corpus)
-        for batch in batches_of(blocks_of(corpus)):
+        for batch in batches_of(_blocks_of(corpus)):
             report("Counting tokens", read, None if corpus.columns else size)
             texts += sum(number is not None for _, _, number in batch)
             read += size_of(batch)
-            _tally(tokenizer, passages.ended_by(batch), counts)
+            _add_counts(tokenizer, passages.ended_by(batch), counts)
             words.add("\n".join(text for text, _, _ in batch))
-    _tally(tokenizer, [passages.rest], counts)
+    _add_counts(tokenizer, [passages.rest], counts)
     if not read:
         raise InputError("The corpus has no text. Give a file or rows that do.")
     scripts = {name: _share(counts[ids]) for name, ids in index_of(tokenizer.vocab).scripts.items()}
@@ -88,8 +98,8 @@ def count_corpus(
     return Counted(counts, usage)
 
 
-def _tally(tokenizer: Tokenizer, texts: Iterable[str], counts: Ints) -> None:
-    """A long text goes in chunks, since a library needs a hundred times a text's size."""
+def _add_counts(tokenizer: Tokenizer, texts: Iterable[str], counts: Ints) -> None:
+    """Add the texts' tokens to `counts`. A long text goes in chunks: a library needs 100 times its size."""
     chunks = ((chunk, "", None) for text in texts if text for chunk in tokenizer.backend.chunks(text))
     for batch in batches_of(chunks):
         rows = tokenizer.batch_ids([chunk for chunk, _, _ in batch])
@@ -103,3 +113,49 @@ def _tally(tokenizer: Tokenizer, texts: Iterable[str], counts: Ints) -> None:
 def _share(counts: Ints) -> Share:
     used = int(np.count_nonzero(counts))
     return Share(len(counts), used, used / len(counts), int(counts.sum()))
+
+
+def _blocks_of(corpus: Corpus) -> Iterator[Placed]:
+    r"""Yield each row, and a plain file's lines in blocks. A block that continues a text has no number.
+
+    A plain file is one text: read line by line, it would leave the token `\n\n` unused.
+    """
+    for path in corpus.files:
+        name, texts = name_of(path), corpus.texts_of(path)
+        if path not in corpus.plain:
+            yield from ((text, name, number) for number, text in texts)
+            continue
+        block, is_first = "", True
+        for _, line in texts:
+            block += line
+            if len(block) >= _BLOCK:
+                yield block, name, 1 if is_first else None
+                block, is_first = "", False
+        if block:
+            yield block, name, 1 if is_first else None
+
+
+class Passages:
+    """Joins a text's blocks into passages, cut where the parts' ids add up to those of the whole."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self.rest = ""  # What the next block may continue.
+
+    def ended_by(self, blocks: list[Placed]) -> Iterator[str]:
+        """Yield the passages that these blocks complete."""
+        for text, _, number in blocks:
+            cut = self._cut(text) if number is None else 0
+            if cut is None:
+                self.rest += text
+            else:
+                yield self.rest + text[:cut]
+                self.rest = text[cut:]
+
+    def _cut(self, block: str) -> int | None:
+        """Return the offset in `block` at which the passage ends, or None if it goes on."""
+        cut = next(self._backend.cuts(block), None)
+        if cut is None and len(self.rest) >= _LONGEST:
+            found = _LINE_START.search(block)
+            return found.start() if found else 0
+        return cut

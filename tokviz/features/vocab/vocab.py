@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,14 @@ import numpy as np
 from tokviz.core.arrays import Flags, Ints
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.vocab import Vocab
-from tokviz.features.vocab.index import FOUND_KINDS, KINDS, MakeUp, VocabIndex, index_of
-from tokviz.features.vocab.regex_search import matching
-from tokviz.features.vocab.scripts import script_pattern
+from tokviz.features.vocab.index import (
+    FOUND_KINDS,
+    KINDS,
+    MakeUp,
+    VocabIndex,
+    index_of,
+    script_pattern,
+)
 from tokviz.features.vocab.unreachable import Cause, Causes, unreachable
 from tokviz.features.vocab.usage import Counted, Usage, count_corpus
 from tokviz.loading.access import Access
@@ -22,14 +28,16 @@ from tokviz.runtime.settings import Settings
 from tokviz.runtime.text_files import DEFAULT_ENCODING
 from tokviz.runtime.wording import option
 
-SEARCHES = ("text", "regex", "id", "variants")
+_SEARCHES = ["text", "regex", "id", "variants"]
 PAGE = 50
-MOST_QUERY_CHARACTERS = 2_000
-_ID_RANGE = re.compile(r"([0-9]{1,12})(-([0-9]{0,12}))?")
+_MOST_QUERY_CHARACTERS = 2_000
+_ID_RANGE = re.compile(r"(?P<first>[0-9]{1,12})(?P<dash>-(?P<last>[0-9]{0,12}))?")
 
 
 @dataclass(frozen=True)
 class Entry:
+    """One token of a page."""
+
     id: int
     piece: str
     text: str  # With `\xf0` for each byte that forms no character.
@@ -41,6 +49,8 @@ class Entry:
 
 @dataclass(frozen=True)
 class VocabPage:
+    """A page of the tokens that match a search."""
+
     tokenizer: str
     size: int  # Of the whole vocabulary.
     total: int  # How many tokens match.
@@ -69,30 +79,31 @@ def vocab(
     access: Access | None = None,
     report: Report = silent,
 ) -> VocabPage:
-    """The tokens whose text holds `query`; `by` reads it as a `regex`, `id` ranges or a word's `variants`.
+    """Return a page of the tokens whose text contains `query`.
 
+    `by` reads the query as a `regex`, as `id` ranges, or as a word whose `variants` are wanted.
     With a `corpus`, which is files or rows as for `train`, each token has its `count`.
     """
-    _check(query, offset, limit, bias)
+    _check_bounds(query, offset, limit, bias)
     if corpus is None:
         _check_needs_no_corpus(kind, sort, field)
     tokenizer, settings = load_with(source, access), (access or Access.local()).settings
     table, index = tokenizer.vocab, index_of(tokenizer.vocab)
     _one_of("sort", sort, [*index.orders, "count"])
-    chosen = index.used
+    matches = index.used
     if kind and _one_of("kind", kind, [*KINDS, *FOUND_KINDS]) in KINDS:
-        chosen = chosen & index.kinds[kind]
+        matches = matches & index.kinds[kind]
     if script:
-        chosen = chosen & _of_script(index, script)
-    match _one_of("search", by, list(SEARCHES)):
+        matches = matches & _of_script(index, script)
+    match _one_of("search", by, _SEARCHES):
         case "variants":
-            chosen = chosen & (index.spelling(query.strip(" ")) if query.strip(" ") else False)
+            matches = matches & (index.variants(query.strip(" ")) if query.strip(" ") else False)
         case "text" if query:
-            chosen = chosen & _holding(table, index, query, ignore_case)
+            matches = matches & _containing(table, index, query, ignore_case)
         case "regex" if query:
-            chosen = chosen & matching(index, query, ignore_case, settings)
+            matches = matches & index.matching(query, ignore_case, settings)
         case "id" if query.strip():
-            chosen = chosen & _in_ranges(index, query)
+            matches = matches & _in_ranges(index, query)
 
     # What is slow comes last, so that a mistyped option is refused at once.
     causes = _unreachable(tokenizer, settings, report) if kind == "unreachable" else {}
@@ -100,11 +111,11 @@ def vocab(
     if corpus is not None and not isinstance(corpus, Counted):
         counted = count_corpus(tokenizer, corpus, field, encoding, report)
     if kind == "unreachable":
-        chosen = chosen & index.flags(list(causes))
+        matches = matches & index.flags(list(causes))
     if kind in FOUND_KINDS and counted:
-        chosen = chosen & (counted.counts == 0)
+        matches = matches & (counted.counts == 0)
     order = counted.order if sort == "count" else index.orders[sort]
-    ids = order[np.flatnonzero(chosen[order])]
+    ids = order[np.flatnonzero(matches[order])]
     entries = _entries(table, index, ids[offset:][:limit], counted, causes)
     bias = int(bias) if bias == int(bias) else bias  # Some clients take only whole numbers.
     logit_bias = dict.fromkeys(map(str, ids.tolist()), bias) if by == "variants" else None
@@ -114,9 +125,9 @@ def vocab(
     )
 
 
-def _check(query: str, offset: int, limit: int | None, bias: float) -> None:
-    if len(query) > MOST_QUERY_CHARACTERS:
-        raise InputError(f"The search has over {MOST_QUERY_CHARACTERS:,} characters. Shorten it.")
+def _check_bounds(query: str, offset: int, limit: int | None, bias: float) -> None:
+    if len(query) > _MOST_QUERY_CHARACTERS:
+        raise InputError(f"The search has over {_MOST_QUERY_CHARACTERS:,} characters. Shorten it.")
     if offset < 0 or (limit or 0) < 0:
         raise InputError("The offset or the limit is negative. Give 0 or more.")
     if not -100 <= bias <= 100:
@@ -146,12 +157,14 @@ def _unreachable(tokenizer: Tokenizer, settings: Settings, report: Report) -> Ca
 
 
 def _one_of(what: str, name: str, names: list[str]) -> str:
+    """Return `name`, or raise if it is not among `names`."""
     if name not in names:
         raise InputError(f"There is no {what} {name!r:.40}. Choose one of: {', '.join(names)}.")
     return name
 
 
 def _of_script(index: VocabIndex, script: str) -> Flags:
+    """Return which tokens are of a script. None is, for a real script that the vocabulary lacks."""
     for name, ids in index.scripts.items():
         if name.lower() == script.strip().lower().replace("_", " "):
             return index.flags(ids)
@@ -161,44 +174,43 @@ def _of_script(index: VocabIndex, script: str) -> Flags:
     return index.flags([])
 
 
-def _holding(table: Vocab, index: VocabIndex, query: str, ignore_case: bool) -> Flags:
-    """A piece that is pasted in the vocabulary's own spelling, such as `Ġthe`, is found too."""
-    found = index.holding(query, ignore_case)
+def _containing(table: Vocab, index: VocabIndex, query: str, ignore_case: bool) -> Flags:
+    """Return which tokens contain the query, or else the token whose piece it is, as `Ġthe` is."""
+    found = index.containing(query, ignore_case)
     if not found.any() and (token_id := table.id_of(query)) is not None:
         found[token_id] = True
     return found
 
 
 def _in_ranges(index: VocabIndex, query: str) -> Flags:
+    """Return which ids lie in ranges such as `995, 100-200, 50000-`."""
     flags = index.flags([])
     for part in re.findall(r"[^\s,;\[\]]+", re.sub(r"\s*(?:[-–]|\.\.)\s*", "-", query)):
         found = _ID_RANGE.fullmatch(part)
-        if not found or (found[3] and int(found[3]) < int(found[1])):
+        if not found or (found["last"] and int(found["last"]) < int(found["first"])):
             raise InputError(
                 f"{part[:40]!r} is no id or range of ids. Write them as in 995, 100-200 or 50000-."
             )
-        last = int(found[3] or (len(flags) if found[2] else found[1]))
-        flags[int(found[1]) : last + 1] = True
+        last = found["last"] or (len(flags) if found["dash"] else found["first"])
+        flags[int(found["first"]) : int(last) + 1] = True
     return flags
 
 
 def _entries(
     table: Vocab, index: VocabIndex, ids: Ints, counted: Counted | None, causes: Causes
 ) -> list[Entry]:
-    kinds = np.column_stack([index.kinds[kind][ids] for kind in KINDS]).tolist()
+    kind_flags = np.column_stack([index.kinds[kind][ids] for kind in KINDS]).tolist()
     counts = counted.counts[ids].tolist() if counted else [None] * len(ids)
-    columns = (ids.tolist(), index.lengths[ids].tolist(), kinds, counts)
-    return [
-        Entry(
-            token_id,
-            table.piece(token_id),
-            table.data[token_id].decode("utf-8", "backslashreplace"),
-            length,
-            [kind for kind, flag in zip(KINDS, flags, strict=True) if flag]
-            + ["unused"] * (count == 0)
-            + ["unreachable"] * (token_id in causes),
-            count,
-            causes.get(token_id),
+    columns = (ids.tolist(), index.lengths[ids].tolist(), kind_flags, counts)
+    entries = []
+    for token_id, length, flags, count in zip(*columns, strict=True):
+        kinds = list(compress(KINDS, flags))
+        if count == 0:
+            kinds.append("unused")
+        if token_id in causes:
+            kinds.append("unreachable")
+        text = table.data[token_id].decode("utf-8", "backslashreplace")
+        entries.append(
+            Entry(token_id, table.piece(token_id), text, length, kinds, count, causes.get(token_id))
         )
-        for token_id, length, flags, count in zip(*columns, strict=True)
-    ]
+    return entries

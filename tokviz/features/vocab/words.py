@@ -10,10 +10,10 @@ import regex
 from tokviz.core.tokenizer import Tokenizer
 
 FREQUENT = 1_000
-LISTED = 20
-_KEPT = 100_000  # Distinct words. There may be twice as many before the rarest are forgotten.
-_WINDOW = 500_000
-_LONGEST = 60
+_LISTED = 20
+_MOST_WORDS = 100_000  # Distinct ones. At twice as many, the rarest are forgotten.
+_WINDOW = 500_000  # Characters that are counted at a time.
+_LONGEST = 60  # Characters of a word.
 _LONGEST_UNSPACED = 16  # A longer run of a script without spaces is a phrase.
 
 _HAN = r"\p{Han}"
@@ -33,6 +33,8 @@ _SPACE = regex.compile(r"\s")
 
 @dataclass(frozen=True)
 class Word:
+    """A frequent word and its pieces."""
+
     word: str
     count: int
     text: str  # What gives the pieces: the word, after a space if running text has one that counts.
@@ -40,7 +42,7 @@ class Word:
 
 
 class WordCounts:
-    """The rarest words are forgotten whenever there are too many, so a count can be `error` too low."""
+    """Counts words. The rarest are forgotten when there are too many, so a count can be `error` too low."""
 
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
@@ -52,21 +54,22 @@ class WordCounts:
             for stretch, count in Counter(window.split()).items():
                 for word in _words_in(stretch):
                     self.counts[word] += count
-            if len(self.counts) > 2 * _KEPT:
-                floor = int(np.sort(np.fromiter(self.counts.values(), np.int64))[-_KEPT])
+            if len(self.counts) > 2 * _MOST_WORDS:
+                floor = int(np.sort(np.fromiter(self.counts.values(), np.int64))[-_MOST_WORDS])
                 self.counts = Counter({word: count for word, count in self.counts.items() if count > floor})
                 self.error += floor
 
 
 def most_cut(tokenizer: Tokenizer, counts: Counter[str]) -> list[Word]:
-    """Of the most frequent words that occur more than once, those of the most pieces."""
+    """Return the words of the most pieces, among the most frequent that occur more than once."""
     words = [_cut(tokenizer, word, count) for word, count in counts.most_common(FREQUENT) if count > 1]
     words.sort(key=lambda each: -len(each.pieces))
-    return [each for each in words[:LISTED] if len(each.pieces) > 1]
+    return [each for each in words[:_LISTED] if len(each.pieces) > 1]
 
 
 def _words_in(stretch: str) -> list[str]:
-    """
+    """Return the words in a stretch of text without white space.
+
     >>> _words_in("“l’été”,हिन्दी2我们喜欢コーヒーです")
     ['l’été', 'हिन्दी', '我们', '喜欢', 'コーヒー', 'です']
     """
@@ -84,6 +87,7 @@ def _words_in(stretch: str) -> list[str]:
 
 
 def _windows(text: str) -> Iterator[str]:
+    """Yield the text in parts of a bounded size, cut at white space where there is some."""
     start = 0
     while start < len(text):
         space = _SPACE.search(text, start + _WINDOW, start + 2 * _WINDOW)
@@ -93,7 +97,8 @@ def _windows(text: str) -> Iterator[str]:
 
 
 def _cut(tokenizer: Tokenizer, word: str, count: int) -> Word:
-    """A tokenizer that puts a space before every text would get two from ` word`, so it is given none."""
+    """Return the word with the pieces that it has in running text."""
+    # A tokenizer that puts a space before every text would get two from ` word`, so it is given none.
     rows = tokenizer.batch_ids([word, f" {word}", f"a {word}", "a"])
     bare, spaced, running, before = (list(map(int, row)) for row in rows)
     needs_space = _is_spaced(word) and running != before + bare

@@ -5,13 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tokviz.core.tokenizer import Tokenizer
 from tokviz.features.check.check import check
 from tokviz.features.check.html import check_html
 from tokviz.features.compare import records
 from tokviz.features.compare.each_tokenizer import Sources
 from tokviz.features.compare.html_parts import Labels
-from tokviz.features.diff.diff import diff
+from tokviz.features.diff.diff import DiffOptions, Sides, diff_sides
 from tokviz.features.diff.html import diff_html
 from tokviz.features.languages.html import languages_html
 from tokviz.features.languages.languages import languages
@@ -35,8 +34,10 @@ def run_check(sources: Sources, labels: Labels, text: str | None, report: Report
     )
 
 
-def run_diff(pair: Sequence[Tokenizer], labels: Labels, paths: list[Path], **options: Any) -> Rendered:
-    result = diff(pair[0], pair[1], paths, **options).without_folders()
+def run_diff(
+    sides: Sides, labels: Labels, paths: list[Path], options: DiffOptions, report: Report
+) -> Rendered:
+    result = diff_sides(sides, paths, options, report=report).without_folders()
     first, second = (labels.get(source, source) for source in (result.first, result.second))
     saved = replace(result, first=first, second=second)
     return Rendered(diff_html(result, labels), records.diff_csv(saved), json_text(records.diff_json(saved)))

@@ -7,9 +7,8 @@ from typing import Any
 import gradio as gr
 
 from tokviz.features.check.check import all_models
-from tokviz.features.compare.each_tokenizer import load_all
-from tokviz.features.diff.chats import render_probes
-from tokviz.features.languages.parallel_text import NAMES
+from tokviz.features.diff.diff import DiffOptions, load_sides
+from tokviz.features.languages.languages import NAMES
 from tokviz.runtime.text_files import DEFAULT_ENCODING
 from tokviz.web.assets import script
 from tokviz.web.http import files
@@ -81,15 +80,11 @@ def _same_ids(site: Site) -> None:
         first: str, second: str, uploads: list[str] | None, field: str, encoding: str, whole: bool
     ) -> str:
         sources, paths = [first, second], panel.job.files(uploads)
-        options = {"field": _typed(field), "encoding": _typed(encoding), "whole": whole}
         if not paths:
-            refuse_without_files(**options)
-        options["encoding"] = options["encoding"] or DEFAULT_ENCODING
-        pair = ours, theirs = load_all(load_picked(site, sources), site.access)
-        chats = render_probes(ours, theirs, site.settings, panel.job.report)
-        rendered = panel.job.run(
-            run_diff, pair, labels_of(site, sources), paths, probe_chats=chats, **options
-        )
+            refuse_without_files(field=_typed(field), encoding=_typed(encoding), whole=whole)
+        options = DiffOptions(_typed(field), whole, _typed(encoding) or DEFAULT_ENCODING)
+        sides = load_sides(load_picked(site, sources), site.access, panel.job.report)
+        rendered = panel.job.run(run_diff, sides, labels_of(site, sources), paths, options)
         return panel.shown(rendered, sources, paths or _PROBES)
 
     panel.on(

@@ -8,7 +8,7 @@ from tokenizers import Tokenizer as Engine
 
 from tokviz.backends.segmented.backend import SegmentedBackend
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.features.languages.parallel_text import sample_texts
+from tokviz.features.languages.languages import sample_texts
 from tokviz.features.train import notes
 from tokviz.features.train.base import Base
 from tokviz.features.train.corpus import Reading
