@@ -15,7 +15,7 @@ from playwright.sync_api import Browser, Page, Request
 from benchmarks.figures import Figure
 from benchmarks.prose import english
 from tests.servers import AS_OWNER, CHECKOUT, KEY, chromium
-from tokviz.picture.links import viewer_link
+from tokviz.report.blocks import viewer_link
 
 GPT2 = "openai-community/gpt2"
 FOUR = (GPT2, "google-bert/bert-base-uncased", "google-t5/t5-small", "FacebookAI/xlm-roberta-base")

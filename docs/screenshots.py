@@ -3,8 +3,9 @@
 import json
 from pathlib import Path
 
-from tests.servers import chromium, running_server
 from tokviz.picture.links import viewer_link
+
+from tests.servers import chromium, running_server
 
 IMAGES = Path(__file__).with_name("images")
 TEXT = (

@@ -37,7 +37,7 @@ def test_the_report_has_the_figures_the_curve_and_the_longest_tokens(run):
     assert "could not fill" in lines[2]
     assert any(line.startswith("bytes 1.00 ") and line.endswith(" 260 0.00% exact") for line in lines)
     assert [line.split()[0] for line in lines if "█" in line] == ["300", "400", "9,000"]
-    assert "Longest tokens" in lines
+    assert any(line.startswith("Longest tokens") for line in lines)
 
 
 def test_tokens_cannot_command_the_terminal(run):

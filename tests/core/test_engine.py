@@ -11,7 +11,6 @@ from tokviz.backends.tokenizer_json import fast
 from tokviz.backends.tokenizer_json.backend import JsonBackend
 from tokviz.core.engine import EngineDiffers
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.features.count.terminal import count_text
 from tokviz.loading.cache import TokenizerCache
 from tokviz.runtime.settings import Settings
 from tokviz.web.viewer.drawing import text_drawing
@@ -161,7 +160,7 @@ def test_a_count_names_its_engine_and_is_done_again_if_that_differs(tmp_path, li
     counts = tokviz.count([tmp_path / name for name in texts], [tokenizer])
     assert counts[0].total == sum(len(librarys(tokenizer, text)) for text in texts.values())
     assert counts[0].engine == engine
-    assert said in count_text(counts, every=False).plain
+    assert said in counts._repr_html_()
 
 
 def test_the_engines_memory_counts_toward_the_limit_of_tokenizers_in_memory():

@@ -7,7 +7,6 @@ import tokviz
 from tokviz.core import losses
 from tokviz.core.findings import KINDS, Finding
 from tokviz.features.compare import words
-from tokviz.picture.html import standalone_page
 from tokviz.web.viewer.drawing import text_drawing
 
 ROOT = Path(__file__).parents[2]
@@ -58,4 +57,4 @@ def test_a_loss_is_as_severe_in_the_viewer_as_in_compare_the_terminal_and_a_save
     assert drawing["marks"]["names"][drawing["marks"]["kinds"][0]][2] == tone
     assert words.tone(tokviz.check([tokenizer], text=text).rows[0]) == tone
     assert tokens.losses.loudly_lost(len(text)).any() == (tone == "bad")
-    assert f'<u class="tv-{kind}" data-tone="{tone}"' in standalone_page(tokens)
+    assert f'<u class="tv-{kind}" data-tone="{tone}"' in tokens._repr_html_()

@@ -6,12 +6,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tokviz
-from tokviz.picture.html import standalone_page, tokens_html
-from tokviz.picture.terminal import loss_lines
+from tokviz.report.blocks import TokenText
+from tokviz.report.html import fragment_html
 
 pytestmark = pytest.mark.network
 
 BERT = "google-bert/bert-base-uncased"
+
+
+def tokens_html(tokens):
+    return str(fragment_html(TokenText(tokens)))
 
 
 def text_in(html):
@@ -47,15 +51,19 @@ def test_a_notebook_gets_only_the_start_of_a_long_text(text):
     assert len(html) < 400_000
 
 
-def test_a_space_that_the_ids_do_not_record_is_told_from_one_that_was_changed():
+def test_a_space_that_the_ids_do_not_record_is_told_from_one_that_was_changed(run):
     tokens = tokviz.load(BERT).encode("a,\tb")
-    for comma, tab in (re.findall(r'<u [^>]*title="([^"]*)"', tokens_html(tokens)), loss_lines(tokens)):
+    printed = run("show", tokens.text, "-t", BERT).stdout.splitlines()[-2:]
+    for comma, tab in (re.findall(r'<u [^>]*title="([^"]*)"', tokens_html(tokens)), printed):
         assert "the ids do not record whether a space was here" in comma
         assert "do not record" not in tab
 
 
-def test_a_saved_page_holds_all_tokens_and_needs_nothing_else(gpt2):
-    page = standalone_page(gpt2.encode("<script> {0}" + " word" * 3_000))
+def test_a_saved_page_holds_all_tokens_and_needs_nothing_else(run, tmp_path):
+    run(
+        "show", "<script> {0}" + " word" * 3_000, "-t", "openai-community/gpt2", "--html", tmp_path / "a.html"
+    )
+    page = (tmp_path / "a.html").read_text("utf-8")
     assert page.count('title="1573"') == 3_000
     assert not re.search(r"<script|<link|src=|url\(|@import", page)
 

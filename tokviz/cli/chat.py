@@ -8,8 +8,7 @@ import click
 from tokviz.cli import options, output, template_options
 from tokviz.cli.command import Command
 from tokviz.cli.paths import InputPath
-from tokviz.cli.second_text import second_text
-from tokviz.cli.text_input import given_text, whole_file
+from tokviz.cli.text_input import given_text, second_text, whole_file
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import parse_json
 
@@ -79,8 +78,7 @@ def command(
 
 def _print_both(first: "Chat", second: "Chat", as_json: bool) -> None:
     from tokviz.features.chat.report import chat_json, chat_summary, finding_line, token_ranges
-    from tokviz.features.show.against import against
-    from tokviz.features.show.against_report import NAMES, against_json, difference_lines
+    from tokviz.features.show.against import NAMES, against, against_json, difference_lines
 
     result = against(first, second)
     if as_json:

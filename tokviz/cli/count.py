@@ -39,14 +39,14 @@ def command(
     text is skipped. The exit status is 1 if the total is over the limit.
     """
     from tokviz.features.count.count import count
-    from tokviz.features.count.terminal import count_text
+    from tokviz.features.count.report import count_report
 
     with output.progress() as report:
         result = count(paths, comparing.or_default(sources, access), access=access, report=report, **chosen)
     if as_json:
         output.print_json(result.rows)
     else:
-        output.console().print(count_text(result, every), soft_wrap=True)
+        output.print_report(count_report(result, every))
     if any(row.over_limit for row in result):
         click.get_current_context().exit(1)
     unread = [each.path for row in result for each in row.skipped if each.unread]

@@ -16,9 +16,17 @@ from tokviz.runtime.writing import output_file
 if TYPE_CHECKING:
     from rich.console import Console
 
+    from tokviz.report.blocks import Block
+
 
 def print_json(value: Any) -> None:
     click.echo(json_text(value))
+
+
+def print_report(blocks: "Block") -> None:
+    from tokviz.report.terminal import print_blocks
+
+    print_blocks(blocks, console())
 
 
 def console(stderr: bool = False) -> "Console":

@@ -1,7 +1,6 @@
 """`tokviz show`."""
 
-import sys
-from collections.abc import Iterator
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,20 +8,18 @@ import click
 
 from tokviz.cli import options
 from tokviz.cli.command import Command
-from tokviz.cli.output import console, print_json, write_file
+from tokviz.cli.output import print_json, print_report, write_file
 from tokviz.cli.paths import InputPath, OutputPath
-from tokviz.cli.second_text import second_text
-from tokviz.cli.text_input import required_text
+from tokviz.cli.text_input import required_text, second_text
 from tokviz.core.tokens import Pair, Tokens
+from tokviz.features.show.records import pair_json, tokens_json
 from tokviz.loading.access import Access
 from tokviz.loading.load import load_with
-from tokviz.picture.records import tokens_json
 from tokviz.runtime.errors import InputError
 
 if TYPE_CHECKING:
-    from rich.text import Text
-
     from tokviz.features.show.against import Against
+    from tokviz.report.blocks import Block
 
 
 @click.command("show", cls=Command)
@@ -75,63 +72,48 @@ def command(
     text = required_text(text, file, encoding)
     tokenizer = load_with(source, access)
     result: Tokens | Pair | Against
+    inputs: Sequence[Tokens | Pair]
     if against:
         from tokviz.features.show import against as comparison
 
-        inputs: list[Any] = [
-            tokenizer.encode(each, add_special, parse_special) for each in (text, second or "")
-        ]
-        result = comparison.against(*inputs)
+        first, other = (tokenizer.encode(each, add_special, parse_special) for each in (text, second or ""))
+        result, inputs = comparison.against(first, other), [first, other]
     else:
         result = tokenizer.encode(text, add_special, parse_special, pair=second)
         inputs = [result]
     if html:
-        write_file(html, _page(result, tokenizer.source))
+        from tokviz.report.html import standalone_html
+
+        write_file(html, standalone_html(_report(result, draw=True), tokenizer.source))
     if count or ids:
         for each in inputs:
             click.echo(len(each) if count else " ".join(map(str, each.ids.tolist())))
     elif as_json:
         print_json(_json(result))
     else:
-        screen = console()
-        for line in _lines(result, summary_only=html is not None):
-            screen.print(line, soft_wrap=True)
+        print_report(_report(result, draw=html is None))
 
 
-def _page(result: "Tokens | Pair | Against", source: str) -> str:
-    from tokviz.features.show.against_report import against_html
-    from tokviz.picture.html import page_around, standalone_page
-    from tokviz.picture.pair import pair_html
+def _report(result: "Tokens | Pair | Against", draw: bool) -> "Block":
+    """Return the result's report. Unless `draw`, it has the counts and the losses without the tokens."""
+    from tokviz.features.show.report import pair_report, tokens_report
 
     if isinstance(result, Tokens):
-        return standalone_page(result)
-    whole = (sys.maxsize, sys.maxsize)
-    return page_around(
-        pair_html(result, *whole) if isinstance(result, Pair) else against_html(result, *whole), source
-    )
+        return tokens_report(result, most_tokens=None, draw=draw)
+    if isinstance(result, Pair):
+        return pair_report(result, most_tokens=None, draw=draw)
+
+    from tokviz.features.show.against import against_report
+
+    return against_report(result, most_tokens=None)
 
 
 def _json(result: "Tokens | Pair | Against") -> dict[str, Any]:
     if isinstance(result, Tokens):
         return tokens_json(result)
+    if isinstance(result, Pair):
+        return pair_json(result)
 
-    from tokviz.features.show.against_report import against_json
-    from tokviz.picture.pair import pair_json
+    from tokviz.features.show.against import against_json
 
-    return (
-        pair_json(result)
-        if isinstance(result, Pair)
-        else against_json(result, *map(tokens_json, result.tokens))
-    )
-
-
-def _lines(result: "Tokens | Pair | Against", summary_only: bool) -> "Iterator[Text | str]":
-    from tokviz.picture.terminal import text_lines
-
-    if isinstance(result, Tokens):
-        return text_lines(result, summary_only)
-
-    from tokviz.features.show.against_report import against_lines
-    from tokviz.picture.pair import pair_lines
-
-    return pair_lines(result, summary_only) if isinstance(result, Pair) else against_lines(result)
+    return against_json(result, *map(tokens_json, result.tokens))

@@ -35,6 +35,13 @@ def required_text(argument: str | None, file: Path | None, encoding: str) -> str
     return text
 
 
+def second_text(file: Path, encoding: str, first_is_piped: bool) -> str:
+    """Return the text of the file that `--against` or `--pair-file` names."""
+    if first_is_piped and str(file) == "-":
+        raise InputError("Standard input can give only one of the two. Name a file for the other.")
+    return required_text(None, file, encoding)
+
+
 def whole_file(file: Path, encoding: str = DEFAULT_ENCODING) -> str:
     with open_bytes(file) as stream:
         return _within_limit(stream, str(file), encoding)

@@ -7,7 +7,7 @@ from click.core import ParameterSource
 from tokviz.backends.split_patterns import BY_NAME
 from tokviz.cli import options
 from tokviz.cli.command import Command
-from tokviz.cli.output import console, print_json, progress
+from tokviz.cli.output import print_json, print_report, progress
 from tokviz.cli.paths import Files, NamedPath, one_path
 from tokviz.features.train.recipes import DEFAULT_HOLDOUT, DEFAULT_RECIPE, DEFAULT_SIZE, RECIPES
 
@@ -87,9 +87,9 @@ def command(
     if as_json:
         print_json(training)
     else:
-        from tokviz.features.train.terminal import training_text
+        from tokviz.features.train.report import training_report
 
-        console().print(training_text(training))
+        print_report(training_report(training))
 
 
 for parameter in command.params:

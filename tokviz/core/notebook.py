@@ -1,20 +1,27 @@
 """What makes a result draw itself in a notebook."""
 
-_MOST_PLAIN = 5_000  # Characters.
+from typing import Any
+
+_LONGEST_REPR = 5_000  # Characters.
 
 
 class Drawable:
-    """`features/notebook.py` has a drawing for each subclass."""
+    """A result that a notebook shows as its report."""
+
+    def _blocks(self) -> Any:
+        """Return the report, a `Block`. A subclass imports its feature's `report.py` here, on first use."""
+        from tokviz.features.notebook import old_view
+
+        return old_view(self)
 
     def _repr_html_(self) -> str:
-        from tokviz.features.notebook import notebook_view
+        from tokviz.report.html import notebook_html
 
-        return notebook_view(self)
+        return notebook_html(self._blocks())
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        """A notebook saves the `repr` beside the drawing, and that of a large batch runs to megabytes."""
+        """Return the drawing and a shortened `repr`. A notebook saves both, and a batch's is megabytes."""
         plain = repr(self)
-        return {
-            "text/html": self._repr_html_(),
-            "text/plain": plain[:_MOST_PLAIN] + "…" * (len(plain) > _MOST_PLAIN),
-        }
+        if len(plain) > _LONGEST_REPR:
+            plain = plain[:_LONGEST_REPR] + "…"
+        return {"text/html": self._repr_html_(), "text/plain": plain}

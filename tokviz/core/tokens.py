@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 import regex
@@ -109,6 +109,11 @@ class Tokens(TokenColumns, Drawable):
             special=token_id in vocab.special_ids,
             added=not self.added_before <= index < len(self) - self.added_after,
         )
+
+    def _blocks(self) -> Any:
+        from tokviz.features.show.report import tokens_report
+
+        return tokens_report(self)
 
     def __repr__(self) -> str:
         return f"<Tokens: {len(self):,} of {len(self.text):,} characters, by {self.tokenizer.source}>"
@@ -222,6 +227,11 @@ class Pair(TokenColumns, Drawable):
     def _token_at(self, index: int) -> Token:
         leading, trailing = self._in_order
         return leading[index] if index < len(leading) else trailing[index - len(leading)]
+
+    def _blocks(self) -> Any:
+        from tokviz.features.show.report import pair_report
+
+        return pair_report(self)
 
     def __repr__(self) -> str:
         first, second = (len(part.text) for part in self.parts)

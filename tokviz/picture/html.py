@@ -19,6 +19,7 @@ from tokviz.picture.marks import (
     segment_styles,
     token_label,
     unrecorded_spaces,
+    verdict,
 )
 from tokviz.picture.visible import visible
 
@@ -71,25 +72,6 @@ def marked_html(
 
 def heading_html(title: str, about: str) -> str:
     return f'<div class="tv-heading"><b>{escape(title)}</b> {about}</div>'
-
-
-def standalone_page(tokens: Tokens) -> str:
-    return page_around(sheet_html(tokens, len(tokens), len(tokens.text)), tokens.tokenizer.source)
-
-
-def page_around(sheet: str, title: str) -> str:
-    """A whole document that needs no other file and runs no script."""
-    page = Path(__file__).with_name("standalone.html").read_text("utf-8")
-    return page.format(title=escape(visible(title)), styles=STYLE_SHEET.read_text("utf-8"), body=sheet)
-
-
-def verdict(tokens: Tokens) -> str:
-    return loss_words(tokens.losses.counts())
-
-
-def loss_words(counts: dict[str, int]) -> str:
-    """`exact`, or the losses by kind: `1 unknown · 3 whitespace`."""
-    return " · ".join(f"{count:,} {kind}" for kind, count in counts.items()) or "exact"
 
 
 def sheet_html(

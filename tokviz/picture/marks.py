@@ -8,7 +8,7 @@ from tokviz.core.arrays import CharacterClass, Flags, Ints, code_points
 from tokviz.core.findings import ERROR, KINDS, NOTE, WARNING, worst_first
 from tokviz.core.losses import KINDS as LOSS_KINDS
 from tokviz.core.losses import Losses
-from tokviz.core.tokens import Segments
+from tokviz.core.tokens import Segments, Tokens
 from tokviz.core.vocab import Vocab
 from tokviz.picture.visible import HIDDEN, readable, visible
 
@@ -67,6 +67,16 @@ def segment_styles(vocab: Vocab, text: str, ids: Ints, segments: Segments, added
     styles = np.full(len(segments), STYLES.index("tv-uncovered"), np.int8)
     styles[covered] = chosen
     return styles
+
+
+def verdict(tokens: Tokens) -> str:
+    """Return `exact`, or the text's losses by kind."""
+    return loss_words(tokens.losses.counts())
+
+
+def loss_words(counts: dict[str, int]) -> str:
+    """Return `exact`, or the losses by kind: `1 unknown · 3 whitespace`."""
+    return " · ".join(f"{count:,} {kind}" for kind, count in counts.items()) or "exact"
 
 
 def loss_tone(kinds: Iterable[str]) -> str:

@@ -1,39 +1,18 @@
 """Tokens drawn in a terminal."""
 
-from collections.abc import Iterator
 from itertools import pairwise
 
 from rich.console import Console
 from rich.text import Text
 
-from tokviz.core.arrays import Ints
-from tokviz.core.losses import CAUSES
 from tokviz.core.tokens import Tokens
-from tokviz.picture.marks import UNRECORDED_SPACE, unrecorded_spaces
 from tokviz.picture.visible import readable, visible
-from tokviz.runtime.wording import pluralize
 
 _COLORS = ("#cfe6ff", "#ffe0b3", "#d0f2cf", "#fff3a3", "#ffd6e4", "#e6d9ff")
 _SPECIAL = "bold #ffffff on #4338ca"
 _ADDED = "italic #ffffff on #5b6475"
 _LOST = "#ffffff on #b42318"
-_LOSSES_LISTED = 10
-NO_PLACES = "This tokenizer's pieces do not spell the text, so their places in it are not known."
 _MARKS = str.maketrans({" ": "·", "\n": "↵", "\t": "→", "\r": "␍"})
-
-
-def text_lines(tokens: Tokens, summary_only: bool) -> Iterator[Text | str]:
-    """The picture, the ids, the counts and the losses."""
-    if len(tokens) + len(tokens.text) and not summary_only:
-        yield from (tokens_text(tokens), "", ids_line(tokens.ids), "")
-    if not tokens.spans_known:
-        yield NO_PLACES
-    yield summary_line(tokens)
-    yield from loss_lines(tokens)
-
-
-def ids_line(ids: Ints, name: str = "") -> Text:
-    return Text(name + " ".join(map(str, ids.tolist())), "dim")
 
 
 def tokens_text(tokens: Tokens) -> Text:
@@ -48,31 +27,6 @@ def tokens_text(tokens: Tokens) -> Text:
         for line_number, line in enumerate(text.split("\n")):
             drawn.append("\n" if line_number else "").append(line, style)
     return drawn
-
-
-def summary_line(tokens: Tokens) -> str:
-    counted = [pluralize(len(tokens), "token"), pluralize(len(tokens.text), "character")]
-    counted.append(pluralize(len(tokens.text.encode()), "byte"))
-    if len(tokens.text_ids):
-        counted.append(f"{len(tokens.text) / len(tokens.text_ids):.1f} characters per token")
-    lost = ", ".join(f"{count:,} {kind}" for kind, count in tokens.losses.counts().items())
-    return " · ".join([*counted, f"not exact: {lost}" if lost else "exact", visible(tokens.tokenizer.source)])
-
-
-def loss_lines(tokens: Tokens) -> list[str]:
-    unrecorded = unrecorded_spaces(tokens.tokenizer.vocab, tokens.losses)
-    lines = [
-        f"  {loss.start}–{loss.end}  {quoted(tokens.text[loss.start : loss.end])} → "
-        f"{quoted(loss.came_back)}  {UNRECORDED_SPACE if unrecorded[index] else CAUSES[loss.kind]}"
-        for index, loss in enumerate(tokens.losses[:_LOSSES_LISTED])
-    ]
-    if len(tokens.losses) > _LOSSES_LISTED:
-        lines.append(f"  and {len(tokens.losses) - _LOSSES_LISTED:,} more; --json lists them all")
-    return lines
-
-
-def quoted(text: str, most: int = 40) -> str:
-    return f'"{visible(text[:most])}{"…" if len(text) > most else ""}"'
 
 
 def _segments(tokens: Tokens) -> list[tuple[str, str]]:

@@ -19,6 +19,16 @@ def visible(text: str, keep_lines: bool = False) -> str:
     return HIDDEN.sub(lambda found: "\n" if keep_lines and found[0] == "\n" else escape(found[0]), text)
 
 
+def quoted(text: str, most: int = 40) -> str:
+    """Return the start of `text`, visible and in quotation marks."""
+    return f'"{visible(shortened(text, most))}"'
+
+
+def shortened(text: str, most: int) -> str:
+    """Return at most `most` characters of `text`, then an ellipsis if there were more."""
+    return text[:most] + "…" if len(text) > most else text
+
+
 def escape(character: str) -> str:
     return _SHORT.get(character) or character.encode("unicode_escape").decode()
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from tokviz.report.styles import SHARED_SHEETS
+from tokviz.report.html import SHARED_SHEETS
 
 STATIC = Path(__file__).parent / "static"
 

@@ -15,9 +15,9 @@ from tokviz.features.train.base import Base
 from tokviz.features.train.corpus import Reading, survey
 from tokviz.features.train.extension.learning import learn_more
 from tokviz.features.train.extension.tokens import extended
-from tokviz.features.train.html import training_html
 from tokviz.features.train.plan import plan_of
-from tokviz.features.train.terminal import sweep_cells
+from tokviz.features.train.report import training_report
+from tokviz.report.html import page_html
 from tokviz.runtime.progress import silent
 
 BASES = {"byte-level": byte_level, "whole words": lambda: byte_level(True), "byte fallback": byte_fallback}
@@ -125,14 +125,14 @@ def test_the_curve_shows_where_the_old_tokenizer_stood(text):
     training = tokviz.train(text, extend=old, sweep=[20, 40], holdout=0)
     lines = text.read_bytes().decode().splitlines(keepends=True)
     before = f"{text.stat().st_size / sum(len(ids(old, line)) for line in lines):.2f}"
-    assert sweep_cells(training)[0] == ("0", before, "", "before")
-    assert f">before: {before}<" in training_html(training, [])
+    assert f'>0</td><td class="tv-number">{before}</td>' in page_html(training_report(training))
+    assert f">before: {before}<" in page_html(training_report(training))
 
 
 def test_drawing_a_report_does_not_read_the_pattern(text, monkeypatch):
     training = tokviz.train(text, vocab_size=270, pattern=r" ?\w+")
     monkeypatch.delattr("tokviz.features.train.plan.regex_of")
-    assert "&lt;pad&gt;" in training_html(training, [])
+    assert "&lt;pad&gt;" in page_html(training_report(training))
 
 
 def test_chinese_word_splitting_is_kept():

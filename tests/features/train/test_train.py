@@ -6,7 +6,8 @@ from tokenizers import Tokenizer as Engine
 
 import tokviz
 from tests.features.train.corpora import english, saved
-from tokviz.features.train.html import training_html
+from tokviz.features.train.report import training_report
+from tokviz.report.html import page_html
 
 
 def test_held_out_lines_are_not_trained_on(tmp_path):
@@ -127,7 +128,7 @@ def test_one_tokenizer_to_compare_with_needs_no_list(corpus):
 
 
 def test_the_curve_ends_at_the_size_that_was_reached(tmp_path):
-    html = training_html(tokviz.train(saved(tmp_path / "c.txt", "abc"), sweep=[260, 9000]), [])
+    html = page_html(training_report(tokviz.train(saved(tmp_path / "c.txt", "abc"), sweep=[260, 9000])))
     curve = html[html.index("<svg") : html.index("</svg>")]
     assert ">262<" in curve
     assert "9,000" not in curve

@@ -15,8 +15,8 @@ from tokviz.core.findings import WARNING
 from tokviz.core.tokens import Tokens
 from tokviz.features.chat.chat import Chat
 from tokviz.features.chat.layout import NO_MESSAGE, ChatTokens
+from tokviz.features.show.records import tokens_json
 from tokviz.picture.html import heading_html, marked_html
-from tokviz.picture.records import tokens_json
 from tokviz.picture.visible import readable, visible
 from tokviz.runtime.wording import pluralize
 

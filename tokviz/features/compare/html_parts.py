@@ -6,8 +6,8 @@ from html import escape
 import regex
 
 from tokviz.features.compare.each_tokenizer import Failed, short_names
-from tokviz.picture.links import viewer_link
 from tokviz.picture.visible import visible
+from tokviz.report.blocks import viewer_link
 from tokviz.report.suggestion import suggestion_html
 
 # What to call each source, since an upload's source is only a random string.

@@ -16,18 +16,18 @@ from tokviz.features.diff.diff import EXAMPLES, Difference
 from tokviz.features.diff.html import diff_html
 from tokviz.features.languages.html import languages_tables
 from tokviz.features.languages.languages import Costs
-from tokviz.features.show.notebook import CHARACTERS_PER_TOKEN, TEXT_TOKENS
 from tokviz.picture.html import sheet_html
 from tokviz.picture.visible import visible
+from tokviz.report.blocks import CHARACTERS_PER_TOKEN, NOTEBOOK_TOKENS
 
 _MOST_TOKENIZERS = 12
 _MOST_LANGUAGES = 250
-_COMPARED_TOKENS = 3 * TEXT_TOKENS  # For all tokenizers together.
+_COMPARED_TOKENS = 3 * NOTEBOOK_TOKENS  # For all tokenizers together.
 
 
 def compare_view(result: Comparison) -> str:
     rows = result.rows[:_MOST_TOKENIZERS]
-    most = min(TEXT_TOKENS, _COMPARED_TOKENS // len(rows))
+    most = min(NOTEBOOK_TOKENS, _COMPARED_TOKENS // len(rows))
     sheets = [
         html_parts.failure(row, {}, live=False)
         if isinstance(row, Failed)

@@ -13,8 +13,10 @@ from tokviz.features.compare.compare import Comparison, Side
 from tokviz.features.compare.each_tokenizer import Failed, short_names
 from tokviz.features.diff.diff import Difference
 from tokviz.features.languages.languages import SAMPLE_NOTE, Cost, Costs
-from tokviz.picture.terminal import quoted, summary_line, tokens_text
-from tokviz.picture.visible import visible
+from tokviz.features.show.report import summary_line
+from tokviz.picture.terminal import tokens_text
+from tokviz.picture.visible import quoted, visible
+from tokviz.report.terminal import inline_text
 from tokviz.runtime.wording import pluralize
 
 _COLORS = {"good": "green", "warn": "yellow", "bad": "bold red"}
@@ -29,7 +31,7 @@ def compare_lines(result: Comparison) -> Iterator[RenderableType]:
         if isinstance(row, Failed):
             yield _failure(row)
         else:
-            yield Text(summary_line(row.tokens), "bold" if drawn else "")
+            yield inline_text(summary_line(row.tokens))
             if drawn:
                 yield tokens_text(row.tokens)
         if drawn:

@@ -14,8 +14,7 @@ from tokviz.features.diff.diff import Difference, Example
 from tokviz.features.diff.vocab import Entries, Entry, SpecialDifference
 from tokviz.features.languages.languages import Cost
 from tokviz.picture.marks import loss_tone
-from tokviz.picture.terminal import quoted
-from tokviz.picture.visible import escape, visible
+from tokviz.picture.visible import escape, quoted, visible
 from tokviz.runtime.wording import pluralize
 
 FLAG_NOTE = "became unknown or was dropped, so the count is too low and is never ranked cheapest"

@@ -58,6 +58,11 @@ class Counts(Drawable):
     def __len__(self) -> int:
         return len(self.rows)
 
+    def _blocks(self) -> Any:
+        from tokviz.features.count.report import count_report
+
+        return count_report(self)
+
 
 def count(
     paths: str | Path | Iterable[str | Path],

@@ -4,19 +4,10 @@ from collections.abc import Iterable
 from html import escape
 
 from tokviz.features.compare.html_parts import in_order
-from tokviz.features.count import words
+from tokviz.features.count import report as words
 from tokviz.features.count.count import Counts
 from tokviz.picture.visible import visible
-
-_MOST_FILES = 50
-
-
-def count_html(result: Counts) -> str:
-    files, sums = words.table(result, _MOST_FILES)
-    rows = [f"<tr><td>{path_html(line.label)}</td>{numbers_html(line)}</tr>" for line in files]
-    rows += [f"<tr><td><b>{line.label}</b></td>{numbers_html(line)}</tr>" for line in sums]
-    table = table_html(words.header(result), rows)
-    return f'<div class="tv-stack"><div class="tv-card tv-scroll">{table}</div>{notices_html(result)}</div>'
+from tokviz.report.html import page_html
 
 
 def table_html(header: list[str], rows: Iterable[str]) -> str:
@@ -36,19 +27,4 @@ def path_html(path: str) -> str:
 
 
 def notices_html(result: Counts) -> str:
-    """What was left out is folded away, unless it may be text or is all that there is."""
-    said = "".join(
-        f'<p class="tv-notice tv-{tone}">{in_order(sentence)}</p>'
-        for tone, sentence in words.verdicts(result)
-    )
-    said += "".join(f'<p class="tv-muted">{in_order(each)}</p>' for each in words.engines(result))
-    if not (left_out := "\n".join(words.left_out(result))):
-        return said
-    skipped = {each for row in result for each in row.skipped}
-    is_open = not result[0].files or any(each.unread for each in skipped)
-    amounts = {"skipped": len(skipped), "ignored": len(result[0].ignored)}
-    title = " and ".join(f"{number:,} {how}" for how, number in amounts.items() if number)
-    return (
-        f'{said}<details class="tv-notice"{" open" * is_open}><summary>Left out: {title}</summary>'
-        f"{in_order(left_out)}</details>"
-    )
+    return page_html(words.count_notices(result))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.features.chat.report import row_tokens_html
-from tokviz.features.count import words
+from tokviz.features.count import report as words
 from tokviz.features.count.count import Counts
 from tokviz.features.count.html import notices_html, numbers_html, path_html, table_html
 from tokviz.features.count.kept import KeptCount, tokens_of
@@ -13,7 +13,7 @@ from tokviz.features.dataset.html import view_json
 from tokviz.features.dataset.row import LONGEST_TO_OPEN
 from tokviz.features.dataset.row_html import MOST_CHARACTERS, MOST_TOKENS, box_html, link_html, only_the_start
 from tokviz.features.dataset.table_html import pager_html
-from tokviz.picture.html import verdict
+from tokviz.picture.marks import verdict
 from tokviz.runtime.wording import pluralize
 
 

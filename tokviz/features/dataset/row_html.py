@@ -16,10 +16,11 @@ from tokviz.features.dataset.html import findings_html, text_html
 from tokviz.features.dataset.row import MeasuredRow
 from tokviz.features.decode.decode import decode
 from tokviz.features.decode.report import ids_html
-from tokviz.picture.html import heading_html, verdict
-from tokviz.picture.links import viewer_link
-from tokviz.picture.pair import TEXT_NAMES, pair_summary, type_words
+from tokviz.features.show.report import TEXT_NAMES, pair_summary, type_words
+from tokviz.picture.html import heading_html
+from tokviz.picture.marks import verdict
 from tokviz.picture.visible import visible
+from tokviz.report.blocks import viewer_link
 from tokviz.runtime.wording import pluralize
 
 MOST_TOKENS = 10_000

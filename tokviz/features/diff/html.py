@@ -6,8 +6,7 @@ from tokviz.features.compare import html_parts, words
 from tokviz.features.compare.html_parts import Labels
 from tokviz.features.diff.diff import Difference, Example
 from tokviz.picture.html import tokens_html
-from tokviz.picture.terminal import quoted
-from tokviz.picture.visible import visible
+from tokviz.picture.visible import quoted, visible
 from tokviz.runtime.wording import pluralize
 
 

@@ -11,8 +11,7 @@ from tokviz.features.compare import html_parts
 from tokviz.features.dataset.html import text_html
 from tokviz.features.explain.steps import Explanation, Part, Stage, Word
 from tokviz.picture.marks import colors_of
-from tokviz.picture.terminal import quoted
-from tokviz.picture.visible import visible
+from tokviz.picture.visible import quoted, visible
 from tokviz.runtime.wording import pluralize
 
 CHANGED = "#111827 on #ffe0b3"

@@ -6,8 +6,8 @@ from html import escape
 from tokviz.features.vocab.index import KINDS, MakeUp
 from tokviz.features.vocab.terminal import CAUSES, charts, extent
 from tokviz.features.vocab.vocab import PAGE, Entry, VocabPage
-from tokviz.picture.links import viewer_link
 from tokviz.picture.visible import visible
+from tokviz.report.blocks import viewer_link
 
 _MOST_CHARACTERS = 120  # Of a token that is drawn; the inspector has the rest.
 _BARS_OPEN = 12

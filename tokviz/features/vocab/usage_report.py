@@ -5,8 +5,8 @@ from html import escape
 
 from tokviz.features.vocab.usage import Share, Usage
 from tokviz.features.vocab.words import FREQUENT, Word
-from tokviz.picture.links import viewer_link
 from tokviz.picture.visible import visible
+from tokviz.report.blocks import viewer_link
 from tokviz.runtime.wording import pluralize
 
 _SCRIPTS = "In use, by script"

@@ -11,11 +11,12 @@ from tokviz.core.tokenizer import Tokenizer
 from tokviz.features.compare.each_tokenizer import Failed
 from tokviz.features.train import destination
 from tokviz.features.train.example import EXAMPLE_NAME, example_text
-from tokviz.features.train.html import training_html
+from tokviz.features.train.report import training_report
 from tokviz.features.train.result import Training
 from tokviz.features.train.train import train
 from tokviz.loading.catalog import local_source, published_source
 from tokviz.loading.uploads.receive import store_folder
+from tokviz.report.html import page_html
 from tokviz.runtime import store
 from tokviz.runtime.errors import InputError
 from tokviz.web.http import files
@@ -65,7 +66,7 @@ def run_training(site: Site, job: Job, order: Order) -> tuple[str, str]:
     scores = labelled(training.scores, labels)
     left_out = [each for each in loaded if isinstance(each, Failed)]
     beside = beside or [published_source("bytes", site.access)]
-    return training_html(replace(training, scores=scores), beside, left_out), training.source
+    return page_html(training_report(replace(training, scores=scores), beside, left_out)), training.source
 
 
 def _name(site: Site, order: Order, corpus: list[Path]) -> str:

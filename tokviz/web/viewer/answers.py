@@ -12,8 +12,8 @@ from tokviz.features.compare.compare import differing_cuts
 from tokviz.features.decode.decode import decode
 from tokviz.features.explain.explain import explain_token
 from tokviz.features.show.against import against
+from tokviz.features.show.records import tokens_json
 from tokviz.loading.access import Access
-from tokviz.picture.records import tokens_json
 from tokviz.runtime.errors import TokvizError
 from tokviz.web.messages import message_for
 from tokviz.web.viewer.chat_drawing import chat_drawing

@@ -13,7 +13,6 @@ from tokviz.core.tokens import Segments, Tokens, kept_at
 from tokviz.core.vocab import Vocab
 from tokviz.features.decode.decode import Decoded
 from tokviz.features.decode.report import about_rows, label_counts
-from tokviz.picture.html import loss_words
 from tokviz.picture.marks import (
     STAND_INS,
     STYLES,
@@ -21,6 +20,7 @@ from tokviz.picture.marks import (
     UNRECORDED_SPACE,
     hidden_places,
     loss_tone,
+    loss_words,
     segment_styles,
     token_label,
     unrecorded_spaces,

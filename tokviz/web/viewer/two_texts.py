@@ -1,9 +1,8 @@
 """Two pictures for one tokenizer: the first one's drawing holds the `second`, and what is said of `both`."""
 
 from tokviz.core.tokens import Pair
-from tokviz.features.show.against import Against
-from tokviz.features.show.against_report import difference_rows, shared_words
-from tokviz.picture.pair import pair_summary, type_words
+from tokviz.features.show.against import Against, difference_rows, shared_words
+from tokviz.features.show.report import pair_summary, type_words
 from tokviz.web.viewer.drawing import Drawing, text_drawing
 
 

@@ -1,0 +1,197 @@
+"""Draws blocks in a terminal, with rich. No text can move the cursor or hide."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import Console, RenderableType
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from tokviz.core.findings import WARNING
+from tokviz.picture.visible import visible
+from tokviz.report.blocks import (
+    BarRow,
+    Bars,
+    Block,
+    Button,
+    Column,
+    Facts,
+    Figures,
+    FindingNote,
+    Group,
+    Inline,
+    Link,
+    Meter,
+    Notice,
+    Only,
+    Paragraph,
+    Picture,
+    Section,
+    Sheet,
+    Span,
+    Table,
+    TokenText,
+)
+
+_STYLES = {"": "", "plain": "", "good": "green", "warn": "yellow", "bad": "bold red", "muted": "dim"}
+_GAP = None  # Among what is drawn: a blank line, if anything stands on both sides of it.
+
+
+def print_blocks(blocks: Block, console: Console) -> None:
+    """Print a report. Tables wrap within their columns; other lines are left for the terminal to wrap."""
+    started = gap = False
+    for drawn in _blocks(blocks):
+        if drawn is _GAP:
+            gap = started
+            continue
+        if gap:
+            console.print()
+        console.print(drawn, soft_wrap=isinstance(drawn, Text))
+        started, gap = True, False
+
+
+def _blocks(block: Block) -> Iterator[RenderableType | None]:
+    match block:
+        case None:
+            pass
+        case str():
+            raise TypeError(f"Text among blocks needs a Paragraph: {block!r}")
+        case Only():
+            if "terminal" in block.media:
+                yield from _blocks(block.content)
+        case Paragraph() | Notice():
+            if line := inline_text(Span(block.content, block.tone)):
+                yield line
+        case FindingNote():
+            yield _finding(block)
+        case Figures():
+            yield inline_text(
+                Span(" · ".join(f"{figure} {name}" for figure, name in block.figures), strong=True)
+            )
+        case TokenText():
+            yield inline_text(block)
+        case Picture():
+            if block.terminal:
+                yield block.terminal()
+        case Facts():
+            if block.facts:
+                yield from (_facts(block), _GAP)
+        case Table():
+            yield from (_GAP, _table(block), _GAP)
+        case Bars():
+            if block.rows:
+                yield from (_bars(block), _GAP)
+        case Section():
+            yield from _section(block)
+        case Group():
+            yield from _blocks(block.blocks)
+        case Sheet():
+            yield from (_GAP, *_blocks(block.body), _GAP, *_blocks(block.ids), _GAP)
+            yield from _blocks([Paragraph(block.summary), block.remarks])
+        case _:
+            for each in block:
+                yield from _blocks(each)
+
+
+def inline_text(content: Inline, verbatim: bool = False) -> Text:
+    """Return a line's content as rich text. With `verbatim`, line breaks are kept."""
+    match content:
+        case None:
+            return Text()
+        case str():
+            return Text(visible(content, keep_lines=verbatim))
+        case Only():
+            return inline_text(content.content, verbatim) if "terminal" in content.media else Text()
+        case Span():
+            text = inline_text(content.content, verbatim or content.verbatim)
+            styles = [
+                _STYLES[content.tone],
+                "bold" if content.strong else "",
+                "underline" if content.mark else "",
+            ]
+            if style := " ".join(filter(None, styles)):
+                text.stylize_before(style)
+            return text
+        case Link() | Button():
+            return inline_text(content.content, verbatim) if content.keep_text else Text()
+        case Meter():
+            bar = "█" * round(content.share * content.width) or ("▏" if content.share else "")
+            return Text.assemble((bar, _STYLES[content.tone] or "blue"))
+        case TokenText():
+            from tokviz.picture.terminal import tokens_text  # It imports NumPy, which few reports need.
+
+            return tokens_text(content.tokens)
+        case Picture():
+            drawn = content.terminal() if content.terminal else Text()
+            assert isinstance(drawn, Text)
+            return Text.assemble(drawn)
+        case _:
+            return Text.assemble(*(inline_text(each, verbatim) for each in content))
+
+
+def _finding(finding: FindingNote) -> Text:
+    style = "bold yellow" if finding.severity == WARNING else "cyan"
+    line = Text.assemble((f"{finding.severity} {finding.kind}", style))
+    if where := inline_text(finding.where):
+        line = Text.assemble(line, " (", where, ")")
+    return Text.assemble(line, ": ", inline_text(finding.message))
+
+
+def _section(section: Section) -> Iterator[RenderableType | None]:
+    yield _GAP
+    titles = [inline_text(Span(section.title, strong=True)), inline_text(section.aside)]
+    if title := Text("  ").join(filter(None, titles)):
+        yield title
+    body = list(_blocks(section.blocks))
+    while body and body[0] is _GAP:  # The title stays on top of what it names.
+        del body[0]
+    yield from (*body, _GAP)
+
+
+def _facts(facts: Facts) -> RichTable:
+    grid = RichTable.grid(padding=(0, 2))
+    grid.add_column(style="dim", no_wrap=True)
+    grid.add_column(overflow="fold")
+    for label, value in facts.facts:
+        grid.add_row(inline_text(label), inline_text(value))
+    return grid
+
+
+def _table(table: Table) -> RenderableType:
+    indexes, rows = table.visible_in("terminal")
+    indexes.sort(key=lambda index: table.columns[index].path)
+    columns = [table.columns[index] for index in indexes]
+    titles = [inline_text(Span(column.title, strong=True)) for column in columns]
+    cells = [[inline_text(row.cells[index]) for index in indexes] for row in rows]
+    if columns[-1].path:
+        return _unwrapped(columns, [titles, *cells])
+    drawn = RichTable(box=None, pad_edge=False)
+    for column, title in zip(columns, titles, strict=True):
+        drawn.add_column(title, justify="right" if column.number else "left", overflow="fold")
+    for row in cells:
+        drawn.add_row(*row)
+    return drawn
+
+
+def _unwrapped(columns: Sequence[Column], rows: Sequence[Sequence[Text]]) -> Text:
+    """Return a table as plain lines, whose last cells run on as far as they need."""
+    for index, column in enumerate(columns[:-1]):
+        width = max(row[index].cell_len for row in rows)
+        for row in rows:
+            row[index].align("right" if column.number else "left", width)
+    return Text("\n").join(Text("  ").join(row) for row in rows)
+
+
+def _bars(bars: Bars) -> RichTable:
+    grid = RichTable.grid(padding=(0, 2))
+    figures = max((len(row.written) for row in bars.rows if isinstance(row, BarRow)), default=0)
+    grid.add_column(overflow="fold")
+    for _ in range(figures):
+        grid.add_column(justify="right", no_wrap=True)
+    grid.add_column(overflow="crop")
+    for row in bars.rows:
+        if isinstance(row, str):
+            cells: list[Inline] = [*[None] * (1 + figures), row]
+        else:
+            cells = [row.label, *row.written, bars.meter(row)]
+        grid.add_row(*map(inline_text, cells))
+    return grid
