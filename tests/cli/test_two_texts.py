@@ -39,7 +39,7 @@ def test_a_pair_is_drawn_with_its_type_ids_in_a_terminal_a_file_and_a_notebook(r
     )
     in_notebook = tokviz.load("bytes").encode("a", pair="<\x1b")._repr_html_()
     for page in ((tmp_path / "p.html").read_text("utf-8"), in_notebook):
-        assert "<b>type_ids</b> 0 0 0 1 1 1 1" in page
+        assert "<b>type_ids</b>  0 0 0 1 1 1 1" in page
         assert 'title="64">&lt;</span>' in page
 
 

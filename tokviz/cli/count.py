@@ -11,12 +11,14 @@ from tokviz.cli.paths import Files
 from tokviz.loading.access import Access
 from tokviz.runtime.errors import InputError
 
+_FILES_LISTED = 30
+
 
 @click.command("count", cls=Command)
 @click.argument("paths", metavar="PATH...", cls=Files, required=True)
 @options.sources
 @click.option("--limit", metavar="N", type=int, help="The most tokens that all files may have together.")
-@click.option("--all", "every", is_flag=True, help="List every file, not only the 30 largest.")
+@click.option("--all", "every", is_flag=True, help=f"List every file, not only the {_FILES_LISTED} largest.")
 @click.option(
     "--no-gitignore", "gitignore", flag_value=False, default=True, help="Also count what git would ignore."
 )
@@ -46,7 +48,7 @@ def command(
     if as_json:
         output.print_json(result.rows)
     else:
-        output.print_report(count_report(result, every))
+        output.print_report(count_report(result, None if every else _FILES_LISTED))
     if any(row.over_limit for row in result):
         click.get_current_context().exit(1)
     unread = [each.path for row in result for each in row.skipped if each.unread]

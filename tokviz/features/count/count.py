@@ -61,7 +61,7 @@ class Counts(Drawable):
     def _blocks(self) -> Any:
         from tokviz.features.count.report import count_report
 
-        return count_report(self)
+        return count_report(self, most_files=50)
 
 
 def count(

@@ -24,7 +24,6 @@ from tokviz.report.blocks import (
 )
 from tokviz.runtime.wording import is_offered, option, pluralize
 
-_FILES_LISTED = 30
 _PATHS_NAMED = 5  # In a sentence.
 
 
@@ -41,9 +40,9 @@ class Line(NamedTuple):
         return [first, self.share, *others]
 
 
-def count_report(result: Counts, every: bool = False) -> Block:
-    """Return the report. With `every`, no list of files is cut short."""
-    return [Section(None, _table(result, every)), count_notices(result, every)]
+def count_report(result: Counts, most_files: int | None) -> Block:
+    """Return the report, with the largest files. If `most_files` is None, no list is cut short."""
+    return [Section(None, _table(result, most_files)), count_notices(result, every=most_files is None)]
 
 
 def count_notices(result: Counts, every: bool = False) -> Block:
@@ -64,9 +63,9 @@ def file_lines(result: Counts) -> list[Line]:
     return [_line(result, path, [column.get(path) for column in columns]) for path in paths]
 
 
-def _table(result: Counts, every: bool) -> Table:
+def _table(result: Counts, most: int | None) -> Table:
     lines = file_lines(result)
-    listed = lines if every or len(lines) <= _FILES_LISTED + 1 else lines[:_FILES_LISTED]
+    listed = lines if most is None or len(lines) <= most + 1 else lines[:most]
     rows: list[list[Inline]] = [[Span(line.label, mono=True, css="tv-path"), *line.cells] for line in listed]
     if rest := lines[len(listed) :]:
         others = _sum(result, f"{len(rest):,} smaller files", rest)

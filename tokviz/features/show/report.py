@@ -27,6 +27,7 @@ from tokviz.runtime.wording import pluralize
 TEXT_NAMES = ("First text", "Second text")
 
 _LOSSES_LISTED = 10
+_LABEL_WIDTH = len("type_ids  ")
 _SPANS_UNKNOWN = "This tokenizer's pieces do not spell the text, so their places in it are not known."
 
 
@@ -60,8 +61,8 @@ def pair_report(pair: Pair, most_tokens: int | None = NOTEBOOK_TOKENS, *, draw: 
         sizes = f"{name}: {count} · {pluralize(len(part.text), 'character')} · {verdict(part)}"
         remarks += [Paragraph(sizes), loss_list(part)]
     ids = [
-        _ids_line("ids       ", pair.ids, most_tokens),
-        _ids_line("type_ids  ", pair.type_ids, most_tokens),
+        _ids_line("ids", pair.ids, most_tokens),
+        _ids_line("type_ids", pair.type_ids, most_tokens),
     ]
     return Sheet(
         joined([pair_summary(pair), pair.tokenizer.source]),
@@ -125,7 +126,8 @@ def type_words(type_ids: Ints) -> str:
 def _ids_line(label: str, ids: Ints, most: int | None) -> Paragraph:
     numbers = " ".join(map(str, ids[:most].tolist()))
     more = " …" if most is not None and len(ids) > most else None
-    return Paragraph([Span(label, strong=True) if label else None, numbers, more], "muted")
+    name = [Span(label, strong=True), " " * (_LABEL_WIDTH - len(label))] if label else None
+    return Paragraph([name, numbers, more], "muted")
 
 
 def _spans_note(tokens: Tokens | Pair) -> Block:
