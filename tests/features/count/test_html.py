@@ -8,7 +8,7 @@ def test_a_notebook_draws_the_largest_files_and_sums_the_rest(tmp_path):
     write_files(tmp_path, {f"{size}.txt": "a" * size for size in range(1, 101)} | {"logo.png": PNG})
     html = tokviz.count(tmp_path, "bytes", limit=5000, add_special=False)._repr_html_()
     assert "51.txt" in html and "50.txt" not in html
-    assert '50 smaller files</b></td><td class="tv-number">1,275<' in html
+    assert '50 smaller files</td><td class="tv-number">1,275<' in html
     assert "over the limit of 5,000 by 50 tokens" in html and "Skipped 1 (an image)" in html
 
 
