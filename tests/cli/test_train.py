@@ -43,7 +43,7 @@ def test_the_report_has_the_figures_the_curve_and_the_longest_tokens(run):
 def test_tokens_cannot_command_the_terminal(run):
     saved(Path("codes.txt"), "\x1b[\x1b[\x1b[a\n")
     printed = run("train", "codes.txt", color=True).stdout
-    assert r'"\x1b[\x1b[\x1b["' in printed
+    assert r"\x1b[\x1b[\x1b[" in printed
     assert "\x1b" not in printed
 
 

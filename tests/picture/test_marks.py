@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tokviz.picture.marks import COLORS, colors_of, hidden_places
+from tokviz.picture.marks import COLORS, colors_of, hidden_offsets
 from tokviz.picture.visible import HIDDEN
 
 id_lists = st.lists(st.integers(-100, 300_000) | st.integers(0, 3))
@@ -23,6 +23,6 @@ def test_an_edit_before_a_sentence_leaves_its_colors(before):
 
 
 @given(st.text(st.characters() | st.sampled_from("a \t\r\n\0\u200d\u202e\ufe0f\xa0👨क्\U000e0067🏴")))
-def test_the_hidden_places_are_those_of_the_plain_search(text):
+def test_the_hidden_offsets_are_those_of_the_plain_search(text):
     expected = [found.start() for found in HIDDEN.finditer(text) if found[0] not in "\t\r\n"]
-    assert hidden_places(text).tolist() == expected
+    assert hidden_offsets(text).tolist() == expected

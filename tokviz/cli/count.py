@@ -54,5 +54,5 @@ def command(
     unread = [each.path for row in result for each in row.skipped if each.unread]
     if unread and result.limit is not None:
         raise InputError(
-            f"{unread[0]} could not be counted, so the total may be over the limit. Mend it, or leave it out."
+            f"{unread[0]} could not be counted, so the total may be over the limit. Fix it, or leave it out."
         )

@@ -30,7 +30,7 @@ def print_report(blocks: "Block") -> None:
 
 
 def console(stderr: bool = False) -> "Console":
-    """Markup is off, so text stays text. Pass users' and tokenizers' strings through `visible` first."""
+    """Return a rich console that reads no markup, so that text stays text."""
     from rich.console import Console
 
     made = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
@@ -50,7 +50,7 @@ def note(message: str) -> None:
 
 @contextmanager
 def progress() -> Iterator[Report]:
-    """A bar on standard error, where that is a terminal."""
+    """Yield a function that reports progress, as a bar on standard error if that is a terminal."""
     if not sys.stderr.isatty():
         yield silent
         return

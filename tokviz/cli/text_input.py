@@ -1,4 +1,4 @@
-"""A text that a command holds whole: from an argument, a file or standard input."""
+"""Reads a command's text, whole: from an argument, a file or standard input."""
 
 import os.path
 import sys
@@ -12,7 +12,7 @@ from tokviz.runtime.text_files import DEFAULT_ENCODING, decode_text, open_bytes,
 
 
 def given_text(argument: str | None, file: Path | None, encoding: str) -> str | None:
-    """The argument, the file or piped standard input; None when there is none of them."""
+    """Return the text of the argument, the file or piped standard input; None if there is none of them."""
     if argument is not None and file is not None:
         raise InputError("There is both a text and a file. Give one of them.")
     if argument is not None:
@@ -25,7 +25,7 @@ def given_text(argument: str | None, file: Path | None, encoding: str) -> str | 
         return whole_file(file, encoding)
     if sys.stdin is None or (file is None and sys.stdin.isatty()):
         return None
-    return _within_limit(sys.stdin.buffer, "Standard input", encoding)
+    return _read_whole(sys.stdin.buffer, "Standard input", encoding)
 
 
 def required_text(argument: str | None, file: Path | None, encoding: str) -> str:
@@ -44,10 +44,10 @@ def second_text(file: Path, encoding: str, first_is_piped: bool) -> str:
 
 def whole_file(file: Path, encoding: str = DEFAULT_ENCODING) -> str:
     with open_bytes(file) as stream:
-        return _within_limit(stream, str(file), encoding)
+        return _read_whole(stream, str(file), encoding)
 
 
-def _within_limit(stream: IO[bytes], name: str, encoding: str) -> str:
+def _read_whole(stream: IO[bytes], name: str, encoding: str) -> str:
     limit = Settings.without_server().max_input_bytes
     data = read_within(stream, limit)
     if data is None:

@@ -14,7 +14,7 @@ from tokviz.picture.marks import (
     STYLES,
     UNRECORDED_SPACE,
     colors_of,
-    hidden_places,
+    hidden_offsets,
     loss_tone,
     segment_styles,
     token_label,
@@ -115,7 +115,7 @@ def _segments(
     tokens: Tokens, most_tokens: int, most_characters: int, classes_of: ClassesOf
 ) -> Iterator[tuple[int, str]]:
     segments, vocab, text = tokens.segments, tokens.tokenizer.vocab, tokens.text[:most_characters]
-    hidden = set(hidden_places(text).tolist())
+    hidden = set(hidden_offsets(text).tolist())
     losses = zip(tokens.losses, unrecorded_spaces(vocab, tokens.losses), strict=True)
     loss, unrecorded = next(losses, (None, False))
     spans = pairwise(map(int, np.minimum(segments.bounds, len(text))))

@@ -16,7 +16,7 @@ COLORS = 6
 STYLES = (*(f"tv-c{color}" for color in range(COLORS)), "tv-special", "tv-added", "tv-uncovered")
 TONES = {ERROR: "bad", WARNING: "warn", NOTE: "plain"}
 UNRECORDED_SPACE = "the ids do not record whether a space was here, and decoding adds one"
-# By the kind of a decoded row's mark.
+# What a mark in a decoded row means, by its kind.
 STAND_INS = {
     "masked": "masked: the id that stood here is not known",
     "invalid": "not in the vocabulary",
@@ -28,44 +28,52 @@ _may_hide = CharacterClass(r"(?![ \t\n\r])[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ign
 
 
 def own_colors(ids: Ints) -> Ints:
-    """A color comes from the id, so an edit elsewhere does not change it."""
-    return ((ids.astype(np.uint32) * np.uint32(2654435761) >> 16) % COLORS).astype(np.int8)
+    """Return each id's color, a hash of the id, so that an edit elsewhere does not change it."""
+    hashed = ids.astype(np.uint32) * np.uint32(2654435761) >> 16
+    return (hashed % COLORS).astype(np.int8)
 
 
 def colors_of(ids: Ints) -> Ints:
-    """Neighbors differ: in a run of one color, every second id gets another."""
+    """Return a color for each id, such that neighbors differ: in a run of one color, every second changes.
+
+    >>> own_colors(np.array([0, 0, 0])).tolist(), colors_of(np.array([0, 0, 0])).tolist()
+    ([0, 0, 0], [0, 1, 0])
+    """
     colors = own_colors(ids)
-    places = np.arange(len(ids), dtype=np.int32)
+    indexes = np.arange(len(ids), dtype=np.int32)
     opens_run = np.diff(colors, prepend=-1) != 0
-    repeats = np.flatnonzero((places - np.maximum.accumulate(places * opens_run)) & 1)
-    following = np.append(colors, -1)[repeats + 1]
-    others = (colors[repeats] + 1) % COLORS
-    colors[repeats] = (others + (others == following)) % COLORS
+    run_starts = np.maximum.accumulate(indexes * opens_run)
+    repeats = np.flatnonzero((indexes - run_starts) & 1)
+    # A repeat takes the next color, or the one after if its right neighbor has that.
+    right_neighbors = np.append(colors, -1)[repeats + 1]
+    next_colors = (colors[repeats] + 1) % COLORS
+    colors[repeats] = (next_colors + (next_colors == right_neighbors)) % COLORS
     return colors
 
 
 def segment_styles(vocab: Vocab, text: str, ids: Ints, segments: Segments, added: tuple[int, int]) -> Ints:
-    """Indexes into STYLES. `added` is how many of the first ids, and of the last, were not typed."""
-    covered = np.diff(segments.firsts) > 0
+    """Return each segment's index into STYLES. `added` counts the added specials at the start and the end."""
+    token_counts = np.diff(segments.firsts)
+    covered = token_counts > 0
     firsts = segments.firsts[:-1][covered]
-    leading = ids[firsts]
-    chosen = colors_of(leading)
-    known = (leading >= 0) & (leading < len(vocab.pieces))
+    first_ids = ids[firsts]
 
-    alone = np.diff(segments.firsts)[covered] == 1
-    special = known & alone & vocab.is_special[leading * known]
-    if vocab.unknown_id is not None:  # One that was not typed by name hides text, and is marked as a loss.
-        name, unknown = vocab.piece(vocab.unknown_id), np.flatnonzero(leading == vocab.unknown_id)
-        starts, ends = (
-            bounds[covered][unknown].tolist() for bounds in (segments.bounds[:-1], segments.bounds[1:])
-        )
-        special[unknown] &= np.array(
-            [text[start:end] == name for start, end in zip(starts, ends, strict=True)], bool
-        )
-    chosen[special] = STYLES.index("tv-special")
-    chosen[(firsts < added[0]) | (firsts >= len(ids) - added[1])] = STYLES.index("tv-added")
+    in_vocab = (first_ids >= 0) & (first_ids < len(vocab.pieces))
+    alone = token_counts[covered] == 1
+    special = in_vocab & alone & vocab.is_special[first_ids * in_vocab]
+    if vocab.unknown_id is not None:
+        # The unknown token is special only where it was typed by name. Elsewhere it hides text: a loss.
+        unknown = np.flatnonzero(first_ids == vocab.unknown_id)
+        starts, ends = segments.bounds[:-1][covered][unknown], segments.bounds[1:][covered][unknown]
+        name = vocab.piece(vocab.unknown_id)
+        typed = [text[start:end] == name for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+        special[unknown] &= np.array(typed, bool)
+
+    covered_styles = colors_of(first_ids)
+    covered_styles[special] = STYLES.index("tv-special")
+    covered_styles[(firsts < added[0]) | (firsts >= len(ids) - added[1])] = STYLES.index("tv-added")
     styles = np.full(len(segments), STYLES.index("tv-uncovered"), np.int8)
-    styles[covered] = chosen
+    styles[covered] = covered_styles
     return styles
 
 
@@ -80,25 +88,28 @@ def loss_words(counts: dict[str, int]) -> str:
 
 
 def loss_tone(kinds: Iterable[str]) -> str:
-    """The tone of the worst of these kinds of loss, or `good` if there is none."""
+    """Return the tone of the worst of these kinds of loss, or `good` if there is none."""
     return next((TONES[KINDS[kind].severity] for kind in worst_first(kinds)), "good")
 
 
 def unrecorded_spaces(vocab: Vocab, losses: Losses) -> Flags:
-    """Which losses are only the space that decoding puts between words: `a,` and `a ,` have the same ids."""
+    """Return which losses are only the space that decoding puts between words.
+
+    To such a tokenizer, `a,` and `a ,` have the same ids.
+    """
     joins_words = vocab.space_before is not None or vocab.space_after is not None
     return (losses.kinds == LOSS_KINDS.index("whitespace")) & (losses.starts == losses.ends) & joins_words
 
 
 def token_label(vocab: Vocab, token_id: int) -> str:
-    """A token on its own, where none of the user's text can stand for it."""
+    """Return the text to draw for a token that stands for none of the user's text."""
     if token_id not in vocab:
         return "?"
     data = vocab.data[token_id]
     return visible(vocab.piece(token_id)) if vocab.space_before is not None or not data else readable(data)
 
 
-def hidden_places(text: str) -> Ints:
-    """Where the text has a character that must be drawn as its code point."""
+def hidden_offsets(text: str) -> Ints:
+    """Return the offsets of the characters that must be drawn as their code points."""
     candidates = np.flatnonzero(_may_hide(code_points(text))).tolist()
-    return np.array([place for place in candidates if HIDDEN.match(text, place)], np.int32)
+    return np.array([offset for offset in candidates if HIDDEN.match(text, offset)], np.int32)

@@ -1,4 +1,4 @@
-"""Seams: places where a picture can be cut and joined, as what is drawn on one side ignores the other.
+"""Finds seams: offsets where a picture can be cut and joined, since neither side affects the other.
 
 An excerpt's own start and end are no guide: they get a dummy prefix or added specials, and lose spaces. But
 between two cuts that a backend proves, the excerpt's ids are those of the whole text. A seam is a cut with
@@ -20,7 +20,10 @@ _DROPPED = KINDS.index("dropped")
 
 
 def first_seam(tokens: Sequence[Tokens], start: int, end: int) -> int | None:
-    """A seam of all these tokenizers in their text, whatever stands before `start` and after `end`."""
+    """Return the first offset in `start:end` that is a seam for all these tokenizers, or None.
+
+    It stays one whatever text stands outside that range.
+    """
     cuts: deque[int] = deque(maxlen=3)
     for cut in _shared_cuts(tokens, start, end):
         cuts.append(cut)
@@ -30,20 +33,22 @@ def first_seam(tokens: Sequence[Tokens], start: int, end: int) -> int | None:
 
 
 def _shared_cuts(tokens: Sequence[Tokens], start: int, end: int) -> Iterator[int]:
+    """Yield the offsets in `start:end` at which every tokenizer provably cuts, ascending."""
     cuts = heapq.merge(*(each.tokenizer.backend.cuts(each.text[start:end]) for each in tokens))
     return (start + cut for cut, same in groupby(cuts) if len(list(same)) == len(tokens))
 
 
-def _is_seam(tokens: Tokens, earlier: int, place: int, later: int) -> bool:
+def _is_seam(tokens: Tokens, previous_cut: int, cut: int, next_cut: int) -> bool:
+    """Return whether `cut` has tokens on both sides, and no loss or run of one color reaches across it."""
     losses, bounds, firsts = tokens.losses, tokens.segments.bounds, tokens.segments.firsts
-    # White space is paired with what came back from ink to ink, and a dropped letter has no ink.
-    reaches = losses.ends + (losses.kinds == _DROPPED) > place
-    if (reaches & (losses.starts < place)).any():
+    # A dropped letter also affects how the white space after it is aligned, so it reaches one further.
+    loss_ends = losses.ends + (losses.kinds == _DROPPED)
+    if ((losses.starts < cut) & (cut < loss_ends)).any():
         return False
-    first, middle, last = bounds.searchsorted([earlier, place, later])
-    if bounds[middle] != place or not firsts[first] < firsts[middle] < firsts[last]:
+    before, at, after = bounds.searchsorted([previous_cut, cut, next_cut])
+    if bounds[at] != cut or not firsts[before] < firsts[at] < firsts[after]:
         return False
     # Segments of one color take turns with another color, counted from the start of their run.
-    previous = firsts[firsts.searchsorted(firsts[middle]) - 1]
-    left, right = own_colors(tokens.ids[np.array([previous, firsts[middle]])])
+    left_token = firsts[firsts.searchsorted(firsts[at]) - 1]
+    left, right = own_colors(tokens.ids[np.array([left_token, firsts[at]])])
     return bool(left != right)

@@ -16,20 +16,21 @@ _MARKS = str.maketrans({" ": "·", "\n": "↵", "\t": "→", "\r": "␍"})
 
 
 def tokens_text(tokens: Tokens) -> Text:
-    """The user's text, a color to each segment. Where there is no color, bars part the segments."""
+    """Return the user's text with a color for each segment, or without color with bars between them."""
     screen = Console()
-    parting = "" if screen.color_system and not screen.no_color else "│"
+    separator = "" if screen.color_system and not screen.no_color else "│"
     drawn = Text()
     parts = _segments(tokens) if tokens.spans_known else _chips(tokens)
     for number, (text, style) in enumerate(parts):
         if number and text:
-            drawn.append(parting)
+            drawn.append(separator)
         for line_number, line in enumerate(text.split("\n")):
             drawn.append("\n" if line_number else "").append(line, style)
     return drawn
 
 
 def _segments(tokens: Tokens) -> list[tuple[str, str]]:
+    """Return each segment's text and style."""
     segments, special = tokens.segments, tokens.is_special.tolist()
     lost = tokens.losses.loudly_lost(len(tokens.text))
     parts = []
@@ -51,6 +52,7 @@ def _segments(tokens: Tokens) -> list[tuple[str, str]]:
 
 
 def _chips(tokens: Tokens) -> list[tuple[str, str]]:
+    """Return each token's own spelling and a style, for tokens whose spans are not known."""
     return [
         (readable(token.data).translate(_MARKS), f"#111827 on {_COLORS[number % len(_COLORS)]}")
         for number, token in enumerate(tokens)
@@ -58,9 +60,11 @@ def _chips(tokens: Tokens) -> list[tuple[str, str]]:
 
 
 def _marked(text: str) -> str:
+    """Return the text with a sign for each white space character."""
     return "↵\n".join(visible(line.translate(_MARKS)) for line in text.split("\n"))
 
 
 def _with_count(text: str, count: int) -> str:
+    """Return the text with `count` as a subscript, before any final line feed."""
     body = text.removesuffix("\n")
     return body + str(count).translate(str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")) + text[len(body) :]

@@ -11,11 +11,11 @@ HIDDEN = regex.compile(
     r"|(?<![\p{Emoji}\p{Han}\p{Mongolian}\p{Sm}])\p{Variation_Selector}"
     r"|(?<!\U0001f3f4[\U000e0020-\U000e007e]{0,6})[\U000e0020-\U000e007f]"
 )
-_SHORT = {"\n": r"\n", "\r": r"\r", "\t": r"\t"}
+_SHORT_ESCAPES = {"\n": r"\n", "\r": r"\r", "\t": r"\t"}
 
 
 def visible(text: str, keep_lines: bool = False) -> str:
-    """The text with each hidden character as a Python escape."""
+    """Return the text with each hidden character as a Python escape."""
     return HIDDEN.sub(lambda found: "\n" if keep_lines and found[0] == "\n" else escape(found[0]), text)
 
 
@@ -30,9 +30,10 @@ def shortened(text: str, most: int) -> str:
 
 
 def escape(character: str) -> str:
-    return _SHORT.get(character) or character.encode("unicode_escape").decode()
+    """Return a character as a Python escape."""
+    return _SHORT_ESCAPES.get(character) or character.encode("unicode_escape").decode()
 
 
 def readable(data: bytes) -> str:
-    r"""A token's bytes as text, with `\xf0` for each byte that forms no character."""
+    r"""Return a token's bytes as text, with `\xf0` for each byte that forms no character."""
     return visible(data.decode("utf-8", "backslashreplace"))

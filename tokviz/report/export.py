@@ -15,13 +15,13 @@ _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 
 
 def json_text(value: Any) -> str:
-    """Dataclasses, arrays and paths become plain JSON."""
+    """Return `value` as JSON that is safe to print. It may hold dataclasses, arrays and paths."""
     text = json.dumps(value, ensure_ascii=False, default=_plain)
     return _RAW_CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    """With a BOM, without which Excel misreads UTF-8."""
+    """Return a table as CSV, with a BOM, without which Excel misreads UTF-8."""
     out = io.StringIO()
     writer = csv.writer(out)
     writer.writerow(map(csv_cell, header))
@@ -30,7 +30,7 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
 
 
 def csv_cell(value: Any) -> Any:
-    """A string that starts like a formula gets an apostrophe, so that a spreadsheet keeps it as text."""
+    """Return a cell's value, with an apostrophe before text that a spreadsheet would take for a formula."""
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 

@@ -12,7 +12,7 @@ from rich.text import Text
 from tokviz.features.chat.report import finding_line, masked_text, token_ranges
 from tokviz.features.decode.decode import Decoded, Row
 from tokviz.picture.html import characters_html
-from tokviz.picture.marks import STAND_INS, colors_of, hidden_places
+from tokviz.picture.marks import STAND_INS, colors_of, hidden_offsets
 from tokviz.picture.visible import visible
 from tokviz.runtime.wording import pluralize
 
@@ -81,7 +81,7 @@ _IDS_IN_TITLE = 20
 def ids_html(row: Row, most_tokens: int, most_characters: int, cut: range = range(0)) -> str:
     """`cut` has the tokens that a limit takes off."""
     segments, mask, text = row.segments, row.mask, row.shown[:most_characters]
-    hidden, colors = set(hidden_places(text).tolist()), colors_of(row.ids)
+    hidden, colors = set(hidden_offsets(text).tolist()), colors_of(row.ids)
     kinds = np.full(len(text), "", object)
     for mark in row.marks:
         kinds[mark.start : mark.end] = mark.kind

@@ -18,7 +18,7 @@ from tokviz.picture.marks import (
     STYLES,
     TONES,
     UNRECORDED_SPACE,
-    hidden_places,
+    hidden_offsets,
     loss_tone,
     loss_words,
     segment_styles,
@@ -153,7 +153,7 @@ def _columns(
         "firsts": segments.firsts,
         "styles": segment_styles(vocab, text, ids, segments, added),
         "styleNames": STYLES,
-        "hidden": hidden_places(text),
+        "hidden": hidden_offsets(text),
         "chips": chips,
         "labels": {token_id: token_label(vocab, token_id) for token_id in labelled},
     }
