@@ -6,7 +6,6 @@ from pathlib import Path
 
 from benchmarks.figures import Figure, seconds
 from benchmarks.prose import english
-from tokviz.features.dataset.batches import batches_in
 from tokviz.features.dataset.browsing.kept import kept_in, measure_into
 from tokviz.features.dataset.rows import Options
 from tokviz.loading.access import Access
@@ -27,12 +26,11 @@ def figures(scale):
         arguments = (
             SOURCE,
             load_with(SOURCE, access).on_library,
-            Options(64, None, {}, True, True),
+            Options(limit=64),
             lambda measured: None,
         )
-        batches = batches_in([path], None, "utf-8")
         measuring = seconds(
-            lambda: measure_into(folder, {path: path.name}, batches, *arguments, access.settings, silent)
+            lambda: measure_into(folder, {path: path.name}, *arguments, access.settings, silent)
         )
         browsing = Browsing(lambda: access)
         key = browsing.add(folder)

@@ -36,7 +36,6 @@ def test_the_table_has_the_largest_first_and_says_what_is_left_out(run):
             "ignored": [],
             "over_limit": None,
             "engine": "tokviz",
-            "engine_dropped": None,
         }
     ]
 

@@ -10,10 +10,9 @@ from tests.engines import ENGINES
 from tokviz.backends.tokenizer_json import fast
 from tokviz.backends.tokenizer_json.backend import JsonBackend
 from tokviz.core.engine import EngineDiffers
-from tokviz.core.tokenizer import Tokenizer
+from tokviz.core.tokenizer import CORES, Tokenizer
 from tokviz.loading.cache import TokenizerCache
 from tokviz.runtime.settings import Settings
-from tokviz.web.viewer.drawing import text_drawing
 
 pytest.importorskip("fastokens")
 
@@ -60,15 +59,15 @@ def test_a_long_text_goes_to_the_engine_and_a_short_one_does_not():
 def test_work_that_does_not_repay_the_build_stays_with_the_library():
     tokenizer = watched()
     small, large = (tokenizer.for_bulk(size, Settings()) for size in (1_000, PLENTY))
-    for twin in (small, large):
-        assert list(twin.batch_ids(["the cat"])[0]) == librarys(tokenizer, "the cat")
+    for bulk in (small, large):
+        assert list(bulk.batch_ids(["the cat"])[0]) == librarys(tokenizer, "the cat")
     assert (small.engine, large.engine) == ("tokenizers", "fastokens")
 
 
-def test_a_twin_stays_on_the_engine_in_another_process():
-    twin = pickle.loads(pickle.dumps(watched().for_bulk(PLENTY, Settings())))
-    twin.batch_ids(["the cat"])
-    assert twin.engine == "fastokens"
+def test_a_bulk_stays_on_the_engine_in_another_process():
+    bulk = pickle.loads(pickle.dumps(watched().for_bulk(PLENTY, Settings())))
+    bulk.batch_ids(["the cat"])
+    assert bulk.engine == "fastokens"
 
 
 @pytest.mark.parametrize("why", ["turned off", "no wheel"])
@@ -94,7 +93,7 @@ def test_diff_and_check_judge_the_library_even_once_the_engine_is_built():
 
 @pytest.mark.parametrize("lie", ["Ёжик", "<s>"], ids=["a script", "an added token"])
 def test_the_probes_find_a_difference_that_the_job_does_not_hold(lie):
-    with pytest.raises(EngineDiffers, match="fastokens gave other ids than tokenizers"):
+    with pytest.raises(EngineDiffers, match="TOKVIZ_FAST_ENGINE=0"):
         watched(lie=lie).for_bulk(PLENTY, Settings()).batch_ids(["the cat"])
 
 
@@ -109,8 +108,7 @@ def test_a_long_text_is_done_again_and_the_user_is_told(caplog):
     tokenizer = watched(lie="zebra")
     tokens = tokenizer.encode(LONG)
     assert tokens.ids.tolist() == librarys(tokenizer, LONG)
-    assert "was dropped" in caplog.text
-    assert "was dropped" in text_drawing(tokens)["notes"][0]["message"]
+    assert "TOKVIZ_FAST_ENGINE=0" in caplog.text
     tokenizer.backend.given = 0
     tokenizer.encode(LONG)
     tokenizer.for_bulk(PLENTY, Settings()).batch_ids([LONG])
@@ -123,44 +121,35 @@ def test_what_the_engine_fails_on_goes_to_the_library():
 
 
 def test_one_text_that_it_fails_on_leaves_the_others_to_the_engine_that_is_named(monkeypatch):
-    twin, texts = watched(fail="zebra").for_bulk(PLENTY, Settings()), ["a zebra", *["the cat"] * 100]
-    expected, asked, library = twin.backend.encode(texts, True), [], twin.backend.encode
+    bulk, texts = watched(fail="zebra").for_bulk(PLENTY, Settings()), ["a zebra", *["the cat"] * 100]
+    expected, asked, library = bulk.backend.encode(texts, True), [], bulk.backend.encode
     monkeypatch.setattr(
-        twin.backend, "encode", lambda texts, flag: asked.extend(texts) or library(texts, flag)
+        bulk.backend, "encode", lambda texts, flag: asked.extend(texts) or library(texts, flag)
     )
-    assert list(map(list, twin.batch_ids(texts))) == expected
-    assert twin.engine == "fastokens" and asked.count("the cat") < 10
+    assert list(map(list, bulk.batch_ids(texts))) == expected
+    assert bulk.engine == "fastokens" and asked.count("the cat") < 10
 
 
 def test_a_wheel_that_cannot_be_imported_leaves_the_work_to_the_library(monkeypatch):
     tokenizer = Tokenizer("small", JsonBackend(ENGINES["one character into several"]()))
-    twin = tokenizer.for_bulk(PLENTY, Settings())
+    bulk = tokenizer.for_bulk(PLENTY, Settings())
     monkeypatch.setitem(sys.modules, "fastokens", None)
-    assert list(twin.batch_ids(["the cat"])[0]) == librarys(tokenizer, "the cat")
-    assert twin.engine == "tokenizers"
+    assert list(bulk.batch_ids(["the cat"])[0]) == librarys(tokenizer, "the cat")
+    assert bulk.engine == "tokenizers"
 
 
-def test_standard_input_is_counted_by_the_library_even_once_the_engine_is_built(monkeypatch):
-    tokenizer = watched(lie="zebra")
-    tokenizer.encode(LONG.replace("zebra", "dog") * 2)
-    assert tokenizer.fast.is_running
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(b"a zebra"))))
-    assert tokviz.count("-", [tokenizer])[0].total == len(librarys(tokenizer, "a zebra"))
+def test_a_count_of_standard_input_gets_the_engine_and_names_it(monkeypatch):
+    tokenizer, text = watched(), LONG * CORES
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(text.encode()))))
+    counts = tokviz.count("-", [tokenizer])
+    assert (counts[0].total, counts[0].engine) == (len(librarys(tokenizer, text)), "fastokens")
+    assert "fastokens" in counts._repr_html_()
 
 
-@pytest.mark.parametrize(
-    ("lie", "engine", "said"),
-    [(None, "fastokens", "Counted by fastokens"), ("zebra", "tokenizers", "was dropped")],
-)
-def test_a_count_names_its_engine_and_is_done_again_if_that_differs(tmp_path, lie, engine, said):
-    texts = {"a.txt": LONG.replace("zebra", "dog") * 2, "b.txt": LONG}
-    for name, text in texts.items():
-        (tmp_path / name).write_bytes(text.encode())
-    tokenizer = watched(lie=lie)
-    counts = tokviz.count([tmp_path / name for name in texts], [tokenizer])
-    assert counts[0].total == sum(len(librarys(tokenizer, text)) for text in texts.values())
-    assert counts[0].engine == engine
-    assert said in counts._repr_html_()
+def test_a_count_stops_at_a_difference_and_names_the_way_out(tmp_path):
+    (tmp_path / "a.txt").write_text(LONG * CORES)
+    with pytest.raises(tokviz.TokvizError, match="TOKVIZ_FAST_ENGINE=0"):
+        tokviz.count(tmp_path, [watched(lie="zebra")])
 
 
 def test_the_engines_memory_counts_toward_the_limit_of_tokenizers_in_memory():

@@ -78,23 +78,27 @@ class Tokenizer(SentOnce):
         return {name: vars(self)[name] for name in sent} | {"_long_texts_size": 0}
 
     def for_bulk(self, size: int, settings: Settings, cores: int = 1) -> "Tokenizer":
-        """The twin for a job in which one process, on `cores`, encodes `size` bytes.
+        """Return a copy for a job in which one process, on `cores`, encodes `size` bytes.
 
-        If it is on the fast engine, encoding may raise `EngineDiffers`: then do all again `on_library`.
-        A job that cannot be done again gives a `size` of 0.
+        It uses the fast engine if that is quicker, and encoding may then raise `EngineDiffers`.
         """
         allowed = settings.fast_engine and self._fast_for != "nothing"
-        return self._twin("everything") if allowed and self.fast.repays(size, cores) else self.on_library
+        return self._copy("everything") if allowed and self.fast.repays(size, cores) else self.on_library
 
     @lazy
     def on_library(self) -> "Tokenizer":
-        """A twin that never uses the fast engine."""
-        return self._twin("nothing")
+        """A copy that never uses the fast engine."""
+        return self._copy("nothing")
+
+    @property
+    def is_for_bulk(self) -> bool:
+        """Whether it gives every text to the fast engine."""
+        return self._fast_for == "everything"
 
     @property
     def engine(self) -> str:
-        """What has given a twin's ids in this process."""
-        return NAME if self._fast_for == "everything" and self.fast.is_running else self.backend.library
+        """The name of what has given a bulk job's ids in this process."""
+        return NAME if self.is_for_bulk and self.fast.is_running else self.backend.library
 
     @lazy
     def fast(self) -> FastEngine:
@@ -165,7 +169,7 @@ class Tokenizer(SentOnce):
         """Ids alone, without added specials: the cheapest way through a corpus."""
         for text in texts:
             _check_text(text)
-        return self._ids(texts, parse_special, self._fast_for == "everything")
+        return self._ids(texts, parse_special, self.is_for_bulk)
 
     def decode(self, ids: Any) -> str:
         """The text of a list, an array or anything with `tolist()`. Nothing is skipped or tidied."""
@@ -175,19 +179,20 @@ class Tokenizer(SentOnce):
     def _recent(self) -> dict[bool, RecentChunks]:
         return {True: RecentChunks(), False: RecentChunks()}
 
-    def _twin(self, fast_for: FastFor) -> "Tokenizer":
-        twin = Tokenizer(self.source, self.backend, self.file, self.trusted)
+    def _copy(self, fast_for: FastFor) -> "Tokenizer":
+        copy = Tokenizer(self.source, self.backend, self.file, self.trusted)
         # With the same key for every job, a worker that is kept also keeps its engine.
-        twin._fast_for, twin.key, twin.fast = fast_for, f"{self.key} {fast_for}", self.fast
-        return twin
+        copy._fast_for, copy.key, copy.fast = fast_for, f"{self.key} {fast_for}", self.fast
+        return copy
 
     def _chunk_ids(self, chunks: list[str], parse_special: bool) -> list[Ints]:
-        if self._fast_for == "everything" or self._repays_fast_engine(sum(map(len, chunks))):
+        if self.is_for_bulk or self._repays_fast_engine(sum(map(len, chunks))):
             try:
                 return self._in_calls(chunks, parse_special, fast=True)
             except EngineDiffers as difference:
-                if self._fast_for == "everything":
+                if self.is_for_bulk:
                     raise
+                # None of one text's ids has been handed out, so the library can still take over.
                 logging.getLogger("tokviz").warning("%s", difference)
         return self._in_calls(chunks, parse_special, fast=False)
 

@@ -8,9 +8,6 @@ from tokenizers import Tokenizer as Engine
 from tokviz.backends.tokenizer_json.backend import JsonBackend
 from tokviz.core.tokenizer import Tokenizer
 
-# One wrong row that a sample is unlikely to find, whole batches of right ones, and then only wrong ones.
-TEXTS = ["a fib", *(f"row {number}" for number in range(9_000)), *["one more fib"] * 4_000]
-
 
 class _Liar(JsonBackend):
     dies = False

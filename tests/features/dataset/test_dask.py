@@ -18,9 +18,9 @@ import tokviz
 from tests.chats import PLAIN
 from tokviz import dataset
 from tokviz.cli.main import cli
-from tokviz.features.dataset import parts
+from tokviz.features.dataset import batches
 from tokviz.features.dataset.records import dataset_json
-from tokviz.runtime.workers import cluster
+from tokviz.runtime.workers import executors
 
 distributed = pytest.importorskip("distributed")
 pytestmark = pytest.mark.slow
@@ -71,7 +71,7 @@ def worker(start, client, **chosen):
 def test_the_report_is_the_local_one_though_a_worker_is_killed_midway(
     start, client, chatty, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(parts, "_TASK_BYTES", 2_000)
+    monkeypatch.setattr(batches, "TASK_BYTES", 2_000)
     monkeypatch.chdir(tmp_path)
     rows = [{"text": "tea " * (number % 23) if number % 97 else None} for number in range(2_000)]
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), "a.parquet", row_group_size=100)
@@ -111,7 +111,7 @@ def test_a_worker_without_this_tokviz_is_named(start, client, no_tokviz, save):
 
 
 def test_no_scheduler_and_no_dask_each_give_one_message(save, monkeypatch):
-    monkeypatch.setattr(cluster, "_SECONDS_TO_CONNECT", 0.3)
+    monkeypatch.setattr(executors, "_SECONDS_TO_CONNECT", 0.3)
 
     def error_at(address):
         result = CliRunner().invoke(

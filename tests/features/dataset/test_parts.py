@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import tokviz
 from tests.chats import PLAIN
 from tokviz import dataset
-from tokviz.features.dataset import parts
+from tokviz.features.dataset import batches
 from tokviz.features.dataset.records import dataset_json
 
 LINES = [
@@ -43,7 +43,7 @@ def test_lines_give_the_same_wherever_their_file_is_cut(threads, tmp_path_factor
     body = b"".join(line + end for line, end in lines)
     (folder / name).write_bytes(b"\xef\xbb\xbf" * marked + b'{"text": "first"}\n' * 3 + body + LINES[0])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(parts, "_TASK_BYTES", size)
+        patch.setattr(batches, "TASK_BYTES", size)
         spread = all_of(folder / name, "bytes", folder, executor=threads)
     assert spread == all_of(folder / name, "bytes", folder)
 
@@ -51,7 +51,7 @@ def test_lines_give_the_same_wherever_their_file_is_cut(threads, tmp_path_factor
 @pytest.fixture
 def mixed(tmp_path, monkeypatch):
     """A folder of every form, named by a relative path, with each file in several tasks."""
-    monkeypatch.setattr(parts, "_TASK_BYTES", 100)
+    monkeypatch.setattr(batches, "TASK_BYTES", 100)
     monkeypatch.chdir(tmp_path)
     (folder := tmp_path / "data").mkdir()
     rows = [{"text": "tea " * (number % 9) if number % 7 else None, "id": number} for number in range(40)]
@@ -80,7 +80,7 @@ def test_an_executor_gives_the_local_report_and_is_left_as_it_was(mixed, chatty,
 
 @pytest.mark.parametrize(("encoding", "text"), [("utf-16", "\u0a0aé\n"), ("cp1252", "é\n")])
 def test_another_encoding_is_read_as_a_whole(threads, save, monkeypatch, encoding, text):
-    monkeypatch.setattr(parts, "_TASK_BYTES", 10)
+    monkeypatch.setattr(batches, "TASK_BYTES", 10)
     summary = dataset(
         save("a.txt", (text * 30).encode(encoding)), "bytes", encoding=encoding, executor=threads
     )
@@ -88,7 +88,7 @@ def test_another_encoding_is_read_as_a_whole(threads, save, monkeypatch, encodin
 
 
 def test_only_a_few_tasks_are_under_way_and_progress_ends_at_the_total(save, monkeypatch):
-    monkeypatch.setattr(parts, "_TASK_BYTES", 10)
+    monkeypatch.setattr(batches, "TASK_BYTES", 10)
     sent, taken, ahead, reports = [], [], [], []
 
     class Counting(ThreadPoolExecutor):

@@ -9,7 +9,6 @@ from tokenizers import Tokenizer as Engine
 from tokenizers import models, pre_tokenizers
 
 from tests.chats import ENDLESS, PLAIN, SMOLLM, assistant, user
-from tokviz.features.dataset.batches import batches_in
 from tokviz.features.dataset.browsing.kept import measure_into
 from tokviz.features.dataset.rows import Options
 from tokviz.loading.access import Access
@@ -28,8 +27,8 @@ def browse(tmp_path):
         path, folder, browsing = tmp_path / name, tmp_path / "kept", Browsing(lambda: access)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         folder.mkdir()
-        options = Options(limit, template, variables or {}, special, True)
-        arguments = (batches_in([path], None, "utf-8"), source, load_with(source, access), options)
+        options = Options(limit=limit, template=template, variables=variables or {}, add_special=special)
+        arguments = (source, load_with(source, access), options)
         measure_into(folder, {path: name}, *arguments, lambda measured: None, access.settings, silent)
         own = browsing.add(folder)
         return lambda key=own, **asked: browsing.html(key, asked, lambda: None)

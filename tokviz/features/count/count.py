@@ -1,13 +1,12 @@
-"""The tokens of whole files and folders, with each of several tokenizers."""
+"""Count the tokens of whole files and folders, with each of several tokenizers."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tokviz.core.engine import EngineDiffers
 from tokviz.core.notebook import Drawable
 from tokviz.core.tokenizer import CORES, Tokenizer
 from tokviz.corpus.whole_files import Found, Skipped, find_files, texts_of
@@ -16,12 +15,26 @@ from tokviz.features.compare.each_tokenizer import Sources, load_all
 from tokviz.loading.access import Access
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.progress import Report, silent
-from tokviz.runtime.settings import Settings
-from tokviz.runtime.text_files import DEFAULT_ENCODING, can_be_reopened, check_encoding
+from tokviz.runtime.text_files import DEFAULT_ENCODING, check_encoding
 
 _BATCH_CHARACTERS = 500_000
 _BATCH_FILES = 2_000
 _LONG = 50_000  # Characters. A longer file is cut into chunks, which keep all cores busy.
+
+
+@dataclass(frozen=True, kw_only=True)
+class CountOptions:
+    """How to read and count files, as in `tokviz.count`."""
+
+    limit: int | None = None
+    add_special: bool = True
+    parse_special: bool = True
+    encoding: str = DEFAULT_ENCODING
+    gitignore: bool = True
+
+    def __post_init__(self) -> None:
+        check_limit(self.limit)
+        check_encoding(self.encoding)
 
 
 @dataclass(frozen=True)
@@ -32,6 +45,8 @@ class FileCount:
 
 @dataclass(frozen=True)
 class Count:
+    """One tokenizer's count of all the files."""
+
     tokenizer: str
     total: int
     files: list[FileCount]  # The largest first.
@@ -39,12 +54,11 @@ class Count:
     ignored: list[str]  # By .gitignore. A folder ends in a separator, and stands for all that is in it.
     over_limit: bool | None  # None without a limit, or if a file that could not be read may decide it.
     engine: str  # The tokenizer's library, or fastokens.
-    engine_dropped: str | None = None  # Why, if fastokens was.
 
 
 @dataclass(frozen=True)
 class Counts(Drawable):
-    """Indexing or iterating gives its rows, one a tokenizer."""
+    """The result of `count`. Indexing or iterating gives a `Count` for each tokenizer."""
 
     rows: list[Count]
     limit: int | None
@@ -76,56 +90,50 @@ def count(
     access: Access | None = None,
     report: Report = silent,
 ) -> Counts:
-    """Each file is one text. `limit` is for the total. Under a folder, what git would ignore is left out."""
-    check_limit(limit)
-    check_encoding(encoding)
-    access = access or Access.local()
+    """Count the tokens of files and folders, with each tokenizer.
+
+    Each file is one text. `limit` is for the total. Under a folder, what git would ignore is left out.
+    """
+    options = CountOptions(
+        limit=limit,
+        add_special=add_special,
+        parse_special=parse_special,
+        encoding=encoding,
+        gitignore=gitignore,
+    )
+    return count_files(_checked_paths(paths), sources, options, access or Access.local(), report)
+
+
+def count_files(
+    paths: Sequence[Path], sources: Sources, options: CountOptions, access: Access, report: Report = silent
+) -> Counts:
+    """Count the files under `paths`. Each is read once, and only a batch of them is in memory."""
+    settings = access.settings
     report("Finding files", 0, None)
-    found = find_files(_checked(paths), gitignore)
+    found = find_files(paths, options.gitignore)
     report("Loading tokenizers", 0, None)
     tokenizers = load_all(sources, access)
-    return count_found(
-        found, tokenizers, limit, add_special, parse_special, encoding, access.settings, report
-    )
-
-
-def count_found(
-    found: Found,
-    tokenizers: list[Tokenizer],
-    limit: int | None,
-    add_special: bool,
-    parse_special: bool,
-    encoding: str,
-    settings: Settings,
-    report: Report,
-) -> Counts:
-    """Only a batch of files is held. They are read once, unless the fast engine is dropped."""
-
-    def rows_by(tokenizers: list[Tokenizer]) -> list[Count]:
-        skipped = list(found.skipped)
-        counted: list[list[FileCount | Skipped]] = [[] for _ in tokenizers]
-        for number, batch in enumerate(_batches(found, skipped, encoding, settings.max_input_bytes, report)):
-            if not number:
-                size = _size_for_the_engine(found, batch, len(skipped) - len(found.skipped))
-                tokenizers = [each.for_bulk(size, settings, CORES) for each in tokenizers]
-            for tokenizer, files in zip(tokenizers, counted, strict=True):
-                files += _counted(tokenizer, batch, add_special, parse_special)
-        return [
-            _row(tokenizer, [*files, *skipped], found.ignored, limit)
-            for tokenizer, files in zip(tokenizers, counted, strict=True)
-        ]
-
-    try:
-        return Counts(rows_by(tokenizers), limit)
-    except EngineDiffers:
-        rows = rows_by([each.on_library for each in tokenizers])
-        noted = zip(rows, (each.fast.difference for each in tokenizers), strict=True)
-        return Counts([replace(row, engine_dropped=difference) for row, difference in noted], limit)
+    skipped = list(found.skipped)
+    results: list[list[FileCount | Skipped]] = [[] for _ in tokenizers]
+    for number, batch in enumerate(
+        _batches(found, skipped, options.encoding, settings.max_input_bytes, report)
+    ):
+        if not number:
+            size = _estimated_size(found, batch, len(skipped) - len(found.skipped))
+            tokenizers = [each.for_bulk(size, settings, CORES) for each in tokenizers]
+        for tokenizer, files in zip(tokenizers, results, strict=True):
+            files += _count_batch(tokenizer, batch, options.add_special, options.parse_special)
+    rows = [
+        _total(tokenizer, [*files, *skipped], found.ignored, options.limit)
+        for tokenizer, files in zip(tokenizers, results, strict=True)
+    ]
+    return Counts(rows, options.limit)
 
 
 def _batches(
     found: Found, skipped: list[Skipped], encoding: str, most_bytes: int, report: Report
 ) -> Iterator[dict[str, str]]:
+    """Yield the files' texts by path, in batches, and add those that are not text to `skipped`."""
     batch: dict[str, str] = {}
     size = 0
     for done, (path, text) in enumerate(texts_of(found, encoding, most_bytes)):
@@ -141,21 +149,24 @@ def _batches(
     yield batch
 
 
-def _size_for_the_engine(found: Found, first: dict[str, str], passed_over: int) -> int:
-    """A guess at the bytes of text, which the disk overstates with images. 0 if they cannot be read again."""
-    if any(path == "-" or not can_be_reopened(Path(path)) for path in found.named):
-        return 0
-    in_first = sum(len(text.encode(errors="replace")) for text in first.values())
-    if len(first) + passed_over == len(found.files):
+def _estimated_size(found: Found, first_batch: dict[str, str], skipped: int) -> int:
+    """Return about how many bytes of text the files have. Their size on disk overstates it with images.
+
+    `skipped` is how many files were skipped on the way to the end of the first batch.
+    """
+    in_first = sum(len(text.encode(errors="replace")) for text in first_batch.values())
+    files_read = len(first_batch) + skipped
+    if files_read == len(found.files):
         return in_first
     on_disk = 0
     for path in found.files:
         with suppress(OSError):
             on_disk += os.stat(path).st_size  # noqa: PTH116 - A Path costs more than the call.
-    return min(on_disk, in_first * len(found.files) // (len(first) + passed_over))
+    extrapolated = in_first * len(found.files) // files_read
+    return max(in_first, min(on_disk, extrapolated))  # A pipe has no size on disk.
 
 
-def _checked(paths: Any) -> list[Path]:
+def _checked_paths(paths: Any) -> list[Path]:
     is_several = isinstance(paths, Iterable) and not isinstance(paths, str | bytes)
     listed = list(paths) if is_several else [paths]
     if not listed or not all(isinstance(each, str | os.PathLike) and each != "" for each in listed):
@@ -163,7 +174,7 @@ def _checked(paths: Any) -> list[Path]:
     return list(map(Path, listed))
 
 
-def _counted(
+def _count_batch(
     tokenizer: Tokenizer, texts: dict[str, str], add_special: bool, parse_special: bool
 ) -> Iterator[FileCount | Skipped]:
     short = {path: text for path, text in texts.items() if len(text) < _LONG}
@@ -179,13 +190,14 @@ def _counted(
             yield Skipped(path, str(error), unread=True)
 
 
-def _row(
+def _total(
     tokenizer: Tokenizer, results: list[FileCount | Skipped], ignored: list[str], limit: int | None
 ) -> Count:
+    """Add up one tokenizer's files, and compare the total with the limit."""
     results.sort(key=lambda each: each.path)
     files = sorted((each for each in results if isinstance(each, FileCount)), key=lambda each: -each.tokens)
     skipped = [each for each in results if isinstance(each, Skipped)]
     total = sum(each.tokens for each in files)
-    is_open = limit is None or (total <= limit and any(each.unread for each in skipped))
-    over_limit = None if is_open else total > (limit or 0)
+    is_undecided = limit is None or (total <= limit and any(each.unread for each in skipped))
+    over_limit = None if is_undecided else total > (limit or 0)
     return Count(tokenizer.source, total, files, skipped, ignored, over_limit, tokenizer.engine)

@@ -8,13 +8,12 @@ from pathlib import Path
 
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens
-from tokviz.corpus.whole_files import Found, find_files, texts_of
-from tokviz.features.chat.conversation import check_limit
-from tokviz.features.count.count import Counts, count_found
+from tokviz.corpus.whole_files import Found, texts_of
+from tokviz.features.count.count import CountOptions, Counts, count_files
+from tokviz.loading.access import Access
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.progress import Report
 from tokviz.runtime.settings import Settings
-from tokviz.runtime.text_files import check_encoding
 
 _FILE = "count.pickle"
 
@@ -41,11 +40,8 @@ def count_into(
     report: Report,
 ) -> Counts:
     """The paths are absolute. Each file is named as under its folder, or by its name alone."""
-    check_limit(limit)
-    check_encoding(encoding)
-    report("Finding files", 0, None)
-    found = find_files(paths)
-    (row,) = count_found(found, [tokenizer], limit, add_special, True, encoding, settings, report)
+    options = CountOptions(limit=limit, add_special=add_special, encoding=encoding)
+    (row,) = count_files(paths, [tokenizer], options, Access(settings), report)
     folders = [os.path.join(each, "") for each in paths if each.is_dir()]  # noqa: PTH118
 
     def name(path: str) -> str:

@@ -111,8 +111,8 @@ def _verdicts(result: Counts) -> Iterator[Notice]:
 def _engines(result: Counts) -> Iterator[str]:
     """Yield a sentence for each tokenizer that was not simply run by its own library."""
     for row, name in zip(result, _names(result), strict=True):
-        if row.engine_dropped or row.engine == FAST_ENGINE:
-            sentence = row.engine_dropped or f"Counted by {row.engine}, with a sample checked."
+        if row.engine == FAST_ENGINE:
+            sentence = f"Counted by {row.engine}, with a sample checked."
             yield f"{name}: {sentence}" if len(result) > 1 else sentence
 
 

@@ -1,7 +1,8 @@
-"""A dataset's files, cut into batches for the workers."""
+"""Cut a dataset's files into batches of rows, or into parts that an executor's workers read themselves."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import copy
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,20 +10,24 @@ from typing import Any, NamedTuple
 from tokviz.corpus.padding import Padded
 from tokviz.corpus.records import DataFile, Record
 from tokviz.corpus.rows import readable_rows
+from tokviz.corpus.sections import Section
 from tokviz.corpus.shapes import field_for, known_columns
 from tokviz.corpus.tokenized import IDS
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.text_files import NotText
+from tokviz.runtime.text_files import NotText, can_be_reopened
 from tokviz.runtime.wording import option, wording
 
 EACH_FILE_A_ROW = "Each file is a row"  # A choice among the page's columns.
 BATCH_CHARACTERS = 500_000
 _BATCH_ROWS = 4_000
 _ROWS_TO_TELL_IDS = 10
+TASK_BYTES = 4_000_000  # For one task on an executor.
 
 
 @dataclass(frozen=True)
 class Batch:
+    """Consecutive rows of one file, read but not yet parsed."""
+
     file: str
     field: str | None
     records: list[Record]
@@ -32,30 +37,119 @@ class Batch:
     padded: Padded = frozenset()
 
     def __getstate__(self) -> dict[str, Any]:
-        """Columns pickle several times as fast as named tuples."""
+        """Return the records as columns, which pickle several times as fast as named tuples."""
         return vars(self) | {"records": list(zip(*self.records, strict=True))}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, records=list(map(Record._make, zip(*state["records"], strict=True))))
 
 
-class Opened(NamedTuple):
-    """A file whose first rows have told how to read it."""
+@dataclass(frozen=True)
+class Part:
+    """A whole file, or a section of one, for a worker to read."""
+
+    file: DataFile  # It knows its format already.
+    name: str
+    field: str | None
+    file_size: int
+    section: Section | None
+    size: int
+    bytes_read: int  # Of all the files, up to its end.
+
+    @property
+    def continues_file(self) -> bool:
+        return bool(self.section and self.section.start)
+
+    def open(self) -> "OpenFile":
+        """Start reading it. A section's rows are numbered from 1, as if the file began there."""
+        file = copy.copy(self.file)  # Threads share the original.
+        if not file.path.is_file() or file.path.stat().st_size != self.file_size:
+            raise InputError(
+                f"A worker does not see {file.path} as it is here. Put the files where every worker has them "
+                "under the same path, and let nothing write to them meanwhile."
+            )
+        if self.continues_file:
+            file.header_note = ""
+        records = file.records_in(self.section) if self.section else file.records()
+        return OpenFile(file, self.name, self.field, records)
+
+
+class OpenFile(NamedTuple):
+    """A file whose format and field are known, with the records that are still to be read."""
 
     file: DataFile
+    name: str
     field: str | None
     records: Iterator[Record]
 
+    def batches(self, bytes_before: int = 0) -> Iterator[Batch]:
+        """Yield the records in batches. `bytes_before` is the size of the files before this one."""
+        file, name, field, records = self
+        rows: list[Record] = []
+        size, note = 0, file.header_note
+        for record in records:
+            rows.append(record)
+            size += record.size
+            if size >= BATCH_CHARACTERS or len(rows) >= _BATCH_ROWS:
+                yield Batch(name, field, rows, size, bytes_before + file.bytes_read, note, file.padded)
+                rows, size, note = [], 0, ""
+        if rows:
+            yield Batch(name, field, rows, size, bytes_before + file.bytes_read, note, file.padded)
 
-def batches_in(paths: Sequence[Path | DataFile], field: str | None, encoding: str) -> Iterator[Batch]:
+
+def batches_in(inputs: Sequence[Path | DataFile], field: str | None, encoding: str) -> Generator[Batch]:
+    """Read the inputs in order, and yield their rows in batches."""
     bytes_before = 0
-    for path in paths:
-        opened = open_file(path, field, encoding)
-        yield from batches_of(opened, str(opened.file.path), bytes_before)
+    for each in inputs:
+        opened = _open_file(each, field, encoding)
+        yield from opened.batches(bytes_before)
         bytes_before += opened.file.bytes_read
 
 
-def open_file(path: Path | DataFile, field: str | None, encoding: str) -> Opened:
+def parts_in(
+    inputs: Sequence[Path | DataFile], field: str | None, encoding: str, whole_files: bool
+) -> Iterator[Batch | Part]:
+    """Yield the inputs as parts where a worker can read them, and otherwise as batches that are read here.
+
+    With `whole_files`, a file that cannot be cut into sections is one part.
+    """
+    bytes_before = 0
+    for each in inputs:
+        opened = _open_file(each, field, encoding)
+        is_shared = isinstance(each, Path) and can_be_reopened(each)
+        sections = opened.file.sections(TASK_BYTES) if is_shared else None
+        if sections is None and not (is_shared and whole_files):
+            yield from opened.batches(bytes_before)
+            bytes_before += opened.file.bytes_read
+            continue
+        file, size = copy.copy(opened.file), opened.file.path.stat().st_size
+        file.path = file.path.absolute()
+        whole = Part(
+            file, opened.name, opened.field, size, section=None, size=size, bytes_read=bytes_before + size
+        )
+        if sections is None:
+            yield whole
+        for section in sections or ():
+            bytes_read = bytes_before + size * section.stop // section.end
+            yield replace(whole, section=section, size=section.size, bytes_read=bytes_read)
+        bytes_before += size
+
+
+def tasks_of(parts: Iterable[Batch | Part]) -> Iterator[list[Batch | Part]]:
+    """Group small parts, so that each task is worth sending to a worker."""
+    task, size = [], 0
+    for part in parts:
+        task.append(part)
+        size += part.size
+        if size >= TASK_BYTES:
+            yield task
+            task, size = [], 0
+    if task:
+        yield task
+
+
+def _open_file(path: Path | DataFile, field: str | None, encoding: str) -> OpenFile:
+    """Open a file, and tell its format and its field from its first rows."""
     known = known_columns(field) | ({IDS} if field is None else set())
     file = path if isinstance(path, DataFile) else DataFile(path, encoding, known, field)
     records = file.records()
@@ -64,24 +158,12 @@ def open_file(path: Path | DataFile, field: str | None, encoding: str) -> Opened
     except NotText as error:
         raise InputError(f"{error} To count whole files and skip such ones, {_way_to_count()}.") from None
     has_ids = field is None and any(IDS in row for row in readable_rows(first[:_ROWS_TO_TELL_IDS]))
-    return Opened(file, None if has_ids else field_for(file, first, field), chain(first, records))
-
-
-def batches_of(opened: Opened, name: str, bytes_before: int = 0) -> Iterator[Batch]:
-    file, field, records = opened
-    rows: list[Record] = []
-    size, note = 0, file.header_note
-    for record in records:
-        rows.append(record)
-        size += record.size
-        if size >= BATCH_CHARACTERS or len(rows) >= _BATCH_ROWS:
-            yield Batch(name, field, rows, size, bytes_before + file.bytes_read, note, file.padded)
-            rows, size, note = [], 0, ""
-    if rows:
-        yield Batch(name, field, rows, size, bytes_before + file.bytes_read, note, file.padded)
+    field = None if has_ids else field_for(file, first, field)
+    return OpenFile(file, str(file.path), field, chain(first, records))
 
 
 def _way_to_count() -> str:
+    """Return how to count whole files, in the words of the caller's interface."""
     if isinstance(chosen := wording.get(), str):
         return "use tokviz count" if chosen == "flags" else "use tokviz.count"
     return f"choose {option('field', f'“{EACH_FILE_A_ROW}”')}"

@@ -1,38 +1,36 @@
-"""What a whole dataset turns into: lengths, trained tokens and findings."""
+"""Measure a whole dataset: its lengths, trained tokens and findings."""
 
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import ExitStack, closing, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import replace
-from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, TypeVar
 
+from tokviz.core.engine import bytes_to_repay
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.corpus.files import corpus_files
 from tokviz.corpus.given import given_as
-from tokviz.features.chat.conversation import check_limit, checked_variables
-from tokviz.features.dataset.batches import BATCH_CHARACTERS, batches_in
-from tokviz.features.dataset.engine import held_back, on_engine, size_to_encode
-from tokviz.features.dataset.keep import keep_file
-from tokviz.features.dataset.measure import Measured, measure
-from tokviz.features.dataset.parallel import measure_all
-from tokviz.features.dataset.parts import measure_on
-from tokviz.features.dataset.rows import Options
+from tokviz.corpus.held import HeldRows
+from tokviz.features.dataset.batches import BATCH_CHARACTERS, Batch, Part, batches_in, parts_in
+from tokviz.features.dataset.measure import Measured, measure, measure_in_pool, measure_on_executor
+from tokviz.features.dataset.rows import Detail, Options
 from tokviz.features.dataset.summary import Dataset, RowFigures
 from tokviz.loading.access import Access
 from tokviz.loading.load import Source, load_with
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.progress import Report, silent
-from tokviz.runtime.text_files import DEFAULT_ENCODING, is_pipe
+from tokviz.runtime.settings import Settings
+from tokviz.runtime.text_files import DEFAULT_ENCODING, PACKED_SUFFIXES, is_pipe
 from tokviz.runtime.wording import option
 from tokviz.runtime.workers import budgets, pool
-from tokviz.runtime.workers.cluster import cluster_at
-from tokviz.runtime.workers.executors import processes_of
-from tokviz.runtime.writing import is_stream
+from tokviz.runtime.workers.executors import cluster_at, processes_of
+from tokviz.runtime.writing import output_file
 
-# Given what to call while it waits, it yields the results in the order of their rows.
-Measuring = Callable[[Callable[[], None]], Generator[Measured, None, None]]
+Work = TypeVar("Work", bound=Batch | Part)
+_NOT_JSONL = (".csv", ".tsv", ".parquet", ".arrow", ".feather", *PACKED_SUFFIXES)
+_USUAL_COMPRESSION = 3
 
 
 def dataset(
@@ -52,8 +50,9 @@ def dataset(
     access: Access | None = None,
     report: Report = silent,
 ) -> Dataset:
-    """`files` are paths, or any iterable of rows, a DataFrame, an Arrow table or a `datasets` dataset.
+    """Return the lengths, trained tokens and findings of a dataset.
 
+    `files` are paths, or any iterable of rows, a DataFrame, an Arrow table or a `datasets` dataset.
     `field` is a column, or a prompt's and a reply's joined by `+`; without it the columns tell.
     `add_special` is for text rows; a template adds its own. `keep` is a JSONL file to write the rows with no
     warning to. `take_rows` is handed every row's figures, in order, a batch at a time.
@@ -62,37 +61,137 @@ def dataset(
     given = given_as(files)
     paths = corpus_files(given.paths)
     options = Options(
-        limit, template, dict(variables or {}), add_special, bool(take_rows), keep_sound=bool(keep)
+        field=field,
+        encoding=encoding,
+        limit=limit,
+        template=template,
+        variables=dict(variables or {}),
+        add_special=add_special,
+        detail=Detail.RECORDS if keep else Detail.FIGURES if take_rows else Detail.SUMMARY,
     )
     access = access or Access.local()
-    settings, sources = access.settings, given.held or paths
     _check_executor(executor, dask)
+    with ExitStack() as stack:
+        if dask is not None:
+            executor = stack.enter_context(cluster_at(dask))
+        keep_file = stack.enter_context(_open_keep_file(Path(keep), paths)) if keep else None
 
-    def attempt(twin: Tokenizer) -> Dataset:
-        if spread is None:
-            measuring = partial(measure_all, twin, batches_in(sources, field, encoding), options, settings)
-        else:
-            measuring = partial(measure_on, spread, twin, sources, field, encoding, options)
-        with ExitStack() as stack:
-            kept = stack.enter_context(keep_file(Path(keep), paths)) if keep else None
-            may_fail = twin is not loaded.on_library
-            hand_over = stack.enter_context(held_back(take_rows)) if take_rows and may_fail else take_rows
+        def take(measured: Measured) -> None:
+            if keep_file:
+                keep_file.write(measured.sound_jsonl())
+            if take_rows:
+                take_rows(measured.rows)
 
-            def take(measured: Measured) -> None:
-                if kept:
-                    kept.write(measured.sound)
-                if hand_over and measured.rows:
-                    hand_over(measured.rows)
+        inputs = given.held or paths
+        return measure_dataset(
+            inputs, tokenizer, options, access, take=take, executor=executor, report=report
+        )
 
-            return summary_of(paths, twin, measuring, options, take, report)
 
-    size = 0 if keep and is_stream(Path(keep)) else size_to_encode(sources)  # A pipe takes no row back.
-    if executor is None and dask is None:
+def measure_dataset(
+    inputs: Sequence[Path | HeldRows],
+    source: Source,
+    options: Options,
+    access: Access,
+    *,
+    take: Callable[[Measured], None] | None = None,
+    as_job: bool = False,
+    executor: Executor | None = None,
+    report: Report = silent,
+) -> Dataset:
+    """Measure files or in-memory rows in workers, and return the sum of the batches' summaries.
+
+    `take` is called with each measured batch, in the order of the rows. `as_job` is for a server: the work
+    takes a job's turn, and the files are read in a worker too. Raising from `report` stops all workers.
+    """
+    settings, size = access.settings, sum(map(_estimated_size, inputs))
+    if executor is None and not as_job:
         pool.warm_up(budgets.batches(settings), measure, size // BATCH_CHARACTERS)
-    loaded = load_with(tokenizer, access)
-    with nullcontext(executor) if dask is None else cluster_at(dask) as spread:
-        processes = budgets.batches(settings).share if spread is None else processes_of(spread)
-        return on_engine(attempt, loaded, size // processes, settings)
+    tokenizer = load_with(source, access)
+    paths = [each for each in inputs if isinstance(each, Path)]
+    total_bytes = (
+        None if not paths or any(map(is_pipe, paths)) else sum(each.stat().st_size for each in paths)
+    )
+    summary, bytes_read = Dataset(options.limit), 0
+
+    def tick() -> None:
+        report(f"Measured {summary.rows:,} rows" if summary.rows else "Reading rows", bytes_read, total_bytes)
+
+    tick()
+    with ExitStack() as stack:
+        if executor is None:
+            reading = _read_as_job(inputs, options, settings, tick) if as_job else None
+            batches = stack.enter_context(
+                reading or closing(batches_in(inputs, options.field, options.encoding))
+            )
+            tokenizer, batches = _choose_engine(
+                tokenizer, batches, size, budgets.batches(settings).share, settings
+            )
+            results = measure_in_pool(tokenizer, batches, options, settings, tick)
+        else:
+            # A whole file's rows would all come back at once, and a lone file would busy only one worker.
+            whole_files = len(inputs) > 1 and options.detail == Detail.SUMMARY
+            parts = parts_in(inputs, options.field, options.encoding, whole_files)
+            tokenizer, parts = _choose_engine(tokenizer, parts, size, processes_of(executor), settings)
+            results = measure_on_executor(executor, tokenizer, parts, options, tick)
+        for measured in stack.enter_context(closing(results)):
+            summary, bytes_read = summary + measured.summary, measured.bytes_read
+            if take:
+                take(measured)
+            tick()
+    if not summary.rows and not summary.bad_rows:
+        raise _no_rows(paths)
+    return summary if summary.engines else replace(summary, engines=frozenset([tokenizer.backend.library]))
+
+
+@contextmanager
+def _read_as_job(
+    inputs: Sequence[Path | HeldRows], options: Options, settings: Settings, tick: Callable[[], None]
+) -> Iterator[Iterator[Batch]]:
+    """Hold a job's turn, and give the batches as a killable worker reads them."""
+    job = budgets.job(settings)
+    reader = replace(job, name="files", wait_seconds=None)  # Or it would take a second turn.
+    batches = pool.stream(reader, batches_in, inputs, options.field, options.encoding, tick=tick)
+    with pool.turn(job), closing(batches):
+        yield batches
+
+
+def _choose_engine(
+    tokenizer: Tokenizer, work: Iterator[Work], size: int, processes: int, settings: Settings
+) -> tuple[Tokenizer, Iterator[Work]]:
+    """Return the tokenizer, on the fast engine if the work repays building it in every process, and the work.
+
+    Where the estimated `size` falls short, as a pipe's does, the work is read ahead until it ends or is
+    large enough. That takes far less memory than the engines would.
+    """
+    needed = processes * bytes_to_repay(tokenizer.backend)
+    if not needed or not settings.fast_engine:
+        return tokenizer.on_library, work
+    ahead: list[Work] = []
+    size_ahead = 0
+    while max(size, size_ahead) < needed:
+        if (item := next(work, None)) is None:
+            return tokenizer.on_library, iter(ahead)
+        ahead.append(item)
+        size_ahead += item.size
+    # Unlike a list, its iterator lets go of the items once it is used up.
+    return tokenizer.for_bulk(needed, settings), chain(iter(ahead), work)
+
+
+def _estimated_size(rows: Path | HeldRows) -> int:
+    """Return about how many bytes of text the input has, or 0 if only reading it can tell."""
+    if not isinstance(rows, Path):
+        return rows.size or 0
+    if is_pipe(rows):
+        return 0
+    is_compressed = rows.suffix.lower() in (".parquet", *PACKED_SUFFIXES)
+    return rows.stat().st_size * (_USUAL_COMPRESSION if is_compressed else 1)
+
+
+def _open_keep_file(out: Path, inputs: Sequence[Path]) -> AbstractContextManager[IO[bytes]]:
+    if out.suffix.lower() in _NOT_JSONL:
+        raise InputError(f"The rows are kept as JSONL, which {out.name} is no name for. End it in .jsonl.")
+    return output_file(out, inputs)
 
 
 def _check_executor(executor: object, dask: str | None) -> None:
@@ -105,34 +204,7 @@ def _check_executor(executor: object, dask: str | None) -> None:
         )
 
 
-def summary_of(
-    paths: Sequence[Path],
-    tokenizer: Tokenizer,
-    measuring: Measuring,
-    options: Options,
-    take: Callable[[Measured], None],
-    report: Report,
-) -> Dataset:
-    """Only adds up what workers measure, so a server can do it in a thread."""
-    check_limit(options.limit)
-    checked_variables(dict(options.variables))
-    summary, bytes_read = Dataset(options.limit), 0
-    size = None if not paths or any(map(is_pipe, paths)) else sum(path.stat().st_size for path in paths)
-
-    def tick() -> None:
-        report(f"Measured {summary.rows:,} rows" if summary.rows else "Reading rows", bytes_read, size)
-
-    tick()
-    with closing(measuring(tick)) as results:
-        for measured in results:
-            summary, bytes_read = summary + measured.summary, measured.bytes_read
-            take(measured)
-            tick()
-    if not summary.rows and not summary.bad_rows:
-        where = ", ".join(map(str, paths[:5]))
-        raise InputError(
-            f"There are no rows in {where}. Name a file with some."
-            if paths
-            else "There are no rows. Give files or rows, and a generator that has not been used up."
-        )
-    return summary if summary.engines else replace(summary, engines=frozenset([tokenizer.backend.library]))
+def _no_rows(paths: Sequence[Path]) -> InputError:
+    if paths:
+        return InputError(f"There are no rows in {', '.join(map(str, paths[:5]))}. Name a file with some.")
+    return InputError("There are no rows. Give files or rows, and a generator that has not been used up.")

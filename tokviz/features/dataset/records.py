@@ -12,7 +12,7 @@ def dataset_json(summary: Dataset) -> dict[str, Any]:
     names = (
         *("rows", "bad_rows", "shapes", "tokens", "trained", "trained_share"),
         *("limit", "over_limit", "tokens_cut", "trained_cut", "unknown", "losses"),
-        *("sound_rows", "unread_columns", "estimated", "estimated_rows", "engine", "engine_dropped"),
+        *("sound_rows", "unread_columns", "estimated", "estimated_rows", "engine"),
     )
     return {name: getattr(summary, name) for name in names} | {
         "percentiles": {percent: summary.limit_for(percent) for percent in PERCENTILES},

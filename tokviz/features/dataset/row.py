@@ -1,22 +1,41 @@
-"""One row of a dataset, as it was measured."""
+"""A measured row, and the figures of the rows that are not one text: ids, pairs and preferences."""
 
 import json
 import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from tokviz.core.arrays import Flags, Ints
+from tokviz.core.arrays import Flags, Ints, shared_prefix
+from tokviz.core.findings import KINDS, WARNING, Finding
+from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Pair, Tokens
+from tokviz.corpus.headers import column_key
+from tokviz.corpus.messages import chat_in
+from tokviz.corpus.preference import SIDES, Preference
+from tokviz.corpus.rows import Row
+from tokviz.corpus.shapes import is_completion
 from tokviz.corpus.tokenized import Tokenized
 from tokviz.features.chat.conversation import Conversation
+from tokviz.features.chat.findings import cut_at_limit
 from tokviz.features.chat.layout import ChatTokens
 from tokviz.features.dataset.summary import RowFigures
+from tokviz.features.labels.labels import check_labels
 
-LONGEST_TO_OPEN = 500_000
+LONGEST_TO_OPEN = 500_000  # Characters.
+_SAME_SIDES = Finding.of(
+    "same_sides",
+    "The chosen and the rejected side give the same tokens, so there is no preference to learn. "
+    "Remove the row, or see whether the template drops what differs.",
+)
 
 
 class MeasuredRow(NamedTuple):
+    """A row's figures, with what is needed to draw it. A broken row has only figures."""
+
     figures: RowFigures
     tokens: Tokens | None = None  # Of a text or a conversation.
     conversation: Conversation | None = None  # None for a text, as is `chat`.
@@ -37,14 +56,14 @@ class MeasuredRow(NamedTuple):
 
     @property
     def checksum(self) -> int:
-        """Of its ids and its mask."""
+        """A checksum of its ids and its mask."""
         if self.sides:
             return zlib.crc32(repr([side.checksum for side in self.sides]).encode())
         of_ids = zlib.crc32(self.ids.data)
         return of_ids if self.mask is None else zlib.crc32(self.mask.tobytes(), of_ids)
 
     def viewer_content(self, add_special: bool) -> dict[str, str]:
-        """What the viewer needs to open it, as `text`, `chat` or `ids`. Empty for a broken or a huge row."""
+        """Return what opens it in the viewer: `text`, `chat` or `ids`, or nothing if it is broken or huge."""
         if self.sides:
             return max(self.sides, key=lambda side: len(side.ids)).viewer_content(add_special)
         if self.tokenized:
@@ -62,3 +81,167 @@ class MeasuredRow(NamedTuple):
             written = {key: value for key, value in vars(self.conversation).items() if value}
             return {"chat": json.dumps(written, ensure_ascii=False, default=str)}
         return {"text": self.tokens.text} | switches
+
+
+def by_labels(tokenizer: Tokenizer, row: RowFigures, tokenized: Tokenized, limit: int | None) -> MeasuredRow:
+    """Measure a row that holds ids, by its own labels.
+
+    Padding counts only where it is trained. With no labels all else is trained, as a collator has it.
+    """
+    checked = check_labels(tokenizer, tokenized.input_ids, tokenized.labels, tokenized.attention_mask)
+    mask = ~checked.padding if tokenized.labels is None else checked.mask
+    counted = ~checked.padding if mask is None else ~checked.padding | mask
+    trained = None if mask is None else mask[counted]
+    lengths: tuple[int, ...] = (int(counted.sum()),)
+    if checked.target is not None:  # An encoder-decoder model's.
+        lengths, trained = (*lengths, len(checked.target)), np.ones(len(checked.target), bool)
+    cut = int(trained[limit:].sum()) if limit and trained is not None else 0
+    findings = list(checked.findings)
+    if limit and max(lengths) > limit:
+        findings.append(cut_at_limit(max(lengths), limit, None))
+    figures = row._replace(
+        tokens=sum(lengths),
+        trained=None if trained is None else int(trained.sum()),
+        trained_cut=cut,
+        unknown=int(np.count_nonzero(checked.ids[~checked.padding] == tokenizer.vocab.unknown_id)),
+        findings=findings,
+        lengths=lengths if len(lengths) > 1 else (),
+    )
+    past_limit = np.flatnonzero(counted)[limit or len(counted) :]
+    lost = range(past_limit[0], past_limit[-1] + 1) if len(past_limit) else range(0)
+    return MeasuredRow(figures, mask=mask, tokenized=tokenized, cut=lost)
+
+
+def reads_pairs(tokenizer: Tokenizer) -> bool:
+    """Return whether the tokenizer has a separator for pairs, as BERT does, and no chat template.
+
+    T5's `A </s> B </s>` and Llama's `<s> A <s> B` have none: they only repeat what goes around one text.
+    Where no configuration names the separator, it is told from the layout: one opening token serves
+    both texts, and others part them, as in `<s> A </s> </s> B </s>`.
+    """
+    layout = tokenizer.backend.pair_layout
+    if not layout or "A" not in layout or "B" not in layout:
+        return False
+    between = layout[layout.index("A") + 1 : layout.index("B")]
+    if not between or tokenizer.profile.chat_templates:
+        return False
+    separator = tokenizer.profile.roles.get("sep_token")
+    if separator and tokenizer.vocab.id_of(separator) in between:
+        return True
+    return layout[0] != "A" and layout[0] not in between
+
+
+def pair_columns(row: Row, shape: str) -> list[str]:
+    """Return the two columns that hold the row's texts; none for another shape, or if one holds messages."""
+    if shape.count("+") != 1 or shape in row or not is_completion(shape, row):
+        return []
+    names = list(map(column_key, shape.split("+")))
+    return names if all(isinstance(chat_in(row.get(name), name), str) for name in names) else []
+
+
+def prompt_and_sides(preference: Preference) -> tuple[str, str, str] | None:
+    """Return the prompt and the two replies, if each side is one reply to the same single message."""
+    match [side["messages"] for side in preference]:
+        case [
+            [{"content": str(prompt)}, {"content": str(chosen)}],
+            [{"content": str(again)}, {"content": str(rejected)}],
+        ] if prompt == again:
+            return prompt, chosen, rejected
+    return None
+
+
+def as_pair(first: MeasuredRow, second: MeasuredRow, add_special: bool, limit: int | None) -> MeasuredRow:
+    """Join two texts into a pair. Each was measured alone, without added specials or a limit."""
+    assert first.tokens is not None and second.tokens is not None
+    pair = Pair(first.tokens, second.tokens, add_special)
+    of_first, of_second = first.figures, second.figures
+    count = len(pair)
+    cut = max(count - limit, 0) if limit else 0
+    note = Finding.of(
+        "read_as_pair",
+        f"Two fields are read as a pair: {pair.tokenizer.details.pair if add_special else 'A B'}. "
+        "If the model takes them apart, as a source and a target, measure each field alone.",
+    )
+    findings = [cut_at_limit(count, limit, None)] if limit and cut else []
+    figures = of_first._replace(
+        tokens=count,
+        trained=count,
+        trained_cut=cut,
+        unknown=of_first.unknown + of_second.unknown,
+        losses=dict(Counter(of_first.losses) + Counter(of_second.losses)),
+        findings=[*findings, note, *dict.fromkeys([*of_first.findings, *of_second.findings])],
+    )
+    return MeasuredRow(figures, pair=pair)
+
+
+def both_sides(chosen: MeasuredRow, rejected: MeasuredRow, limit: int | None) -> MeasuredRow:
+    """Join the two measured sides of a preference into one row."""
+    shared = shared_prefix(chosen.ids, rejected.ids)
+    sides = tuple(
+        _trained_after(side, shared, limit) if side.pair is None and not side.chat else side
+        for side in (chosen, rejected)
+    )
+    first, second = (side.figures for side in sides)
+    findings = [
+        *_sameness_findings(chosen, rejected, shared, limit),
+        *_merge_findings(first.findings, second.findings),
+    ]
+    figures = first._replace(
+        tokens=len(chosen.ids) + len(rejected.ids),
+        trained=None if first.trained is None or second.trained is None else first.trained + second.trained,
+        trained_cut=first.trained_cut + second.trained_cut,
+        unknown=first.unknown + second.unknown,
+        losses=dict(Counter(first.losses) + Counter(second.losses)),
+        findings=sorted(findings, key=lambda finding: finding.severity != WARNING),
+        lengths=(len(chosen.ids), len(rejected.ids)),
+    )
+    return MeasuredRow(figures, sides=sides)
+
+
+def _trained_after(side: MeasuredRow, shared: int, limit: int | None) -> MeasuredRow:
+    """Return a bare text with only its reply trained: what follows the `shared` tokens of both sides."""
+    mask = np.arange(len(side.ids)) >= shared
+    cut = int(mask[limit:].sum()) if limit else 0
+    return side._replace(figures=side.figures._replace(trained=int(mask.sum()), trained_cut=cut), mask=mask)
+
+
+def _sameness_findings(
+    chosen: MeasuredRow, rejected: MeasuredRow, shared: int, limit: int | None
+) -> Iterator[Finding]:
+    if shared == len(chosen.ids) == len(rejected.ids):
+        yield _SAME_SIDES
+    elif limit and _are_same_after_cut(chosen, rejected, shared, limit):
+        yield Finding.of(
+            "same_after_cut",
+            f"The sides first differ at token {shared + 1:,}, so a limit of {limit:,} leaves them the same, "
+            "with no preference to learn. Raise the limit, or shorten the prompt.",
+        )
+
+
+def _are_same_after_cut(chosen: MeasuredRow, rejected: MeasuredRow, shared: int, limit: int) -> bool:
+    if chosen.pair is not None and rejected.pair is not None:
+        return _ids_after_cut(chosen.pair, limit) == _ids_after_cut(rejected.pair, limit)
+    closing = chosen.tokens.added_after if chosen.tokens else 0  # These keep their room.
+    return shared + closing >= limit
+
+
+def _ids_after_cut(pair: Pair, limit: int) -> list[list[int]]:
+    """Return the ids that the limit leaves of each text. A pair is cut in its longer text, not at its end."""
+    cuts = (len(part) - length for part, length in zip(pair.parts, pair.limits_at(limit), strict=True))
+    return [
+        part.text_ids[: len(part.text_ids) - cut].tolist() for part, cut in zip(pair.parts, cuts, strict=True)
+    ]
+
+
+def _merge_findings(*sides: Sequence[Finding]) -> Iterator[Finding]:
+    """Yield a finding that both sides have once, and any other with the name of its side."""
+    chosen, rejected = ({(each.kind, each.message): each for each in side} for side in sides)
+    for name, own, other in zip(SIDES, (chosen, rejected), (rejected, chosen), strict=True):
+        for key, finding in own.items():
+            if key in other:
+                if own is chosen:
+                    yield finding
+            elif KINDS[finding.kind].about_tokenizer:
+                yield finding
+            else:
+                yield replace(finding, message=f"{name.title()}: {finding.message}")

@@ -1,10 +1,14 @@
-"""What each row of a batch turns into. The figures and the picture of a row both come from here."""
+"""Parse, render and encode the rows of a batch. A row's figures and its picture both come from here."""
 
+import dataclasses
 import json
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from tokviz.core.findings import Finding
 from tokviz.core.tokenizer import Tokenizer
@@ -14,9 +18,9 @@ from tokviz.corpus.preference import Preference
 from tokviz.corpus.records import UNDECODED, Record
 from tokviz.corpus.rows import Row, row_of
 from tokviz.corpus.shapes import API_SETTINGS, columns_of, content_of, is_completion
-from tokviz.corpus.tokenized import IDS, tokenized_in
-from tokviz.corpus.unread import listed
-from tokviz.features.chat.conversation import Conversation, read_conversation
+from tokviz.corpus.tokenized import IDS, LABEL_COLUMNS, tokenized_in
+from tokviz.corpus.unread import holds_text, listed, unread_in
+from tokviz.features.chat.conversation import Conversation, check_limit, checked_variables, read_conversation
 from tokviz.features.chat.findings import cut_at_limit, findings_of
 from tokviz.features.chat.layout import ChatTokens, Layout
 from tokviz.features.chat.openai.models import is_chat_model, is_request
@@ -25,14 +29,18 @@ from tokviz.features.chat.template import BrokenTemplate, Template, begin_render
 from tokviz.features.chat.tracing import Layouts
 from tokviz.features.dataset.batches import Batch
 from tokviz.features.dataset.losses import loss_counts
-from tokviz.features.dataset.pairs import as_pair, pair_columns, prompt_and_sides, reads_pairs
-from tokviz.features.dataset.preference import both_sides
-from tokviz.features.dataset.row import MeasuredRow
+from tokviz.features.dataset.row import (
+    MeasuredRow,
+    as_pair,
+    both_sides,
+    by_labels,
+    pair_columns,
+    prompt_and_sides,
+    reads_pairs,
+)
 from tokviz.features.dataset.summary import BAD_ROW, RowFigures
-from tokviz.features.dataset.tokenized import by_labels
-from tokviz.features.dataset.unread import Unread
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.text_files import encoding_remedy
+from tokviz.runtime.text_files import DEFAULT_ENCODING, encoding_remedy
 from tokviz.runtime.workers.process import begin_step, on_one_thread
 
 # A library takes over 100 bytes for each character of a text, so a longer one is encoded chunk by chunk.
@@ -58,21 +66,81 @@ _UNKNOWN = Finding.of(
 _INEXACT = Finding.of("inexact", "The ids do not decode to the same text. Open the row to see what changes.")
 
 
-@dataclass(frozen=True)
+class Detail(IntEnum):
+    """How much of each measured batch is handed to the caller. A level includes those before it."""
+
+    SUMMARY = 0
+    FIGURES = 1  # Every row's.
+    RECORDS = 2  # The rows as they were read.
+    TRACES = 3  # Every row's first words and checksum.
+
+
+@dataclass(frozen=True, kw_only=True)
 class Options:
-    limit: int | None
-    template: str | None
-    variables: Mapping[str, Any]
-    add_special: bool
-    keep_rows: bool
-    keep_traces: bool = False
-    keep_sound: bool = False
+    """How to read and measure a dataset. All but `detail` are as in `tokviz.dataset`."""
+
+    field: str | None = None
+    encoding: str = DEFAULT_ENCODING
+    limit: int | None = None
+    template: str | None = None
+    variables: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    add_special: bool = True
+    detail: Detail = Detail.SUMMARY
+
+    def __post_init__(self) -> None:
+        check_limit(self.limit)
+        checked_variables(dict(self.variables))
 
 
-class _Chat(NamedTuple):
-    conversation: Conversation
-    template: Template | None  # None for a request to OpenAI's API.
-    layout: Layout
+class UnreadColumns:
+    """Collects the columns of a batch that no figure comes from."""
+
+    def __init__(self) -> None:
+        self.names: set[str] = set()
+        self.first: int | None = None  # The index of the first row in which one holds text or labels.
+        # For each shape, the columns that no further row can tell more about.
+        self.settled: defaultdict[str, set[str]] = defaultdict(set)
+
+    def note(self, index: int, row: Row, shape: str, read: Collection[str]) -> None:
+        """Note a row's columns other than those that were `read`."""
+        settled = self.settled[shape]
+        settled.update(name for name in read if name not in ("system", "prompt") or name in shape)
+        for name, value in unread_in(row, read):
+            self.names.add(name)
+            if self.first is None and (name in LABEL_COLUMNS or holds_text(value)):
+                self.first = index
+            if self.first is not None or isinstance(value, int | float):
+                settled.add(name)
+
+
+@dataclass(slots=True)
+class _Text:
+    """A text or a conversation to encode. Each step fills in more of it, or its `error`."""
+
+    text: str = ""  # A conversation's is set when it is rendered.
+    add_special: bool = False
+    conversation: Conversation | None = None
+    template: Template | None = None  # None for a request to OpenAI's API.
+    layout: Layout | None = None
+    tokens: Tokens | None = None
+    losses: Mapping[str, int] | None = None
+    error: InputError | None = None
+
+
+@dataclass(slots=True)
+class _Row:
+    """A parsed row.
+
+    It has one text, or a preference's chosen and rejected one. Where those are `paired`, the text that each
+    is paired with comes first.
+    """
+
+    index: int  # In the batch.
+    number: int  # In the file.
+    shape: str = ""
+    texts: Sequence[_Text] = ()
+    paired: bool = False
+    result: MeasuredRow | None = None  # Already there if it is broken, or holds ids.
 
 
 @on_one_thread()
@@ -81,139 +149,77 @@ def measured_rows(
     batch: Batch,
     options: Options,
     template_seconds: float | None,
-    unread: Unread | None = None,
+    unread: UnreadColumns | None = None,
 ) -> list[MeasuredRow]:
-    """It renders templates, whose time is limited only in a worker of the pool."""
-    rows = _rows(
-        tokenizer, batch, dict(enumerate(batch.records)), options, template_seconds, unread or Unread()
+    """Return every row of the batch, measured. `template_seconds` holds only in a worker of the pool."""
+    rows = _measure(
+        tokenizer, batch, enumerate(batch.records), options, template_seconds, unread or UnreadColumns()
     )
     if batch.padded:
-        for place, finding in _padding(tokenizer, batch, rows, options, template_seconds):
-            rows[place] = _with(rows[place], finding)
+        for index, finding in _padding_findings(tokenizer, batch, rows, options, template_seconds):
+            rows[index] = _with_finding(rows[index], finding)
     if batch.header_note:
-        rows[0] = _with(rows[0], Finding.of("assumed_header", batch.header_note))
-    return list(rows.values())
-
-
-def _rows(
-    tokenizer: Tokenizer,
-    batch: Batch,
-    records: dict[int, Record],
-    options: Options,
-    seconds: float | None,
-    unread: Unread,
-) -> dict[int, MeasuredRow]:
-    """All is keyed by a row's place in the batch, and its rejected side or second text by `~place`."""
-    shapes: dict[int, str] = {}
-    texts: dict[int, str] = {}
-    paired: dict[int, str] = {}
-    prompts: dict[int, str] = {}  # Of the preference rows whose sides are each paired with it.
-    conversations: dict[int, Conversation] = {}
-    tokenized: dict[int, MeasuredRow] = {}
-    errors: dict[int, InputError] = {}
-    for place, record in records.items():
-        try:
-            row = row_of(record, batch.field)
-            if IDS in row and (given := tokenized_in(row, batch.field)):
-                figures = RowFigures(batch.file, record.number, given.shape)
-                tokenized[place] = by_labels(tokenizer, figures, given, options.limit)
-                unread.note(place, row, given.shape, given.columns)
-                continue
-            shape, content = content_of(row, batch.field)
-            shapes[place] = shape
-            if isinstance(content, str):
-                texts[place] = content
-            elif not isinstance(content, Preference):
-                if not options.template and (names := pair_columns(row, shape)) and reads_pairs(tokenizer):
-                    paired[place], paired[~place] = (row[name] for name in names)
-                    unread.note(place, row, shape, names)
-                    continue
-                conversations[place] = _conversation(tokenizer, row, shape, content, options)
-            elif isinstance(content.chosen, str):
-                texts[place], texts[~place] = content
-            elif not options.template and reads_pairs(tokenizer) and (three := prompt_and_sides(content)):
-                prompts[place], paired[place], paired[~place] = three
-            else:
-                conversations[place], conversations[~place] = (
-                    _conversation(tokenizer, row, shape, side, options) for side in content
-                )
-            if not unread.settled[shape].issuperset(row):
-                unread.note(place, row, shape, _read(tokenizer, options, columns_of(row, shape, content)))
-        except InputError as error:
-            errors[place] = error
-
-    requests = {key: each for key, each in conversations.items() if is_request(tokenizer, each.template)}
-    templated = {key: each for key, each in conversations.items() if key not in requests}
-    chats = _laid_out(tokenizer, templated, errors, seconds)
-    tokens = _encoded(tokenizer, texts, options.add_special, errors)
-    tokens |= _encoded(tokenizer, paired, False, errors)
-    prompted = _encoded(tokenizer, prompts, False, errors)
-    tokens |= _encoded(tokenizer, {key: chat.layout.text for key, chat in chats.items()}, False, errors)
-    for key, request in requests.items():
-        try:
-            chats[key] = _Chat(request, None, lay_out_request(tokenizer, request))
-            tokens[key] = request_tokens(tokenizer, chats[key].layout)
-        except InputError as error:
-            errors[key] = _blamed(error, chats[key].layout.text if key in chats else "")
-
-    losses = dict(zip(tokens, loss_counts(list(tokens.values())), strict=True))
-    rows = {}
-    for place, record in records.items():
-        if errors and (failure := errors.get(place) or errors.get(~place)):
-            cause = Finding.of(BAD_ROW, str(failure))
-            rows[place] = MeasuredRow(RowFigures(batch.file, record.number, findings=[cause]))
-        elif place in tokenized:
-            rows[place] = tokenized[place]
-        elif place in paired:
-            named = batch.file, record.number, shapes[place]
-            first, second = (
-                _measured(named, tokens[key], losses[key], None, None) for key in (place, ~place)
-            )
-            if place in prompted:
-                prompt = _measured(named, prompted[place], loss_counts([prompted[place]])[0], None, None)
-                first, second = (
-                    as_pair(prompt, side, options.add_special, options.limit) for side in (first, second)
-                )
-                rows[place] = both_sides(first, second, options.limit)
-            else:
-                rows[place] = as_pair(first, second, options.add_special, options.limit)
-        else:
-            named = batch.file, record.number, shapes[place]
-            rows[place] = _measured(named, tokens[place], losses[place], chats.get(place), options.limit)
-            if ~place in tokens:
-                rejected = _measured(named, tokens[~place], losses[~place], chats.get(~place), options.limit)
-                rows[place] = both_sides(rows[place], rejected, options.limit)
+        rows[0] = _with_finding(rows[0], Finding.of("assumed_header", batch.header_note))
     return rows
 
 
-def _padding(
-    tokenizer: Tokenizer, batch: Batch, rows: dict[int, MeasuredRow], options: Options, seconds: float | None
-) -> Iterator[tuple[int, Finding]]:
-    """A row is measured again without Arrow's nulls, since a template that skips them takes no harm."""
-    bare: dict[int, Record] = {}
-    nulls: dict[int, list[str]] = {}
-    for place, record in enumerate(batch.records):
-        value = json.loads(record.value) if isinstance(record.value, str) else record.value
-        value = without_padding(value, batch.padded, nulls.setdefault(place, []))
-        if nulls[place] and not rows[place].tokenized:
-            bare[place] = record._replace(value=value)
-    for place, row in _rows(tokenizer, batch, bare, options, seconds, Unread()).items():
-        count, padded = row.figures.tokens, rows[place].figures.tokens
-        if count is not None and row.checksum != rows[place].checksum:
-            effect = "the template fails" if padded is None else f"it has {padded:,} tokens, not {count:,}"
-            message = (
-                "Arrow and Parquet give every row the keys of all rows, so this row's tools or arguments "
-                f"have null for {listed(dict.fromkeys(nulls[place]))}, and {effect}. A trainer that reads it "
-                "gets the same. Store them as JSON (the Json feature of datasets), or drop the nulls first."
-            )
-            yield place, Finding.of("null_arguments", message)
+def _measure(
+    tokenizer: Tokenizer,
+    batch: Batch,
+    records: Iterable[tuple[int, Record]],
+    options: Options,
+    seconds: float | None,
+    unread: UnreadColumns,
+) -> list[MeasuredRow]:
+    """Measure some records, each given with its index in the batch. Each step takes all of them at once."""
+    rows = [_parse(tokenizer, batch, index, record, options, unread) for index, record in records]
+    _render(tokenizer, rows, seconds)
+    texts = [text for row in rows for text in row.texts]
+    for add_special in (True, False):
+        waiting = [each for each in texts if each.tokens is None and not each.error]
+        _encode(tokenizer, [each for each in waiting if bool(each.add_special) == add_special], add_special)
+    counts = iter(loss_counts([each.tokens for each in texts if each.tokens is not None]))
+    for each in texts:
+        if each.tokens is not None:
+            each.losses = next(counts)
+    return [row.result or _row_result(batch.file, row, options) for row in rows]
 
 
-def _with(row: MeasuredRow, finding: Finding) -> MeasuredRow:
-    return row._replace(figures=row.figures._replace(findings=[*row.figures.findings, finding]))
+def _parse(
+    tokenizer: Tokenizer, batch: Batch, index: int, record: Record, options: Options, unread: UnreadColumns
+) -> _Row:
+    """Tell a record's shape and its texts, and note the columns that are not read."""
+    try:
+        row = row_of(record, batch.field)
+        if IDS in row and (tokenized := tokenized_in(row, batch.field)):
+            figures = RowFigures(batch.file, record.number, tokenized.shape)
+            result = by_labels(tokenizer, figures, tokenized, options.limit)
+            unread.note(index, row, tokenized.shape, tokenized.columns)
+            return _Row(index, record.number, result=result)
+        shape, content = content_of(row, batch.field)
+        paired = False
+        if isinstance(content, str):
+            texts = [_Text(content, options.add_special)]
+        elif not isinstance(content, Preference):
+            if not options.template and (names := pair_columns(row, shape)) and reads_pairs(tokenizer):
+                unread.note(index, row, shape, names)
+                return _Row(index, record.number, shape, [_Text(row[name]) for name in names], paired=True)
+            texts = [_conversation(tokenizer, row, shape, content, options)]
+        elif isinstance(content.chosen, str):
+            texts = [_Text(side, options.add_special) for side in content]
+        elif not options.template and reads_pairs(tokenizer) and (three := prompt_and_sides(content)):
+            texts, paired = list(map(_Text, three)), True
+        else:
+            texts = [_conversation(tokenizer, row, shape, side, options) for side in content]
+        if not unread.settled[shape].issuperset(row):
+            unread.note(index, row, shape, _columns_read(tokenizer, options, columns_of(row, shape, content)))
+        return _Row(index, record.number, shape, texts, paired)
+    except InputError as error:
+        return _Row(index, record.number, result=_bad_row(batch.file, record.number, error))
 
 
-def _read(tokenizer: Tokenizer, options: Options, columns: list[str]) -> list[str]:
+def _columns_read(tokenizer: Tokenizer, options: Options, columns: list[str]) -> list[str]:
+    """Return the columns without an API's settings, which only a request to that API reads."""
     if is_request(tokenizer, options.template):
         return columns
     return [columns[0], *(name for name in columns[1:] if name.rpartition(".")[2] not in API_SETTINGS)]
@@ -221,92 +227,164 @@ def _read(tokenizer: Tokenizer, options: Options, columns: list[str]) -> list[st
 
 def _conversation(
     tokenizer: Tokenizer, row: Row, shape: str, content: dict[str, Any], options: Options
-) -> Conversation:
+) -> _Text:
+    """Read a conversation. With no template anywhere, a prompt and its completion are joined as they are."""
     read = read_conversation(
         content, template=options.template, variables=options.variables, limit=options.limit
     )
-    if read.template or tokenizer.profile.chat_templates or is_chat_model(tokenizer):
-        return read
-    if not is_completion(shape, row):
-        return read
-    opening = "".join(map(tokenizer.vocab.piece, tokenizer.added_specials[0] if options.add_special else []))
-    return replace(read, template=_END_TO_END, variables=read.variables | {"opening": opening})
+    has_template = read.template or tokenizer.profile.chat_templates or is_chat_model(tokenizer)
+    if not has_template and is_completion(shape, row):
+        opening_ids = tokenizer.added_specials[0] if options.add_special else []
+        opening = "".join(map(tokenizer.vocab.piece, opening_ids))
+        read = replace(read, template=_END_TO_END, variables=read.variables | {"opening": opening})
+    return _Text(conversation=read)
 
 
-def _laid_out(
-    tokenizer: Tokenizer,
-    conversations: dict[int, Conversation],
-    errors: dict[int, InputError],
-    seconds: float | None,
-) -> dict[int, _Chat]:
+def _render(tokenizer: Tokenizer, rows: list[_Row], seconds: float | None) -> None:
+    """Lay out every conversation. A request to OpenAI's API gets its tokens here too."""
     template_for = cache(lambda wanted, has_tools: choose_template(tokenizer, wanted, has_tools))
-    templates = {
-        place: template_for(each.template, each.tools is not None) for place, each in conversations.items()
-    }
-    chats: dict[int, _Chat] = {}
+    chats = [(row.index, each, each.conversation) for row in rows for each in row.texts if each.conversation]
+    for _, chat, conversation in chats:  # First, so that this is not on a template's clock.
+        if is_request(tokenizer, conversation.template):
+            _frame_request(tokenizer, chat, conversation)
+        else:
+            chat.template = template_for(conversation.template, conversation.tools is not None)
     layouts: dict[tuple[str, str], Layouts] = {}
-    for place, conversation in conversations.items():
-        template, row = templates[place], max(place, ~place)
-        key = (template.source, repr(conversation.variables))
+    for index, chat, conversation in chats:
+        if chat.template is None:
+            continue
+        key = (chat.template.source, repr(conversation.variables))
         try:
             if key not in layouts:
-                begin_rendering(seconds, row if layouts else None)  # At first, no row is to blame.
-                layouts[key] = Layouts(template, conversation.variables)
-            begin_rendering(seconds, row)
-            chats[place] = _Chat(conversation, template, layouts[key].of(conversation))
+                begin_rendering(seconds, index if layouts else None)  # At first, no row is to blame.
+                layouts[key] = Layouts(chat.template, conversation.variables)
+            begin_rendering(seconds, index)
+            chat.layout = layouts[key].of(conversation)
+            chat.text = chat.layout.text
         except BrokenTemplate:
             raise
         except InputError as error:
-            errors[place] = error
+            chat.error = error
     begin_step(None)
-    return chats
 
 
-def _encoded(
-    tokenizer: Tokenizer, texts: dict[int, str], add_special: bool, errors: dict[int, InputError]
-) -> dict[int, Tokens]:
-    short = {place: text for place, text in texts.items() if len(text) <= _LONGEST_IN_A_BATCH}
+def _frame_request(tokenizer: Tokenizer, chat: _Text, conversation: Conversation) -> None:
     try:
-        tokens = dict(zip(short, tokenizer.encode_batch(short.values(), add_special), strict=True))
-    except InputError:  # One by one, to find which are at fault.
-        tokens = {}
-    for place, text in texts.items():
+        chat.layout = lay_out_request(tokenizer, conversation)
+        chat.text = chat.layout.text
+        chat.tokens = request_tokens(tokenizer, chat.layout)
+    except InputError as error:
+        chat.error = _encoding_error(error, chat.text)
+
+
+def _encode(tokenizer: Tokenizer, texts: list[_Text], add_special: bool) -> None:
+    """Give each text its tokens or its error."""
+    short = [each for each in texts if len(each.text) <= _LONGEST_IN_A_BATCH]
+    with suppress(InputError):  # The loop below finds which are at fault.
+        encoded = tokenizer.encode_batch([each.text for each in short], add_special)
+        for each, tokens in zip(short, encoded, strict=True):
+            each.tokens = tokens
+    for each in texts:
         try:
-            if place not in tokens:
-                tokens[place] = tokenizer.encode(text, add_special)
+            if each.tokens is None:
+                each.tokens = tokenizer.encode(each.text, add_special)
         except InputError as error:
-            errors[place] = _blamed(error, text)
-    return tokens
+            each.error = _encoding_error(error, each.text)
 
 
-def _blamed(error: InputError, text: str) -> InputError:
-    undecoded = InputError(f"The row has bytes that are not text. {encoding_remedy()}")
-    return undecoded if UNDECODED.search(text) else error
+def _encoding_error(error: InputError, text: str) -> InputError:
+    """Return the error, or a plainer one if its cause is the file's encoding."""
+    if UNDECODED.search(text):
+        return InputError(f"The row has bytes that are not text. {encoding_remedy()}")
+    return error
 
 
-def _measured(
-    named: tuple[str, int, str], tokens: Tokens, losses: dict[str, int], chat: _Chat | None, limit: int | None
-) -> MeasuredRow:
-    """`named` is the row's file, number and shape."""
-    count, placed, mask = len(tokens), None, None
+def _row_result(file: str, row: _Row, options: Options) -> MeasuredRow:
+    """Put a row's encoded texts together."""
+    limit = options.limit
+    for text in row.texts:
+        if text.error:
+            return _bad_row(file, row.number, text.error)
+    if row.paired:
+        first, *seconds = (_text_result(file, row, text, None) for text in row.texts)
+        sides = [as_pair(first, second, options.add_special, limit) for second in seconds]
+    elif len(row.texts) == 1:
+        return _text_result(file, row, row.texts[0], limit)
+    else:
+        sides = [_text_result(file, row, text, limit) for text in row.texts]
+    return both_sides(sides[0], sides[1], limit) if len(sides) == 2 else sides[0]
+
+
+def _text_result(file: str, row: _Row, text: _Text, limit: int | None) -> MeasuredRow:
+    """Return the figures and findings of one text, as if it were the whole row."""
+    tokens, losses, conversation = text.tokens, text.losses, text.conversation
+    assert tokens is not None and losses is not None
+    count, chat, mask = len(tokens), None, None
     trained: int | None
-    if chat is None:
+    if conversation is None or text.layout is None:
         trained, cut = count, max(count - (limit or count), 0)
         findings = [cut_at_limit(count, limit, None)] if limit and cut else []
     else:
-        placed = ChatTokens(tokens, chat.layout)
-        mask = placed.mask
+        chat = ChatTokens(tokens, text.layout)
+        mask = chat.mask
         trained = None if mask is None else int(mask.sum())
         cut = int(mask[limit:].sum()) if limit and mask is not None else 0
-        if chat.template is None:
-            findings = request_findings(placed, chat.conversation)
-            findings += [_NO_REPLY] * all(each["role"] != "assistant" for each in chat.conversation.messages)
-        else:
-            findings = findings_of(placed, chat.conversation, chat.template)
-            findings += [_NO_TEMPLATE] * (chat.template.source == _END_TO_END)
-        if chat.conversation.add_generation_prompt:  # A prompt alone is meant to train nothing.
-            findings = [finding for finding in findings if finding.kind != "no_assistant_tokens"]
+        findings = _chat_findings(chat, conversation, text.template)
     unknown = tokens.unknown_count if losses else 0
-    findings += [_UNKNOWN] * bool(unknown) + [_INEXACT] * bool(losses)
-    figures = RowFigures(*named, count, trained, cut, unknown, losses, findings)
-    return MeasuredRow(figures, tokens, chat.conversation if chat else None, placed, mask)
+    if unknown:
+        findings.append(_UNKNOWN)
+    if losses:
+        findings.append(_INEXACT)
+    figures = RowFigures(file, row.number, row.shape, count, trained, cut, unknown, losses, findings)
+    return MeasuredRow(figures, tokens, conversation, chat, mask)
+
+
+def _chat_findings(chat: ChatTokens, conversation: Conversation, template: Template | None) -> list[Finding]:
+    if template is None:
+        findings = request_findings(chat, conversation)
+        if all(each["role"] != "assistant" for each in conversation.messages):
+            findings.append(_NO_REPLY)
+    else:
+        findings = findings_of(chat, conversation, template)
+        if template.source == _END_TO_END:
+            findings.append(_NO_TEMPLATE)
+    if conversation.add_generation_prompt:  # A prompt alone is meant to train nothing.
+        return [finding for finding in findings if finding.kind != "no_assistant_tokens"]
+    return findings
+
+
+def _padding_findings(
+    tokenizer: Tokenizer, batch: Batch, rows: list[MeasuredRow], options: Options, seconds: float | None
+) -> Iterator[tuple[int, Finding]]:
+    """Yield the index and the finding of each row whose tokens are changed by the nulls that Arrow adds.
+
+    Such a row is measured again without them, since a template that skips them takes no harm.
+    """
+    stripped: list[tuple[int, Record]] = []
+    nulls: list[list[str]] = []
+    for index, record in enumerate(batch.records):
+        keys: list[str] = []
+        value = json.loads(record.value) if isinstance(record.value, str) else record.value
+        value = without_padding(value, batch.padded, keys)
+        if keys and not rows[index].tokenized:
+            stripped.append((index, record._replace(value=value)))
+            nulls.append(keys)
+    again = _measure(tokenizer, batch, stripped, options, seconds, UnreadColumns())
+    for (index, _), keys, row in zip(stripped, nulls, again, strict=True):
+        count, padded = row.figures.tokens, rows[index].figures.tokens
+        if count is not None and row.checksum != rows[index].checksum:
+            effect = "the template fails" if padded is None else f"it has {padded:,} tokens, not {count:,}"
+            message = (
+                "Arrow and Parquet give every row the keys of all rows, so this row's tools or arguments "
+                f"have null for {listed(dict.fromkeys(keys))}, and {effect}. A trainer that reads it "
+                "gets the same. Store them as JSON (the Json feature of datasets), or drop the nulls first."
+            )
+            yield index, Finding.of("null_arguments", message)
+
+
+def _bad_row(file: str, number: int, error: InputError) -> MeasuredRow:
+    return MeasuredRow(RowFigures(file, number, findings=[Finding.of(BAD_ROW, str(error))]))
+
+
+def _with_finding(row: MeasuredRow, finding: Finding) -> MeasuredRow:
+    return row._replace(figures=row.figures._replace(findings=[*row.figures.findings, finding]))

@@ -106,7 +106,6 @@ class Dataset(Drawable):
     sound_rows: int = 0  # Those with no warning of their own.
     # How the ids were had, which makes no figure differ.
     engines: frozenset[str] = field(default=frozenset(), compare=False)
-    engine_dropped: str | None = field(default=None, compare=False)  # Why, if the fast one was.
 
     def __add__(self, other: "Dataset") -> "Dataset":
         if self.limit != other.limit:
@@ -125,7 +124,6 @@ class Dataset(Drawable):
             self.unread_columns,
             self.sound_rows + other.sound_rows,
             self.engines | other.engines,
-            self.engine_dropped or other.engine_dropped,
         )
         return with_unread(summary, other.unread_columns)
 

@@ -37,7 +37,7 @@ def facts(summary: Dataset) -> dict[str, str]:
         )
     said["Unknown tokens"] = f"{summary.unknown:,}"
     said["Losses"] = ", ".join(f"{count:,} {kind}" for kind, count in summary.losses.most_common()) or "none"
-    said["Engine"] = ". ".join(filter(None, [summary.engine, summary.engine_dropped]))
+    said["Engine"] = summary.engine
     return said
 
 

@@ -22,8 +22,7 @@ import asyncio
 import contextvars
 import functools
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Generator, Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -175,11 +174,6 @@ class Job:
         """
         work = functools.partial(function, *args, **keywords)
         return pool.run(budgets.job(self._settings), work, report=self.report)
-
-    def stream(self, function: Callable[..., Iterable[Result]], *args: Any) -> Generator[Result, None, None]:
-        """In a handler that holds a job's turn: what a generator yields in a worker."""
-        budget = replace(budgets.job(self._settings), name="files", wait_seconds=None)
-        return pool.stream(budget, function, *args, tick=self._check_wanted)
 
     def report(self, doing: str, done: float, total: float | None) -> None:
         _current.get().progress = (with_labels(doing, self._settings), done, total)

@@ -1,27 +1,24 @@
 """The Dataset tab: a dataset's lengths, trained tokens and findings, and a table of all its rows."""
 
 import os
-from contextlib import closing, suppress
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
-from tokviz.core.tokenizer import Tokenizer
 from tokviz.corpus.columns import columns_in
 from tokviz.corpus.files import corpus_files
 from tokviz.features.chat.openai.models import is_chat_model
 from tokviz.features.count.kept import count_into
 from tokviz.features.count.page_html import summary_html
-from tokviz.features.dataset.batches import EACH_FILE_A_ROW, batches_in
+from tokviz.features.dataset.batches import EACH_FILE_A_ROW
 from tokviz.features.dataset.browsing.kept import measure_into
-from tokviz.features.dataset.engine import on_engine, size_to_encode
 from tokviz.features.dataset.html import dataset_html, text_html
 from tokviz.features.dataset.measure import Measured
 from tokviz.features.dataset.rows import Options
 from tokviz.features.dataset.rows_file import rows_writer
-from tokviz.features.dataset.summary import Dataset
 from tokviz.report.suggestion import suggestion_html
 from tokviz.runtime import store
 from tokviz.runtime.errors import InputError, TokvizError
@@ -120,35 +117,30 @@ def build(site: Site) -> None:
         chosen = {each: each.name for each in job.files(uploaded)} | _files_at(path, site.settings)
         tokenizer = site.load(source)
         options = Options(
-            _limit(limit), template if template.strip() else None, _variables(variables), special, True
+            field=_field(column, reply),
+            encoding=_encoding(encoding),
+            limit=_limit(limit),
+            template=template if template.strip() else None,
+            variables=_variables(variables),
+            add_special=special,
         )
         takes_chats = options.template or tokenizer.profile.chat_templates or is_chat_model(tokenizer)
         example = _CHATS if takes_chats else _COMPLETIONS
         names = chosen or {example: example.name}
         paths, has_chats = list(names), False
-        reading = (paths, _field(column, reply), _encoding(encoding))
 
-        def attempt(twin: Tokenizer) -> Dataset:
-            with (
-                closing(job.stream(batches_in, *reading)) as batches,
-                rows_writer(downloads / "rows.csv", paths, options.limit, names) as write,
-            ):
-
-                def take(measured: Measured) -> None:
-                    nonlocal has_chats
-                    has_chats |= measured.has_chats
-                    write(measured.rows)
-                    store.check_room(settings)
-
-                return measure_into(folder, names, batches, source, twin, options, take, settings, job.report)
+        def take(measured: Measured) -> None:
+            nonlocal has_chats
+            has_chats |= measured.has_chats
+            write(measured.rows)
+            store.check_room(settings)
 
         with (
-            pool.turn(budgets.job(settings)),
             store.new_entry(settings) as folder,
             store.new_entry(settings) as downloads,  # Apart, since whoever has a link can read all beside it.
+            rows_writer(downloads / "rows.csv", paths, options.limit, names) as write,
         ):
-            size = size_to_encode(paths) // budgets.batches(settings).share
-            summary = on_engine(attempt, tokenizer, size, settings)
+            summary = measure_into(folder, names, source, tokenizer, options, take, settings, job.report)
             store.check_room(settings)
         key = browsing.add(folder, downloads)
         saved = {"Save every row's figures (CSV)": downloads / "rows.csv"}

@@ -121,8 +121,6 @@ def note(message: str, tone: str = "plain", tokens: Sequence[int] = ()) -> dict[
 
 def notes_of(tokens: Tokens, findings: Sequence[Finding] = ()) -> list[dict[str, Any]]:
     found = list(map(_finding_note, findings))
-    if difference := tokens.tokenizer.fast.difference:
-        found.append(note(visible(difference)))
     return found if tokens.spans_known else [note(_NO_SPANS), *found]
 
 

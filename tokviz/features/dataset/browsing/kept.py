@@ -1,22 +1,19 @@
 """Measuring a dataset into a folder, from which it is then browsed."""
 
 import pickle
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.features.dataset.batches import Batch
 from tokviz.features.dataset.browsing.shelf import Shelf
 from tokviz.features.dataset.browsing.table import Flag, Table, TableWriter
-from tokviz.features.dataset.dataset import summary_of
+from tokviz.features.dataset.dataset import measure_dataset
 from tokviz.features.dataset.measure import Measured
-from tokviz.features.dataset.parallel import measure_all
-from tokviz.features.dataset.rows import Options
+from tokviz.features.dataset.rows import Detail, Options
 from tokviz.features.dataset.summary import Dataset
+from tokviz.loading.access import Access
 from tokviz.runtime.progress import Report
 from tokviz.runtime.settings import Settings
 
@@ -55,7 +52,6 @@ class Kept:
 def measure_into(
     folder: Path,
     files: Mapping[Path, str],
-    batches: Iterable[Batch],
     source: str,
     tokenizer: Tokenizer,
     options: Options,
@@ -63,11 +59,10 @@ def measure_into(
     settings: Settings,
     report: Report,
 ) -> Dataset:
-    """`summary_of`, which also leaves in the folder what `kept_in` reads. `files` has each one's name."""
+    """`measure_dataset`, which leaves in the folder what `kept_in` reads. `files` has each one's name."""
     kept_files = [KeptFile(path, name, _stamp_of(path)) for path, name in files.items()]
     indexes = {str(path): index for index, path in enumerate(files)}
-    options = replace(options, keep_rows=True, keep_traces=True)
-    under_way: deque[tuple[int, int]] = deque()
+    options = replace(options, detail=Detail.TRACES)
     with (
         (folder / _SHELF).open("wb") as shelf_file,
         (folder / _TABLE).open("wb") as table_file,
@@ -75,17 +70,14 @@ def measure_into(
     ):
         shelf = Shelf(shelf_file)
 
-        def shelved() -> Iterator[Batch]:
-            for batch in batches:
-                under_way.append((indexes[batch.file], shelf.add(batch)))
-                yield batch
-
         def keep(measured: Measured) -> None:
-            table.add(measured, *under_way.popleft())
+            assert measured.batch is not None
+            table.add(measured, indexes[measured.batch.file], shelf.add(measured.batch))
             take(measured)
 
-        measuring = partial(measure_all, tokenizer, shelved(), options, settings)
-        summary = summary_of(list(files), tokenizer, measuring, options, keep, report)
+        summary = measure_dataset(
+            list(files), tokenizer, options, Access(settings), take=keep, as_job=True, report=report
+        )
     of_rows = [(each.kind, each.severity) for each in summary.findings if each.about == "rows"]
     flags = {flag: table.flags[flag] for flag in of_rows}
     (folder / _ABOUT).write_bytes(
