@@ -19,5 +19,5 @@ def test_without_names_a_text_stays_whole():
 
 
 def test_only_a_trimming_token_swallows_the_space_after_it():
-    typed = TypedSpecials({"<a>": 1, "<b>": 2}, trimming=frozenset([1]))
+    typed = TypedSpecials({"<a>": 1, "<b>": 2}, rstrip=frozenset([1]))
     assert typed.split(" <a> \nx<b> y") == [" ", "<a>", "x", "<b>", " y"]

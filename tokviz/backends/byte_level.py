@@ -8,11 +8,12 @@ _BYTES = dict.fromkeys(_SHIFTED, 0xFFFD) | {letter: byte for byte, letter in _LE
 
 
 def piece_of(data: bytes) -> str:
+    """Spell bytes in the alphabet: `b" a"` gives `Ġa`."""
     return data.decode("latin-1").translate(_LETTERS)
 
 
 def bytes_of(piece: str) -> bytes:
-    """A piece with characters outside the alphabet stands for itself, as in `tokenizers`."""
+    """Return the bytes that a piece spells. One outside the alphabet is its own text, as in `tokenizers`."""
     try:
         return piece.translate(_BYTES).encode("latin-1")
     except UnicodeEncodeError:

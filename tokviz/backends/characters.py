@@ -55,7 +55,7 @@ class CharacterBackend(Backend):
 
     @lazy
     def _by_code_point(self) -> Ints:
-        """Its last entry is the unknown id, for all the code points beyond."""
+        """The id of each code point. The last entry is the unknown id, for all the code points beyond."""
         known = {ord(piece): token_id for piece, token_id in self._ids.items() if len(piece) == 1}
         table = np.full(max(known, default=0) + 2, self._ids[self._unknown], np.int32)
         table[list(known)] = list(known.values())
@@ -65,11 +65,12 @@ class CharacterBackend(Backend):
         return [self._by_code_point.take(code_points(text), mode="clip") for text in texts]
 
     def _behind_unknowns(self, parts: list[str]) -> list[str]:
-        units = (unit for place, part in enumerate(parts) for unit in ([part] if place % 2 else part))
+        units = (unit for index, part in enumerate(parts) for unit in ([part] if index % 2 else part))
         return [unit for unit in units if unit == self._unknown or unit not in self._ids]
 
 
 def read_characters(data: bytes, name: str) -> CharacterBackend:
+    """Check the JSON of a character vocabulary, and return its backend."""
     content = json.loads(data)
     ids = dict(content["char_to_id"])
     "".join(ids).encode()  # JSON can spell half of a character, which no text holds.

@@ -1,4 +1,7 @@
-"""Where a cut is worth trying, for every backend that can prove one: at a separator between plain letters."""
+"""Candidate positions for cutting a text without changing its ids: at a separator between plain letters.
+
+Each backend that cuts texts still has to prove a candidate safe for its own pipeline.
+"""
 
 import re
 
@@ -9,7 +12,7 @@ SEPARATORS = " \n，。"
 
 
 def neighborhoods(separators: str) -> re.Pattern[str]:
-    """Its two groups lie on either side of the place.
+    """Return a pattern that finds candidates. Its two groups are the text on either side of the cut.
 
     >>> neighborhoods(" ").search("a green tea").groups()
     ('en', ' te')
@@ -17,8 +20,8 @@ def neighborhoods(separators: str) -> re.Pattern[str]:
     return re.compile(f"({LETTER}{{2}}[.。]?)(?=([{separators}]{LETTER}{{2}}))")
 
 
-class Names:
-    """Added tokens, which are matched before any step runs."""
+class AddedTokenNames:
+    """The texts of the added tokens. They are matched before any step runs, so no cut may be near one."""
 
     def __init__(self, names: list[str]) -> None:
         # GPT-NeoX and ModernBERT have a token for each indent, which would rule out every cut at a space.
@@ -28,7 +31,7 @@ class Names:
         self._joined = "\0".join(names)
 
     def may_touch(self, neighborhood: str) -> bool:
-        """One that overlaps the neighborhood begins in it, ends in it, or holds all of it."""
+        """Return whether an added token could begin in `neighborhood`, end in it, or contain it."""
         if self._has_indents and "  " in f" {neighborhood} ":
             return True
         return not self._edges.isdisjoint(neighborhood) or neighborhood in self._joined

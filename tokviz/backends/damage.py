@@ -8,7 +8,10 @@ from tokviz.runtime.errors import LoadError, library_failure
 
 @contextmanager
 def damage_to(name: str, kind: str) -> Iterator[None]:
-    """Inside, a reader raises a ValueError with a clause such as "it lists a token twice"."""
+    """Turn any failure inside into a LoadError which says that the file `name` is damaged.
+
+    A reader gives the cause as a ValueError with a clause such as "it lists a token twice".
+    """
     message = f"{name} is a damaged or cut-off {kind}: {{cause}}. Download or save it again."
     with library_failure(LoadError, message):
         try:

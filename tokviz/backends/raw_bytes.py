@@ -1,10 +1,10 @@
 """The built-in `bytes` tokenizer: four special tokens, then one id per byte."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 
+from tokviz.backends.typed_specials import TypedSpecials
 from tokviz.core.arrays import Ints
 from tokviz.core.backend import Backend, Profile
 from tokviz.core.details import roles_by_name
@@ -12,7 +12,7 @@ from tokviz.core.vocab import Vocab
 
 SPECIALS = ("<pad>", "<bos>", "<eos>", "<unk>")
 _BOS, _EOS = 1, 2
-_TYPED_SPECIAL = re.compile(f"({'|'.join(SPECIALS)})")
+_TYPED = TypedSpecials({name: token_id for token_id, name in enumerate(SPECIALS)})
 
 
 class BytesBackend(Backend):
@@ -22,7 +22,7 @@ class BytesBackend(Backend):
     pair_layout = (_BOS, "A", _EOS, _BOS, "B", _EOS)
 
     def encode(self, texts: Sequence[str], parse_special: bool) -> list[Ints]:
-        return [_ids_with_specials(text) if parse_special else _byte_ids(text) for text in texts]
+        return _TYPED.encode(texts, _byte_ids) if parse_special else _byte_ids(texts)
 
     def read_vocab(self) -> Vocab:
         size = len(SPECIALS) + 256
@@ -39,12 +39,5 @@ class BytesBackend(Backend):
         return Profile("ByteTokenizer", roles_by_name(set(SPECIALS)))
 
 
-def _byte_ids(text: str) -> Ints:
-    return np.frombuffer(text.encode(), np.uint8).astype(np.int32) + len(SPECIALS)
-
-
-def _ids_with_specials(text: str) -> Ints:
-    parts = _TYPED_SPECIAL.split(text)
-    return np.concatenate(
-        [[SPECIALS.index(part)] if n % 2 else _byte_ids(part) for n, part in enumerate(parts)]
-    )
+def _byte_ids(texts: Sequence[str]) -> list[Ints]:
+    return [np.frombuffer(text.encode(), np.uint8).astype(np.int32) + len(SPECIALS) for text in texts]

@@ -8,12 +8,12 @@ _BEFORE_WORD = r"[^\r\n\p{L}\p{N}]?"
 
 
 def caseless(digits: str) -> str:
-    """A word is a run of letters."""
+    """Return a pattern in which a word is a run of letters, and `digits` matches a number."""
     return rf"{CONTRACTION}|{_BEFORE_WORD}\p{{L}}+|{digits}| ?[^\s\p{{L}}\p{{N}}]+[\r\n]*|{WHITE_SPACE}"
 
 
 def camel_case(digits: str, ending: str = "", upper: str = UPPER, lower: str = LOWER) -> str:
-    """A word also ends before a capital that follows a small letter."""
+    """Return a pattern in which a word also ends before a capital that follows a small letter."""
     words = f"{_BEFORE_WORD}{upper}*{lower}+{ending}|{_BEFORE_WORD}{upper}+{lower}*{ending}"
     return rf"{words}|{digits}| ?[^\s\p{{L}}\p{{N}}]+[\r\n/]*|{WHITE_SPACE}"
 

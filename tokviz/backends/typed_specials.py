@@ -1,74 +1,105 @@
-"""Special tokens typed by name, for libraries that do not look for them in a text."""
+"""The steps that tokviz takes for libraries that lack them: finding typed special tokens, and NFC."""
 
 import os.path
 import re
-from collections.abc import Callable, Mapping, Sequence
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby, islice
 
 import numpy as np
+import regex
 
 from tokviz.core.alignment.stripping import Stripping
 from tokviz.core.arrays import Ints
 from tokviz.core.backend import Offsets
+from tokviz.core.pipeline import Split
+from tokviz.runtime.errors import InputError
 
 _WHITE_SPACE = " \t\n\v\f\r"
 
 
-class TypedSpecials:
-    """Finds the leftmost name, and of those the longest.
+_MOST_MARKS = 1000
+_ENDLESS_MARKS = regex.compile(rf"(?<!\p{{M}})\p{{M}}{{{_MOST_MARKS + 1}}}")
 
-    A token in `trimming` swallows the ASCII white space that follows it.
+
+class TypedSpecials:
+    """Finds the names of special tokens in a text: the leftmost, and of those the longest.
+
+    The ids in `lstrip` swallow the ASCII white space before them, and those in `rstrip` that after them.
     """
 
-    def __init__(self, ids: Mapping[str, int], trimming: frozenset[int] = frozenset()) -> None:
+    def __init__(
+        self,
+        ids: Mapping[str, int],
+        *,
+        lstrip: frozenset[int] = frozenset(),
+        rstrip: frozenset[int] = frozenset(),
+    ) -> None:
         self.ids = ids
-        self._trimming = trimming
-        self.stripping = Stripping(right=trimming, white_space=f"[{_WHITE_SPACE}]") if trimming else None
+        self.stripping = Stripping(lstrip, rstrip, f"[{_WHITE_SPACE}]") if lstrip or rstrip else None
         names = sorted(filter(None, ids))
         self._pattern = re.compile(f"({_any_of(names)})" if names else "(?!)")
 
     def split(self, text: str) -> list[str]:
-        """Plain text and names by turns, starting and ending with plain text, which may be empty."""
+        """Return plain text and names by turns, starting and ending with plain text, which may be empty."""
         parts = self._pattern.split(text)
-        if self._trimming:
-            for place in range(1, len(parts), 2):
-                if self.ids[parts[place]] in self._trimming:
-                    parts[place + 1] = parts[place + 1].lstrip(_WHITE_SPACE)
+        if self.stripping:
+            for index in range(1, len(parts), 2):
+                if self.ids[parts[index]] in self.stripping.left:
+                    parts[index - 1] = parts[index - 1].rstrip(_WHITE_SPACE)
+                if self.ids[parts[index]] in self.stripping.right:
+                    parts[index + 1] = parts[index + 1].lstrip(_WHITE_SPACE)
         return parts
 
+    def normalized(self, text: str, normalize: Callable[[str], str] = str) -> list[Split]:
+        """Return the special tokens and the normalized text between them, as `Pipeline.normalized` does."""
+        splits = (
+            Split(part, self.ids[part]) if index % 2 else Split(normalize(part))
+            for index, part in enumerate(self.split(text))
+        )
+        return [split for split in splits if split.text]
+
     def encode(self, texts: Sequence[str], encode_plain: Callable[[list[str]], list[Ints]]) -> list[Ints]:
-        """Each name as its id, and each stretch between names as `encode_plain` makes it."""
+        """Return each text's ids. The stretches between names go to `encode_plain`, all in one batch."""
         splits = list(map(self.split, texts))
         plain = iter(encode_plain([part for parts in splits for part in parts[::2]]))
-        return [
-            next(plain)
-            if len(parts) == 1
-            else self._joined(list(islice(plain, len(parts[::2]))), parts[1::2])
-            for parts in splits
-        ]
+        return [next(plain) if len(parts) == 1 else self._joined(parts[1::2], plain) for parts in splits]
 
     def offsets(self, text: str, of_plain: Callable[[str], Offsets]) -> Offsets:
-        """Where each token lies, given where those of a stretch between names lie in that stretch."""
-        found: list[tuple[int, int]] = []
-        end = 0
-        for place, (written, kept) in enumerate(
-            zip(self._pattern.split(text), self.split(text), strict=True)
-        ):
-            end += len(written)
-            start = end - len(kept)
-            found += [(start, end)] if place % 2 else [(start + a, start + b) for a, b in of_plain(kept)]
-        return found
+        """Return each token's span in `text`. `of_plain` gives the spans in a stretch between names."""
+        spans: list[tuple[int, int]] = []
+        position = 0
+        parts = zip(self._pattern.split(text), self.split(text), strict=True)
+        for index, (written, stripped) in enumerate(parts):
+            shift = position + written.find(stripped)
+            own = [(0, len(written))] if index % 2 else of_plain(stripped)
+            spans += [(shift + start, shift + end) for start, end in own]
+            position += len(written)
+        return spans
 
-    def _joined(self, stretches: list[Ints], names: list[str]) -> Ints:
-        places = np.cumsum(list(map(len, stretches[:-1])))
-        return np.insert(np.concatenate(stretches), places, [self.ids[name] for name in names])
+    def _joined(self, names: list[str], plain: Iterator[Ints]) -> Ints:
+        """Return the ids of the next stretches in `plain`, with the ids of `names` between them."""
+        stretches = list(islice(plain, len(names) + 1))
+        positions = np.cumsum(list(map(len, stretches[:-1])))
+        return np.insert(np.concatenate(stretches), positions, [self.ids[name] for name in names])
 
 
 def _any_of(names: list[str]) -> str:
-    """Sorted names as a tree. As a flat list, thousands of them would be tried at every `<`."""
+    """Return a pattern for sorted names, as a tree. In a flat list, all would be tried at each `<`."""
     shared = os.path.commonprefix(names)  # noqa: RUF071 (they are not paths)
     rests = [name[len(shared) :] for name in names if name != shared]
     if not rests:
         return re.escape(shared)
     branches = "|".join(_any_of(list(group)) for _, group in groupby(rests, key=lambda rest: rest[0]))
     return f"{re.escape(shared)}(?:{branches}){'?' if shared in names else ''}"
+
+
+def composed(text: str) -> str:
+    """Return `text` in Unicode's composed form, NFC."""
+    if unicodedata.is_normalized("NFC", text):
+        return text
+    if _ENDLESS_MARKS.search(text):  # Python sorts them in quadratic time.
+        raise InputError(
+            f"The text has more than {_MOST_MARKS:,} combining marks in a row. Shorten that run."
+        )
+    return unicodedata.normalize("NFC", text)

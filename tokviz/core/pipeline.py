@@ -17,19 +17,19 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Pair:
+class MergeRule:
     left: str
     right: str
     rank: int  # From 0; the lowest is merged first.
 
 
 @dataclass(frozen=True)
-class Merge(Pair):
+class Merge(MergeRule):
     step: int  # Orders the merges of one word.
     start: int  # The result covers `symbols[start:end]`.
     end: int
     text: str  # The result, readable.
-    beat: tuple[Pair, ...]  # Merges that wanted one of the two halves, and came later.
+    beat: tuple[MergeRule, ...]  # Merges that wanted one of the two halves, and came later.
 
 
 @dataclass(frozen=True)
@@ -71,9 +71,9 @@ class Pipeline(ABC):
     def normalized(self, text: str, parse_special: bool) -> list[Split]:
         """The added tokens, and the normalized text between them."""
 
-    @abstractmethod
     def words(self, text: str, parse_special: bool) -> list[Split]:
-        """The added tokens, and the words that the model is given one at a time."""
+        """Return the added tokens, and the words that the model is given one at a time."""
+        return self.normalized(text, parse_special)  # Without a pre-tokenizer, a whole stretch is one word.
 
     @abstractmethod
     def replay(self, word: str) -> Replay:

@@ -8,21 +8,20 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from tokviz.backends.segmented.backend import with_saved_segmenter
+from tokviz.backends.segmented import with_saved_segmenter
 from tokviz.backends.tokenizer_json.vocab_files import (
     check_whole,
     read_byte_level_pair,
     read_wordpiece,
     vocab_file_kind,
 )
-from tokviz.backends.transformers.class_defaults import ClassDefaults
-from tokviz.backends.transformers.class_ids import ClassIds
+from tokviz.backends.transformers.auto_worker import AutoWorker
 from tokviz.backends.transformers.configuration import (
     Configuration,
-    apply_lower_case,
-    configured,
     read_configuration,
     read_object,
+    with_configuration,
+    with_lower_case,
 )
 from tokviz.core.backend import Backend
 from tokviz.loading import file_names
@@ -119,8 +118,7 @@ def _read_folder(folder: Path, place: Place) -> Found:
     if place.through_transformers:
         return _read_with_transformers(folder, config, place)
     found = _read_best_file(folder, config, place)
-    apply_lower_case(found.backend, config)
-    return found
+    return Found(with_lower_case(found.backend, config), found.files)
 
 
 def _read_best_file(folder: Path, config: Configuration | None, place: Place) -> Found:
@@ -139,20 +137,25 @@ def _read_best_file(folder: Path, config: Configuration | None, place: Place) ->
     if not candidates:
         raise _no_tokenizer(folder)
     found = _read_one(candidates[0], access, config.values if config else {})
-    return Found(configured(found.backend, config), found.files) if config else found
+    return Found(with_configuration(found.backend, config), found.files) if config else found
 
 
 def _read_tokenizer_json(folder: Path, config: Configuration | None, place: Place) -> Backend:
     backend, settings = read_file(folder / "tokenizer.json", place.access.pattern), place.access.settings
     if not config:
         return backend
-    where, answers = (folder.absolute(), place.repository), store.own_folder(settings, "classes")
-    defaults = ClassDefaults(*where, config.model_type, answers, budgets.checks(settings))
-    backend = with_saved_segmenter(configured(backend, config, defaults), folder)
+    auto = AutoWorker(
+        folder=folder.absolute(),
+        repository=place.repository,
+        model_type=config.model_type,
+        has_own_code=config.has_own_code,
+        may_run_code=place.access.runs_code,
+        cache=store.own_folder(settings, "classes"),
+        budget=budgets.checks(settings),
+    )
+    backend = with_saved_segmenter(with_configuration(backend, config, auto), folder)
     if config.values or config.model_type:
-        backend.auto_tokenizer_ids = ClassIds(
-            *where, config.has_own_code, place.access.runs_code, answers, budgets.checks(settings)
-        )
+        backend.auto_tokenizer_ids = auto.ids
     return backend
 
 

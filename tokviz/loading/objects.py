@@ -3,7 +3,6 @@
 import hashlib
 import pickle
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -69,7 +68,7 @@ def _classes_of(held: object) -> set[str]:
 def _transformers(tokenizer: Any, processor_template: Any) -> Snapshot:
     import cloudpickle
 
-    from tokviz.backends.transformers.in_memory import profile_with_templates, python_copy
+    from tokviz.backends.transformers.auto_tokenizer import profile_with_templates, python_copy
 
     profile = profile_with_templates(tokenizer, processor_template)
     if tokenizer.is_fast:
@@ -80,7 +79,6 @@ def _transformers(tokenizer: Any, processor_template: Any) -> Snapshot:
 
 def _tokenizers(engine: Any, profile: Profile | None = None, split_special_tokens: bool = False) -> Snapshot:
     from tokviz.backends.tokenizer_json.backend import Engine, JsonBackend
-    from tokviz.backends.transformers.split_special_tokens import LiteralBackend
 
     saved = engine.to_str().encode()
     # transformers sets the engine's switch anew at each call, so there it tells only of the last one.
@@ -94,17 +92,14 @@ def _tokenizers(engine: Any, profile: Profile | None = None, split_special_token
                     f"The added token {token.content!r} has the id {token_id}, but {moved} once the "
                     "tokenizer is saved and loaded. Add tokens after the model is trained, not before."
                 )
-        backend_class = LiteralBackend if literal else JsonBackend
-        return (
-            backend_class(copy, partial(replace, profile), "transformers") if profile else backend_class(copy)
-        )
+        return JsonBackend(copy, profile, "transformers" if profile else "tokenizers", literal)
 
     return Snapshot(saved + ascii((profile, literal)).encode(), backend)
 
 
 def _tiktoken(encoding: Any) -> Snapshot:
     from tokviz.backends.tiktoken.backend import RankBackend
-    from tokviz.backends.tiktoken.families import openai_rules
+    from tokviz.backends.tiktoken.rank_files import openai_rules
 
     # Private by name, but tiktoken's README extends an encoding through these three.
     ranks, pattern, specials = encoding._mergeable_ranks, encoding._pat_str, encoding._special_tokens
@@ -113,7 +108,7 @@ def _tiktoken(encoding: Any) -> Snapshot:
 
 
 def _sentencepiece(processor: Any) -> Snapshot:
-    from tokviz.backends.sentencepiece.backend import SentencePieceBackend
+    from tokviz.backends.sentencepiece import SentencePieceBackend
 
     if not (model := processor.serialized_model_proto()):
         raise LoadError("This SentencePieceProcessor has no model. Give it a model_file first.")

@@ -140,7 +140,7 @@ def _bytes(path: Path, _pattern: str | None) -> Backend:
 
 
 def _tekken(path: Path, _pattern: str | None) -> Backend:
-    return _backend("tiktoken.tekken").read_tekken(_whole(path))
+    return _backend("tiktoken.rank_files").read_tekken(_whole(path))
 
 
 def _characters(path: Path, _pattern: str | None) -> Backend:
@@ -148,7 +148,7 @@ def _characters(path: Path, _pattern: str | None) -> Backend:
 
 
 def _sentencepiece(path: Path, _pattern: str | None) -> Backend:
-    return _backend("sentencepiece.backend").SentencePieceBackend(_whole(path), str(path))
+    return _backend("sentencepiece").SentencePieceBackend(_whole(path), str(path))
 
 
 def _ranks(path: Path, pattern: str | None) -> Backend:

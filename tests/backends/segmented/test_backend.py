@@ -11,7 +11,7 @@ import tokviz
 from tests.features.train.corpora import CHINESE, chinese, english, saved
 from tests.texts import any_text
 from tokviz.backends.raw_bytes import BytesBackend
-from tokviz.backends.segmented.backend import chinese_words, with_saved_segmenter
+from tokviz.backends.segmented import chinese_words, with_saved_segmenter
 
 mixed_text = st.lists(any_text | st.sampled_from([*CHINESE.split(), "<用户>"]), max_size=6).map("".join)
 

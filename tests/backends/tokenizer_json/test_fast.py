@@ -14,7 +14,6 @@ from tests.texts import FRAGMENTS
 from tokviz.backends.gguf.splits import SPLITS
 from tokviz.backends.split_patterns import BY_NAME
 from tokviz.backends.tokenizer_json.backend import JsonBackend
-from tokviz.backends.transformers.split_special_tokens import LiteralBackend
 
 pytest.importorskip("fastokens")
 
@@ -146,5 +145,5 @@ def test_added_tokens_are_matched_as_in_the_library(flag, texts, parse_special):
 
 
 def test_split_special_tokens_holds_for_the_engine_too():
-    backend = LiteralBackend(ENGINES["prefix space"]())
+    backend = JsonBackend(ENGINES["prefix space"](), split_special_tokens=True)
     assert_same(backend, backend.build_fast_engine(), ["a<s>b"])

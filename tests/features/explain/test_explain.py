@@ -10,9 +10,9 @@ from tokenizers import models, normalizers, pre_tokenizers
 import tokviz
 from tests.backends import subjects
 from tests.texts import FRAGMENTS, any_text
-from tokviz.backends.segmented.backend import SegmentedBackend
+from tokviz.backends.segmented import SegmentedBackend
 from tokviz.backends.tokenizer_json.backend import JsonBackend
-from tokviz.core.pipeline import Match, Pair
+from tokviz.core.pipeline import Match, MergeRule
 from tokviz.features.explain.explain import explain, explain_token
 from tokviz.features.explain.steps import Part
 from tokviz.report.export import json_text
@@ -120,7 +120,7 @@ def test_a_merge_names_the_merges_that_it_came_before(gpt2):
     merges = json.loads(subjects.hub_file(subjects.GPT2).read_text("utf-8"))["model"]["merges"]
     (merge,) = [each for each in word.merges if (each.left, each.right) == ("4", "5")]
     assert (word.pieces, merge.rank) == (["123", "45", "67"], 1975)
-    assert merge.beat == (Pair("3", "4", merges.index("3 4")), Pair("5", "6", merges.index("5 6")))
+    assert merge.beat == (MergeRule("3", "4", merges.index("3 4")), MergeRule("5", "6", merges.index("5 6")))
     assert word.reason == "No merge joins “123” and “45”, or “45” and “67”."
 
 

@@ -1,33 +1,34 @@
-"""The tokenizer in a GGUF model file, as llama.cpp runs it."""
+"""Read the tokenizer in a GGUF model file, and choose the backend that runs it as llama.cpp does."""
 
 from collections.abc import Callable
 from typing import Any, BinaryIO
 
 from tokviz.backends.damage import damage_to
-from tokviz.backends.gguf.as_sentencepiece import GgufSentencePiece
-from tokviz.backends.gguf.bpe import bpe
-from tokviz.backends.gguf.metadata import Unsupported, read_metadata
-from tokviz.backends.gguf.unigram import GgufUnigram
+from tokviz.backends.gguf.converted import bpe_backend, word_piece_backend
+from tokviz.backends.gguf.metadata import CannotRun, read_metadata
+from tokviz.backends.gguf.scored import GgufSentencePiece, GgufUnigram
 from tokviz.backends.gguf.vocabulary import Vocabulary
-from tokviz.backends.gguf.word_piece import word_piece
 from tokviz.core.backend import Backend
 from tokviz.runtime.errors import LoadError
 
 _BUILDERS: dict[str, Callable[[Vocabulary], Backend]] = {
-    "gpt2": bpe,
-    "gemma4": bpe,
+    "gpt2": bpe_backend,
+    "gemma4": bpe_backend,
     "llama": GgufSentencePiece,
     "t5": GgufUnigram,
-    "bert": word_piece,
+    "bert": word_piece_backend,
 }
 
 
 def read_gguf(file: BinaryIO, size: int, name: str) -> Backend:
-    """Calls nothing but `file.read`, and stops within a megabyte of the metadata's end."""
+    """Return the backend for a GGUF file of `size` bytes.
+
+    It calls nothing but `file.read`, and stops within a megabyte of the metadata's end.
+    """
     with damage_to(name, "GGUF file"):
         try:
             return _backend(read_metadata(file, size), name)
-        except Unsupported as reason:
+        except CannotRun as reason:
             raise LoadError(
                 f"{name} {reason}. Load the tokenizer of the model that it was made from, "
                 "by its Hub name or its tokenizer.json."
@@ -42,5 +43,5 @@ def _backend(metadata: dict[str, Any], name: str) -> Backend:
             "split model. Name the main model file, or its first part."
         )
     if kind not in _BUILDERS:
-        raise Unsupported(f"has a vocabulary of the kind {kind[:40]!r}, which tokviz cannot run")
+        raise CannotRun(f"has a vocabulary of the kind {kind[:40]!r}, which tokviz cannot run")
     return _BUILDERS[kind](Vocabulary.of(metadata))

@@ -15,19 +15,19 @@ _MOST_STRINGS = 4_000_000
 _MOST_KEYS = 10_000
 
 
-class Unsupported(Exception):
+class CannotRun(Exception):
     """An intact file that tokviz cannot run as llama.cpp does. Its text follows the file's name."""
 
 
 def read_metadata(file: BinaryIO, size: int) -> dict[str, Any]:
-    """An array is a list of strings or a NumPy array. A fault in the file is a ValueError."""
+    """Return the file's keys and values, or raise ValueError. An array is a list of str or a NumPy array."""
     reader = _Reader(file, size)
     if reader.take(4) != MAGIC:
         raise ValueError("it does not start with GGUF")
     version = reader.take(4)
     reader.order = "<" if version[0] else ">"
     if (number := struct.unpack(f"{reader.order}I", version)[0]) == 1:
-        raise Unsupported("has version 1 of the GGUF format, which neither tokviz nor llama.cpp reads")
+        raise CannotRun("has version 1 of the GGUF format, which neither tokviz nor llama.cpp reads")
     if number not in (2, 3):
         raise ValueError(f"it claims version {number} of the format, and only 2 and 3 can be read")
     _tensors, keys = reader.number("Q"), reader.number("Q")
@@ -37,19 +37,21 @@ def read_metadata(file: BinaryIO, size: int) -> dict[str, Any]:
 
 
 class _Reader:
+    """Reads GGUF's values from a stream, through a buffer, and refuses absurd lengths."""
+
     def __init__(self, file: BinaryIO, size: int) -> None:
         self.order = "<"
         self._file = file
         self._size = size
         self._fetched = 0
         self._buffer = b""
-        self._place = 0
+        self._position = 0
         self._strings_left = _MOST_STRINGS
 
     def take(self, length: int) -> bytes:
         self._fill(length)
-        self._place += length
-        return self._buffer[self._place - length : self._place]
+        self._position += length
+        return self._buffer[self._position - length : self._position]
 
     def number(self, code: str) -> Any:
         return struct.unpack(self.order + code, self.take(struct.calcsize(self.order + code)))[0]
@@ -57,11 +59,11 @@ class _Reader:
     def value(self) -> Any:
         kind = self.number("I")
         if kind != _ARRAY:
-            return self.strings(1)[0] if kind == _STRING else self.number(_code(kind))
+            return self.strings(1)[0] if kind == _STRING else self.number(_struct_code(kind))
         kind, count = self.number("I"), self.number("Q")
         if kind == _STRING:
             return self.strings(count)
-        dtype = np.dtype(self.order + _code(kind))
+        dtype = np.dtype(self.order + _struct_code(kind))
         return np.frombuffer(self.take(count * dtype.itemsize), dtype)
 
     def strings(self, count: int) -> list[str]:
@@ -73,25 +75,26 @@ class _Reader:
         while len(strings) < count:
             strings.append(self.take(self.number("Q")).decode("utf-8", "backslashreplace"))
             # Nearly all the time goes here, so those that lie whole in the buffer are read without calls.
-            buffer, place, end = self._buffer, self._place, len(self._buffer)
+            buffer, position, end = self._buffer, self._position, len(self._buffer)
             for _ in range(count - len(strings)):
-                start = place + 8
-                if start > end or (stop := start + length_at(buffer, place)[0]) > end:
+                start = position + 8
+                if start > end or (stop := start + length_at(buffer, position)[0]) > end:
                     break
                 strings.append(buffer[start:stop].decode("utf-8", "backslashreplace"))
-                place = stop
-            self._place = place
+                position = stop
+            self._position = position
         return strings
 
     def _fill(self, length: int) -> None:
-        missing = self._place + length - len(self._buffer)
+        """Read on until the buffer holds `length` unread bytes."""
+        missing = self._position + length - len(self._buffer)
         if missing <= 0:
             return
         if self._fetched + missing > self._size:
             raise ValueError("it ends in the middle of its metadata")
         if self._fetched + missing > _MOST_BYTES:
             raise ValueError(f"it claims more than {_MOST_BYTES >> 20} MB of metadata")
-        blocks = [self._buffer[self._place :]]
+        blocks = [self._buffer[self._position :]]
         while missing > 0:
             block = self._file.read(min(max(missing, _BLOCK), self._size - self._fetched))
             if not block:
@@ -99,10 +102,10 @@ class _Reader:
             blocks.append(block)
             self._fetched += len(block)
             missing -= len(block)
-        self._buffer, self._place = b"".join(blocks), 0
+        self._buffer, self._position = b"".join(blocks), 0
 
 
-def _code(kind: int) -> str:
+def _struct_code(kind: int) -> str:
     if kind not in _NUMBERS:
         raise ValueError(f"it holds a value of the unknown type {kind}")
     return _NUMBERS[kind]

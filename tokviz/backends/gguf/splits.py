@@ -10,7 +10,9 @@ from tokviz.backends.split_patterns import CONTRACTION, WHITE_SPACE, camel_case
 
 
 @dataclass(frozen=True)
-class Split:
+class SplitRule:
+    """How the vocabularies of one `pre` type cut a text into words."""
+
     patterns: tuple[str, ...]  # Each cuts the parts that the one before it left.
     whole_words: bool = False  # A word that is in the vocabulary is not merged from its bytes.
     adds_bos: bool = False  # Unless the file says otherwise.
@@ -100,45 +102,54 @@ _HALVING_SPACES = r"(?:\A(?=[^\S\r\n]++\z)|\G(?!\A))(?:{})".format(
     _either(*(rf"\s{{{512 >> step}}}" for step in range(10)))
 )
 
+# A key lists the types that share a rule.
 _SPLITS = {
-    "default": Split((r"[\p{P}$+<=>^~|]+", _GPT2, _NUMBER, "[0-9]{3}")),
-    "falcon": Split((r"[\p{P}$+<=>^~|`]+", _GPT2, "[0-9]{3}")),
+    "default": SplitRule((r"[\p{P}$+<=>^~|]+", _GPT2, _NUMBER, "[0-9]{3}")),
+    "falcon": SplitRule((r"[\p{P}$+<=>^~|`]+", _GPT2, "[0-9]{3}")),
     "gpt-2 phi-2 mpt olmo jais trillion granite-docling exaone4 gigachat a.x-4.0 mellum modern-bert "
-    "roberta-bpe jina-es jina-de jina-v1-en jina-v2-es jina-v2-de jina-v2-code": Split((_GPT2,)),
-    "starcoder refact command-r smollm codeshell exaone minerva-7b mellum2": Split((_DIGIT, _GPT2)),
-    "chameleon": Split(_CHAMELEON, adds_bos=True),
-    "llama3 llama-v3 llama-bpe falcon3 falcon-h1 midm-2.0 lfm2 jina-v5-nano": Split((_LLAMA3,), True, True),
-    "dbrx smaug-bpe chatglm-bpe": Split((_LLAMA3,)),
-    "glm4 glm5": Split((_LLAMA3,), True),
-    "minicpm5": Split((_THREE_DIGITS, _LLAMA3), True),
-    "jais-2": Split((_LLAMA3, _HALVING_SPACES)),
-    "k2-horizon": Split((_K2_HORIZON,)),
+    "roberta-bpe jina-es jina-de jina-v1-en jina-v2-es jina-v2-de jina-v2-code": SplitRule((_GPT2,)),
+    "starcoder refact command-r smollm codeshell exaone minerva-7b mellum2": SplitRule((_DIGIT, _GPT2)),
+    "chameleon": SplitRule(_CHAMELEON, adds_bos=True),
+    "llama3 llama-v3 llama-bpe falcon3 falcon-h1 midm-2.0 lfm2 jina-v5-nano": SplitRule(
+        (_LLAMA3,), whole_words=True, adds_bos=True
+    ),
+    "dbrx smaug-bpe chatglm-bpe": SplitRule((_LLAMA3,)),
+    "glm4 glm5": SplitRule((_LLAMA3,), whole_words=True),
+    "minicpm5": SplitRule((_THREE_DIGITS, _LLAMA3), whole_words=True),
+    "jais-2": SplitRule((_LLAMA3, _HALVING_SPACES)),
+    "k2-horizon": SplitRule((_K2_HORIZON,)),
     "qwen2 deepseek-r1-qwen stablelm2 hunyuan megrez kormo solar-open grok-2 f2llmv2 domyn-edge "
-    "bailingmoe bailingmoe2 llada-moe": Split((_QWEN,)),
-    "laguna": Split((r"\n+", _QWEN)),
-    "ufakzeka": Split((_either(_LETTERS, _DIGIT, _SIGNS_AND_SPACE),)),
-    "qwen35": Split((_QWEN35,)),
-    "seed-coder": Split((_SEED,)),
-    "exaone-moe": Split((_EXAONE_MOE,)),
-    "deepseek-llm": Split(_DEEPSEEK_LLM),
-    "deepseek-coder": Split((r"[\r\n]", r"\s?\p{L}+", r"\s?\p{P}+", _HAN_AND_HANGUL, _DIGIT)),
-    "deepseek-v3 hunyuan-dense joyai-llm hy_v4": Split((_THREE_DIGITS, _HAN_AND_KANA, _DEEPSEEK3)),
-    "spark2_5": Split((_THREE_DIGITS, _HAN_AND_KANA, _SPARK, _DIGIT)),
-    "flint": Split((_THREE_DIGITS, _HAN_AND_KANA, _FLINT)),
-    "afmoe": Split((_AFTER_NUMBERS, _THOUSANDS, _ASIAN_SCRIPTS, _DEEPSEEK3)),
-    "gpt-4o llama4 kanana2 minimax-m2 talkie": Split((_GPT4O,)),
-    "inkling2 granite-embed-multi-97m": Split((_GPT4O,), True),
-    "tekken pixtral": Split((_TEKKEN,), True, True),
-    "tekken-num3": Split((camel_case(_NUMBER, "", _UPPER, _LOWER), _THOUSANDS), True, True),
-    "nemotron-3.5-embed": Split((_TEKKEN,), True, True, (("[\u200c", "["), ("<\u200c", "<"))),
-    "youtu": Split((_YOUTU_SCRIPTS, _either(_ANY_CASE, _DIGIT, _SLASHED_SIGNS_AND_SPACE)), True),
-    "tiny_aya cohere2moe": Split(
+    "bailingmoe bailingmoe2 llada-moe": SplitRule((_QWEN,)),
+    "laguna": SplitRule((r"\n+", _QWEN)),
+    "ufakzeka": SplitRule((_either(_LETTERS, _DIGIT, _SIGNS_AND_SPACE),)),
+    "qwen35": SplitRule((_QWEN35,)),
+    "seed-coder": SplitRule((_SEED,)),
+    "exaone-moe": SplitRule((_EXAONE_MOE,)),
+    "deepseek-llm": SplitRule(_DEEPSEEK_LLM),
+    "deepseek-coder": SplitRule((r"[\r\n]", r"\s?\p{L}+", r"\s?\p{P}+", _HAN_AND_HANGUL, _DIGIT)),
+    "deepseek-v3 hunyuan-dense joyai-llm hy_v4": SplitRule((_THREE_DIGITS, _HAN_AND_KANA, _DEEPSEEK3)),
+    "spark2_5": SplitRule((_THREE_DIGITS, _HAN_AND_KANA, _SPARK, _DIGIT)),
+    "flint": SplitRule((_THREE_DIGITS, _HAN_AND_KANA, _FLINT)),
+    "afmoe": SplitRule((_AFTER_NUMBERS, _THOUSANDS, _ASIAN_SCRIPTS, _DEEPSEEK3)),
+    "gpt-4o llama4 kanana2 minimax-m2 talkie": SplitRule((_GPT4O,)),
+    "inkling2 granite-embed-multi-97m": SplitRule((_GPT4O,), whole_words=True),
+    "tekken pixtral": SplitRule((_TEKKEN,), whole_words=True, adds_bos=True),
+    "tekken-num3": SplitRule(
+        (camel_case(_NUMBER, "", _UPPER, _LOWER), _THOUSANDS), whole_words=True, adds_bos=True
+    ),
+    "nemotron-3.5-embed": SplitRule(
+        (_TEKKEN,), whole_words=True, adds_bos=True, replacements=(("[\u200c", "["), ("<\u200c", "<"))
+    ),
+    "youtu": SplitRule(
+        (_YOUTU_SCRIPTS, _either(_ANY_CASE, _DIGIT, _SLASHED_SIGNS_AND_SPACE)), whole_words=True
+    ),
+    "tiny_aya cohere2moe": SplitRule(
         (_AFTER_NUMBERS, _THOUSANDS, _either(_ANY_CASE, _THREE_DIGITS, _SLASHED_SIGNS_AND_SPACE))
     ),
-    "kimi-k2": Split((_KIMI,)),
-    "superbpe": Split(_SUPERBPE),
-    "zonos3": Split((r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]{2,}[\r\n/]*| +(?!\S)",)),
-    "bloom poro-chat gpt3-finnish": Split((_BLOOM,)),
-    "viking": Split((_BLOOM, _DIGIT)),
+    "kimi-k2": SplitRule((_KIMI,)),
+    "superbpe": SplitRule(_SUPERBPE),
+    "zonos3": SplitRule((r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]{2,}[\r\n/]*| +(?!\S)",)),
+    "bloom poro-chat gpt3-finnish": SplitRule((_BLOOM,)),
+    "viking": SplitRule((_BLOOM, _DIGIT)),
 }
 SPLITS = {name: split for names, split in _SPLITS.items() for name in names.split()}

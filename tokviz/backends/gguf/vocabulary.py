@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tokviz.backends.sentencepiece.backend import CONTROL, NORMAL, UNKNOWN, USER_DEFINED
+from tokviz.backends.sentencepiece import CONTROL, NORMAL, UNKNOWN, USER_DEFINED
 from tokviz.core.backend import Layout, Profile
 
 # "seperator" is the format's own spelling.
@@ -23,7 +23,7 @@ _DEFAULT_IDS = {
     "t5": {"pad": 0, "eos": 1, "unk": 2},
 }
 # Converters often mistype the tokens that end a turn or mark a gap in code, so their names decide.
-_ENDING = {
+_STOP_NAMES = {
     *("<|eot_id|>", "<|eom_id|>", "<|im_end|>", "<|end|>", "<|endoftext|>", "<|end_of_text|>"),
     *("</s>", "<eos>", "[e~[", "<|ifm|im_end|>"),
     *("<end_of_turn>", "<end_of_utterance>", "<turn|>", "<|tool_response>", "<｜end▁of▁sentence｜>"),
@@ -48,11 +48,13 @@ _TEMPLATE = "tokenizer.chat_template"
 
 @dataclass(frozen=True)
 class Vocabulary:
+    """The tokens of a GGUF file. `Vocabulary.of(metadata)` reads and checks them."""
+
     metadata: dict[str, Any]
     pieces: list[str]
     ids: dict[str, int]
-    kinds: list[int]
-    role_ids: dict[str, int]
+    kinds: list[int]  # SentencePiece's, such as `NORMAL`, by id.
+    role_ids: dict[str, int]  # As in `{"bos": 1}`.
 
     @classmethod
     def of(cls, metadata: dict[str, Any]) -> "Vocabulary":
@@ -79,48 +81,54 @@ class Vocabulary:
 
     @property
     def pre(self) -> str:
+        """The name of the rule by which a BPE vocabulary splits text."""
         return _pre_type(self.metadata)
 
     def flag(self, key: str, default: bool) -> bool:
         return bool(self.metadata.get(f"tokenizer.ggml.{key}", default))
 
     def is_named(self, *names: str) -> bool:
-        """llama.cpp knows a few models' quirks by nothing but their name."""
+        """Return whether the model's name holds one of `names`. llama.cpp knows some quirks only by that."""
         return any(name in str(self.metadata.get("general.name", "")).lower() for name in names)
 
     def typed_ids(self) -> list[int]:
-        """The tokens that are looked for in a text before it is split."""
+        """Return the ids of the tokens that are looked for in a text before it is split."""
         return np.flatnonzero(np.isin(self.kinds, (UNKNOWN, CONTROL, USER_DEFINED))).tolist()
 
-    def trimming_ids(self) -> frozenset[int]:
-        """The tokens that swallow the white space after them."""
+    def rstrip_ids(self) -> frozenset[int]:
+        """Return the ids of the tokens that swallow the white space after them."""
         if not self.is_named("phi-3", "phi3"):
             return frozenset()
         return frozenset(self.typed_ids()) - {
             self.ids.get(each) for each in ("<unk>", "<s>", "<|endoftext|>")
         }
 
-    def swallows_space_before(self) -> str | None:
-        """The name of the token that does."""
+    def lstrip_ids(self) -> frozenset[int]:
+        """Return the ids of the tokens that swallow the white space before them: at most the mask token."""
         architecture = str(self.metadata.get("general.architecture"))
         if self.pre.startswith(("jina-v2-", "mmbert")) or architecture in ("nomic-bert-moe", "jina-bert-v3"):
-            return "<mask>"
-        return "[MASK]" if self.is_named("modern-bert") else None
+            mask = "<mask>"
+        elif self.is_named("modern-bert"):
+            mask = "[MASK]"
+        else:
+            return frozenset()
+        return frozenset(self.typed_ids()) & {self.ids.get(mask)}
 
     def layout(self, adds_bos: bool, adds_eos: bool = False) -> Layout:
+        """Return the ids that go around a text. The arguments hold where the file does not say."""
         before = [self.role_ids["bos"]] if self.flag("add_bos_token", adds_bos) else []
         after = [self.role_ids["eos"]] if self.flag("add_eos_token", adds_eos) else []
         return (*before, "A", *after)
 
     def stop_ids(self) -> tuple[int, ...]:
-        """llama.cpp's end-of-generation tokens: the stated ones, and those that it knows by name."""
+        """Return llama.cpp's end-of-generation ids: the stated ones, and those that it knows by name."""
         stated = {key: self.metadata.get(f"tokenizer.ggml.{key}_token_id") for key in _STOP_KEYS}
-        names = _ending_names(self.metadata).union(
+        names = _stop_names(self.metadata).union(
             *(_CONTROL_UNLESS_STATED.get((key,), "").split() for key in _STOP_KEYS if stated[key] is None)
         )
         found = [self.role_ids.get("eos"), *stated.values(), *map(self.ids.get, names)]
         ids = {each for each in found if type(each) is int and 0 <= each < len(self.pieces)}
-        return tuple(sorted(ids - set(map(self.ids.get, _not_ending(self.ids)))))
+        return tuple(sorted(ids - set(map(self.ids.get, _kinds_of_non_stops(self.ids)))))
 
     def profile(self) -> Profile:
         metadata = self.metadata
@@ -143,14 +151,13 @@ class Vocabulary:
 
 
 def _pre_type(metadata: dict[str, Any]) -> str:
-    """The name of the rule by which a BPE vocabulary splits text."""
     if metadata["tokenizer.ggml.model"] == "gemma4":
         return "gemma4"
     return str(metadata.get("tokenizer.ggml.pre", "")) or "default"
 
 
 def column(metadata: dict[str, Any], key: str, default: float) -> list[Any]:
-    """One number for each token."""
+    """Return the number that `tokenizer.ggml.KEY` holds for each token."""
     count = len(metadata["tokenizer.ggml.tokens"])
     numbers = metadata.get(f"tokenizer.ggml.{key}", np.full(count, default))
     if not isinstance(numbers, np.ndarray) or len(numbers) < count:
@@ -159,19 +166,20 @@ def column(metadata: dict[str, Any], key: str, default: float) -> list[Any]:
 
 
 def _corrected_kinds(metadata: dict[str, Any], ids: dict[str, int]) -> dict[str, int]:
-    kinds = dict.fromkeys(_ending_names(metadata), CONTROL) | dict.fromkeys(_HARMONY_MARKUP, USER_DEFINED)
+    """Return, by name, the kinds that llama.cpp gives to some tokens whatever the file says."""
+    kinds = dict.fromkeys(_stop_names(metadata), CONTROL) | dict.fromkeys(_HARMONY_MARKUP, USER_DEFINED)
     for keys, names in _CONTROL_UNLESS_STATED.items():
         if not any(f"tokenizer.ggml.{key}_token_id" in metadata for key in keys):
             kinds |= dict.fromkeys(names.split(), CONTROL)
-    return {name: kind for name, kind in (kinds | _not_ending(ids)).items() if name in ids}
+    return {name: kind for name, kind in (kinds | _kinds_of_non_stops(ids)).items() if name in ids}
 
 
-def _ending_names(metadata: dict[str, Any]) -> set[str]:
-    return _ENDING | ({"<|user|>", "<|observation|>"} if _pre_type(metadata) == "flint" else set())
+def _stop_names(metadata: dict[str, Any]) -> set[str]:
+    return _STOP_NAMES | ({"<|user|>", "<|observation|>"} if _pre_type(metadata) == "flint" else set())
 
 
-def _not_ending(ids: dict[str, int]) -> dict[str, int]:
-    """The kinds of tokens that end nothing in this vocabulary, whatever their names and the keys say."""
+def _kinds_of_non_stops(ids: dict[str, int]) -> dict[str, int]:
+    """Return the kinds of tokens that look like stops but are none in this vocabulary."""
     kinds = {}
     if ids.keys() & {"<|return|>", "<|flush|>"} and ids.keys() & {"<|call|>", "<|calls|>"}:
         kinds["<|end|>"] = USER_DEFINED

@@ -2,34 +2,35 @@
 
 import copy
 import os
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
+import regex
 import tiktoken
 
-from tokviz.backends import byte_level
-from tokviz.backends.composition import composed
-from tokviz.backends.cut_places import Names
-from tokviz.backends.tiktoken.cuts import cuts_in
-from tokviz.backends.typed_specials import TypedSpecials
+from tokviz.backends import byte_level, replay
+from tokviz.backends.cut_places import SEPARATORS, AddedTokenNames, neighborhoods
+from tokviz.backends.split_patterns import BY_NAME
+from tokviz.backends.typed_specials import TypedSpecials, composed
 from tokviz.core.arrays import Ints
 from tokviz.core.backend import Backend, Profile
+from tokviz.core.pipeline import Pipeline, Replay, Split, Trace
 from tokviz.core.vocab import Vocab
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.lazy import lazy
 
-if TYPE_CHECKING:
-    from tokviz.core.pipeline import Pipeline
-
 _CHARACTERS_PER_THREAD = 50_000
+
+
+_NEIGHBORHOOD = neighborhoods(SEPARATORS)
 
 
 @dataclass(frozen=True)
 class Rules:
-    """What a table of ranks does not say."""
+    """All that a tokenizer needs besides its table of ranks: the split pattern and the special tokens."""
 
     type: str
     pattern: str
@@ -42,6 +43,8 @@ class Rules:
 
 
 class RankBackend(Backend):
+    """A table of byte strings by merge rank, run by tiktoken."""
+
     library = "tiktoken"
     algorithm = "byte-level BPE"
 
@@ -63,10 +66,10 @@ class RankBackend(Backend):
     def encode(self, texts: Sequence[str], parse_special: bool) -> list[Ints]:
         if self._rules.nfc:
             texts = list(map(composed, texts))
+        if not parse_special:
+            return self._on_all_cores(texts)
         # tiktoken's own parsing would copy the set of special tokens, up to thousands, at each call.
-        return (
-            self._specials.encode(texts, self._on_all_cores) if parse_special else self._on_all_cores(texts)
-        )
+        return self._specials.encode(texts, self._on_all_cores)
 
     def read_vocab(self) -> Vocab:
         first_id, specials = self._rules.first_id, self._rules.specials
@@ -90,28 +93,36 @@ class RankBackend(Backend):
         return Profile(self._rules.type, self._rules.roles, openai_name=self._rules.openai_name)
 
     def cuts(self, text: str) -> Iterator[int]:
-        return cuts_in(text, self._rules.pattern, self._names)
+        """Yield the positions at which a well-known split pattern ends a word, since merges stay inside one.
+
+        None of these patterns looks behind, and in none does a word go on from a letter into a separator, or
+        from a full stop into a space. Composing characters joins nothing to a separator.
+        """
+        if self._rules.pattern not in BY_NAME.values():
+            return
+        for found in _NEIGHBORHOOD.finditer(text):
+            left, right = found.groups()
+            if (left[-1].isalpha() or right[0] == " ") and not self._names.may_touch(left + right):
+                yield found.start(2)
 
     def with_specials(self, specials: Mapping[str, int]) -> "RankBackend":
         extended = copy.copy(self)  # It shares the ranks, and leaves the vocabulary to be read again.
         extended._rules = replace(self._rules, specials={**self._rules.specials, **specials})
         return extended
 
-    def pipeline(self) -> "Pipeline":
-        from tokviz.backends.tiktoken.pipeline import RankPipeline
-
-        rules = self._rules
-        return RankPipeline(rules.pattern, self._ranks, dict(rules.specials), rules.first_id, rules.nfc)
+    def pipeline(self) -> Pipeline:
+        return RankPipeline(self._ranks, self._rules)
 
     @lazy
     def _specials(self) -> TypedSpecials:
         return TypedSpecials(self._rules.specials)
 
     @lazy
-    def _names(self) -> Names:
-        return Names(list(self._rules.specials))
+    def _names(self) -> AddedTokenNames:
+        return AddedTokenNames(list(self._rules.specials))
 
     def _on_all_cores(self, texts: Sequence[str]) -> list[Ints]:
+        """Return each text's ids. A large batch is dealt out to threads, as cards are."""
         threads = min(os.cpu_count() or 1, len(texts), sum(map(len, texts)) // _CHARACTERS_PER_THREAD)
         if threads < 2:
             return self._plain_ids(texts)
@@ -130,3 +141,54 @@ class RankBackend(Backend):
                 "Shorten the longest run of one kind of character."
             ) from error
         return [row + self._rules.first_id for row in rows] if self._rules.first_id else rows
+
+
+class RankPipeline(Pipeline):
+    """tiktoken's steps: special tokens, a split pattern, then merges ranked by their result."""
+
+    method = "merges"
+    pre_tokenizer = "split pattern"
+
+    def __init__(self, ranks: dict[bytes, int], rules: Rules) -> None:
+        self._pattern = regex.compile(_for_python(rules.pattern), regex.V1)
+        self._ranks, self._first_id = ranks, rules.first_id
+        self._typed = {True: TypedSpecials(rules.specials), False: TypedSpecials({})}
+        self.normalizer = "NFC" if rules.nfc else ""
+        self._rules = replay.MergeRules(
+            lambda left, right: ranks.get(byte_level.bytes_of(left + right)), self.readable
+        )
+
+    def normalized(self, text: str, parse_special: bool) -> list[Split]:
+        text = unicodedata.normalize("NFC", text) if self.normalizer else text
+        return self._typed[bool(parse_special)].normalized(text)
+
+    def words(self, text: str, parse_special: bool) -> list[Split]:
+        words = []
+        for part in self.normalized(text, parse_special):
+            if part.added_id is None:
+                found = (each[0].encode() for each in self._pattern.finditer(part.text))
+                words += [Split(byte_level.piece_of(data)) for data in found if data]
+            else:
+                words.append(part)
+        return words
+
+    def replay(self, word: str) -> Replay:
+        merged = Replay(
+            [
+                Trace(self._id(each.piece), each.piece, symbols=tuple(each.piece), merges=each.merges)
+                for each in replay.merge(list(word), self._rules)
+            ]
+        )
+        whole = byte_level.bytes_of(word) in self._ranks
+        return replay.whole_word_lookup(word, self._id(word), merged) if whole else merged
+
+    def bytes_of(self, spelled: str) -> bytes:
+        return byte_level.bytes_of(spelled)
+
+    def _id(self, piece: str) -> int:
+        return self._ranks[byte_level.bytes_of(piece)] + self._first_id
+
+
+def _for_python(pattern: str) -> str:
+    """Rewrite a Rust pattern for `regex`. In Rust, `$` does not match before a last line end."""
+    return regex.sub(r"(?:\\.|\[(?:\\.|[^\]])*\])(*SKIP)(*FAIL)|\$", r"\\Z", pattern)

@@ -17,13 +17,14 @@ _FINE_TUNE = re.compile(r"ft:(?P<base>[^:]+)(:[^/\\]*)?")  # As in ft:gpt-4o-202
 
 
 def is_known(name: str) -> bool:
-    """Plain `gpt2` is not: it is the Hub's."""
+    """Return whether `name` is an OpenAI model or encoding. Plain `gpt2` is not: it is the Hub's."""
     return _encoding_name(name) is not None
 
 
 def backend_for(name: str) -> "Backend":
+    """Return the backend of an OpenAI model or encoding, whose ranks are downloaded once."""
     from tokviz.backends.tiktoken.backend import RankBackend
-    from tokviz.backends.tiktoken.families import openai_rules
+    from tokviz.backends.tiktoken.rank_files import openai_rules
 
     encoding_name = _encoding_name(name)
     if encoding_name is None:
@@ -34,7 +35,7 @@ def backend_for(name: str) -> "Backend":
         "or give the path of a copy."
     )
     with library_failure(LoadError, message):
-        parts = _fetched(encoding_name)
+        parts = _download(encoding_name)
     rules = openai_rules(encoding_name, parts["pat_str"], parts["special_tokens"], _base_model(name))
     return RankBackend(parts["mergeable_ranks"], rules)
 
@@ -60,9 +61,10 @@ def _encoding_name(name: str) -> str | None:
         return None
 
 
-def _fetched(encoding_name: str) -> dict[str, Any]:
-    """tiktoken downloads without a time limit, so it does so in a thread that can be left behind.
+def _download(encoding_name: str) -> dict[str, Any]:
+    """Return the encoding's pattern, ranks and special tokens, from tiktoken's cache or from OpenAI.
 
+    tiktoken downloads without a time limit, so it does so in a thread that can be left behind.
     `get_encoding` would hold a lock all that time, and keep the cached encodings from loading too.
     """
     from tiktoken_ext.openai_public import ENCODING_CONSTRUCTORS

@@ -1,31 +1,35 @@
 """Anything that the `tokenizers` library runs: `tokenizer.json`, and formats converted to it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from tokenizers import AddedToken, Encoding, Regex, normalizers
 from tokenizers import Tokenizer as Engine
 
 from tokviz.backends.tokenizer_json import fast
 from tokviz.backends.tokenizer_json.chunking import CHUNK, Chunker
-from tokviz.backends.tokenizer_json.steps import Parts
-from tokviz.backends.tokenizer_json.vocab import read_vocab
+from tokviz.backends.tokenizer_json.steps import Parts, read_vocab
 from tokviz.core.alignment.stripping import Stripping
 from tokviz.core.arrays import Ints
 from tokviz.core.backend import Backend, Encode, Layout, Offsets, Profile
 from tokviz.core.details import roles_by_name
+from tokviz.core.pipeline import Pipeline
 from tokviz.core.vocab import Vocab
 from tokviz.runtime.lazy import lazy
 
-if TYPE_CHECKING:
-    from tokviz.core.pipeline import Pipeline
-
 
 class JsonBackend(Backend):
-    """Takes the engine over. `describe` must be picklable; without it, roles come from token names."""
+    """A `tokenizers.Tokenizer`, called the engine, which this class takes over and changes.
+
+    `profile` may be a picklable function, where it is slow to get; without one, roles come from token names.
+    `split_special_tokens` is a configuration's order to read every special token in a text as plain text.
+    """
 
     def __init__(
-        self, engine: Engine, describe: Callable[[], Profile] | None = None, library: str = "tokenizers"
+        self,
+        engine: Engine,
+        profile: Profile | Callable[[], Profile] | None = None,
+        library: str = "tokenizers",
+        split_special_tokens: bool = False,
     ) -> None:
         engine.no_padding()
         engine.no_truncation()
@@ -34,7 +38,8 @@ class JsonBackend(Backend):
             engine.model.dropout = None  # Random merges are for training; a model is run without them.
         self.engine = engine
         self.library = library
-        self._describe = describe
+        self.split_special_tokens = bool(split_special_tokens)
+        self._known_profile = profile
         parts = Parts.of(engine)
         self.algorithm = "byte-level BPE" if parts.model == "BPE" and parts.byte_level else parts.model
         self.layout, self.pair_layout = _layout(engine, "A")[0], _layout(engine, "AB")[0]
@@ -54,11 +59,11 @@ class JsonBackend(Backend):
         # A dropped character shifts the offsets in the rest of its word, which here is the whole text.
         if drops and not parts.pre_tokenizers:
             return None
-        engine = self._offset_engines.get(parse_special) or self._engine(parse_special)
+        engine = self._offset_engines.get(self._parses(parse_special)) or self._engine(parse_special)
         return [encoding.offsets for encoding in engine.encode_batch(texts, add_special_tokens=False)]
 
     def stripping(self, parse_special: bool) -> Stripping | None:
-        return self._stripping[bool(parse_special)]
+        return self._stripping[self._parses(parse_special)]
 
     def join_pair(self, first: Ints, second: Ints, add_special: bool) -> tuple[Layout, list[int]]:
         return _layout(self.engine, "AB", bool(add_special))
@@ -67,8 +72,8 @@ class JsonBackend(Backend):
         return read_vocab(self.engine, self.parts)
 
     def read_profile(self) -> Profile:
-        if self._describe:
-            return self._describe()
+        if profile := self._known_profile:
+            return profile() if callable(profile) else profile
         added = self.engine.get_added_tokens_decoder().values()
         names = {token.content for token in added if token.special}
         if self.vocab.unknown_id is not None:
@@ -85,15 +90,17 @@ class JsonBackend(Backend):
         return self.engine.get_vocab_size(with_added_tokens=False) if self._may_run_fast else 0
 
     def build_fast_engine(self) -> Encode | None:
-        return fast.built(self._twin(self.engine.normalizer, parse_special=True), self.parts, self.encode)
+        copy = self._engine_copy(self.engine.normalizer, parse_special=True)
+        encode = fast.built(copy, self.parts, self.encode)
+        return encode and (lambda texts, parse_special: encode(texts, self._parses(parse_special)))
 
     def added_names(self) -> list[str]:
         return [token.content for token in self.engine.get_added_tokens_decoder().values()]
 
-    def pipeline(self) -> "Pipeline | None":
+    def pipeline(self) -> Pipeline:
         from tokviz.backends.tokenizer_json.pipeline import JsonPipeline
 
-        return JsonPipeline(self.engine)
+        return JsonPipeline(self.engine, self.split_special_tokens)
 
     @lazy
     def parts(self) -> Parts:
@@ -107,17 +114,23 @@ class JsonBackend(Backend):
     def _chunker(self) -> Chunker:
         return Chunker(self.engine, self.parts)
 
+    def _parses(self, parse_special: bool) -> bool:
+        return bool(parse_special) and not self.split_special_tokens
+
     def _engine(self, parse_special: bool) -> Engine:
-        return self.engine if parse_special else self._literal_engine
+        return self.engine if self._parses(parse_special) else self._literal_engine
 
     @lazy
     def _literal_engine(self) -> Engine:
-        """`encode_special_tokens` is shared state, so the other setting gets an engine of its own."""
-        return self._twin(self.engine.normalizer, parse_special=False)
+        """The engine that reads special tokens as text. `encode_special_tokens` is shared, hence a copy."""
+        return self._engine_copy(self.engine.normalizer, parse_special=False)
 
     @lazy
     def _offset_engines(self) -> dict[bool, Engine]:
-        """What `Precompiled` removes from a text's start shifts all offsets, so `Replace` does it first."""
+        """The engines to ask for offsets, by `parse_special`; empty where the usual ones will do.
+
+        What `Precompiled` removes from a text's start shifts all offsets, so here `Replace` does it first.
+        """
         if not any(step["type"] == "Precompiled" for step in self.parts.normalizers):
             return {}
         own = self.engine.normalizer
@@ -130,10 +143,13 @@ class JsonBackend(Backend):
         if not removed:
             return {}
         normalizer = normalizers.Sequence([normalizers.Replace(Regex(rf"\A[{removed}]+"), ""), own])
-        return {parse_special: self._twin(normalizer, parse_special) for parse_special in (True, False)}
+        return {
+            parse_special: self._engine_copy(normalizer, parse_special) for parse_special in (True, False)
+        }
 
     @lazy
     def _stripping(self) -> dict[bool, Stripping | None]:
+        """The added tokens that swallow white space, by `parse_special`."""
         normalizer = self.engine.normalizer
         keeps_spaces = not normalizer or " " in normalizer.normalize_str("a a")
         tokens = {
@@ -153,35 +169,40 @@ class JsonBackend(Backend):
         plain = {token_id: token for token_id, token in tokens.items() if not token.special}
         return {True: among(tokens), False: among(plain)}
 
-    def _twin(self, normalizer: normalizers.Normalizer | None, parse_special: bool) -> Engine:
-        twin = Engine(self.engine.model)
-        twin.normalizer, twin.pre_tokenizer = normalizer, self.engine.pre_tokenizer
-        twin.add_tokens([token for _, token in sorted(self.engine.get_added_tokens_decoder().items())])
-        twin.encode_special_tokens = not parse_special
-        return twin
+    def _engine_copy(self, normalizer: normalizers.Normalizer | None, parse_special: bool) -> Engine:
+        """Return an engine with the same model, pre-tokenizer and added tokens, and with `normalizer`."""
+        copy = Engine(self.engine.model)
+        copy.normalizer, copy.pre_tokenizer = normalizer, self.engine.pre_tokenizer
+        copy.add_tokens([token for _, token in sorted(self.engine.get_added_tokens_decoder().items())])
+        copy.encode_special_tokens = not parse_special
+        return copy
 
     def _behind_unknowns(self, text: str, encoding: Encoding) -> list[str]:
+        """Return the normalized text behind each unknown token of `encoding`."""
         unknown_id = self.vocab.unknown_id
         assert unknown_id is not None
-        places = [index for index, token_id in enumerate(encoding.ids) if token_id == unknown_id]
-        if not places:
+        indexes = [index for index, token_id in enumerate(encoding.ids) if token_id == unknown_id]
+        if not indexes:
             return []
         if self.parts.model == "Unigram":  # It keeps the text in the token, and its offsets can drift.
             pieces = encoding.tokens
-            return [self.parts.unmarked(pieces[index]) for index in places]
+            return [self.parts.unmarked(pieces[index]) for index in indexes]
         name, offsets = self.vocab.piece(unknown_id), encoding.offsets
-        written = [text[slice(*offsets[index])] for index in places]
+        written = [text[slice(*offsets[index])] for index in indexes]
         return [each if each == name else self._normalized_alone(each) for each in written]
 
     def _normalized_alone(self, written: str) -> str:
-        """Without the spaces that a normalizer puts before a text or around a Chinese character."""
+        """Normalize an excerpt, less the spaces that are put before a text or around a Chinese character."""
         normalizer = self.engine.normalizer
         normalized = self.parts.unmarked(normalizer.normalize_str(written) if normalizer else written)
         return normalized.strip(" ") or normalized[-1:]
 
 
 def _layout(engine: Engine, names: str, add_special: bool = True) -> tuple[Layout, list[int]]:
-    """What the post-processor puts around texts, and the type ids: it is run on a placeholder id for each."""
+    """Return what the post-processor puts around the texts `names`, and the type ids.
+
+    It is run on one placeholder id for each text.
+    """
     placeholders = {2**32 - 1 - index: name for index, name in enumerate(names)}
     encodings = [Encoding() for _ in names]
     for type_id, (encoding, placeholder) in enumerate(zip(encodings, placeholders, strict=True)):

@@ -10,12 +10,12 @@ from collections.abc import Iterator
 
 from tokenizers import Tokenizer as Engine
 
-from tokviz.backends.cut_places import LETTER, SEPARATORS, Names, neighborhoods
+from tokviz.backends.cut_places import LETTER, SEPARATORS, AddedTokenNames, neighborhoods
 from tokviz.backends.tokenizer_json.steps import Parts, Step
 from tokviz.runtime.lazy import lazy
 
-CHUNK = 2048
-_TRIES = 6
+CHUNK = 2048  # Characters.
+_TRIES_BEFORE_SKIPPING = 6
 
 _LOCAL_STEPS = {
     *("NFC", "NFD", "NFKC", "NFKD", "Lowercase", "StripAccents", "BertNormalizer", "Nmt", "Precompiled"),
@@ -43,6 +43,8 @@ _LOCAL_PARTS = (f"{_CONTRACTIONS}?", _CONTRACTIONS, r"""[!"#$%&'()*+,\-./:;<=>?@
 
 
 class Chunker:
+    """Finds the positions at which one pipeline's text can be cut without changing its ids."""
+
     def __init__(self, engine: Engine, parts: Parts) -> None:
         self._engine = engine
         model = engine.model
@@ -50,33 +52,40 @@ class Chunker:
             model.ignore_merges or model.continuing_subword_prefix or model.end_of_word_suffix
         )
         added = engine.get_added_tokens_decoder().values()
-        self._added_as_typed = Names([token.content for token in added])
-        self._added_once_normalized = Names([self._normalized(t.content) for t in added if t.normalized])
+        self._added_as_typed = AddedTokenNames([token.content for token in added])
+        self._added_once_normalized = AddedTokenNames(
+            [self._normalized(t.content) for t in added if t.normalized]
+        )
         self._joined_before: dict[str, set[str]] = {}
         local = all(map(_is_local, parts.normalizers + parts.pre_tokenizers))
         separators = "".join(filter(self._worth_trying, SEPARATORS)) if local else ""
         self._neighborhood = neighborhoods(separators) if separators else None
 
     def cut(self, text: str) -> list[str]:
+        """Return `text` in chunks of at least `CHUNK` characters, but for the last."""
         bounds = [0]
-        place, failures = CHUNK, 0
-        while self._neighborhood and (found := self._neighborhood.search(text, place)):
+        position, failures = CHUNK, 0
+        while self._neighborhood and (found := self._neighborhood.search(text, position)):
             if self._cuts_between(found[1], found[2]):
                 bounds.append(found.start(2))
-                place, failures = found.end(2) + CHUNK, 0
+                position, failures = found.end(2) + CHUNK, 0
             else:
                 failures += 1
-                place = found.end(2) + (CHUNK if failures % _TRIES == 0 else 0)
+                position = found.end(2)
+                if failures % _TRIES_BEFORE_SKIPPING == 0:
+                    position += CHUNK
         return [text[start:end] for start, end in zip(bounds, [*bounds[1:], len(text)], strict=True)]
 
     def cuts(self, text: str) -> Iterator[int]:
-        places = self._neighborhood.finditer(text) if self._neighborhood else ()
-        return (found.start(2) for found in places if self._cuts_between(found[1], found[2]))
+        """Yield every position at which `text` can be cut, ascending."""
+        matches = self._neighborhood.finditer(text) if self._neighborhood else ()
+        return (found.start(2) for found in matches if self._cuts_between(found[1], found[2]))
 
     def _worth_trying(self, separator: str) -> bool:
         return any(self._cuts_between(word, separator + word) for word in ("ab", "ok", "中文"))
 
     def _cuts_between(self, left: str, right: str) -> bool:
+        """Return whether the model is given the same input for `left + right` as for the two apart."""
         whole = self._normalized(left + right)
         if self._added_as_typed.may_touch(left + right) or self._added_once_normalized.may_touch(whole):
             return False
@@ -90,12 +99,12 @@ class Chunker:
         return words == one_word and self._never_merged(lefts[-1][-1], rights[0][0])
 
     def _never_merged(self, last: str, first: str) -> bool:
-        """BPE cuts inside a word too, between two known characters that no piece holds side by side."""
+        """Return whether BPE knows both characters and no piece holds them side by side, so it cuts there."""
         if not self._plain_bpe or None in map(self._engine.model.token_to_id, (last, first)):
             return False
         if first not in self._joined_before:
-            places = re.finditer(re.escape(first), self._pieces)
-            self._joined_before[first] = {self._pieces[found.start() - 1] for found in places}
+            matches = re.finditer(re.escape(first), self._pieces)
+            self._joined_before[first] = {self._pieces[found.start() - 1] for found in matches}
         return last not in self._joined_before[first]
 
     @lazy
@@ -113,6 +122,7 @@ class Chunker:
 
 
 def _is_local(step: Step) -> bool:
+    """Return whether a step is known to look no further than the letters beside a separator."""
     if step["type"] not in ("Split", "Replace"):
         return step["type"] in _LOCAL_STEPS
     if "String" in step["pattern"]:

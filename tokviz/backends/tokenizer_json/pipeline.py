@@ -1,12 +1,16 @@
-"""The pipeline of anything that the `tokenizers` library runs."""
+"""The pipeline of the `tokenizers` library, with its four models replayed from their data."""
 
+import json
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
 from tokenizers import Tokenizer as Engine
 from tokenizers import models
 
-from tokviz.backends import byte_level
-from tokviz.backends.tokenizer_json.models import BpeModel, UnigramModel, WordLevelModel, WordPieceModel
+from tokviz.backends import byte_level, replay
 from tokviz.backends.tokenizer_json.steps import Parts
-from tokviz.core.pipeline import Making, Method, Pipeline, Replay, Split
+from tokviz.core.pipeline import Making, Match, Method, Pipeline, Replay, Split, Trace
 from tokviz.runtime.lazy import lazy
 
 _METHODS: dict[str, Method] = {"BPE": "merges", "Unigram": "scores", "WordPiece": "longest match"}
@@ -14,8 +18,9 @@ _IN_NO_PIECE = "\U0010ffff"
 
 
 class JsonPipeline(Pipeline):
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, split_special_tokens: bool) -> None:
         self._engine = engine
+        self._split_special_tokens = split_special_tokens
         parts = Parts.of(engine)
         self._byte_level = parts.byte_level
         self._probes: dict[tuple[bool, bool], Engine] = {}
@@ -41,7 +46,7 @@ class JsonPipeline(Pipeline):
         if self.method == "longest match":  # No other piece matches more of its text.
             return "inside a word"
         if any(self.word_marks) and isinstance(self._model, BpeModel):
-            if self._model.merges_to(piece):
+            if self._model.can_merge(piece):
                 return "inside a word"
             return "as a whole word" if model.ignore_merges else "never"
         if self.method == "lookup":
@@ -55,7 +60,7 @@ class JsonPipeline(Pipeline):
         return byte_level.bytes_of(spelled) if self._byte_level else super().bytes_of(spelled)
 
     @lazy
-    def _model(self) -> BpeModel | UnigramModel | WordPieceModel | WordLevelModel:
+    def _model(self) -> "BpeModel | UnigramModel | WordPieceModel | WordLevelModel":
         model = self._engine.model
         if isinstance(model, models.BPE):
             return BpeModel(model, self.readable)
@@ -64,7 +69,7 @@ class JsonPipeline(Pipeline):
         return WordPieceModel(model) if isinstance(model, models.WordPiece) else WordLevelModel(model)
 
     def _splits(self, text: str, parse_special: bool, pre_tokenize: bool) -> list[Split]:
-        key = (parse_special, pre_tokenize)
+        key = (parse_special and not self._split_special_tokens, pre_tokenize)
         if key not in self._probes:
             self._probes[key] = self._probe(*key)
         probe = self._probes[key]
@@ -79,7 +84,7 @@ class JsonPipeline(Pipeline):
         return sorted(self._engine.get_added_tokens_decoder())
 
     def _probe(self, parse_special: bool, pre_tokenize: bool) -> Engine:
-        """The library's own stages before a model that knows nothing, and so hands each word back whole."""
+        """Return an engine with the real stages and an empty model, which hands each word back whole."""
         probe = Engine(models.Unigram([("\uffff", 0.0)], unk_id=0))
         probe.normalizer = self._engine.normalizer
         if pre_tokenize:
@@ -88,3 +93,135 @@ class JsonPipeline(Pipeline):
         probe.add_tokens([added[token_id] for token_id in self._added_ids])
         probe.encode_special_tokens = not parse_special
         return probe
+
+
+class BpeModel:
+    def __init__(self, model: models.BPE, readable: Callable[[str], str]) -> None:
+        self._model = model
+        self._rules = replay.MergeRules(self._rank, readable, model.continuing_subword_prefix or "")
+        # Sorted hashes take a twentieth of the memory of a dict, and every replay is checked.
+        merges = json.loads(model.__getstate__())["merges"]
+        hashes = np.fromiter(map(hash, map(tuple, merges)), np.int64, len(merges))
+        self._ranks = hashes.argsort()
+        self._hashes = hashes[self._ranks]
+
+    def replay(self, word: str) -> Replay:
+        merged = self._merged(word)
+        whole = self._model.token_to_id(word) if self._model.ignore_merges else None
+        return merged if whole is None else replay.whole_word_lookup(word, whole, merged)
+
+    def can_merge(self, piece: str) -> bool:
+        """Return whether the merges join the piece's letters: `##a` and `##b</w>` for `##ab</w>`."""
+        prefix, suffix = self._rules.prefix, self._model.end_of_word_suffix or ""
+        opening = prefix if piece.startswith(prefix) and piece != prefix else ""
+        ending = suffix if piece.endswith(suffix) and piece != opening + suffix else ""
+        letters = piece.removeprefix(opening).removesuffix(ending)
+        symbols = [opening + letters[0], *(prefix + letter for letter in letters[1:])]
+        symbols[-1] += ending
+        return len(replay.merge(symbols, self._rules)) == 1
+
+    def _rank(self, left: str, right: str) -> int | None:
+        key = hash((left, right))
+        index = self._hashes.searchsorted(key)
+        return int(self._ranks[index]) if index < len(self._hashes) and self._hashes[index] == key else None
+
+    def _merged(self, word: str) -> Replay:
+        letters, dropped = self._letters(word)
+        symbols = [self._model.id_to_token(letter.id) or "" for letter in letters]
+        traces = [
+            Trace(
+                _id(self._model, each.piece),
+                "".join(letter.seen for letter in letters[each.start : each.end]),
+                "piece" if each.merges else letters[each.start].origin,
+                tuple(symbols[each.start : each.end]),
+                each.merges,
+            )
+            for each in replay.merge(symbols, self._rules)
+        ]
+        remark = "What the vocabulary lacks is dropped, since this model has no unknown token."
+        return Replay(traces, remark if dropped else "")
+
+    def _letters(self, word: str) -> tuple[list[Trace], bool]:
+        """Return the tokens that merging starts from, and whether a character got none."""
+        model, id_of = self._model, self._model.token_to_id
+        letters: list[Trace] = []
+        waiting: list[Trace] = []  # The library writes an unknown token only index the next known character.
+        dropped = False
+        for index, character in enumerate(word):
+            suffix = (model.end_of_word_suffix or "") if index == len(word) - 1 else ""
+            piece = (self._rules.prefix if index else "") + character + suffix
+            if (token_id := id_of(piece)) is not None:
+                letters += [*replay.fuse_unknowns(waiting), Trace(token_id, character)]
+                waiting = []
+            elif model.byte_fallback and (spelled := replay.byte_traces(piece, id_of)):
+                letters += spelled
+            elif model.unk_token is None:
+                dropped = True
+            else:
+                if not model.fuse_unk:
+                    letters += waiting
+                    waiting = []
+                waiting.append(Trace(_id(model, model.unk_token), character, "unknown"))
+        return letters + replay.fuse_unknowns(waiting), dropped
+
+
+class UnigramModel:
+    def __init__(self, model: models.Unigram) -> None:
+        data = json.loads(model.__getstate__())
+        pieces = {piece: (token_id, score) for token_id, (piece, score) in enumerate(data["vocab"])}
+        lowest = min(score for _, score in data["vocab"])
+        self._scores = replay.Unigram(pieces, data["unk_id"], lowest - replay.UNKNOWN_PENALTY)
+        self._id_of = model.token_to_id
+        self._byte_fallback = data["byte_fallback"]
+
+    def replay(self, word: str) -> Replay:
+        traces = list(map(self._looked_up, replay.fuse_unknowns(self._scores.best_cut(word))))
+        return Replay(replay.with_byte_fallback(traces, self._id_of) if self._byte_fallback else traces)
+
+    def _looked_up(self, trace: Trace) -> Trace:
+        """Give a trace the id of its spelling, as the library does: unknown characters may spell `<unk>`."""
+        token_id = self._id_of(trace.seen)
+        return trace if token_id is None else replace(trace, id=token_id, origin="piece")
+
+
+class WordPieceModel:
+    def __init__(self, model: models.WordPiece) -> None:
+        self._model = model
+        self._longest = max(map(len, json.loads(model.__getstate__())["vocab"]))
+
+    def replay(self, word: str) -> Replay:
+        model = self._model
+        unknown = Trace(_id(model, model.unk_token), word, "unknown")
+        if len(word) > model.max_input_chars_per_word:
+            return Replay([unknown], f"The word has more than {model.max_input_chars_per_word:,} characters.")
+        traces: list[Trace] = []
+        start = 0
+        while start < len(word):
+            prefix = model.continuing_subword_prefix if start else ""
+            rest = word[start : start + self._longest]
+            for length in range(len(rest), 0, -1):
+                if (token_id := model.token_to_id(prefix + rest[:length])) is not None:
+                    break
+            else:
+                matches = (*(trace.matches[0] for trace in traces), Match(prefix + rest, None))
+                return Replay([replace(unknown, matches=matches)])
+            match = Match(prefix + rest, prefix + rest[:length])
+            traces.append(Trace(token_id, rest[:length], matches=(match,)))
+            start += length
+        return Replay(traces)
+
+
+class WordLevelModel:
+    def __init__(self, model: models.WordLevel) -> None:
+        self._model = model
+
+    def replay(self, word: str) -> Replay:
+        if (token_id := self._model.token_to_id(word)) is not None:
+            return Replay([Trace(token_id, word)])
+        return Replay([Trace(_id(self._model, self._model.unk_token), word, "unknown")])
+
+
+def _id(model: models.Model, piece: str) -> int:
+    """Return a piece's id, or -1 if it is missing: no real ids agree with that."""
+    token_id = model.token_to_id(piece)
+    return -1 if token_id is None else token_id

@@ -7,8 +7,6 @@ They are run as GPT-2's class and BERT's run them; `options` are those classes' 
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +32,7 @@ _USUAL_NAMES = {"vocab.json": "ids", "merges.txt": "merges", "vocab.txt": "wordp
 
 
 def vocab_file_kind(file: Path) -> str | None:
-    """`ids`, `merges` or `wordpiece`, by content or else by name. Ask this after the other formats."""
+    """Return `ids`, `merges` or `wordpiece`, by content or else by name. Ask this after the other formats."""
     with file.open("rb") as stream:
         head = stream.read(_HEAD).removeprefix(b"\xef\xbb\xbf")
     if _ID_TABLE.match(head):
@@ -45,27 +43,26 @@ def vocab_file_kind(file: Path) -> str | None:
 
 
 def read_byte_level_pair(ids_file: Path, merges_file: Path, options: Mapping[str, Any]) -> Backend:
-    ids = _ids(ids_file)
+    """Return the backend for a `vocab.json` and a `merges.txt` of GPT-2's kind."""
+    ids = _read_ids(ids_file)
     if not _is_byte_level(ids):
         raise LoadError(
             f"{ids_file} is not a vocabulary of GPT-2's kind, and does not say how text is split. "
             "Put its tokenizer_config.json beside it and name the folder."
         )
     with damage_to(str(merges_file), "merges file"):
-        engine = Engine(models.BPE(ids, _merges(merges_file, ids)))
+        engine = Engine(models.BPE(ids, _read_merges(merges_file, ids)))
     engine.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=bool(options.get("add_prefix_space")))
     engine.decoder = decoders.ByteLevel()
     specials = list(filter(_BPE_SPECIAL.fullmatch, ids))
     engine.add_special_tokens(specials)
     roles = dict.fromkeys(("bos_token", "eos_token", "unk_token"), _END) if _END in ids else {}
-    return JsonBackend(
-        engine, partial(replace, Profile("GPT2Tokenizer", roles | roles_by_name(set(specials))))
-    )
+    return JsonBackend(engine, Profile("GPT2Tokenizer", roles | roles_by_name(set(specials))))
 
 
 def read_wordpiece(file: Path, options: Mapping[str, Any]) -> Backend:
-    """By default text is lowercased, unless the vocabulary holds capitals, as only a cased one would."""
-    ids = {piece.rstrip(): token_id for token_id, piece in enumerate(_lines(file))}
+    """Return the backend for a `vocab.txt`. By default it lowercases, unless the vocabulary has capitals."""
+    ids = {piece.rstrip(): token_id for token_id, piece in enumerate(_read_lines(file))}
     if "[UNK]" not in ids:
         raise LoadError(
             f"{file} has no [UNK] line, so it is cut off or is not a WordPiece vocabulary. "
@@ -84,15 +81,15 @@ def read_wordpiece(file: Path, options: Mapping[str, Any]) -> Backend:
     engine.add_special_tokens(list(roles.values()))
     if "[CLS]" in ids and "[SEP]" in ids:
         engine.post_processor = processors.BertProcessing(("[SEP]", ids["[SEP]"]), ("[CLS]", ids["[CLS]"]))
-    return JsonBackend(engine, partial(replace, Profile("BertTokenizer", roles)))
+    return JsonBackend(engine, Profile("BertTokenizer", roles))
 
 
 def check_whole(folder: Path, model_size: Any) -> None:
-    """A list that is cut off is still a list, and would give other ids without a word of warning."""
+    """Refuse a `merges.txt` or `vocab.txt` that is cut off: it would load, and silently give other ids."""
     ids_file, merges_file, words = (folder / name for name in _USUAL_NAMES)
-    if ids_file.is_file() and merges_file.is_file() and _is_byte_level(ids := _ids(ids_file)):
+    if ids_file.is_file() and merges_file.is_file() and _is_byte_level(ids := _read_ids(ids_file)):
         with damage_to(str(merges_file), "merges file"):
-            _merges(merges_file, ids)
+            _read_merges(merges_file, ids)
     if words.is_file() and isinstance(model_size, int):
         with damage_to(str(words), "vocabulary file"):
             data = words.read_bytes()
@@ -101,18 +98,18 @@ def check_whole(folder: Path, model_size: Any) -> None:
                 raise ValueError(f"it stops in line {count:,}, and config.json counts {model_size:,} tokens")
 
 
-def _ids(file: Path) -> dict[str, int]:
+def _read_ids(file: Path) -> dict[str, int]:
     with damage_to(str(file), "vocabulary file"):
-        return dict(json.loads(_text(file)))
+        return dict(json.loads(_read_text(file)))
 
 
 def _is_byte_level(ids: dict[str, int]) -> bool:
     return "Ġ" in ids and not any(piece.endswith("</w>") for piece in ids)
 
 
-def _merges(file: Path, ids: dict[str, int]) -> list[tuple[str, str]]:
-    """A token that is two others joined comes from a merge, so merges are missing if none makes it."""
-    lines = [line for line in _lines(file) if line and not line.startswith("#version")]
+def _read_merges(file: Path, ids: dict[str, int]) -> list[tuple[str, str]]:
+    """Return the file's merges. Some are missing if many tokens are two others joined, yet have no merge."""
+    lines = [line for line in _read_lines(file) if line and not line.startswith("#version")]
     merges = [(left, right) for left, _, right in (line.partition(" ") for line in lines)]
     unmerged = sum(
         any(piece[:at] in ids and piece[at:] in ids for at in range(1, min(len(piece), _LONGEST_PART)))
@@ -123,13 +120,13 @@ def _merges(file: Path, ids: dict[str, int]) -> list[tuple[str, str]]:
     return merges
 
 
-def _lines(file: Path) -> list[str]:
-    """Not `splitlines`: a piece may be U+2028, at which it would split too."""
-    return re.split(r"\r\n|\r|\n", _text(file).rstrip("\r\n"))
+def _read_lines(file: Path) -> list[str]:
+    """Return the file's lines. `splitlines` would also split at U+2028, which may be a piece."""
+    return re.split(r"\r\n|\r|\n", _read_text(file).rstrip("\r\n"))
 
 
-def _text(file: Path) -> str:
-    """A tokenizer's files are UTF-8, and no option names another encoding for them."""
+def _read_text(file: Path) -> str:
+    """Return the file's text. A tokenizer's files are UTF-8, and no option names another encoding."""
     try:
         return file.read_bytes().decode("utf-8-sig")
     except UnicodeDecodeError as error:

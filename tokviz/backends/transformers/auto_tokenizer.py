@@ -1,8 +1,11 @@
-"""What `AutoTokenizer` makes of a folder."""
+"""Make a backend through transformers: from a folder with `AutoTokenizer`, or from a tokenizer in memory."""
 
 import codecs
+import copy
 import hashlib
 import os
+import pickle
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -14,10 +17,13 @@ from typing import Any
 
 from tokviz.backends.tokenizer_json.backend import JsonBackend
 from tokviz.backends.transformers import IMPORT_LOCK
-from tokviz.backends.transformers.class_defaults import length_limit
-from tokviz.backends.transformers.configuration import USAGE_KEYS, Configuration
+from tokviz.backends.transformers.configuration import (
+    USAGE_KEYS,
+    Configuration,
+    length_limit,
+    named_templates,
+)
 from tokviz.backends.transformers.python_tokenizer import PythonBackend
-from tokviz.backends.transformers.split_special_tokens import LiteralBackend
 from tokviz.core.backend import Backend, Profile
 from tokviz.runtime.errors import LoadError, library_failure
 
@@ -29,6 +35,8 @@ _LARGEST_COPY = 64 << 20  # A larger file beside a tokenizer is a corpus, or wei
 
 @dataclass(frozen=True)
 class AutoFolder:
+    """A folder, and how `AutoTokenizer` is to open it. It can be sent to a worker."""
+
     folder: Path
     repository: str | None = None
     trust_remote_code: bool = False
@@ -58,6 +66,7 @@ class AutoFolder:
 
     @property
     def failure(self) -> str:
+        """The message for `library_failure`."""
         return (
             f"AutoTokenizer cannot load {self.folder} ({{cause}}). "
             "Check that its tokenizer files are all there and whole."
@@ -65,7 +74,7 @@ class AutoFolder:
 
 
 def read_with_transformers(origin: AutoFolder, config: Configuration | None) -> tuple[Backend, list[str]]:
-    """The backend, and the names of the files that hold its vocabulary."""
+    """Return the folder's backend, and the names of the files that hold its vocabulary."""
     tokenizer = origin.open()
     files = _vocabulary_files(tokenizer, origin.folder)
     profile = profile_of(tokenizer)
@@ -77,20 +86,18 @@ def read_with_transformers(origin: AutoFolder, config: Configuration | None) -> 
         )
     with library_failure(LoadError, origin.failure):
         if getattr(tokenizer, "is_fast", False):
-            backend_class = LiteralBackend if tokenizer.split_special_tokens else JsonBackend
-            return backend_class(
-                tokenizer.backend_tokenizer, partial(replace, profile), "transformers"
-            ), files
+            engine = tokenizer.backend_tokenizer
+            return JsonBackend(engine, profile, "transformers", tokenizer.split_special_tokens), files
         return PythonBackend(tokenizer, origin.open, profile), files
 
 
 def class_profile(folder: Path, repository: str | None) -> Profile:
-    """A worker's job."""
+    """Return the profile that `AutoTokenizer` gives the folder. It runs in a worker."""
     return profile_of(_opened_quietly(AutoFolder(folder, repository)))
 
 
 def class_ids(origin: AutoFolder, texts: Sequence[str]) -> list[list[int]]:
-    """A worker's job: the ids of each text, with the added specials."""
+    """Return `AutoTokenizer`'s ids for each text, with the added specials. It runs in a worker."""
     tokenizer = _opened_quietly(origin)
     _vocabulary_files(tokenizer, origin.folder)
     with library_failure(LoadError, "AutoTokenizer loads it, but fails on a text ({cause})."):
@@ -106,7 +113,7 @@ def _opened_quietly(origin: AutoFolder) -> Any:
 
 @contextmanager
 def _without_boms(folder: Path) -> Iterator[Path]:
-    """transformers fails on a BOM, or takes it for part of the first token. Then it gets clean copies."""
+    """Yield the folder, or a copy without byte order marks: transformers fails on one, or keeps it."""
     files = [file for file in folder.iterdir() if file.suffix in READ_SUFFIXES and file.is_file()]
     if not any(map(_has_bom, files)):
         yield folder
@@ -125,21 +132,22 @@ def _has_bom(file: Path) -> bool:
 
 @contextmanager
 def _without_tiktoken_copies(folder: Path) -> Iterator[None]:
-    """transformers reads a rank file through tiktoken, which keeps a copy under the hash of its path.
+    """Afterwards, delete the copies that tiktoken caches when transformers reads a rank file through it.
 
-    That copy would outlive an upload, and would be read in place of a file that has changed.
+    Such a copy would outlive an upload, and would be read in place of a file that has changed.
     """
     try:
         yield
     finally:
         default = os.environ.get("DATA_GYM_CACHE_DIR", Path(tempfile.gettempdir(), "data-gym-cache"))
-        copies = Path(os.environ.get("TIKTOKEN_CACHE_DIR", default))
+        cache = Path(os.environ.get("TIKTOKEN_CACHE_DIR", default))
         for file in folder.glob("*.model"):
             with suppress(OSError):
-                (copies / hashlib.sha1(os.fsencode(file)).hexdigest()).unlink()
+                (cache / hashlib.sha1(os.fsencode(file)).hexdigest()).unlink()
 
 
 def profile_of(tokenizer: Any) -> Profile:
+    """Return the profile of a transformers tokenizer, without its chat templates."""
     roles = {role: name for role, name in tokenizer.special_tokens_map.items() if isinstance(name, str)}
     usage = {key: getattr(tokenizer, key) for key in USAGE_KEYS if hasattr(tokenizer, key)}
     usage["additional_special_tokens"] = list(map(str, getattr(tokenizer, "extra_special_tokens", ())))
@@ -147,7 +155,10 @@ def profile_of(tokenizer: Any) -> Profile:
 
 
 def _vocabulary_files(tokenizer: Any, folder: Path) -> list[str]:
-    """Without its files a class loads all the same, as a nearly empty tokenizer; that is refused here."""
+    """Return the names of the files that hold the vocabulary, and refuse a folder that lacks them.
+
+    Without its files a class loads all the same, as a nearly empty tokenizer.
+    """
     own = [name for name in tokenizer.vocab_files_names.values() if name != "tokenizer_config.json"]
     converted = _CONVERTED_FILES if getattr(tokenizer, "is_fast", False) else ()
     if whole := [name for name in converted if (folder / name).is_file()]:
@@ -160,3 +171,24 @@ def _vocabulary_files(tokenizer: Any, folder: Path) -> list[str]:
             f"{' and '.join(missing or own)}. Add what is missing, or use the model's Hub name."
         )
     return present
+
+
+def profile_with_templates(tokenizer: Any, processor_template: Any) -> Profile:
+    """Return the profile with its chat templates. A processor's template wins over the tokenizer's."""
+    written = processor_template or tokenizer.chat_template or {}
+    return replace(profile_of(tokenizer), chat_templates=named_templates(written))
+
+
+def python_copy(tokenizer: Any, pickled: bytes, profile: Profile) -> Backend:
+    """Return a backend on a copy of a tokenizer that is written in Python.
+
+    `pickled` is for workers. Loaded here, it would replace the methods of a class from a notebook.
+    """
+    return PythonBackend(copy.deepcopy(tokenizer), partial(_unpickled, pickled, list(sys.path)), profile)
+
+
+def _unpickled(pickled: bytes, import_path: list[str]) -> Any:
+    """Unpickle a tokenizer in a worker, whose path may predate the folder of the model's own code."""
+    sys.path += [folder for folder in import_path if folder not in sys.path]
+    with IMPORT_LOCK:
+        return pickle.loads(pickled)

@@ -13,9 +13,8 @@ from typing import Any
 import numpy as np
 
 from tokviz.backends import byte_level
-from tokviz.backends.transformers.python_pairs import join_pair
 from tokviz.core.alignment.stripping import Stripping
-from tokviz.core.arrays import Flags, Ints
+from tokviz.core.arrays import Ints
 from tokviz.core.backend import Backend, Layout, Profile
 from tokviz.core.vocab import Vocab, spell
 from tokviz.runtime.errors import LoadError
@@ -28,8 +27,11 @@ _STRIPPED = r"[\p{White_Space}\x1c-\x1f]"  # What `str.strip` takes.
 _MOST_IDS = 3_000_000
 
 
+_PLACEHOLDERS: dict[int, int | str] = {-1: "A", -2: "B"}
+
+
 class PythonBackend(Backend):
-    """`reopen` gives the tokenizer again in another process: not every class survives pickling."""
+    """A tokenizer object. `reopen` gives it again in another process: not every class survives pickling."""
 
     library = "transformers"
 
@@ -50,17 +52,26 @@ class PythonBackend(Backend):
         return self._reopen()
 
     def encode(self, texts: Sequence[str], parse_special: bool) -> list[list[int]]:
-        return [self._tokenizer.convert_tokens_to_ids(self._cut(text, parse_special)) for text in texts]
+        return [self._tokenizer.convert_tokens_to_ids(self.pieces(text, parse_special)) for text in texts]
 
     def unknown_texts(self, texts: Sequence[str], parse_special: bool) -> list[list[str]]:
         return [self._behind_unknowns(text, parse_special) for text in texts]
 
     def stripping(self, parse_special: bool) -> Stripping | None:
-        """Where special tokens are read as text, no added token is looked for at all."""
+        # Where special tokens are read as text, no added token is looked for at all.
         return self._stripping if parse_special and not self._tokenizer.split_special_tokens else None
 
     def join_pair(self, first: Ints, second: Ints, add_special: bool) -> tuple[Layout, list[int]]:
-        return join_pair(self._tokenizer, first, second, add_special)
+        return _join_pair(self._tokenizer, first, second, add_special)
+
+    def pieces(self, text: str, parse_special: bool) -> list[Any]:
+        """Return the class's own pieces, which are bytes in a few classes."""
+        return _pieces(self._tokenizer, text, parse_special)
+
+    def with_lower_case(self) -> "PythonBackend":
+        """Return a backend whose class has `do_lower_case` set. It takes this one's tokenizer over."""
+        reopen = partial(_reopen_lower_case, self._reopen)
+        return PythonBackend(_set_lower_case(self._tokenizer), reopen, self.profile)
 
     def read_profile(self) -> Profile:
         return self.profile
@@ -74,8 +85,8 @@ class PythonBackend(Backend):
         if style == "byte-level":
             pieces = [byte_level.piece_of(piece) if isinstance(piece, bytes) else piece for piece in pieces]
         # Canine has an id for every code point, also for those that are in no text.
-        halves = [at for at in _SURROGATES if by_id.get(at) == chr(at)]
-        for token_id in halves:
+        surrogates = [token_id for token_id in _SURROGATES if by_id.get(token_id) == chr(token_id)]
+        for token_id in surrogates:
             pieces[token_id] = None
         added = tokenizer.added_tokens_decoder
         special = {token_id for token_id, token in added.items() if token.special}
@@ -90,50 +101,54 @@ class PythonBackend(Backend):
             if pieces[delimiter] == tokenizer.word_delimiter_token:
                 data[delimiter] = b" "
                 special.discard(delimiter)
-        lone = [token_id for token_id, each in enumerate(data) if len(each) == 1]
-        byte_ids = {at for at in lone if spells_bytes or _BYTE_PIECE.fullmatch(pieces[at] or "")}
+        one_byte = [token_id for token_id, each in enumerate(data) if len(each) == 1]
+        byte_ids = {
+            token_id for token_id in one_byte if spells_bytes or _BYTE_PIECE.fullmatch(pieces[token_id] or "")
+        }
 
-        def flags(holds: Callable[[str], bool]) -> Flags:
-            return np.array([holds(piece or "") for piece in pieces], bool)
-
+        space_before = space_after = None
+        if style in ("##", "words"):
+            space_before = np.array([not (piece or "").startswith("##") for piece in pieces], bool)
+        if style in ("@@", "</w>"):
+            space_after = np.array([self._ends_word(piece or "") for piece in pieces], bool)
         return Vocab(
             pieces=pieces,
             data=data,
-            base_size=tokenizer.vocab_size - len(halves),
+            base_size=tokenizer.vocab_size - len(surrogates),
             special_ids=frozenset(special),
             added_ids=frozenset(added),
             byte_ids=frozenset(byte_ids - special),
-            unknown_id=None if spells_bytes else tokenizer.unk_token_id if tokenizer.unk_token else None,
-            space_before=flags(lambda piece: not piece.startswith("##"))
-            if style in ("##", "words")
-            else None,
-            space_after=flags(self._ends_word) if style in ("@@", "</w>") else None,
-            opening_spaces=int(style == "▁" and "".join(self._cut("a", False)).startswith("▁")),
+            unknown_id=tokenizer.unk_token_id if tokenizer.unk_token and not spells_bytes else None,
+            space_before=space_before,
+            space_after=space_after,
+            opening_spaces=int(style == "▁" and "".join(self.pieces("a", False)).startswith("▁")),
         )
 
     @lazy
     def _stripping(self) -> Stripping | None:
         added = self._tokenizer.added_tokens_decoder.items()
         # A space that is itself a token, as wav2vec2's delimiter, stands for no typed name.
-        typed = {at: token for at, token in added if self.vocab.data[at] == token.content.encode()}
+        typed = {
+            token_id: token
+            for token_id, token in added
+            if self.vocab.data[token_id] == token.content.encode()
+        }
         left = frozenset(token_id for token_id, token in typed.items() if token.lstrip)
         right = frozenset(token_id for token_id, token in typed.items() if token.rstrip)
         return Stripping(left, right, _STRIPPED) if left or right else None
 
-    def _cut(self, text: str, parse_special: bool) -> list[Any]:
-        return _pieces(self._tokenizer, text, parse_special)
-
     def _layout(self, *names: str) -> Layout:
+        """Return what the class puts around the texts `names`, by running it on placeholder ids."""
         placeholders = {-1 - index: name for index, name in enumerate(names)}
         built = self._tokenizer.build_inputs_with_special_tokens(*([each] for each in placeholders))
         return tuple(placeholders.get(token_id, token_id) for token_id in built)
 
     def _spelling_style(self) -> str:
-        """How the pieces write spaces and bytes."""
-        cut = self._cut(_SAMPLE, False)
+        """Return how the pieces write spaces and bytes: by a mark such as `▁` or `##`, or in a named way."""
+        cut = self.pieces(_SAMPLE, False)
         if any(isinstance(piece, bytes) or "Ġ" in piece for piece in cut):
             return "byte-level"
-        if self._cut("é", False) == ["Ã", "©"]:
+        if self.pieces("é", False) == ["Ã", "©"]:
             return "raw bytes"
         if hasattr(self._tokenizer, "word_delimiter_token"):
             return "delimiter"
@@ -158,9 +173,10 @@ class PythonBackend(Backend):
             return by_style[self._style]
         if self._style in ("@@", "</w>") or hasattr(self._tokenizer, "bpe_ranks"):
             return "BPE"
-        return "characters" if all(len(piece) == 1 for piece in self._cut(_SAMPLE, False)) else "WordLevel"
+        return "characters" if all(len(piece) == 1 for piece in self.pieces(_SAMPLE, False)) else "WordLevel"
 
     def _data(self, piece: str) -> bytes:
+        """Return the bytes that a piece stands for, without its word marks."""
         match self._style:
             case "byte-level":
                 return byte_level.bytes_of(piece)
@@ -182,26 +198,50 @@ class PythonBackend(Backend):
         return piece.endswith("</w>") if self._style == "</w>" else not piece.endswith("@@")
 
     def _behind_unknowns(self, text: str, parse_special: bool) -> list[str]:
-        cut = _pieces(self._revealing, text, parse_special)
+        cut = _pieces(self._revealing_tokenizer, text, parse_special)
         ids, unknown_id = self._tokenizer.convert_tokens_to_ids(cut), self.vocab.unknown_id
-        return [self._data(piece).decode() for piece, at in zip(cut, ids, strict=True) if at == unknown_id]
+        return [
+            self._data(piece).decode()
+            for piece, token_id in zip(cut, ids, strict=True)
+            if token_id == unknown_id
+        ]
 
     @lazy
-    def _revealing(self) -> Any:
-        """Most classes leave unknown text in its piece. This twin makes a WordPiece stage do so too."""
-        twin = object.__new__(type(self._tokenizer))
-        vars(twin).update(vars(self._tokenizer))
+    def _revealing_tokenizer(self) -> Any:
+        """A copy whose WordPiece stage leaves unknown text in its piece, as most classes do anyway."""
+        copy = object.__new__(type(self._tokenizer))
+        vars(copy).update(vars(self._tokenizer))
         for name in ("wordpiece_tokenizer", "subword_tokenizer"):
-            if stage := vars(twin).get(name):
-                vars(twin)[name] = SimpleNamespace(tokenize=partial(_keeping_words, stage, twin.unk_token))
-        return twin
+            if stage := vars(copy).get(name):
+                vars(copy)[name] = SimpleNamespace(tokenize=partial(_keeping_words, stage, copy.unk_token))
+        return copy
 
     def _spells_the_text(self) -> bool:
-        """Phonemes do not, nor letters with blanks between them. Dropping every letter is still spelling."""
+        """Return whether a sample's pieces spell its letters in order, or some of them. Phonemes do not."""
         ids = np.array(self.encode([_SAMPLE], False)[0], np.int32)
         spelled = spell(self.vocab, ids, self._behind_unknowns(_SAMPLE, False)).text
         letters = iter(_SAMPLE)
         return all(letter in letters for letter in spelled.casefold() if not letter.isspace())
+
+
+def _set_lower_case(tokenizer: Any) -> Any:
+    """Set `do_lower_case` where sentence-transformers 6 does. A class that never reads it keeps capitals."""
+    try:
+        tokenizer.do_lower_case = True
+    except AttributeError:  # It is a property without a setter.
+        if hasattr(tokenizer, "basic_tokenizer"):
+            tokenizer.basic_tokenizer.do_lower_case = True
+        elif not tokenizer.do_lower_case:
+            raise LoadError(
+                f"sentence_bert_config.json sets do_lower_case, which sentence-transformers 6 cannot apply "
+                f"to a {type(tokenizer).__name__}, so the model's ids are not known. Put transformers: "
+                "before the source to load the tokenizer without that step."
+            ) from None
+    return tokenizer
+
+
+def _reopen_lower_case(reopen: Callable[[], Any]) -> Any:
+    return _set_lower_case(reopen())
 
 
 def _pieces(tokenizer: Any, text: str, parse_special: bool) -> list[Any]:
@@ -209,4 +249,41 @@ def _pieces(tokenizer: Any, text: str, parse_special: bool) -> list[Any]:
 
 
 def _keeping_words(stage: Any, unknown: str, text: str) -> list[str]:
+    """Run a WordPiece stage, with each unknown token replaced by the word behind it."""
     return [word if piece == unknown else piece for word in text.split() for piece in stage.tokenize(word)]
+
+
+def _join_pair(tokenizer: Any, first: Ints, second: Ints, add_special: bool) -> tuple[Layout, list[int]]:
+    """Return the layout and type ids of a pair, as `Backend.join_pair` does.
+
+    The class is asked each time, since it may look at the ids: for an empty text, or one that ends in its
+    EOS. A text stands in as a placeholder and its last id, so the cost is the same for any length.
+    """
+    stand_ins = [[-1, *first[-1:].tolist()], [-2, *second[-1:].tolist()]]
+    full = _pair_items(tokenizer, stand_ins, add_special)
+    items = full
+    if not (len(first) and len(second)):  # Ask again with the empty text empty, then put its name back.
+        items = _pair_items(tokenizer, [each if len(each) > 1 else [] for each in stand_ins], add_special)
+        for index, item in enumerate(full):
+            if isinstance(item[0], str) and not len(first if item[0] == "A" else second):
+                items.insert(index, item)
+    return tuple(item for item, _ in items), [type_id for _, type_id in items]
+
+
+def _pair_items(tokenizer: Any, stand_ins: list[list[int]], add_special: bool) -> list[tuple[int | str, int]]:
+    """Return each added id and each text's name, with its type id."""
+    with warnings.catch_warnings(action="ignore"):  # ByT5 warns that it adds no second EOS.
+        built = tokenizer.prepare_for_model(
+            *stand_ins, add_special_tokens=add_special, return_token_type_ids=True, verbose=False
+        )
+    ids, type_ids = built["input_ids"], built["token_type_ids"]
+    if len(set(type_ids)) == 1:  # ByT5 gives one too many for a text that ends in its EOS.
+        type_ids = type_ids[:1] * len(ids)
+    if len(ids) != len(type_ids):
+        raise ValueError("it gives more or fewer type ids than ids")
+    last_ids = {ids.index(each[0]) + 1 for each in stand_ins if len(each) > 1}
+    return [
+        (_PLACEHOLDERS.get(token_id, token_id), type_ids[index])
+        for index, token_id in enumerate(ids)
+        if index not in last_ids
+    ]

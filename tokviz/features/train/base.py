@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from tokviz.backends.segmented.backend import SegmentedBackend
+from tokviz.backends.segmented import SegmentedBackend
 from tokviz.backends.tokenizer_json.backend import JsonBackend
-from tokviz.backends.transformers.split_special_tokens import LiteralBackend
 from tokviz.core.details import STANDARD_ROLES
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.features.train.recipes import Inherited, Model, Recipe, Step, Way, split_at
@@ -34,7 +33,7 @@ class Base:
     def backend(self) -> JsonBackend:
         backend = self.tokenizer.backend
         inner = backend.inner if isinstance(backend, SegmentedBackend) else backend
-        if isinstance(inner, JsonBackend) and type(inner) in (JsonBackend, LiteralBackend):
+        if type(inner) is JsonBackend:
             return inner
         raise Unsupported(
             f"{self._refusal}: it is not a tokenizer.json, and a conversion could change its ids. Name the "
@@ -117,7 +116,7 @@ class Base:
                 role: name for role, name in roles.items() if role not in STANDARD_ROLES
             },
             "model_max_length": profile.max_length,
-            "split_special_tokens": isinstance(self.backend, LiteralBackend),
+            "split_special_tokens": self.backend.split_special_tokens,
             "chat_template": templates[0]["template"]
             if list(profile.chat_templates) == ["default"]
             else templates,

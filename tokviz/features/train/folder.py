@@ -9,7 +9,7 @@ from typing import Any
 import tokenizers
 
 from tokviz import __version__
-from tokviz.backends.segmented import backend as segmented
+from tokviz.backends import segmented
 from tokviz.backends.tokenizer_json.steps import Parts
 from tokviz.corpus.texts import Corpus
 from tokviz.features.train.extension.tokens import NewToken, text_of

@@ -90,7 +90,7 @@ def fed(plan: Plan, reading: Batches, specials: list[str]) -> Batches:
     """The texts as a trainer gets them."""
     if not plan.segment:
         return reading
-    from tokviz.backends.segmented.backend import chinese_words
+    from tokviz.backends.segmented import chinese_words
 
     return ([word for text in batch for word in chinese_words(text, specials)] for batch in reading)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-from tokviz.backends.segmented.backend import SegmentedBackend
+from tokviz.backends.segmented import SegmentedBackend
 from tokviz.backends.tokenizer_json.backend import JsonBackend
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.vocab import Vocab

@@ -9,8 +9,7 @@ import re
 from posixpath import basename
 from typing import Any
 
-from tokviz.backends.transformers.configuration import parse_object
-from tokviz.backends.transformers.model_files import stop_ids_in, vocab_size_in
+from tokviz.backends.transformers.configuration import parse_object, stop_ids_in, vocab_size_in
 from tokviz.runtime.errors import LoadError
 
 _PLAIN_DATA = re.compile(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tokenizers import Tokenizer as Engine
 
-from tokviz.backends.segmented.backend import SegmentedBackend
+from tokviz.backends.segmented import SegmentedBackend
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.features.languages.languages import sample_texts
 from tokviz.features.train import notes

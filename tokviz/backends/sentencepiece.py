@@ -1,24 +1,25 @@
 """Anything that the `sentencepiece` library runs: its `.model` files, and vocabularies converted to one."""
 
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import regex
 from sentencepiece import SentencePieceNormalizer, SentencePieceProcessor
 from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
+from tokviz.backends import replay
 from tokviz.backends.damage import damage_to
 from tokviz.backends.typed_specials import TypedSpecials
 from tokviz.core.alignment.stripping import Stripping
 from tokviz.core.arrays import Ints
 from tokviz.core.backend import Backend, Offsets, Profile
+from tokviz.core.pipeline import Pipeline, Replay, Split, Trace
 from tokviz.core.vocab import Vocab
 from tokviz.runtime.lazy import lazy
-
-if TYPE_CHECKING:
-    from tokviz.core.pipeline import Pipeline
 
 # The kinds of piece. GGUF numbers them in the same way.
 NORMAL, UNKNOWN, CONTROL, USER_DEFINED, UNUSED, BYTE = range(1, 7)
@@ -27,10 +28,10 @@ _WORTH_THREADS = 20_000  # Characters. The library starts its threads anew for e
 
 
 class SentencePieceBackend(Backend):
-    """The library never reads a control token in a text. With `parse_special`, the text is cut at their
-    names and each stretch is encoded alone, as chat formats do, so each gets the model's opening `▁`.
+    """A serialized SentencePiece model. It does not say what to put around a text, so nothing is added.
 
-    A model file does not say what to put around a text, so nothing is added.
+    The library never reads a control token in a text. With `parse_special`, the text is cut at their names
+    and each stretch is encoded alone, as chat formats do, so each gets the model's opening `▁`.
     """
 
     library = "sentencepiece"
@@ -87,9 +88,7 @@ class SentencePieceBackend(Backend):
         roles = {role: self.vocab.piece(token_id) for role, token_id in ids.items() if token_id >= 0}
         return Profile("SentencePiece", roles)
 
-    def pipeline(self) -> "Pipeline | None":
-        from tokviz.backends.sentencepiece.pipeline import SentencePiecePipeline
-
+    def pipeline(self) -> Pipeline | None:
         if self.algorithm not in ("BPE", "Unigram"):
             return None
         return SentencePiecePipeline(self._processor, self._typed)
@@ -111,15 +110,17 @@ class SentencePieceBackend(Backend):
         return [self._processor.encode(text, return_type=return_type) for text in texts]
 
     def _behind_unknowns(self, parts: list[str]) -> list[str]:
-        """As a piece, an unknown token keeps the normalized text that it stands for."""
+        """Return the text behind each unknown token. As a piece, such a token keeps its normalized text."""
         pieces: list[str] = []
         for stretch, name in zip(self._run(parts[::2], str), [*parts[1::2], None], strict=True):
             pieces += [*stretch, name] if name else stretch
         unknown = np.array(self._processor.piece_to_id(pieces)) == self.vocab.unknown_id
-        return [pieces[place].replace("▁", " ") for place in np.flatnonzero(unknown)]
+        return [pieces[index].replace("▁", " ") for index in np.flatnonzero(unknown)]
 
 
 def vocab_of(pieces: list[str], kinds: list[int], unknown_id: int | None, opening_spaces: int) -> Vocab:
+    """Return the vocabulary of SentencePiece's pieces, each of a kind such as `NORMAL` or `BYTE`."""
+
     def ids_of(*wanted: int) -> frozenset[int]:
         return frozenset(np.flatnonzero(np.isin(kinds, wanted)).tolist())
 
@@ -139,3 +140,71 @@ def vocab_of(pieces: list[str], kinds: list[int], unknown_id: int | None, openin
         unknown_id=unknown_id,
         opening_spaces=opening_spaces,
     )
+
+
+class SentencePiecePipeline(Pipeline):
+    """The pipeline of a BPE or Unigram model. It has no pre-tokenizer: a text is one word.
+
+    `typed` says, for each value of `parse_special`, at which names a text is cut first.
+    """
+
+    def __init__(self, processor: SentencePieceProcessor, typed: Callable[[bool], TypedSpecials]) -> None:
+        self._processor = processor
+        self._typed = {parse_special: typed(parse_special) for parse_special in (True, False)}
+        model = ModelProto.FromString(processor.serialized_model_proto())
+        self.normalizer = f"{model.normalizer_spec.name or 'own rules'}, spaces as ▁"
+        self._byte_fallback = model.trainer_spec.byte_fallback
+
+        def of_kind(kind: int) -> dict[str, tuple[int, float]]:
+            """Return the id and score of each piece of this kind."""
+            return {each.piece: (n, each.score) for n, each in enumerate(model.pieces) if each.type == kind}
+
+        self._pieces = of_kind(NORMAL)
+        self._bytes = {piece: n for piece, (n, _) in of_kind(BYTE).items()}
+        self._user_defined = {piece: n for piece, (n, _) in of_kind(USER_DEFINED).items()}
+        self._unigram: replay.Unigram | None = None
+        if model.trainer_spec.model_type == model.trainer_spec.UNIGRAM:
+            self.method = "scores"
+            lowest = min(score for _, score in self._pieces.values())
+            # A user-defined piece outscores any other way to spell it.
+            own = {
+                piece: (n, _float32(0.1 * (len(piece.encode()) - 1)))
+                for piece, n in self._user_defined.items()
+            }
+            self._unigram = replay.Unigram(
+                self._pieces | own, processor.unk_id(), lowest - replay.UNKNOWN_PENALTY, _float32
+            )
+        else:
+            self.method = "merges"
+            # A user-defined piece is one symbol from the start. `(?!\G)` is for a model that has none.
+            self._symbol = regex.compile(r"(?s)\L<own>(?!\G)|.", own=self._user_defined)
+            self._costs = sorted(-score for piece, (_, score) in self._pieces.items() if len(piece) > 1)
+
+    def normalized(self, text: str, parse_special: bool) -> list[Split]:
+        return self._typed[parse_special].normalized(text, self._processor.normalize)
+
+    def replay(self, word: str) -> Replay:
+        traces = self._unigram.best_cut(word) if self._unigram else self._merged(word)
+        if self._byte_fallback:
+            return Replay(replay.with_byte_fallback(traces, self._bytes.get))
+        return Replay(replay.fuse_unknowns(traces))
+
+    def _merged(self, word: str) -> list[Trace]:
+        symbols = self._symbol.findall(word)
+        traces = []
+        for each in replay.merge(symbols, replay.MergeRules(self._rank, self.readable)):
+            token_id = self._processor.piece_to_id(each.piece)
+            unknown = token_id == self._processor.unk_id()
+            own = tuple(symbols[each.start : each.end])
+            traces.append(Trace(token_id, each.piece, "unknown" if unknown else "piece", own, each.merges))
+        return traces
+
+    def _rank(self, left: str, right: str) -> int | None:
+        """Return a merge's rank: how many merged pieces score higher. The file holds only scores."""
+        if left + right not in self._pieces or left in self._user_defined or right in self._user_defined:
+            return None
+        return bisect_left(self._costs, -self._pieces[left + right][1])
+
+
+def _float32(value: float) -> float:
+    return float(np.float32(value))

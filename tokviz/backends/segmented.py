@@ -10,7 +10,7 @@ from typing import Any
 
 from tokviz.core.arrays import Ints
 from tokviz.core.backend import Backend, Layout, Profile
-from tokviz.core.pipeline import Pipeline
+from tokviz.core.pipeline import Pipeline, Replay, Split
 from tokviz.core.vocab import Vocab
 from tokviz.runtime.errors import LoadError, library_failure
 from tokviz.runtime.lazy import lazy
@@ -23,7 +23,7 @@ FORMAT = 1
 
 # A trained folder's README quotes this function, so it may use only re, itertools and rjieba.
 def chinese_words(text: str, special_tokens: Sequence[str] = ()) -> list[str]:
-    """The text cut where a Chinese word starts or ends. The parts join up to the text."""
+    """Cut the text where a Chinese word starts or ends. The parts join up to the text."""
     import rjieba
 
     han = "[\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]"
@@ -68,8 +68,6 @@ class SegmentedBackend(Backend):
         return self.inner.profile
 
     def pipeline(self) -> Pipeline | None:
-        from tokviz.backends.segmented.pipeline import SegmentedPipeline
-
         inner = self.inner.pipeline()
         return inner and SegmentedPipeline(inner, self._cut)
 
@@ -80,10 +78,35 @@ class SegmentedBackend(Backend):
     def _by_word(
         self, work: Callable[[list[str], bool], Sequence[Any]], texts: Sequence[str], parse_special: bool
     ) -> list[list[Any]]:
+        """Call `work` once on the distinct words of all the texts, and join its results for each text."""
         rows = list(map(self._cut, texts))
         distinct = list(set(chain.from_iterable(rows)))
         results = dict(zip(distinct, work(distinct, parse_special), strict=True))
         return [list(chain.from_iterable(map(results.__getitem__, row))) for row in rows]
+
+
+class SegmentedPipeline(Pipeline):
+    """The pipeline of a tokenizer that is handed its text word by word."""
+
+    def __init__(self, inner: Pipeline, cut: Callable[[str], list[str]]) -> None:
+        self._inner, self._cut = inner, cut
+        self.method, self.normalizer = inner.method, inner.normalizer
+        self.pre_tokenizer = ", ".join(filter(None, ["Chinese word segmentation", inner.pre_tokenizer]))
+
+    def normalized(self, text: str, parse_special: bool) -> list[Split]:
+        return [split for part in self._cut(text) for split in self._inner.normalized(part, parse_special)]
+
+    def words(self, text: str, parse_special: bool) -> list[Split]:
+        return [split for part in self._cut(text) for split in self._inner.words(part, parse_special)]
+
+    def replay(self, word: str) -> Replay:
+        return self._inner.replay(word)
+
+    def without_dictionary(self) -> Pipeline:
+        return self._inner
+
+    def bytes_of(self, spelled: str) -> bytes:
+        return self._inner.bytes_of(spelled)
 
 
 def _sets_characters_apart(backend: Backend) -> bool:
@@ -93,7 +116,7 @@ def _sets_characters_apart(backend: Backend) -> bool:
 
 
 def with_saved_segmenter(backend: Backend, folder: Path) -> Backend:
-    """The backend, behind the word segmentation that the folder's configuration asks for, if any."""
+    """Return the backend behind the word segmentation that the folder asks for, if it asks for one."""
     file = folder / "tokenizer_config.json"
     text = read_text(file) if file.is_file() else ""
     if f'"{CONFIG_KEY}"' not in text:  # Some configurations hold a megabyte of added tokens.

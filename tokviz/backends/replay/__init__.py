@@ -1,1 +1,0 @@
-"""The models that several libraries share, replayed step by step."""

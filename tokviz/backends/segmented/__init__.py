@@ -1,1 +1,0 @@
-"""Word segmentation in front of another backend."""
