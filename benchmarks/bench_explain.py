@@ -13,8 +13,8 @@ from tokviz.features.explain.explain import explain_token
 from tokviz.features.vocab.html import tokens_table_html
 from tokviz.features.vocab.unreachable import unreachable_among
 from tokviz.features.vocab.vocab import vocab
-from tokviz.runtime.progress import silent
 from tokviz.runtime.settings import Settings
+from tokviz.runtime.wording import silent
 
 _SEARCHES = {
     "`token`": {"query": "token"},

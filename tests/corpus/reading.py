@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from tokviz.corpus.files import corpus_files
+from tokviz.corpus.inputs import corpus_files
 from tokviz.corpus.rows import row_of
 from tokviz.corpus.shapes import content_of
 from tokviz.features.dataset.batches import batches_in

@@ -11,8 +11,8 @@ import tokviz
 from tests.chats import assistant, user
 from tests.corpus.reading import WRITTEN, contents
 from tests.features.dataset.test_dataset import FORMS, ROWS, TEXTS, jsonl, parquet
-from tokviz.corpus.files import corpus_files
-from tokviz.runtime.progress import silent
+from tokviz.corpus.inputs import corpus_files
+from tokviz.runtime.wording import silent
 from tokviz.web.jobs.unpacking import check_unpacked_size
 
 

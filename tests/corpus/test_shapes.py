@@ -8,7 +8,7 @@ import tokviz
 from tests.chats import assistant, user
 from tests.corpus.reading import WRITTEN, contents
 from tests.features.dataset.test_dataset import jsonl, parquet
-from tokviz.corpus.columns import columns_in
+from tokviz.corpus.inputs import columns_in
 from tokviz.corpus.records import Record
 from tokviz.corpus.rows import row_of
 from tokviz.corpus.shapes import content_of

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 import tokviz
 from tests.corpus.reading import WRITTEN, contents
-from tokviz.corpus.headers import header_of
-from tokviz.corpus.tables import table_rows
+from tokviz.corpus.tables import header_of, table_rows
 from tokviz.features.dataset.batches import batches_in
 
 TREES = ["Oak, ash; elm.", '"Pine," she said.', "Birch\nand beech", "Érable, oui"]

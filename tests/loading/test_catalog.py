@@ -4,9 +4,8 @@ import pytest
 
 import tokviz
 from tests.loading.small import TEA, access, ids, words, write
-from tokviz.loading.catalog import choices, local_sources, name_problem
 from tokviz.loading.load import default_tokenizer, load_with
-from tokviz.loading.resolve import resolve
+from tokviz.loading.sources import local_sources, name_problem, offered_sources, resolve
 
 
 @pytest.mark.parametrize("name", ["bytes", "o200k_base", "O200K_base", "gpt-4o", "gpt-4o-mine", "gpt2"])
@@ -33,7 +32,7 @@ def test_a_name_with_no_problem_is_listed_and_found(hub, name):
 def test_an_entry_of_models_loads_although_the_working_directory_has_its_name(hub):
     write(Path("models"), {"mine/tokenizer.json": TEA})
     write(Path(), {"mine/tokenizer.json": words("tea", "green")})
-    assert choices(access())[0] == "models:mine"
+    assert offered_sources(access())[0] == "models:mine"
     assert [ids(tokviz.load(source)) for source in local_sources(access())] == [[1, 2]]
     assert ids(load_with("models:mine", access(public=True))) == [1, 2]  # A link works without paths too.
     assert ids(tokviz.load("mine")) == [2, 1]
@@ -44,7 +43,7 @@ def test_a_built_in_and_a_cached_repository_load_although_folders_have_their_nam
     hub.add("org/tea", {"tokenizer.json": TEA})
     tokviz.load("org/tea")
     write(Path(folder), {f"{name}/tokenizer.json": words("tea", "green") for name in ("org/tea", "bytes")})
-    offered = choices(access())
+    offered = offered_sources(access())
     assert {"hf://org/tea", "builtin:bytes", "o200k_base"} <= set(offered)
     assert "org/tea" not in offered
     assert ids(tokviz.load("hf://org/tea")) == [1, 2]
@@ -54,9 +53,9 @@ def test_a_built_in_and_a_cached_repository_load_although_folders_have_their_nam
 
 def test_a_public_list_tells_nothing_of_the_working_directory(hub):
     write(Path("models"), {"mine/tokenizer.json": TEA})
-    before = choices(access(public=True))
+    before = offered_sources(access(public=True))
     write(Path(), {"mine/tokenizer.json": TEA, "bytes": TEA})
-    assert choices(access(public=True)) == before
+    assert offered_sources(access(public=True)) == before
 
 
 @pytest.mark.parametrize("source", ["models:", "models:../tea", "models:tea", "builtin:tea", "builtin:gpt2"])

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 import tokviz
 from tests.loading.small import TEA, access, ids, words, write
-from tokviz.loading.catalog import choices, local_sources
 from tokviz.loading.file_names import stays_inside
 from tokviz.loading.hub.name import HubName, parse_hub_name
 from tokviz.loading.load import default_tokenizer, load_each
+from tokviz.loading.sources import local_sources, offered_sources
 
 
 def test_a_path_beats_models_which_beats_a_built_in(hub):
@@ -125,7 +125,7 @@ def test_the_picker_offers_models_then_the_cache_then_well_known_names(hub):
     load_each(["org/tea", "org/vision"])
     write(Path("models"), {"b.json": TEA, "A/tokenizer.json": TEA, "README.md": "", ".DS_Store": ""})
     assert local_sources(access()) == ["A", "b.json"]
-    offered = choices(access())
+    offered = offered_sources(access())
     assert offered[:4] == ["A", "b.json", "openai-community/gpt2", "org/tea"]
     assert "bytes" in offered
     assert "org/vision" not in offered

@@ -1,6 +1,6 @@
 import pytest
 
-from tokviz.runtime.binary_files import binary_kind
+from tokviz.runtime.text_files import binary_kind
 
 
 @pytest.mark.parametrize(

@@ -96,10 +96,3 @@ def test_a_servers_variable_matters_only_to_the_server(monkeypatch, run, name):
 def test_a_flag_stands_in_for_a_bad_variable(monkeypatch):
     monkeypatch.setenv("TOKVIZ_PORT", "tcp://10.0.0.7:7860")
     assert Settings.resolve(port=8000).port == 8000
-
-
-def test_a_variables_earlier_name_counts_unless_its_present_one_is_set(monkeypatch):
-    monkeypatch.setenv("TOKVIZ_MAX_STRANGER_SECONDS", "7")
-    assert Settings.resolve().max_untrusted_seconds == 7
-    monkeypatch.setenv("TOKVIZ_MAX_UNTRUSTED_SECONDS", "8")
-    assert Settings.resolve().max_untrusted_seconds == 8

@@ -4,7 +4,7 @@ import pyarrow
 import pytest
 
 from tokviz import InputError
-from tokviz.runtime.text_files import files_in, is_packed, read_lines, read_text
+from tokviz.runtime.text_files import files_in, is_compressed, read_lines, read_text
 
 
 @pytest.fixture
@@ -52,9 +52,9 @@ def zstd(data):
 
 
 def test_zstandard_is_told_by_its_bytes_and_read_through_all_frames(saved):
-    assert not is_packed(saved(b"a\n"))
+    assert not is_compressed(saved(b"a\n"))
     path = saved(zstd(b"a\n") + zstd(b"b"))
-    assert (is_packed(path), list(read_lines(path))) == (True, ["a\n", "b"])
+    assert (is_compressed(path), list(read_lines(path))) == (True, ["a\n", "b"])
 
 
 def test_a_cut_off_zstandard_file_is_named(saved):

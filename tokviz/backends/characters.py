@@ -10,8 +10,8 @@ from tokviz.core.arrays import Ints, code_points
 from tokviz.core.backend import Backend, Profile
 from tokviz.core.details import roles_by_name
 from tokviz.core.vocab import Vocab
+from tokviz.runtime import lazy
 from tokviz.runtime.errors import LoadError
-from tokviz.runtime.lazy import lazy
 
 # Ids index tables, so a file may not scatter a few tokens over millions of them.
 _MOST_UNUSED_IDS = 1_200_000

@@ -12,8 +12,8 @@ from tokviz.core.arrays import Ints
 from tokviz.core.backend import Backend, Layout, Profile
 from tokviz.core.pipeline import Pipeline, Replay, Split
 from tokviz.core.vocab import Vocab
+from tokviz.runtime import lazy
 from tokviz.runtime.errors import LoadError, library_failure
-from tokviz.runtime.lazy import lazy
 from tokviz.runtime.text_files import read_text
 
 # tokenizer_config.json holds what is particular to tokviz under this key, with its format's version.

@@ -19,7 +19,7 @@ from tokviz.core.arrays import Ints
 from tokviz.core.backend import Backend, Offsets, Profile
 from tokviz.core.pipeline import Pipeline, Replay, Split, Trace
 from tokviz.core.vocab import Vocab
-from tokviz.runtime.lazy import lazy
+from tokviz.runtime import lazy
 
 # The kinds of piece. GGUF numbers them in the same way.
 NORMAL, UNKNOWN, CONTROL, USER_DEFINED, UNUSED, BYTE = range(1, 7)

@@ -12,7 +12,7 @@ from tokviz.cli.output import note
 from tokviz.cli.paths import InputPath, OutputPath
 from tokviz.loading import file_names
 from tokviz.loading.access import Access
-from tokviz.loading.resolve import resolve
+from tokviz.loading.sources import resolve
 from tokviz.runtime.errors import LoadError
 from tokviz.runtime.writing import check_output
 

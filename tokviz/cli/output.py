@@ -10,7 +10,7 @@ import click
 
 from tokviz.picture.visible import visible
 from tokviz.report.export import json_text
-from tokviz.runtime.progress import Report, silent
+from tokviz.runtime.wording import Report, silent
 from tokviz.runtime.writing import output_file
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from tokviz.core.alignment.stripping import Stripping
 from tokviz.core.arrays import Ints
 from tokviz.core.vocab import Vocab
+from tokviz.runtime import lazy
 from tokviz.runtime.errors import LoadError, library_failure
-from tokviz.runtime.lazy import lazy
 
 if TYPE_CHECKING:
     from tokviz.core.pipeline import Pipeline

@@ -16,8 +16,8 @@ from tokviz.core.details import Details, details_of
 from tokviz.core.engine import NAME, EngineDiffers, FastEngine
 from tokviz.core.tokens import Pair, Tokens
 from tokviz.core.vocab import Vocab, decoded_bytes
+from tokviz.runtime import lazy
 from tokviz.runtime.errors import InputError, library_failure
-from tokviz.runtime.lazy import lazy
 from tokviz.runtime.settings import Settings
 from tokviz.runtime.workers.process import SentOnce
 

@@ -14,8 +14,8 @@ from tokviz.core.backend import Encoded, Layout
 from tokviz.core.losses import Loss, Losses
 from tokviz.core.notebook import Drawable
 from tokviz.core.vocab import decoded_bytes
+from tokviz.runtime import lazy
 from tokviz.runtime.errors import Unsupported, library_failure
-from tokviz.runtime.lazy import lazy
 
 if TYPE_CHECKING:
     from tokviz.core.tokenizer import Tokenizer

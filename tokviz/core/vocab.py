@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokviz.core.arrays import Flags, Ints, code_points, running_total, text_of
-from tokviz.runtime.lazy import lazy
+from tokviz.runtime import lazy
 
 _FIRST_LOW_SURROGATE = 0xDC00
 _REPLACEMENT = 0xFFFD

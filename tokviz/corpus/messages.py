@@ -2,7 +2,9 @@
 
 import json
 import re
-from typing import Any
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import parse_json
@@ -14,6 +16,34 @@ _LIST_OF_OBJECTS = re.compile(r"""\s*\[\s*["']?\{""")
 _MESSAGE_KEYS = re.compile(r"""\s*\[\s*(['"]?)\{\s*\\?(['"])(?:role|content|from)\\?\2\s*:""")
 _ROLE_KEY = re.compile(r"""['"](?:role|from)\\?['"]\s*:""")
 _CHAT_OBJECT = re.compile(rf'\s*\{{.*?"(?:{"|".join(CHAT_COLUMNS)})"\s*:\s*\[', re.DOTALL)
+
+
+SIDES = ("chosen", "rejected")
+PREFERENCE = "+".join(SIDES)
+_PROMPTING = ("system", "developer", "user", "human")
+_NOT_REPLYING = (*_PROMPTING, "tool", "observation", "function_response")
+
+
+# A template has words of its own for these.
+_USUAL_ROLES = (
+    *("system", "developer", "user", "assistant", "model", "tool", "function"),
+    *("human", "gpt", "function_call", "observation"),
+)
+_MEDIA = (
+    "image",
+    "images",
+    "image_url",
+    "audio",
+    "audio_url",
+    "input_audio",
+    "video",
+    "video_url",
+    "file",
+    "source",
+)
+_UNSEEN = frozenset({"role", "from", "type", "weight", "signature", "cache_control", *_MEDIA})
+_WRITTEN_AS_JSON = ("arguments", "input", "tools")
+_ESCAPED = re.compile(r'["\\\x00-\x1f]')
 
 
 def is_message_list(value: Any) -> bool:
@@ -66,3 +96,114 @@ def _parsed(text: str) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError):
         return text
+
+
+class Preference(NamedTuple):
+    """Each side with the prompt: two conversations or, of bare strings with no prompt, two texts."""
+
+    chosen: Any
+    rejected: Any
+
+
+def is_side(value: Any) -> bool:
+    """Elsewhere, `chosen` may be a vote or an index."""
+    return isinstance(value, str) or is_message_list(value) or is_message_list([value])
+
+
+def joined(prompt: list[Any], sides: list[list[Any]]) -> list[list[Any]]:
+    """Each side's whole conversation, of which only what follows the prompt is trained."""
+    wholes = [side if _repeats(side, prompt) else [*prompt, *side] for side in sides]
+    shared = 0
+    while shared < min(map(len, wholes)) - 1 and wholes[0][shared] == wholes[1][shared]:
+        shared += 1
+    if prompt and all(whole[: len(prompt)] == prompt for whole in wholes):
+        shared = len(prompt)
+    return [untrained(whole[:shared]) + whole[shared:] for whole in wholes]
+
+
+def untrained(prompt: list[Any]) -> list[Any]:
+    """The replies within a prompt get the weight 0."""
+    return [message | {"weight": 0} if is_reply(message) else message for message in prompt]
+
+
+def is_reply(message: Any) -> bool:
+    return isinstance(message, dict) and _role(message) not in _NOT_REPLYING
+
+
+def _repeats(side: list[Any], prompt: list[Any]) -> bool:
+    """UltraFeedback's sides begin with the prompt, which has a column of its own too."""
+    if not prompt or side[0] == prompt[0]:
+        return True
+    return _role(side[0]) in _PROMPTING and _role(prompt[-1]) in ("user", "human")
+
+
+def _role(message: Any) -> str:
+    return str(message.get("role") or message.get("from")).lower() if isinstance(message, dict) else ""
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    """In order, at any depth."""
+    waiting = [value]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, dict | list | tuple):
+            waiting += reversed(value.values() if isinstance(value, dict) else value)
+
+
+def seen_texts(conversation: dict[str, Any]) -> list[str]:
+    """Content, reasoning, names, tool calls, tools and documents. Not the usual roles, nor media."""
+    messages = conversation["messages"]
+    if not isinstance(messages, list) or not messages:
+        raise InputError("The conversation has no list of messages. Fill it in, or remove the row.")
+    texts: list[str] = []
+    try:
+        for name, setting in conversation.items():
+            if name != "messages" and setting != "":
+                setting = parse_json(setting, f'"{name}"') if isinstance(setting, str) else setting
+                for each in setting if isinstance(setting, list) else [setting]:
+                    texts += _as_json(each) if name == "tools" else strings_in(each)
+        for number, message in enumerate(messages, 1):
+            role = isinstance(message, dict) and (message.get("role") or message.get("from"))
+            if not isinstance(role, str):
+                raise InputError(f"Message {number} has no role. Give it one.")
+            if isinstance(message.get("content"), int | float):
+                raise InputError(f"The content of message {number} is not text. Put it in quotes.")
+            if role not in _USUAL_ROLES:
+                texts.append(role)
+            _gather(message, texts)
+    except RecursionError:
+        raise InputError("The conversation is nested too deeply. Flatten it.") from None
+    return list(filter(None, texts))
+
+
+def _gather(value: Any, texts: list[str]) -> None:
+    if isinstance(value, str):
+        texts.append(value)
+    elif isinstance(value, list):
+        for each in value:
+            _gather(each, texts)
+    elif isinstance(value, dict):
+        for key, each in value.items():
+            if key in _WRITTEN_AS_JSON or (key in ("content", "value") and isinstance(each, dict)):
+                texts += _as_json(each)
+            elif key not in _UNSEEN:
+                _gather(each, texts)
+
+
+def _as_json(value: Any) -> list[str]:
+    """Most templates write it as JSON. Others write its strings bare, which differs where JSON escapes."""
+    if value is None:
+        return []
+    written = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    if "\\" not in written:
+        return [written]
+    parsed = None
+    with suppress(ValueError):
+        parsed = json.loads(written)
+    is_ascii = written.isascii()
+    return [
+        written,
+        *(each for each in strings_in(parsed) if _ESCAPED.search(each) or (is_ascii and not each.isascii())),
+    ]

@@ -1,5 +1,6 @@
 """The rows of a corpus's files, one at a time and not yet interpreted."""
 
+import codecs
 import io
 import json
 import os
@@ -10,19 +11,17 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple, cast
 
-from tokviz.corpus.columnar import Columnar, columnar_form, columnar_rows
-from tokviz.corpus.headers import Header, column_key, filled_width, header_of
+from tokviz.corpus.columnar import Columnar, Padded, columnar_form, columnar_rows, padded_in, row_group_sizes
 from tokviz.corpus.messages import is_message_list
-from tokviz.corpus.padding import Padded, padded_in
-from tokviz.corpus.sections import Section, sections_of
-from tokviz.corpus.tables import table_rows
+from tokviz.corpus.tables import Header, column_key, filled_width, header_of, table_rows
 from tokviz.corpus.tokenized import is_batch, rows_of_columns
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.settings import MB, size_in_words
 from tokviz.runtime.text_files import (
-    PACKED_SUFFIXES,
+    COMPRESSED_SUFFIXES,
     check_encoding,
     encoding_remedy,
+    is_compressed,
     is_pipe,
     name_of,
     open_bytes,
@@ -78,10 +77,13 @@ class Record(NamedTuple):
         return self._replace(value=Broken(reason, self.text))
 
 
-def excerpt(written: str) -> str:
-    """Any output can hold it: bytes that were not text become U+FFFD."""
-    cut = written[: _LONGEST_EXCERPT + 2].rstrip("\r\n")
-    return _SURROGATE.sub("\ufffd", cut if len(cut) <= _LONGEST_EXCERPT else cut[:_LONGEST_EXCERPT] + "…")
+class Section(NamedTuple):
+    """Row groups of Parquet, or the bytes of some whole lines."""
+
+    start: int
+    stop: int
+    end: int  # Where the last one stops.
+    size: int  # About how many bytes it has, unpacked.
 
 
 class DataFile:
@@ -276,6 +278,12 @@ class DataFile:
         )
 
 
+def excerpt(written: str) -> str:
+    """Any output can hold it: bytes that were not text become U+FFFD."""
+    cut = written[: _LONGEST_EXCERPT + 2].rstrip("\r\n")
+    return _SURROGATE.sub("\ufffd", cut if len(cut) <= _LONGEST_EXCERPT else cut[:_LONGEST_EXCERPT] + "…")
+
+
 def binary_form(path: Path, opening: bytes) -> Columnar | None:
     """None for text. The other binary formats that people have are refused."""
     suffix = _suffix(path)
@@ -289,7 +297,7 @@ def binary_form(path: Path, opening: bytes) -> Columnar | None:
 
 def _suffix(path: Path) -> str:
     path = Path(path.name.lower())
-    return Path(path.stem).suffix if path.suffix in PACKED_SUFFIXES else path.suffix
+    return Path(path.stem).suffix if path.suffix in COMPRESSED_SUFFIXES else path.suffix
 
 
 def _first_lines(text: IO[str], name: str) -> list[str]:
@@ -335,3 +343,34 @@ def _is_json(line: str, kind: Any) -> bool:
         return isinstance(json.loads(line), kind)
     except (ValueError, RecursionError):
         return False
+
+
+def sections_of(path: Path, form: str, encoding: str, size: int) -> Iterator[Section] | None:
+    """Each has about `size` bytes or more. None if the file can only be read from its start."""
+    if is_compressed(path):
+        return None
+    if form == "parquet":
+        return _row_groups(path, size)
+    # In UTF-8 the byte of a line feed is never part of another character.
+    is_utf8 = codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
+    return _lines(path, size) if form in ("jsonl", "lines") and is_utf8 else None
+
+
+def _row_groups(path: Path, size: int) -> Iterator[Section]:
+    with open_raw(path) as file:
+        sizes = row_group_sizes(file)
+    start = held = 0
+    for stop, more in enumerate(sizes, 1):
+        held += more
+        if held >= size or stop == len(sizes):
+            yield Section(start, stop, len(sizes), held)
+            start, held = stop, 0
+
+
+def _lines(path: Path, size: int) -> Iterator[Section]:
+    with open_raw(path) as file:
+        start, end = 0, path.stat().st_size
+        while start < end:
+            stop = min(file.seek(start + size) + len(file.readline()), end)
+            yield Section(start, stop, end, stop - start)
+            start = stop

@@ -1,15 +1,16 @@
 """Records as rows: columns under their keys, with what a dotted field names lifted out."""
 
 import json
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 import meteorjson
 
-from tokviz.corpus.headers import column_key
-from tokviz.corpus.messages import chat_in, is_message_list, may_be_json
+from tokviz.corpus.messages import chat_in, is_message_list, may_be_json, strings_in
 from tokviz.corpus.records import Broken, Record
+from tokviz.corpus.tables import column_key
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import parse_json
 
@@ -17,6 +18,10 @@ _DEEPEST_LISTED = 4
 _READ_ALIKE = frozenset({str, int, bool, type(None)})
 
 Row = dict[str, Any]
+
+
+COLUMNS_LISTED = 30
+_NO_NUMBER = re.compile(r"[^\d\s.,+-]")
 
 
 def row_of(record: Record, field: str | None = None) -> Row:
@@ -106,3 +111,25 @@ def _members(value: Any) -> dict[str, Any]:
     if isinstance(value, list):
         return {str(place): each for place, each in enumerate(value)}
     return value if isinstance(value, dict) else {}
+
+
+def unread_in(row: Mapping[str, Any], read: Collection[str], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each one's key and value, unless it is empty. Of an object that is read in part, the other parts."""
+    for name, value in row.items():
+        key = prefix + column_key(name)
+        if key in read or value in (None, "", [], {}):
+            continue
+        if not any(column.startswith(f"{key}.") for column in read):
+            yield key, value
+        elif isinstance(value, dict):
+            yield from unread_in(value, read, f"{key}.")
+
+
+def holds_text(value: Any) -> bool:
+    """A number in a table's cell is no text."""
+    return any(map(_NO_NUMBER.search, strings_in(value)))
+
+
+def listed(columns: Collection[str]) -> str:
+    names = [name[:40] for name in columns]
+    return ", ".join(names[:COLUMNS_LISTED]) + " and more" * (len(names) > COLUMNS_LISTED)

@@ -5,14 +5,25 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from tokviz.corpus.headers import column_key
-from tokviz.corpus.messages import CHAT_COLUMNS, chat_in, holds_chat, is_message_list, may_be_json
-from tokviz.corpus.preference import PREFERENCE, SIDES, Preference, is_reply, is_side, joined, untrained
+from tokviz.corpus.messages import (
+    CHAT_COLUMNS,
+    PREFERENCE,
+    SIDES,
+    Preference,
+    chat_in,
+    holds_chat,
+    is_message_list,
+    is_reply,
+    is_side,
+    joined,
+    may_be_json,
+    strings_in,
+    untrained,
+)
 from tokviz.corpus.records import DataFile, Record
 from tokviz.corpus.rows import Row, flattened, readable_rows
 from tokviz.corpus.rows import row_of as row_of
-from tokviz.corpus.seen import strings_in
-from tokviz.corpus.tables import UNNAMED
+from tokviz.corpus.tables import UNNAMED, column_key
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import parse_json
 from tokviz.runtime.wording import option

@@ -2,40 +2,93 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from tokviz.corpus.headers import column_key
-from tokviz.corpus.held import CopiedRows
-from tokviz.corpus.messages import CHAT_COLUMNS, JSON_OPENINGS, may_be_json
-from tokviz.corpus.notes import Notes
-from tokviz.corpus.preference import Preference
+from tokviz.corpus.in_memory import CopiedRows
+from tokviz.corpus.messages import (
+    CHAT_COLUMNS,
+    JSON_OPENINGS,
+    Preference,
+    may_be_json,
+    seen_texts,
+    strings_in,
+)
 from tokviz.corpus.records import DataFile, Record
-from tokviz.corpus.rows import readable_rows, row_of
-from tokviz.corpus.seen import seen_texts, strings_in
+from tokviz.corpus.rows import COLUMNS_LISTED, holds_text, listed, readable_rows, row_of, unread_in
 from tokviz.corpus.shapes import columns_of, content_of, field_for, has_known_shape, known_columns
+from tokviz.corpus.tables import column_key
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.text_files import DEFAULT_ENCODING, name_of, read_lines
+from tokviz.runtime.text_files import COMPRESSED_SUFFIXES, DEFAULT_ENCODING, name_of, read_lines
 from tokviz.runtime.wording import option
 
 _DECODER = json.JSONDecoder()
 _MAY_HOLD_TEXT = (str, list, dict)
 
 
+_FILES_LISTED = 5
+
+
+_BATCH_CHARACTERS = 500_000
+_TEXT_WEIGHT = 50  # What a text costs to hold, in characters, however short it is.
+
+LocatedText = tuple[str, str, int | None]  # A text, where it was found, and its number there.
+
+
+class Notes:
+    """A file that is read again leaves the same notes."""
+
+    def __init__(self) -> None:
+        self.columns: dict[str, None] = {}
+        self.left_out: dict[str, None] = {}
+        self.as_lines: dict[Path, str] = {}
+        self.headers: dict[Path, str] = {}
+        self.broken: dict[Path, str] = {}
+
+    def note_left_out(self, row: Mapping[str, Any], read: Collection[str]) -> None:
+        """The row's other columns that hold text."""
+        for key, value in unread_in(row, read):
+            if key not in self.left_out and len(self.left_out) <= COLUMNS_LISTED and holds_text(value):
+                self.left_out[key] = None
+
+    def written(self) -> list[str]:
+        notes = []
+        if self.columns:
+            notes.append(
+                f"{'Columns' if len(self.columns) > 1 else 'Column'} read: {', '.join(self.columns)}."
+            )
+        if self.left_out:
+            notes.append(
+                f"Columns with text that were not read: {listed(self.left_out)}. "
+                f"Name one with {option('field')}."
+            )
+        for by_file, others in (
+            (self.as_lines, "Files read as plain lines"),
+            (self.headers, "Files with an unsure header"),
+            (self.broken, "Files with broken rows"),
+        ):
+            notes += islice(by_file.values(), _FILES_LISTED)
+            if len(by_file) > _FILES_LISTED:
+                notes.append(f"{others} besides these: {len(by_file) - _FILES_LISTED:,}.")
+        return notes
+
+
 class Corpus:
     """Reads each file as often as it is asked to, and remembers how it did, for the report.
 
     Telling a file's form uses up its start, so a pipe must first go through `rereadable`.
-    With `held`, the files are copies of a program's rows.
+    With `in_memory`, the files are copies of a program's rows.
     """
 
-    def __init__(self, files: Sequence[Path], field: str | None, encoding: str, held: bool = False) -> None:
-        self.files, self.field, self.held = files, field, held
-        self.encoding = DEFAULT_ENCODING if held else encoding
+    def __init__(
+        self, files: Sequence[Path], field: str | None, encoding: str, in_memory: bool = False
+    ) -> None:
+        self.files, self.field, self.in_memory = files, field, in_memory
+        self.encoding = DEFAULT_ENCODING if in_memory else encoding
         self.plain: set[Path] = set()  # The files for which `texts_of` has given lines.
         self._notes = Notes()
 
@@ -85,7 +138,7 @@ class Corpus:
         return enumerate(read_lines(path, self.encoding), 1)
 
     def _file(self, path: Path) -> DataFile:
-        if self.held:
+        if self.in_memory:
             return CopiedRows(path)
         return DataFile(path, self.encoding, known_columns(self.field), self.field, strict=True)
 
@@ -213,3 +266,45 @@ def _is_text(text: str) -> bool:
         return text.isascii() or bool(text.encode())
     except UnicodeEncodeError:
         return False
+
+
+def located_texts(corpus: Corpus) -> Iterator[LocatedText]:
+    for path in corpus.files:
+        name = name_of(path)
+        yield from ((text, name, number) for number, text in corpus.texts_of(path))
+
+
+def expected_size(corpus: Corpus) -> int | None:
+    """The bytes of what a packed file holds are not known beforehand."""
+    if any(path.suffix in COMPRESSED_SUFFIXES for path in corpus.files):
+        return None
+    return sum(path.stat().st_size for path in corpus.files) or None
+
+
+def batches_of(placed: Iterable[LocatedText]) -> Iterator[list[LocatedText]]:
+    """A text that is larger than a batch is alone in its own."""
+    batch: list[LocatedText] = []
+    size = 0
+    for each in placed:
+        weight = len(each[0]) + _TEXT_WEIGHT
+        if batch and size + weight > _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+        batch.append(each)
+        size += weight
+    if batch:
+        yield batch
+
+
+def size_of(batch: list[LocatedText]) -> int:
+    """As UTF-8, which a text that JSON has escaped need not have."""
+    size = 0
+    for text, name, number in batch:
+        try:
+            size += len(text.encode())
+        except UnicodeEncodeError as error:
+            raise InputError(
+                f"Row {number} of {name} has a lone surrogate (\\u{ord(text[error.start]):04x}), which is "
+                "half of a character. Remove it."
+            ) from None
+    return size

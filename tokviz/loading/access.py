@@ -1,8 +1,13 @@
 """What a caller may use when loading. It is part of the cache's key."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from tokviz.loading.hub.name import RepositoryMissing
+from tokviz.runtime.errors import LoadError, TokvizError, library_failure
 from tokviz.runtime.settings import Settings
 
 
@@ -23,3 +28,18 @@ class Access:
         """For the library and the command line, whose user is trusted with paths."""
         settings = Settings.without_server(Path(models) if models else None)
         return cls(settings, trust_remote_code, pattern)
+
+
+@contextmanager
+def errors_naming(name: str, access: Access, *paths: Path) -> Iterator[None]:
+    """Turn any failure into a LoadError in which `name` stands for the paths."""
+    try:
+        with library_failure(LoadError, f"{name} cannot be loaded ({{cause}}). Check its files."):
+            yield
+    except RepositoryMissing:
+        raise
+    except TokvizError as error:
+        spellings = [re.escape(each) for each in sorted(map(str, paths), key=len, reverse=True)]
+        if not access.settings.trust.may_see_paths:  # A library's words may be cut off inside a path.
+            spellings.append(rf"(?<!\w){re.escape(str(Path(*paths[0].parts[:2])))}[/\\][^\s)]*")
+        raise LoadError(re.sub("|".join(spellings), lambda _: name, str(error))) from error.__cause__

@@ -44,7 +44,7 @@ _FOR_OTHER_LIBRARIES = re.compile(r"tekken.*\.json|.*\.tiktoken|.*\.model\.v\w+"
 
 
 @dataclass(frozen=True)
-class Place:
+class Location:
     path: Path
     access: Access
     through_transformers: bool = False
@@ -57,7 +57,7 @@ class Found:
     files: Stamps  # Those that hold the vocabulary.
 
 
-def read_place(place: Place) -> Found:
+def read_location(place: Location) -> Found:
     path = narrowed(place.path)
     if path.is_dir():
         return _read_folder(path, place)
@@ -113,7 +113,7 @@ def _read_one(file: Path, access: Access, options: Mapping[str, Any]) -> Found:
     return Found(read_byte_level_pair(pair[0], pair[1], options), both)
 
 
-def _read_folder(folder: Path, place: Place) -> Found:
+def _read_folder(folder: Path, place: Location) -> Found:
     config = read_configuration(folder)
     if place.through_transformers:
         return _read_with_transformers(folder, config, place)
@@ -121,7 +121,7 @@ def _read_folder(folder: Path, place: Place) -> Found:
     return Found(with_lower_case(found.backend, config), found.files)
 
 
-def _read_best_file(folder: Path, config: Configuration | None, place: Place) -> Found:
+def _read_best_file(folder: Path, config: Configuration | None, place: Location) -> Found:
     access, file = place.access, folder / "tokenizer.json"
     if file.is_file():
         return Found(_read_tokenizer_json(folder, config, place), stamps_of([file]))
@@ -140,7 +140,7 @@ def _read_best_file(folder: Path, config: Configuration | None, place: Place) ->
     return Found(with_configuration(found.backend, config), found.files) if config else found
 
 
-def _read_tokenizer_json(folder: Path, config: Configuration | None, place: Place) -> Backend:
+def _read_tokenizer_json(folder: Path, config: Configuration | None, place: Location) -> Backend:
     backend, settings = read_file(folder / "tokenizer.json", place.access.pattern), place.access.settings
     if not config:
         return backend
@@ -170,7 +170,7 @@ def _candidates(folder: Path) -> list[Path]:
     ]
 
 
-def _read_with_transformers(folder: Path, config: Configuration | None, place: Place) -> Found:
+def _read_with_transformers(folder: Path, config: Configuration | None, place: Location) -> Found:
     from tokviz.backends.transformers.auto_tokenizer import AutoFolder, read_with_transformers
 
     if config and not _has_what_a_class_needs(folder, config) and not _candidates(folder):

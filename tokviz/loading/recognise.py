@@ -12,9 +12,8 @@ from typing import Any
 
 from tokviz.backends.damage import damage_to
 from tokviz.core.backend import Backend
-from tokviz.runtime.binary_files import ARCHIVE, PICKLE, binary_kind
 from tokviz.runtime.errors import LoadError
-from tokviz.runtime.text_files import fence_or_comment
+from tokviz.runtime.text_files import ARCHIVE, PICKLE, binary_kind, fence_or_comment
 
 _HEAD = 64 << 10
 _LARGEST = 512 << 20  # Of a file that is read whole. The largest real ones are under a tenth of it.

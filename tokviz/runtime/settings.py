@@ -7,13 +7,11 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
+from tokviz.runtime import lazy
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.lazy import lazy
 from tokviz.runtime.trust import DEFAULT_TOKENIZER, Trust
 
 MB = 1_000_000
-# Names that earlier releases read.
-_ALIASES = {"TOKVIZ_MAX_UNTRUSTED_SECONDS": "TOKVIZ_MAX_STRANGER_SECONDS"}
 # The library and the other commands read no more, so a variable that is meant for a server cannot fail them.
 _FOR_EVERYONE = (
     *("tokenizer", "models", "max_text_bytes", "max_download_bytes", "max_job_seconds", "max_worker_bytes"),
@@ -120,8 +118,6 @@ def _from_environment(names: Container[str]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for each in fields(Settings):
         variable = f"TOKVIZ_{each.name.upper()}"
-        if not os.environ.get(variable, "").strip():
-            variable = _ALIASES.get(variable, variable)
         if each.name not in names or not (written := os.environ.get(variable, "").strip()):
             continue
         if each.type is bool:

@@ -4,32 +4,65 @@ import codecs
 import gzip
 import io
 import json
+import os
+import re
 import sys
 import tempfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
-from pathlib import Path
+from operator import attrgetter
+from pathlib import Path, PurePath
 from typing import IO, Any, cast
 
-from tokviz.runtime.binary_files import binary_kind
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.settings import Settings, size_in_words
-from tokviz.runtime.walking import walk
 from tokviz.runtime.wording import option
 from tokviz.runtime.writing import is_descriptor
 
 DEFAULT_ENCODING = "utf-8-sig"
 # Told by identity, so that no path that a user gives is standard input by accident.
 STDIN = Path("stdin")
-PACKED_SUFFIXES = (".gz", ".zst", ".zstd")
+COMPRESSED_SUFFIXES = (".gz", ".zst", ".zstd")
 _GZIP_MAGIC = b"\x1f\x8b"
 _ZSTD_MAGICS = (
     b"\x28\xb5\x2f\xfd",
     b"\x50\x2a\x4d\x18",
 )  # A frame, or the skippable one that pzstd puts first.
 _COPY_PREFIX = "tokviz-piped-"
+
+
+PICKLE, ARCHIVE = "a Python pickle", "a compressed archive"
+
+_BY_SIGNATURE = {
+    rb"\x93NUMPY": "a NumPy array",
+    rb".{4}\0{4}\{\"": "a safetensors file",
+    rb"\x80[\x02-\x05]": PICKLE,
+    rb"\x89HDF\r\n": "an HDF5 file",
+    rb".{3}\0TFL3": "a TensorFlow Lite model",
+    rb"(?:lmgg|fmgg|tjgg).{3}\0": "a GGML model, from before GGUF",
+    rb"PAR1\x15": "a Parquet table",
+    rb"ARROW1\0": "an Arrow table",
+    rb"%PDF-\d\.\d *[\r\n%]": "a PDF document",
+    rb"\x89PNG|\xff\xd8\xff": "an image",
+    rb"\x1f\x8b|PK\x03\x04|\x28\xb5\x2f\xfd|\xfd7zXZ|BZh\d1AY&SY|7z\xbc\xaf|.{257}ustar *\0": ARCHIVE,
+}
+# These have no signature, or only that of the container that they come in.
+_BY_SUFFIX = {
+    ".npz": "a file of NumPy arrays",
+    ".onnx": "an ONNX model",
+    ".msgpack": "a MessagePack file",
+    ".mlmodel": "a Core ML model",
+    ".bin": "a file of weights or other binary data",
+    **dict.fromkeys((".pt", ".pth", ".ckpt"), "a checkpoint"),
+}
+_SIGNATURE = re.compile(b"|".join(b"(%b)" % start for start in _BY_SIGNATURE), re.DOTALL)
+_KINDS, _SUFFIXES = list(_BY_SIGNATURE.values()), tuple(_BY_SUFFIX)
+_CONTROL_BYTE = re.compile(rb"[\0-\x08]")
+
+
+Entry = os.DirEntry[str]
 
 
 class NotText(InputError):
@@ -55,6 +88,28 @@ def files_in(paths: Iterable[str | Path]) -> list[Path]:
     return files
 
 
+def walk(folder: str, enters: Callable[[Entry], bool]) -> Iterator[Entry | OSError]:
+    """What is under it in order of name, with the error in place of a folder that cannot be listed.
+
+    A folder is given itself only if it is not entered. A link is never entered, so no walk goes in a circle.
+    """
+    waiting = _listed(folder)
+    while waiting:
+        entry = waiting.pop()
+        if not isinstance(entry, OSError) and entry.is_dir(follow_symlinks=False) and enters(entry):
+            waiting += _listed(entry.path)
+        else:
+            yield entry
+
+
+def _listed(folder: str) -> list[Entry | OSError]:
+    try:
+        with os.scandir(folder) as entries:
+            return [*sorted(entries, key=attrgetter("name"), reverse=True)]
+    except OSError as error:
+        return [error]
+
+
 def check_exists(path: Path) -> None:
     try:
         path.stat()
@@ -78,7 +133,7 @@ def can_be_reopened(path: Path) -> bool:
     return not (is_pipe(path) or is_descriptor(path))
 
 
-def is_packed(path: Path) -> bool:
+def is_compressed(path: Path) -> bool:
     with open_raw(path) as file:
         return file.peek(4).startswith((_GZIP_MAGIC, *_ZSTD_MAGICS))
 
@@ -86,24 +141,6 @@ def is_packed(path: Path) -> bool:
 def name_of(path: Path) -> str:
     """For messages and reports. A pipe's copy goes by the pipe's name."""
     return path.name if path.parent.name.startswith(_COPY_PREFIX) else str(path)
-
-
-class _Stream(io.RawIOBase):
-    """Lets io buffer another stream, without closing it."""
-
-    def __init__(self, read: Callable[[int], bytes], file: IO[bytes]) -> None:
-        self._read, self._file = read, file
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
-
-    def fileno(self) -> int:
-        return self._file.fileno()
 
 
 @contextmanager
@@ -159,6 +196,24 @@ def _unpacked_zstd(file: IO[bytes], name: str) -> IO[bytes]:
     return io.BufferedReader(_Stream(read, file), 1 << 16)
 
 
+class _Stream(io.RawIOBase):
+    """Lets io buffer another stream, without closing it."""
+
+    def __init__(self, read: Callable[[int], bytes], file: IO[bytes]) -> None:
+        self._read, self._file = read, file
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def fileno(self) -> int:
+        return self._file.fileno()
+
+
 @contextmanager
 def open_text(path: Path, encoding: str = DEFAULT_ENCODING, newline: str = "") -> Iterator[IO[str]]:
     """Bytes that are not in the encoding become an InputError with their line."""
@@ -173,6 +228,12 @@ def open_text(path: Path, encoding: str = DEFAULT_ENCODING, newline: str = "") -
 def read_text(path: Path, encoding: str = DEFAULT_ENCODING) -> str:
     with open_text(path, encoding) as file:
         return file.read()
+
+
+def read_lines(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[str]:
+    """Each line with its own line end."""
+    with open_text(path, encoding) as file:
+        yield from file
 
 
 def read_within(stream: IO[bytes], limit: int) -> bytes | None:
@@ -192,12 +253,6 @@ def decode_text(data: bytes, name: str, encoding: str = DEFAULT_ENCODING) -> str
         return data.decode(encoding)
     except UnicodeError:
         raise _undecodable(name, io.BytesIO(data), encoding) from None
-
-
-def read_lines(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[str]:
-    """Each line with its own line end."""
-    with open_text(path, encoding) as file:
-        yield from file
 
 
 @contextmanager
@@ -243,6 +298,21 @@ def fence_or_comment(text: str) -> str | None:
     return None
 
 
+def binary_kind(name: str, head: bytes) -> str | None:
+    """As in "a NumPy array". `head` is the file's first kilobyte or more."""
+    signature = _SIGNATURE.match(head)
+    found = _KINDS[signature.lastindex - 1] if signature and signature.lastindex else None
+    if found in (None, ARCHIVE) and name.lower().endswith(_SUFFIXES) and _CONTROL_BYTE.search(head):
+        return _BY_SUFFIX.get(PurePath(name).suffix.lower(), found)
+    return found
+
+
+def refuse_binary(name: str, head: bytes) -> None:
+    """No encoding would help with such a file."""
+    if kind := binary_kind(name, head):
+        raise NotText(f"{name} is {kind}, not text. {NotText.REMEDY}")
+
+
 def encoding_remedy() -> str:
     examples = " or ".join(option("encoding", name) for name in ("cp1252", "utf-16"))
     return f"Save it as UTF-8, or name its encoding, as in {examples}."
@@ -253,12 +323,6 @@ def check_encoding(encoding: str) -> None:
         "".encode(encoding)
     except (LookupError, UnicodeError):
         raise InputError(f"{encoding!r} is no text encoding. Try utf-8, utf-16 or cp1252.") from None
-
-
-def refuse_binary(name: str, head: bytes) -> None:
-    """No encoding would help with such a file."""
-    if kind := binary_kind(name, head):
-        raise NotText(f"{name} is {kind}, not text. {NotText.REMEDY}")
 
 
 def undecodable(path: Path, encoding: str) -> InputError:

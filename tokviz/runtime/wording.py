@@ -3,7 +3,7 @@
 An option is a keyword in Python, a flag on the command line, and a control on the page.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from typing import Literal
 
@@ -11,6 +11,10 @@ from typing import Literal
 Wording = Literal["keywords", "flags"] | Mapping[str, str]
 
 wording: ContextVar[Wording] = ContextVar("wording", default="keywords")
+
+
+# What it is doing, how much is done, and of how much if that is known. Raising from it cancels the work.
+Report = Callable[[str, float, float | None], None]
 
 
 def option(keyword: str, value: str | bool | None = None) -> str:
@@ -35,3 +39,7 @@ def is_offered(keyword: str) -> bool:
 def pluralize(number: int, noun: str) -> str:
     """Return the number with its noun, as in `1 row` and `1,200 rows`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def silent(doing: str, done: float, total: float | None) -> None:
+    """The report of a caller who does not watch."""

@@ -8,7 +8,7 @@ import traceback
 from pathlib import Path
 
 from tokviz.loading.access import Access
-from tokviz.loading.uploads.stored import PREFIX, label
+from tokviz.loading.uploads import PREFIX, label
 from tokviz.runtime import store
 from tokviz.runtime.errors import InputError, TokvizError
 from tokviz.runtime.settings import Settings

@@ -8,7 +8,7 @@ import gradio as gr
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.loading.access import Access
 from tokviz.loading.load import load_with
-from tokviz.loading.uploads.stored import label
+from tokviz.loading.uploads import label
 from tokviz.runtime.settings import Settings
 from tokviz.web.assets import asset, script
 from tokviz.web.gradio_compat import callers_settings

@@ -5,7 +5,7 @@ import pytest
 
 import tokviz
 from tests.loading.small import LFS_POINTER, TEA, ids, write
-from tokviz.loading.untrusted.disarm import disarmed
+from tokviz.loading.untrusted import disarmed
 
 GENERATION, MODEL = "generation_config.json", "config.json"
 DAMAGED = ["", '{"eos_token_id": [1', "[1]", "[" * 100_000, LFS_POINTER, b"\xff\x00\x01"]

@@ -174,7 +174,7 @@ def test_groups_agree_with_a_slow_and_obvious_comparison(tmp_path, texts):
 
 @pytest.mark.slow
 def test_memory_does_not_grow_with_the_corpus(pair, corpus, monkeypatch):
-    monkeypatch.setattr("tokviz.corpus.placed._BATCH_CHARACTERS", 50_000)
+    monkeypatch.setattr("tokviz.corpus.texts._BATCH_CHARACTERS", 50_000)
     peaks = []
     for lines in (10, 2_000, 20_000):
         path = corpus("abc ac cab\n" * lines)

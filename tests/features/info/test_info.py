@@ -8,7 +8,7 @@ from tests.features.train.corpora import chinese, saved
 from tests.loading.small import OWN_CODE, TEA, access, write
 from tests.model_folders import MARKERS, SOUND, model_folder
 from tests.samples import HUB_MODELS
-from tokviz.loading.uploads.receive import store_folder
+from tokviz.loading.uploads import store_folder
 from tokviz.runtime.workers import pool
 
 AUTO = "auto_tokenizer_differs"

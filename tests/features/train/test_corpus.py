@@ -8,7 +8,7 @@ import tokviz
 from tests.features.train.corpora import english, saved
 from tokviz.corpus.texts import Corpus
 from tokviz.features.train.corpus import Reading, survey
-from tokviz.runtime.progress import silent
+from tokviz.runtime.wording import silent
 
 
 def reading_of(text, holdout=0.01):

@@ -18,7 +18,7 @@ from tokviz.features.train.extension.tokens import extended
 from tokviz.features.train.plan import plan_of
 from tokviz.features.train.report import training_report
 from tokviz.report.html import page_html
-from tokviz.runtime.progress import silent
+from tokviz.runtime.wording import silent
 
 BASES = {"byte-level": byte_level, "whole words": lambda: byte_level(True), "byte fallback": byte_fallback}
 

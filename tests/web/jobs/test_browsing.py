@@ -13,8 +13,8 @@ from tokviz.features.dataset.browsing.kept import measure_into
 from tokviz.features.dataset.rows import Options
 from tokviz.loading.access import Access
 from tokviz.loading.load import load_with
-from tokviz.runtime.progress import silent
 from tokviz.runtime.settings import Settings
+from tokviz.runtime.wording import silent
 from tokviz.web.jobs.browsing import Browsing
 
 

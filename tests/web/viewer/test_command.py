@@ -5,7 +5,7 @@ import pytest
 
 from tests.web.viewer.test_routes import REQUEST
 from tokviz.loading.access import Access
-from tokviz.loading.uploads.receive import store_upload
+from tokviz.loading.uploads import store_upload
 from tokviz.runtime.settings import Settings
 from tokviz.web.viewer import calls
 

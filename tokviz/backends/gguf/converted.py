@@ -15,8 +15,8 @@ from tokviz.backends.sentencepiece import USER_DEFINED
 from tokviz.backends.tokenizer_json.backend import JsonBackend
 from tokviz.backends.tokenizer_json.chunking import Chunker
 from tokviz.core.backend import Backend, Layout
+from tokviz.runtime import lazy
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.lazy import lazy
 
 _UTF8_BYTES = bytes([*range(0xC0), *range(0xC2, 0xF5)])
 _GEMMA4 = ("gemma4", "granite-embed-multi-311m")

@@ -29,7 +29,7 @@ from tokviz.core.arrays import Ints
 from tokviz.core.backend import Backend, Profile
 from tokviz.core.pipeline import Pipeline, Replay, Split
 from tokviz.core.vocab import Vocab
-from tokviz.runtime.lazy import lazy
+from tokviz.runtime import lazy
 
 _BYTE_PIECES = [f"<0x{byte:02X}>" for byte in range(256)]
 

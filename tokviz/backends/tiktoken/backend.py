@@ -19,8 +19,8 @@ from tokviz.core.arrays import Ints
 from tokviz.core.backend import Backend, Profile
 from tokviz.core.pipeline import Pipeline, Replay, Split, Trace
 from tokviz.core.vocab import Vocab
+from tokviz.runtime import lazy
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.lazy import lazy
 
 _CHARACTERS_PER_THREAD = 50_000
 

@@ -14,7 +14,7 @@ from tokviz.core.backend import Backend, Encode, Layout, Offsets, Profile
 from tokviz.core.details import roles_by_name
 from tokviz.core.pipeline import Pipeline
 from tokviz.core.vocab import Vocab
-from tokviz.runtime.lazy import lazy
+from tokviz.runtime import lazy
 
 
 class JsonBackend(Backend):

@@ -12,7 +12,7 @@ from tokenizers import Tokenizer as Engine
 
 from tokviz.backends.cut_places import LETTER, SEPARATORS, AddedTokenNames, neighborhoods
 from tokviz.backends.tokenizer_json.steps import Parts, Step
-from tokviz.runtime.lazy import lazy
+from tokviz.runtime import lazy
 
 CHUNK = 2048  # Characters.
 _TRIES_BEFORE_SKIPPING = 6

@@ -11,7 +11,7 @@ from tokenizers import models
 from tokviz.backends import byte_level, replay
 from tokviz.backends.tokenizer_json.steps import Parts
 from tokviz.core.pipeline import Making, Match, Method, Pipeline, Replay, Split, Trace
-from tokviz.runtime.lazy import lazy
+from tokviz.runtime import lazy
 
 _METHODS: dict[str, Method] = {"BPE": "merges", "Unigram": "scores", "WordPiece": "longest match"}
 _IN_NO_PIECE = "\U0010ffff"

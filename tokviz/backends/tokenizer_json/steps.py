@@ -13,8 +13,8 @@ from tokenizers import Tokenizer as Engine
 from tokviz.backends import byte_level
 from tokviz.core.arrays import Flags
 from tokviz.core.vocab import Vocab
+from tokviz.runtime import lazy
 from tokviz.runtime.errors import LoadError
-from tokviz.runtime.lazy import lazy
 
 Step = dict[str, Any]
 

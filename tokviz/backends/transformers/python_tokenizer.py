@@ -17,8 +17,8 @@ from tokviz.core.alignment.stripping import Stripping
 from tokviz.core.arrays import Ints
 from tokviz.core.backend import Backend, Layout, Profile
 from tokviz.core.vocab import Vocab, spell
+from tokviz.runtime import lazy
 from tokviz.runtime.errors import LoadError
-from tokviz.runtime.lazy import lazy
 
 _BYTE_PIECE = re.compile(r"<0x[0-9A-F]{2}>")
 _SURROGATES = range(0xD800, 0xE000)

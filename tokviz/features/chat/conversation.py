@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tokviz.corpus.jsonl import json_line
+from tokviz.corpus.in_memory import json_line
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import parse_json
 

@@ -9,7 +9,7 @@ from tokviz.core.arrays import Flags, Ints
 from tokviz.core.tokens import Tokens
 from tokviz.features.chat.runs import Span
 from tokviz.features.chat.template import Adapted
-from tokviz.runtime.lazy import lazy
+from tokviz.runtime import lazy
 
 NO_MESSAGE = -1
 UNTRACED = "the template changes the messages in a way that cannot be traced"

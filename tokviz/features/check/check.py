@@ -14,10 +14,9 @@ from tokviz.core.tokens import Tokens
 from tokviz.features.compare.compare import first_difference
 from tokviz.features.compare.each_tokenizer import Failed, Sources, Step, for_each_tokenizer
 from tokviz.loading.access import Access
-from tokviz.loading.catalog import local_sources
+from tokviz.loading.sources import local_sources
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.progress import Report, silent
-from tokviz.runtime.wording import is_offered, option
+from tokviz.runtime.wording import Report, is_offered, option, silent
 
 OWN_TEXT = "Text"
 _CONTEXT = 20  # Characters kept on each side of a first difference.

@@ -11,7 +11,7 @@ from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens
 from tokviz.features.compare.each_tokenizer import Failed, Sources, Step, for_each_tokenizer
 from tokviz.loading.access import Access
-from tokviz.runtime.progress import Report, silent
+from tokviz.runtime.wording import Report, silent
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from tokviz.loading.load import Source, load_each
 from tokviz.loading.objects import name_of
 from tokviz.picture.visible import visible
 from tokviz.runtime.errors import InputError, LoadError, TokvizError
-from tokviz.runtime.progress import Report
+from tokviz.runtime.wording import Report
 
 Result = TypeVar("Result")
 # Tells what share of the work on one tokenizer is done.

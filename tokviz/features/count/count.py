@@ -14,8 +14,8 @@ from tokviz.features.chat.conversation import check_limit
 from tokviz.features.compare.each_tokenizer import Sources, load_all
 from tokviz.loading.access import Access
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.progress import Report, silent
 from tokviz.runtime.text_files import DEFAULT_ENCODING, check_encoding
+from tokviz.runtime.wording import Report, silent
 
 _BATCH_CHARACTERS = 500_000
 _BATCH_FILES = 2_000

@@ -12,8 +12,8 @@ from tokviz.corpus.whole_files import Found, texts_of
 from tokviz.features.count.count import CountOptions, Counts, count_files
 from tokviz.loading.access import Access
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.progress import Report
 from tokviz.runtime.settings import Settings
+from tokviz.runtime.wording import Report
 
 _FILE = "count.pickle"
 

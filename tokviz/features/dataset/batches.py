@@ -7,10 +7,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tokviz.corpus.padding import Padded
-from tokviz.corpus.records import DataFile, Record
+from tokviz.corpus.columnar import Padded
+from tokviz.corpus.records import DataFile, Record, Section
 from tokviz.corpus.rows import readable_rows
-from tokviz.corpus.sections import Section
 from tokviz.corpus.shapes import field_for, known_columns
 from tokviz.corpus.tokenized import IDS
 from tokviz.runtime.errors import InputError

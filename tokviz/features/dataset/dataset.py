@@ -10,9 +10,8 @@ from typing import IO, Any, TypeVar
 
 from tokviz.core.engine import bytes_to_repay
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.corpus.files import corpus_files
-from tokviz.corpus.given import given_as
-from tokviz.corpus.held import HeldRows
+from tokviz.corpus.in_memory import InMemoryRows
+from tokviz.corpus.inputs import corpus_files, inputs_of
 from tokviz.features.dataset.batches import BATCH_CHARACTERS, Batch, Part, batches_in, parts_in
 from tokviz.features.dataset.measure import Measured, measure, measure_in_pool, measure_on_executor
 from tokviz.features.dataset.rows import Detail, Options
@@ -20,16 +19,15 @@ from tokviz.features.dataset.summary import Dataset, RowFigures
 from tokviz.loading.access import Access
 from tokviz.loading.load import Source, load_with
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.progress import Report, silent
 from tokviz.runtime.settings import Settings
-from tokviz.runtime.text_files import DEFAULT_ENCODING, PACKED_SUFFIXES, is_pipe
-from tokviz.runtime.wording import option
+from tokviz.runtime.text_files import COMPRESSED_SUFFIXES, DEFAULT_ENCODING, is_pipe
+from tokviz.runtime.wording import Report, option, silent
 from tokviz.runtime.workers import budgets, pool
 from tokviz.runtime.workers.executors import cluster_at, processes_of
 from tokviz.runtime.writing import output_file
 
 Work = TypeVar("Work", bound=Batch | Part)
-_NOT_JSONL = (".csv", ".tsv", ".parquet", ".arrow", ".feather", *PACKED_SUFFIXES)
+_NOT_JSONL = (".csv", ".tsv", ".parquet", ".arrow", ".feather", *COMPRESSED_SUFFIXES)
 _USUAL_COMPRESSION = 3
 
 
@@ -58,7 +56,7 @@ def dataset(
     warning to. `take_rows` is handed every row's figures, in order, a batch at a time.
     The work is done on an `executor`, or on the Dask cluster at the address `dask`, if one is given.
     """
-    given = given_as(files)
+    given = inputs_of(files)
     paths = corpus_files(given.paths)
     options = Options(
         field=field,
@@ -82,14 +80,14 @@ def dataset(
             if take_rows:
                 take_rows(measured.rows)
 
-        inputs = given.held or paths
+        inputs = given.in_memory or paths
         return measure_dataset(
             inputs, tokenizer, options, access, take=take, executor=executor, report=report
         )
 
 
 def measure_dataset(
-    inputs: Sequence[Path | HeldRows],
+    inputs: Sequence[Path | InMemoryRows],
     source: Source,
     options: Options,
     access: Access,
@@ -146,7 +144,7 @@ def measure_dataset(
 
 @contextmanager
 def _read_as_job(
-    inputs: Sequence[Path | HeldRows], options: Options, settings: Settings, tick: Callable[[], None]
+    inputs: Sequence[Path | InMemoryRows], options: Options, settings: Settings, tick: Callable[[], None]
 ) -> Iterator[Iterator[Batch]]:
     """Hold a job's turn, and give the batches as a killable worker reads them."""
     job = budgets.job(settings)
@@ -178,13 +176,13 @@ def _choose_engine(
     return tokenizer.for_bulk(needed, settings), chain(iter(ahead), work)
 
 
-def _estimated_size(rows: Path | HeldRows) -> int:
+def _estimated_size(rows: Path | InMemoryRows) -> int:
     """Return about how many bytes of text the input has, or 0 if only reading it can tell."""
     if not isinstance(rows, Path):
         return rows.size or 0
     if is_pipe(rows):
         return 0
-    is_compressed = rows.suffix.lower() in (".parquet", *PACKED_SUFFIXES)
+    is_compressed = rows.suffix.lower() in (".parquet", *COMPRESSED_SUFFIXES)
     return rows.stat().st_size * (_USUAL_COMPRESSION if is_compressed else 1)
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from tokviz.core.arrays import Ints
 from tokviz.core.engine import NAME as FAST_ENGINE
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.corpus.jsonl import jsonl_of
+from tokviz.corpus.in_memory import jsonl_of
 from tokviz.corpus.records import Record
 from tokviz.features.chat.conversation import is_text_part
 from tokviz.features.dataset.batches import Batch, Part, tasks_of

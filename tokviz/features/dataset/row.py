@@ -13,11 +13,10 @@ from tokviz.core.arrays import Flags, Ints, shared_prefix
 from tokviz.core.findings import KINDS, WARNING, Finding
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Pair, Tokens
-from tokviz.corpus.headers import column_key
-from tokviz.corpus.messages import chat_in
-from tokviz.corpus.preference import SIDES, Preference
+from tokviz.corpus.messages import SIDES, Preference, chat_in
 from tokviz.corpus.rows import Row
 from tokviz.corpus.shapes import is_completion
+from tokviz.corpus.tables import column_key
 from tokviz.corpus.tokenized import Tokenized
 from tokviz.features.chat.conversation import Conversation
 from tokviz.features.chat.findings import cut_at_limit

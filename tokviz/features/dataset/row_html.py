@@ -7,7 +7,7 @@ import numpy as np
 
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Pair
-from tokviz.corpus.preference import SIDES
+from tokviz.corpus.messages import SIDES
 from tokviz.features.chat.report import CHAT_LEGEND, legend_html, row_tokens_html, token_count
 from tokviz.features.dataset.browsing.kept import Kept
 from tokviz.features.dataset.browsing.page import batch_of, measured_again

@@ -13,13 +13,12 @@ from typing import Any
 from tokviz.core.findings import Finding
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens
-from tokviz.corpus.padding import without_padding
-from tokviz.corpus.preference import Preference
+from tokviz.corpus.columnar import without_padding
+from tokviz.corpus.messages import Preference
 from tokviz.corpus.records import UNDECODED, Record
-from tokviz.corpus.rows import Row, row_of
+from tokviz.corpus.rows import Row, holds_text, listed, row_of, unread_in
 from tokviz.corpus.shapes import API_SETTINGS, columns_of, content_of, is_completion
 from tokviz.corpus.tokenized import IDS, LABEL_COLUMNS, tokenized_in
-from tokviz.corpus.unread import holds_text, listed, unread_in
 from tokviz.features.chat.conversation import Conversation, check_limit, checked_variables, read_conversation
 from tokviz.features.chat.findings import cut_at_limit, findings_of
 from tokviz.features.chat.layout import ChatTokens, Layout

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from tokviz.core.findings import KINDS, WARNING, Finding
 from tokviz.core.notebook import Drawable
-from tokviz.corpus.unread import COLUMNS_LISTED, listed
+from tokviz.corpus.rows import COLUMNS_LISTED, listed
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.wording import option
 

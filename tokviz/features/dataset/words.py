@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from tokviz.corpus.unread import listed
+from tokviz.corpus.rows import listed
 from tokviz.features.dataset.summary import PERCENTILES, UNREAD, Bar, Dataset, Example, Tally
 from tokviz.runtime.wording import pluralize
 

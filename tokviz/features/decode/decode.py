@@ -25,8 +25,8 @@ from tokviz.features.labels.labels import (
 )
 from tokviz.loading.access import Access
 from tokviz.loading.load import Source, load_with
+from tokviz.runtime import lazy
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.lazy import lazy
 
 MASKED = IGNORED
 _SHOWN_BYTE = len(r"\xf0")

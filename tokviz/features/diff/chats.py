@@ -9,8 +9,8 @@ from tokviz.core.arrays import shared_prefix
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.features.chat.template import Renderer, Template, begin_rendering
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.progress import Report
 from tokviz.runtime.settings import Settings
+from tokviz.runtime.wording import Report
 from tokviz.runtime.workers import budgets, pool
 from tokviz.runtime.workers.worker import Stopped
 

@@ -16,9 +16,8 @@ from tokviz.core.notebook import Drawable
 from tokviz.core.probes import PROBES
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens
-from tokviz.corpus.given import corpus_of, given_as
-from tokviz.corpus.placed import Placed, batches_of, expected_size, placed_texts, size_of
-from tokviz.corpus.texts import Corpus
+from tokviz.corpus.inputs import corpus_of, inputs_of
+from tokviz.corpus.texts import Corpus, LocatedText, batches_of, expected_size, located_texts, size_of
 from tokviz.features.compare.each_tokenizer import Sources, load_all
 from tokviz.features.diff.chats import ChatDifference, Renderings, chat_differences, render_probes
 from tokviz.features.diff.vocab import (
@@ -34,9 +33,9 @@ from tokviz.features.diff.vocab import (
 from tokviz.loading.access import Access
 from tokviz.loading.load import Source
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.progress import Report, silent
 from tokviz.runtime.settings import Settings
 from tokviz.runtime.text_files import DEFAULT_ENCODING, name_of, read_text
+from tokviz.runtime.wording import Report, silent
 
 EXAMPLES = 20
 _MOST_GROUPS = 2_000
@@ -176,7 +175,7 @@ def diff_sides(
     pair = _Pair(first, second, counterparts(first.vocab, second.vocab), options.parse_special)
     groups: dict[GroupKey, _Group] = {_ONLY_NUMBERS: _Group()}
     compared = differing = read = 0
-    with corpus_of(given_as(files), options.field or None, options.encoding) as corpus:
+    with corpus_of(inputs_of(files), options.field or None, options.encoding) as corpus:
         size = expected_size(corpus)
         for batch in batches_of(_texts_to_compare(corpus, texts, options.whole)):
             read += size_of(batch)
@@ -214,12 +213,12 @@ def diff_sides(
     )
 
 
-def _texts_to_compare(corpus: Corpus, texts: Iterable[str] | None, whole: bool) -> Iterable[Placed]:
+def _texts_to_compare(corpus: Corpus, texts: Iterable[str] | None, whole: bool) -> Iterable[LocatedText]:
     """Return each text with where it was found, or raise if the arguments contradict each other."""
     paths, field = corpus.files, corpus.field
     if field and whole:
         raise InputError("Both whole files and a field are asked for. Choose one of them.")
-    if whole and corpus.held:
+    if whole and corpus.in_memory:
         raise InputError(
             "Whole files are asked for, but the corpus is rows. Give files, or compare the rows."
         )
@@ -236,7 +235,7 @@ def _texts_to_compare(corpus: Corpus, texts: Iterable[str] | None, whole: bool) 
         return ((text, f"the probe “{name}”", None) for name, text in PROBES.items())
     if whole:
         return ((read_text(path, corpus.encoding), name_of(path), None) for path in paths)
-    return placed_texts(corpus)
+    return located_texts(corpus)
 
 
 class _Mismatch(NamedTuple):
@@ -344,11 +343,11 @@ class _Group:
     """The texts so far that first differ at the same pieces."""
 
     count: int = 0
-    shortest: Placed = ("", "", None)
+    shortest: LocatedText = ("", "", None)
     shortest_length: float = float("inf")  # Before it was cut to an excerpt.
 
 
-def _add_to_groups(pair: _Pair, batch: list[Placed], groups: dict[GroupKey, _Group]) -> int:
+def _add_to_groups(pair: _Pair, batch: list[LocatedText], groups: dict[GroupKey, _Group]) -> int:
     """Add the batch's differing texts to their groups, and return how many there are."""
     mismatches = pair.mismatches([text for text, _, _ in batch])
     for mismatch in mismatches:

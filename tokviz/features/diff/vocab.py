@@ -10,8 +10,8 @@ from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.vocab import Vocab
 from tokviz.features.vocab.unreachable import unreachable_among
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.progress import Report
 from tokviz.runtime.settings import Settings
+from tokviz.runtime.wording import Report
 
 ABSENT = -1
 _LISTED = 100

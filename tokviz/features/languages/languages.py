@@ -13,9 +13,8 @@ from tokviz.core.tokens import Tokens
 from tokviz.features.compare.each_tokenizer import Failed, Sources, Step, for_each_tokenizer
 from tokviz.loading.access import Access
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.progress import Report, silent
 from tokviz.runtime.text_files import DEFAULT_ENCODING, files_in, read_text
-from tokviz.runtime.wording import option
+from tokviz.runtime.wording import Report, option, silent
 
 Corpus = str | Path | Sequence[str | Path]
 

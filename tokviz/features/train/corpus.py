@@ -9,10 +9,9 @@ from pathlib import Path
 from tokviz.corpus.records import binary_form
 from tokviz.corpus.texts import Corpus
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.progress import Report
 from tokviz.runtime.settings import MB
 from tokviz.runtime.text_files import check_encoding, name_of, open_bytes
-from tokviz.runtime.wording import option
+from tokviz.runtime.wording import Report, option
 
 FEWEST_LINES_TO_HOLD_OUT = 100
 SAMPLE_BYTES = MB

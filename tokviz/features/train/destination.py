@@ -100,7 +100,7 @@ def check_spares(folder: Path, source: str, access: Access) -> None:
     """Refuse the place of the tokenizer that the training starts from."""
     # They bring NumPy, which a recipe's training does not need.
     from tokviz.loading.objects import IN_MEMORY
-    from tokviz.loading.resolve import resolve
+    from tokviz.loading.sources import resolve
 
     with suppress(LoadError):  # One that was built in memory has no place.
         target = resolve(source.removeprefix(TRANSFORMERS).removesuffix(IN_MEMORY).strip(), access)
@@ -146,7 +146,7 @@ def _holds(folder: Path, path: Path) -> bool:
 
 
 def _check_hides_nothing(name: str) -> None:
-    from tokviz.loading.catalog import name_problem  # It brings NumPy, which a default name does not need.
+    from tokviz.loading.sources import name_problem
 
     if problem := name_problem(name):
         raise InputError(f"{problem} Choose another name, such as my-tokenizer.")

@@ -14,7 +14,7 @@ from tokviz.features.train.plan import Plan
 from tokviz.features.train.recipes import Model, Step, in_sequence
 from tokviz.features.train.splits import WHOLE_WORDS, fineness, runaway_refused, words_of
 from tokviz.runtime.errors import InputError, library_failure
-from tokviz.runtime.progress import Report
+from tokviz.runtime.wording import Report
 
 Saved = dict[str, Any]  # The content of tokenizer.json, or of its `model`.
 Batches = Iterable[list[str]]

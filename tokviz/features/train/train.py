@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tokviz.backends.split_patterns import BY_NAME
-from tokviz.corpus.given import corpus_of, given_as
+from tokviz.corpus.inputs import corpus_of, inputs_of
 from tokviz.features.train import destination
 from tokviz.features.train.corpus import Reading, survey
 from tokviz.features.train.learning import finished, learn
@@ -16,9 +16,8 @@ from tokviz.features.train.result import Training
 from tokviz.features.train.splits import try_pattern
 from tokviz.loading.access import Access
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.progress import Report, silent
 from tokviz.runtime.text_files import DEFAULT_ENCODING
-from tokviz.runtime.wording import option
+from tokviz.runtime.wording import Report, option, silent
 from tokviz.runtime.workers import budgets, pool
 
 if TYPE_CHECKING:
@@ -93,7 +92,7 @@ def train(
         base,
         add,
     )
-    given = given_as(corpus)
+    given = inputs_of(corpus)
     if not any(given) and plan.steps.model != "bytes":
         what = "This training" if base else f"The recipe {recipe}"
         raise InputError(f"{what} needs a corpus. Give it text files, or a folder of them.")
@@ -163,7 +162,7 @@ def _check_one_way(**ways: object) -> None:
 def _base(like: "Source | None", extend: "Source | None", access: Access) -> "Base":
     from tokviz.features.train.base import Base
     from tokviz.loading.load import load_with
-    from tokviz.loading.uploads.stored import label
+    from tokviz.loading.uploads import label
 
     tokenizer = load_with(extend if like is None else like, access)
     return Base(tokenizer, label(tokenizer.source, access), "extend" if like is None else "like")

@@ -22,8 +22,8 @@ from tokviz.core.arrays import (
     text_of,
 )
 from tokviz.core.vocab import Vocab
+from tokviz.runtime import lazy
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.lazy import lazy
 from tokviz.runtime.settings import Settings
 from tokviz.runtime.workers import budgets, pool
 

@@ -17,8 +17,8 @@ from tokviz.core.pipeline import Pipeline
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.vocab import Vocab
 from tokviz.runtime.errors import InputError, library_failure
-from tokviz.runtime.progress import Report, silent
 from tokviz.runtime.settings import Settings
+from tokviz.runtime.wording import Report, silent
 from tokviz.runtime.workers import budgets, pool
 
 Cause = Literal["model", "split", "normalizer"]

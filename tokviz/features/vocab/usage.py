@@ -11,15 +11,14 @@ import numpy as np
 from tokviz.core.arrays import Ints
 from tokviz.core.backend import Backend
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.corpus.given import corpus_of, given_as
-from tokviz.corpus.placed import Placed, batches_of, expected_size, size_of
-from tokviz.corpus.texts import Corpus
+from tokviz.corpus.inputs import corpus_of, inputs_of
+from tokviz.corpus.texts import Corpus, LocatedText, batches_of, expected_size, size_of
 from tokviz.features.vocab.index import index_of
 from tokviz.features.vocab.words import Word, WordCounts, most_cut
+from tokviz.runtime import lazy
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.lazy import lazy
-from tokviz.runtime.progress import Report, silent
 from tokviz.runtime.text_files import DEFAULT_ENCODING, check_encoding, name_of
+from tokviz.runtime.wording import Report, silent
 
 _BLOCK = 4_000  # Characters.
 _LONGEST = 500_000  # Of a passage in which the tokenizer proves no cut.
@@ -74,7 +73,7 @@ def count_corpus(
     counts, words = np.zeros(len(tokenizer.vocab.pieces), np.int64), WordCounts()
     passages = Passages(tokenizer.backend)
     texts = read = 0
-    with corpus_of(given_as(inputs), field or None, encoding) as corpus:
+    with corpus_of(inputs_of(inputs), field or None, encoding) as corpus:
         size = expected_size(corpus)
         for batch in batches_of(_blocks_of(corpus)):
             report("Counting tokens", read, None if corpus.columns else size)
@@ -115,7 +114,7 @@ def _share(counts: Ints) -> Share:
     return Share(len(counts), used, used / len(counts), int(counts.sum()))
 
 
-def _blocks_of(corpus: Corpus) -> Iterator[Placed]:
+def _blocks_of(corpus: Corpus) -> Iterator[LocatedText]:
     r"""Yield each row, and a plain file's lines in blocks. A block that continues a text has no number.
 
     A plain file is one text: read line by line, it would leave the token `\n\n` unused.
@@ -142,7 +141,7 @@ class Passages:
         self._backend = backend
         self.rest = ""  # What the next block may continue.
 
-    def ended_by(self, blocks: list[Placed]) -> Iterator[str]:
+    def ended_by(self, blocks: list[LocatedText]) -> Iterator[str]:
         """Yield the passages that these blocks complete."""
         for text, _, number in blocks:
             cut = self._cut(text) if number is None else 0

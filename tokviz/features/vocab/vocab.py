@@ -23,10 +23,9 @@ from tokviz.features.vocab.usage import Counted, Usage, count_corpus
 from tokviz.loading.access import Access
 from tokviz.loading.load import Source, load_with
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.progress import Report, silent
 from tokviz.runtime.settings import Settings
 from tokviz.runtime.text_files import DEFAULT_ENCODING
-from tokviz.runtime.wording import option
+from tokviz.runtime.wording import Report, option, silent
 
 _SEARCHES = ["text", "regex", "id", "variants"]
 PAGE = 50

@@ -4,10 +4,13 @@ A cached load reads the cache's layout directly, since importing the library's f
 than the load.
 """
 
+import hashlib
+import json
 import os
 import re
+import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from huggingface_hub import constants
@@ -16,8 +19,13 @@ from tokviz.loading.access import Access
 from tokviz.loading.file_names import is_vocabulary
 from tokviz.loading.hub.name import HubName
 from tokviz.runtime import store
+from tokviz.runtime.writing import written_whole
 
 HASH = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")  # Of a commit or a file.
+
+
+_FRESH_SECONDS = 86_400
+_RETRY_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -93,3 +101,47 @@ def trim_own_cache(used: Path, access: Access) -> None:
             total += store.size_of(root)
             if total > access.settings.max_disk_bytes and root != used:
                 store.remove(root)
+
+
+@dataclass(frozen=True)
+class Note:
+    commit: str
+    paths: list[str] | None  # All that the commit has. Unknown if another program cached it.
+    failed: bool = False  # The last lookup did, and the cached files stood in.
+    written: float = field(default_factory=lambda: time.time())  # Kept as the file's time.
+
+    @property
+    def expires(self) -> float:
+        return self.written + (_RETRY_SECONDS if self.failed else _FRESH_SECONDS)
+
+
+def note_file(own_root: Path, revision: str) -> Path:
+    return own_root / "notes" / f"{_digest(revision)}.json"
+
+
+def head_file(own_root: Path, commit: str, path: str) -> Path:
+    """For the start of a GGUF file."""
+    return own_root / "heads" / commit / f"{_digest(path)}.head"
+
+
+def read_note(file: Path) -> Note | None:
+    try:
+        return Note(**json.loads(file.read_bytes()), written=file.stat().st_mtime)
+    except (OSError, ValueError, TypeError):
+        return None
+
+
+def save_note(file: Path, note: Note) -> bool:
+    with suppress(OSError):  # Without a disk to write to, the next process asks again.
+        with written_whole(file) as stream:
+            stream.write(
+                json.dumps({"commit": note.commit, "paths": note.paths, "failed": note.failed}).encode()
+            )
+        os.utime(file, (note.written, note.written))
+        return True
+    return False
+
+
+def _digest(name: str) -> str:
+    """A name may be long, hold a slash, or differ from another by case alone."""
+    return hashlib.sha256(name.encode()).hexdigest()

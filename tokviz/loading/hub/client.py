@@ -1,27 +1,53 @@
 """Requests to the Hub, all made by huggingface_hub. Importing this is slow, so a cached load does not."""
 
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
+from typing import cast
 
 import httpx2
-from huggingface_hub import HfApi, constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
+from huggingface_hub import HfApi, constants, errors, get_hf_file_metadata, hf_hub_download, hf_hub_url
 from huggingface_hub.errors import FileMetadataError, HfHubHTTPError, LocalEntryNotFoundError
-from huggingface_hub.utils import build_hf_headers, hf_raise_for_status, http_stream_backoff, tqdm
+from huggingface_hub.utils import (
+    build_hf_headers,
+    get_session,
+    hf_raise_for_status,
+    http_stream_backoff,
+    parse_ratelimit_headers,
+    tqdm,
+)
 
 from tokviz.loading.access import Access
 from tokviz.loading.file_names import stays_inside
-from tokviz.loading.hub.cache import HASH
-from tokviz.loading.hub.errors import impostor, refusal, seconds_to_wait, unavailable
-from tokviz.loading.hub.limits import Limits
-from tokviz.loading.hub.name import HubName
-from tokviz.loading.hub.notes import Note
+from tokviz.loading.hub.cache import HASH, Note
+from tokviz.loading.hub.name import (
+    HubName,
+    HubUnavailable,
+    RepositoryMissing,
+    RevisionMissing,
+    impostor,
+    unavailable,
+)
 from tokviz.runtime.errors import LoadError
-from tokviz.runtime.settings import MB, size_in_words
+from tokviz.runtime.settings import MB, Settings, size_in_words
+from tokviz.runtime.trust import WHERE_THE_KEY_IS, Trust
 
 _CONNECT_SECONDS = 3
 _LISTING_BYTES = 20 * MB
+
+
+_RETRIES = 3
+_WAIT_SECONDS = 30
+_RETRIED_STATUSES = (408, 429, 500, 502, 503, 504)
+
+_current: ContextVar["Limits | None"] = ContextVar("limits", default=None)
+_hooks_lock = threading.Lock()
+
+
+_LONGEST_QUOTE = 300
 
 
 class _NoProgressBar(tqdm):
@@ -64,7 +90,7 @@ class HubClient:
             except HfHubHTTPError as error:  # It waits by itself only in a download. The limits end this.
                 if error.response.status_code != 429:
                     raise
-                time.sleep((seconds_to_wait(error.response) or 0) + 1)
+                time.sleep((_seconds_to_wait(error.response) or 0) + 1)
         if not (info.sha and HASH.fullmatch(info.sha)):
             raise impostor(self._name)
         return Note(
@@ -144,7 +170,7 @@ class HubClient:
     def _explained(self, error: BaseException) -> LoadError | None:
         match error:
             case HfHubHTTPError():
-                return refusal(error, self._name, self._trust)
+                return _refusal(error, self._name, self._trust)
             case httpx2.TimeoutException():
                 remedy = (
                     "Check the network, raise HF_HUB_ETAG_TIMEOUT and HF_HUB_DOWNLOAD_TIMEOUT if it is slow"
@@ -157,3 +183,163 @@ class HubClient:
             case FileMetadataError() | OSError(errno=None):  # The latter is a file of the wrong size.
                 return impostor(self._name)
         return None
+
+
+class Limits:
+    """For one load. Unless it is `patient`, nothing is retried.
+
+    Public mode must not be patient: to retry a connection, huggingface_hub opens a session without the hooks.
+    """
+
+    def __init__(self, name: HubName, settings: Settings, patient: bool) -> None:
+        self._name, self._trust = name, settings.trust
+        self._deadline = time.monotonic() + settings.max_job_seconds
+        self._retries_left, self._wait_left = (_RETRIES if patient else 0), _WAIT_SECONDS
+        self._unanswered = False
+        self._bytes_left, self._too_large = 0, ""
+
+    @contextmanager
+    def applied(self, most_bytes: int, too_large: str) -> Iterator[None]:
+        with _hooks_lock:  # The session may be the caller's own, and is made anew after some failures.
+            hooks = get_session().event_hooks
+            if _on_request not in hooks["request"]:
+                hooks["request"].append(_on_request)
+                hooks["response"].append(_on_response)
+        self._bytes_left, self._too_large, self._unanswered = most_bytes, too_large, False
+        token = _current.set(self)
+        try:
+            yield
+        finally:
+            _current.reset(token)
+
+    def check_request(self, request: httpx2.Request) -> None:
+        if self._unanswered and not self._take_retry():
+            raise unavailable(self._name, "it stopped answering")
+        self._unanswered = True
+        self._count(0)
+        url, hub = request.url, httpx2.URL(constants.ENDPOINT)
+        at_hub = (url.scheme, url.netloc) == (hub.scheme, hub.netloc)
+        if not at_hub and not self._trust.may_download_from(str(url)):
+            raise LoadError(
+                f"A file of {self._name} is kept outside the Hub. Download it, then upload it here."
+            )
+
+    def check_response(self, response: httpx2.Response) -> None:
+        self._unanswered, headers = False, response.headers
+        headers.pop("X-HF-Warning", None)  # It would be printed: advice to sign in, on every first load.
+        # With this header the download goes to hf_xet, whose requests no hook sees.
+        headers.pop(constants.HUGGINGFACE_HEADER_X_XET_HASH, None)
+        if response.status_code in _RETRIED_STATUSES and not self._take_retry(
+            _seconds_to_wait(response) or 0
+        ):
+            raise _busy(response, self._name, self._trust)
+        is_head = response.request.method == "HEAD"
+        size = headers.get(constants.HUGGINGFACE_HEADER_X_LINKED_SIZE) if is_head else ""
+        size = size or (headers.get("Content-Length", "") if response.is_success else "")
+        if response.status_code == 200 and response.request.headers.get("Range", "").partition("-")[2]:
+            raise LoadError(f"The Hub will not send a part of {self._name}. Download it and name the file.")
+        if size.isdecimal() and int(size) > self._bytes_left:
+            raise LoadError(self._too_large)
+        response.stream = _CountedStream(cast(httpx2.SyncByteStream, response.stream), self._count)
+
+    def _take_retry(self, wait: int = 0) -> bool:
+        self._retries_left, self._wait_left = self._retries_left - 1, self._wait_left - wait
+        return self._retries_left >= 0 and self._wait_left >= 0
+
+    def _count(self, size: int) -> None:
+        self._bytes_left -= size
+        if self._bytes_left < 0:
+            raise LoadError(self._too_large)
+        if time.monotonic() > self._deadline:
+            raise unavailable(self._name, "the download took too long")
+
+
+class _CountedStream(httpx2.SyncByteStream):
+    def __init__(self, stream: httpx2.SyncByteStream, count: Callable[[int], None]) -> None:
+        self._stream, self._count = stream, count
+
+    def __iter__(self) -> Iterator[bytes]:
+        for block in self._stream:
+            self._count(len(block))
+            yield block
+
+    def close(self) -> None:
+        self._stream.close()
+
+
+def _on_request(request: httpx2.Request) -> None:
+    if limits := _current.get():
+        limits.check_request(request)
+
+
+def _on_response(response: httpx2.Response) -> None:
+    if limits := _current.get():
+        limits.check_response(response)
+
+
+def _seconds_to_wait(response: httpx2.Response) -> int | None:
+    """Every answer has a RateLimit header; it counts only when no request is left."""
+    if (limit := parse_ratelimit_headers(response.headers)) and limit.remaining == 0:
+        return limit.reset_in_seconds
+    wait = response.headers.get("Retry-After", "").strip()
+    return int(wait) if wait.isdecimal() else None
+
+
+def _busy(response: httpx2.Response, name: HubName, trust: Trust) -> HubUnavailable:
+    if response.status_code != 429:
+        return unavailable(name, f"it answered with error {response.status_code}")
+    wait = _seconds_to_wait(response)
+    return HubUnavailable(
+        f"The Hub's rate limit was reached before {name} could be fetched. "
+        f"Try again in {'a few minutes' if wait is None else f'{wait} seconds'}, or {_sign_in(trust)}."
+    )
+
+
+def _refusal(error: HfHubHTTPError, name: HubName, trust: Trust) -> LoadError:
+    repository, response, sign_in = name.repository, error.response, _sign_in(trust)
+    status, said = response.status_code, _quoted(error.server_message)
+    if status in (408, 429) or status >= 500:
+        return _busy(response, name, trust)
+    match error:
+        case errors.GatedRepoError():
+            return LoadError(
+                f"{repository} is gated{said}. Accept its terms at https://huggingface.co/{repository}, "
+                f"then {sign_in}."
+            )
+        case errors.DisabledRepoError():
+            return LoadError(f"{repository} has been disabled on the Hub. Use another repository.")
+        case errors.EgressLimitError():
+            return HubUnavailable(f"The Hub's download allowance is used up{said}. Try {name} again later.")
+        case errors.RemoteEntryNotFoundError():
+            return LoadError(f"The Hub lists a file of {name} that it does not have. Try again later.")
+    # A mirror may leave out the header that says what is missing.
+    if isinstance(error, errors.RevisionNotFoundError) or (
+        status == 404 and name.revision != "main" and not isinstance(error, errors.RepositoryNotFoundError)
+    ):
+        return RevisionMissing(f"{repository} has no revision {name.revision}. Name a branch, tag or commit.")
+    if status == 401 and ("Invalid credentials" in said or "expired" in said):
+        return LoadError(f"The Hub rejected the token used for {name}{said}. Get a new one, then {sign_in}.")
+    if isinstance(error, errors.RepositoryNotFoundError) or status in (401, 404):
+        return RepositoryMissing(
+            f"{repository} was not found on the Hub. Check the spelling; if it is private, {sign_in}."
+        )
+    if status == 403 and "X-Error-Message" in response.headers:
+        return LoadError(f"The Hub forbids {name}{said}. Check the token's permissions, or {sign_in}.")
+    return RepositoryMissing(
+        f"{repository} was refused with error {status}{said}. "
+        "Check what your proxy, firewall or mirror allows, or use a local file."
+    )
+
+
+def _sign_in(trust: Trust) -> str:
+    if trust.may_use_hub_account:
+        return "run `hf auth login` or set HF_TOKEN"
+    if trust.lacks_key:
+        return f"use the owner's Hub token, which needs the server's key. {WHERE_THE_KEY_IS.rstrip('.')}"
+    return "upload its tokenizer files"
+
+
+def _quoted(message: str | None) -> str:
+    """A server's words, with nothing that a terminal would act on."""
+    words = "".join(filter(str.isprintable, " ".join((message or "").split())))
+    return f" ({words[:_LONGEST_QUOTE].rstrip('.')})" if words else ""

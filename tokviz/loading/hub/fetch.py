@@ -8,25 +8,38 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from posixpath import basename, join
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO, cast
 
 from huggingface_hub import constants
 
 from tokviz.core.backend import Backend
 from tokviz.loading import file_names
 from tokviz.loading.access import Access
-from tokviz.loading.hub import legacy
-from tokviz.loading.hub.cache import Snapshot, cached_snapshot, own_root, repository_of, roots
-from tokviz.loading.hub.download import Download, is_web_page
-from tokviz.loading.hub.errors import HubUnavailable, PlaceMissing, RevisionMissing
-from tokviz.loading.hub.gguf import read_remote_gguf
-from tokviz.loading.hub.name import HubName
-from tokviz.loading.hub.notes import Note, head_file, note_file, read_note, save_note
-from tokviz.loading.hub.plan import plan
+from tokviz.loading.hub.cache import (
+    Note,
+    Snapshot,
+    cached_snapshot,
+    head_file,
+    note_file,
+    own_root,
+    read_note,
+    roots,
+    save_note,
+)
+from tokviz.loading.hub.download import Download, is_web_page, plan
+from tokviz.loading.hub.name import HubName, HubUnavailable, PathMissing, RevisionMissing
 from tokviz.runtime.errors import LoadError
+from tokviz.runtime.writing import written_whole
 
 if TYPE_CHECKING:
     from tokviz.loading.hub.client import HubClient
+
+
+_STEP = 2 << 20
+
+ReadRange = Callable[
+    [int, int], tuple[bytes, int]
+]  # From a start and an end: the bytes, and the file's size.
 
 
 @dataclass(frozen=True)
@@ -44,7 +57,6 @@ def fetch(name: HubName, access: Access, whole: bool, complaint: str = "") -> Fe
 
     `complaint` is why the files of an earlier call did not load. Then the Hub is asked, and they are checked.
     """
-    legacy.mend(roots(name, access)[0], own_root(name.repository, access))
     lookups = [_Lookup(reading, access, whole) for reading in name.readings()]
     if not complaint and (found := next(filter(None, (each.fresh() for each in lookups)), None)):
         return found
@@ -64,7 +76,7 @@ def _first_on_hub(lookups: list["_Lookup"], patient: bool, complaint: str) -> Fe
     for lookup in lookups:
         try:
             return lookup.from_hub(patient, complaint)
-        except PlaceMissing as error:
+        except PathMissing as error:
             missing.append(error)
     raise next((each for each in missing if not isinstance(each, RevisionMissing)), missing[-1])
 
@@ -115,9 +127,6 @@ class _Lookup:
 
     def from_hub(self, patient: bool, complaint: str) -> Fetched:
         client = self._client(patient)
-        if self._access.settings.trust.may_use_hub_account:
-            for notes in self._roots[0].parent.glob(f"models--*/{legacy.NOTES}"):
-                legacy.mend(notes.parent, own_root(repository_of(notes.parent), self._access))
         note = client.listing()
         path, files = plan(self._name, note.paths or [], self._access, self._whole)
         snapshot = Download(self._name, note.commit, client, self._access, complaint).snapshot_with(files)
@@ -145,7 +154,7 @@ class _Lookup:
     def _on_disk(self, note: Note, lenient: bool) -> Iterator[tuple[Snapshot, str, list[str]]]:
         """If `lenient`, whatever another program cached will do, and files about the model may be missing."""
         for snapshot in (Snapshot(root, note.commit) for root in self._roots):
-            paths = note.paths or legacy.listing(snapshot) or snapshot.paths()
+            paths = note.paths or snapshot.paths()
             with suppress(LoadError, OSError):
                 path, files = plan(self._name, paths, self._access, self._whole)
                 if lenient:
@@ -163,12 +172,9 @@ class _Lookup:
         """A class such as ByT5's needs no vocabulary: then huggingface_hub has noted that there is none."""
         absent = snapshot.root / ".no_exist" / snapshot.commit / join(path, "tokenizer.json")
         return any(file_names.is_vocabulary(basename(each)) for each in files) or any(
-            file.is_file() for file in (snapshot.folder / path, self._head(snapshot.commit, path), absent)
+            file.is_file()
+            for file in (snapshot.folder / path, head_file(self._own, snapshot.commit, path), absent)
         )
-
-    def _head(self, commit: str, path: str) -> Path:
-        own, old = head_file(self._own, commit, path), legacy.old_head_file(self._roots[0], commit, path)
-        return old if old.is_file() and not own.is_file() else own
 
     def _fetched(
         self, snapshot: Snapshot, path: str, files: list[str], note: Note, client: Callable[[], "HubClient"]
@@ -181,9 +187,44 @@ class _Lookup:
             return client().read_range(snapshot.commit, path, start, end)
 
         name = str(replace(self._name, path=path, tag=""))
-        return replace(found, backend=read_remote_gguf(self._head(snapshot.commit, path), read_range, name))
+        return replace(
+            found, backend=read_remote_gguf(head_file(self._own, snapshot.commit, path), read_range, name)
+        )
 
 
 def _is_about_model(path: str) -> bool:
     """Such as generation_config.json. The ids and the chat template are the same without it."""
     return path.endswith("_config.json") and basename(path) != "tokenizer_config.json"
+
+
+def read_remote_gguf(kept: Path, read_range: ReadRange, name: str) -> Backend:
+    """What was fetched is kept, after the file's size, so that the next load needs no network."""
+    from tokviz.backends.gguf.backend import read_gguf
+
+    if kept.is_file():
+        saved = kept.read_bytes()
+        head, size = saved[8:], int.from_bytes(saved[:8])
+    else:
+        head, size = read_range(0, _STEP)
+    file = _GrowingFile(head, size, read_range)
+    backend = read_gguf(cast(BinaryIO, file), size, name)
+    if not kept.is_file() or len(file.head) > len(head):
+        with suppress(OSError), written_whole(kept) as stream:
+            stream.write(size.to_bytes(8) + file.head)
+    return backend
+
+
+class _GrowingFile:
+    """Read from its start; fetches more whenever a read goes past what it has."""
+
+    def __init__(self, head: bytes, size: int, read_range: ReadRange) -> None:
+        self.head = bytearray(head)
+        self._size, self._read_range = size, read_range
+        self._place = 0
+
+    def read(self, count: int) -> bytes:
+        if len(self.head) == self._place < self._size:
+            self.head += self._read_range(self._place, min(self._place + _STEP, self._size))[0]
+        data = bytes(self.head[self._place : self._place + count])
+        self._place += len(data)
+        return data

@@ -58,3 +58,29 @@ def parse_hub_name(source: str) -> HubName | None:
     revision, path = unquote(parts["revision"] or "main"), unquote(parts.get("path", ""))
     name = HubName(parts["repository"], revision, path, parts.get("tag", ""))
     return name if stays_inside(name.revision) and (not name.path or stays_inside(name.path)) else None
+
+
+class HubUnavailable(LoadError):
+    """The Hub gave no answer about the repository, so a cached copy may stand in."""
+
+
+class RepositoryMissing(LoadError):
+    """The Hub does not have it, or does not admit to it. The name may be mistyped."""
+
+
+class PathMissing(LoadError):
+    """The repository has no such revision, file or folder."""
+
+
+class RevisionMissing(PathMissing):
+    """It is the revision."""
+
+
+def unavailable(name: HubName, cause: str, remedy: str = "Check the network and try again") -> HubUnavailable:
+    return HubUnavailable(
+        f"{name} is not cached, and the Hub cannot be reached: {cause}. {remedy}, or use a local file."
+    )
+
+
+def impostor(name: HubName) -> HubUnavailable:
+    return unavailable(name, "something else answered in its place, as a proxy or a login page does")

@@ -12,8 +12,8 @@ from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
 from tokviz import __version__
+from tokviz.runtime import lazy
 from tokviz.runtime.errors import InputError, Unsupported, library_failure
-from tokviz.runtime.lazy import lazy
 from tokviz.runtime.wording import Wording, option, wording
 from tokviz.runtime.workers.process import SentOnce
 from tokviz.runtime.workers.worker import TICK

@@ -13,8 +13,8 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar, cast
 
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.progress import Report
 from tokviz.runtime.trust import caller
+from tokviz.runtime.wording import Report
 from tokviz.runtime.workers import process
 from tokviz.runtime.workers.budgets import Budget
 from tokviz.runtime.workers.worker import TICK, Worker

@@ -18,8 +18,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar
 
 from tokviz.runtime.errors import TokvizError
-from tokviz.runtime.progress import Report
-from tokviz.runtime.wording import wording
+from tokviz.runtime.wording import Report, wording
 from tokviz.runtime.workers.budgets import Budget
 
 Result = TypeVar("Result")

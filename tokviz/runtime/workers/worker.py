@@ -18,8 +18,7 @@ from contextlib import suppress
 from typing import IO, Any, cast
 
 from tokviz.runtime.errors import InputError, TokvizError
-from tokviz.runtime.progress import Report
-from tokviz.runtime.wording import wording
+from tokviz.runtime.wording import Report, wording
 from tokviz.runtime.workers.budgets import Budget
 from tokviz.runtime.workers.process import SentOnce, Step
 

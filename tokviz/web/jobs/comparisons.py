@@ -15,7 +15,7 @@ from tokviz.features.diff.html import diff_html
 from tokviz.features.languages.html import languages_html
 from tokviz.features.languages.languages import languages
 from tokviz.report.export import json_text
-from tokviz.runtime.progress import Report
+from tokviz.runtime.wording import Report
 
 
 class Rendered(NamedTuple):

@@ -31,7 +31,7 @@ from anyio import CapacityLimiter, to_thread
 
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.settings import Settings
-from tokviz.runtime.text_files import is_packed
+from tokviz.runtime.text_files import is_compressed
 from tokviz.runtime.trust import caller
 from tokviz.runtime.wording import wording
 from tokviz.runtime.workers import budgets, pool
@@ -182,7 +182,7 @@ class Job:
     def files(self, value: str | Sequence[str] | None) -> list[Path]:
         """In a handler: the files in the value of a `gr.File`, checked for what they unpack to."""
         paths = files.uploaded(value)
-        if packed := list(filter(is_packed, paths)):
+        if packed := list(filter(is_compressed, paths)):
             self.run(check_unpacked_size, packed, self._settings.max_unpacked_bytes)
         return paths
 

@@ -14,8 +14,8 @@ from tokviz.features.train.example import EXAMPLE_NAME, example_text
 from tokviz.features.train.report import training_report
 from tokviz.features.train.result import Training
 from tokviz.features.train.train import train
-from tokviz.loading.catalog import local_source, published_source
-from tokviz.loading.uploads.receive import store_folder
+from tokviz.loading.sources import local_source, published_source
+from tokviz.loading.uploads import store_folder
 from tokviz.report.html import page_html
 from tokviz.runtime import store
 from tokviz.runtime.errors import InputError

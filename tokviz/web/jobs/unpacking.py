@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.progress import Report
 from tokviz.runtime.settings import size_in_words
 from tokviz.runtime.text_files import open_bytes
+from tokviz.runtime.wording import Report
 
 
 def check_unpacked_size(paths: Sequence[Path], limit: int, report: Report) -> None:

@@ -8,8 +8,7 @@ from typing import Any
 
 import gradio as gr
 
-from tokviz.corpus.columns import columns_in
-from tokviz.corpus.files import corpus_files
+from tokviz.corpus.inputs import columns_in, corpus_files
 from tokviz.features.chat.openai.models import is_chat_model
 from tokviz.features.count.kept import count_into
 from tokviz.features.count.page_html import summary_html

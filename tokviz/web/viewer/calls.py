@@ -8,12 +8,10 @@ from tokviz.core.tokenizer import Tokenizer
 from tokviz.features.chat.openai.models import framed
 from tokviz.features.info.info import info
 from tokviz.features.info.report import checks_drawing, fact_rows, special_rows
-from tokviz.loading import catalog
 from tokviz.loading.access import Access
 from tokviz.loading.load import default_tokenizer, load_or_error, load_with
-from tokviz.loading.resolve import Target, resolve
-from tokviz.loading.uploads.receive import store_upload
-from tokviz.loading.uploads.stored import Upload, label, remove_upload
+from tokviz.loading.sources import Target, offered_sources, own_uploads, resolve
+from tokviz.loading.uploads import Upload, label, remove_upload, store_upload
 from tokviz.picture.visible import visible
 from tokviz.runtime import store
 from tokviz.runtime.errors import InputError, LoadError
@@ -36,9 +34,9 @@ def ping(access: Access, request: Any) -> Answer:
 
 def choices(access: Access, request: Any) -> Answer:
     """Labels and sources: the browser's own uploads, each with its time, then all that anyone may pick."""
-    uploads = catalog.own_uploads(listed(request, "own", str), access)
+    uploads = own_uploads(listed(request, "own", str), access)
     own = [(visible(called), source, stored_at) for called, source, stored_at in uploads]
-    return {"choices": [*own, *((visible(source), source) for source in catalog.choices(access))]}
+    return {"choices": [*own, *((visible(source), source) for source in offered_sources(access))]}
 
 
 def name(access: Access, request: Any) -> Answer:

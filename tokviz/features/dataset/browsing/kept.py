@@ -14,8 +14,8 @@ from tokviz.features.dataset.measure import Measured
 from tokviz.features.dataset.rows import Detail, Options
 from tokviz.features.dataset.summary import Dataset
 from tokviz.loading.access import Access
-from tokviz.runtime.progress import Report
 from tokviz.runtime.settings import Settings
+from tokviz.runtime.wording import Report
 
 _ABOUT, _TABLE, _SHELF = "about.pickle", "figures.parquet", "rows.shelf"
 

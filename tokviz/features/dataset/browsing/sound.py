@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from tokviz.core.findings import WARNING
-from tokviz.corpus.jsonl import jsonl_of
+from tokviz.corpus.in_memory import jsonl_of
 from tokviz.features.dataset.browsing.kept import Kept
 from tokviz.features.dataset.browsing.shelf import Changed, records_at
 from tokviz.runtime.errors import InputError

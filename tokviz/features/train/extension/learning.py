@@ -22,7 +22,7 @@ from tokviz.features.train.learning import Reported, fed, training_pipeline
 from tokviz.features.train.plan import Plan
 from tokviz.features.train.splits import fineness, runaway_refused, words_of
 from tokviz.runtime.errors import InputError, library_failure
-from tokviz.runtime.progress import Report
+from tokviz.runtime.wording import Report
 
 _FIRST_PRIVATE = 0x10000  # From here on there is no surrogate and no white space.
 _WORDS_PER_BATCH = 4096

@@ -1,23 +1,28 @@
-"""Keep what a visitor uploads or trains, under a source that nobody else can guess."""
+"""An `upload:` source's entry in the store: its files, and a label."""
 
 import re
 import shutil
 import zipfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import IO
 
 from tokviz.loading import file_names
-from tokviz.loading.access import Access
-from tokviz.loading.opening import try_upload
-from tokviz.loading.untrusted.disarm import disarmed, is_configuration
-from tokviz.loading.uploads.stored import Upload
+from tokviz.loading.access import Access, errors_naming
+from tokviz.loading.folders import Location
+from tokviz.loading.untrusted import disarmed, is_configuration, try_in_worker
 from tokviz.runtime import store
 from tokviz.runtime.errors import LoadError, library_failure
 from tokviz.runtime.settings import MB, size_in_words
+from tokviz.runtime.trust import TRANSFORMERS
 from tokviz.runtime.writing import written_whole
+
+PREFIX = "upload:"
+_DIGITS_SHOWN = 4  # Of 32: enough to tell uploads apart, and no help in guessing one.
+
 
 _MOST_FILES = 1000
 _LONGEST_LABEL = 80
@@ -26,10 +31,62 @@ _CODE = (".py", ".pyc", ".pyd", ".so", ".dll", ".dylib")
 
 
 @dataclass(frozen=True)
-class _Incoming:
-    path: str
-    size: int
-    open: Callable[[], IO[bytes]]
+class Upload:
+    root: Path
+
+    @property
+    def source(self) -> str:
+        return PREFIX + self.root.name
+
+    @property
+    def folder(self) -> Path:
+        return self.root / "files"
+
+    @property
+    def path(self) -> Path:
+        """A file that came alone is read as if it had been named."""
+        path = self.folder
+        while path.is_dir() and len(inside := list(path.iterdir())) == 1:
+            path = inside[0]
+        return path
+
+    @property
+    def label(self) -> str:
+        return (self.root / "label").read_text("utf-8")
+
+    @property
+    def stored_at(self) -> float:
+        return self.root.stat().st_mtime
+
+    def location(self, access: Access, through_transformers: bool = False) -> Location:
+        """Return where and how to read it. An upload's own code is never run."""
+        return Location(self.path, replace(access, trust_remote_code=False), through_transformers)
+
+
+def find_upload(source: str, access: Access) -> Upload:
+    if root := store.lasting_entry(access.settings, source.removeprefix(PREFIX)):
+        return Upload(root)
+    raise LoadError(
+        "This upload has expired, was removed, or was never on this server. Upload or train it again."
+    )
+
+
+def label(source: str, access: Access) -> str:
+    """What to call a source on the page: `tokenizer.json (upload a904)`, and any other source as it is."""
+    name = source.removeprefix(TRANSFORMERS)
+    if name.startswith(PREFIX):
+        with suppress(LoadError, OSError):
+            upload = find_upload(name, access)
+            return f"{source.removesuffix(name)}{upload.label} (upload {upload.root.name[:_DIGITS_SHOWN]})"
+    return source
+
+
+def remove_upload(source: str, access: Access) -> bool:
+    """Is it gone? Whoever is given a link knows the source, so in public that is not enough to delete it."""
+    entry = store.lasting_entry(access.settings, source.removeprefix(PREFIX))
+    if entry and (access.settings.trust.may_remove_any_upload or store.is_callers(entry)):
+        store.remove(entry)
+    return not (entry and entry.exists())
 
 
 def store_upload(files: Sequence[tuple[str, Path]], access: Access) -> str:
@@ -54,6 +111,13 @@ def store_folder(folder: Path, label: str, access: Access) -> str:
     """A copy of the folder, such as a visitor's trained tokenizer."""
     files = [file for file in sorted(folder.rglob("*")) if file.is_file()]
     return _store([_from_disk(file.relative_to(folder).as_posix(), file) for file in files], label, access)
+
+
+@dataclass(frozen=True)
+class _Incoming:
+    path: str
+    size: int
+    open: Callable[[], IO[bytes]]
 
 
 def _from_disk(name: str, file: Path) -> _Incoming:
@@ -95,7 +159,9 @@ def _store(files: list[_Incoming], label: str, access: Access) -> str:
             (entry / "label").write_text(label, "utf-8", "replace")
             for file in files:
                 _write(file, upload.folder / file.path)
-            try_upload(upload, access)
+            location = upload.location(access)
+            with errors_naming(upload.label, access, upload.folder, location.path):
+                try_in_worker(location)
     except store.NoRoom as error:
         raise LoadError(str(error)) from None
     except OSError as error:  # Its own words would name a path on the server.

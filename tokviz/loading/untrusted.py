@@ -6,11 +6,16 @@ So only numbers, switches and the texts known to be plain data are kept.
 
 import json
 import re
+from dataclasses import replace
 from posixpath import basename
 from typing import Any
 
 from tokviz.backends.transformers.configuration import parse_object, stop_ids_in, vocab_size_in
-from tokviz.runtime.errors import LoadError
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.loading.folders import Location, read_location
+from tokviz.runtime.errors import LoadError, library_failure
+from tokviz.runtime.workers import budgets, pool
+from tokviz.runtime.workers.worker import Stopped
 
 _PLAIN_DATA = re.compile(
     r"\w+_tokens?|added_tokens_decoder|chat_template|auto_map|tokviz|never_split|\w+_lang|language(_codes)?"
@@ -20,6 +25,9 @@ _PLAIN_DATA = re.compile(
 # To `open`, even a number is a file.
 _MAY_BE_OPENED = re.compile(r".*(file|path|dir|spm).*|(.*_)?(vocab|merges)", re.IGNORECASE | re.DOTALL)
 _TOKENIZER_CLASS = re.compile(r"(?!Auto|Rag)\w*Tokenizer(Fast|Legacy)?|TokenizersBackend")
+
+
+_TEXT = "Hello, wörld! 你好 🍵\n  12345 " + "a" * 40 + "!"
 
 
 def is_configuration(path: str) -> bool:
@@ -53,3 +61,19 @@ def _is_harmless(key: str, value: Any) -> bool:
     if _PLAIN_DATA.fullmatch(key):
         return True
     return isinstance(value, int | float | None) and not _MAY_BE_OPENED.fullmatch(key)
+
+
+def try_in_worker(place: Location) -> None:
+    settings = place.access.settings
+    memory = min(settings.max_worker_bytes, settings.max_memory_bytes)  # It must then fit in the server.
+    try:
+        pool.run(replace(budgets.untrusted(settings), memory=memory), _trial, place)
+    except Stopped as error:
+        raise LoadError(f"{place.path} could not be tried out. {error} Check its files.") from None
+
+
+def _trial(place: Location) -> tuple[list[str], int]:
+    """Reading the pieces and the losses runs everything that the page will."""
+    with library_failure(LoadError, f"{place.path} is not a working tokenizer ({{cause}}). Save it again."):
+        tokens = Tokenizer(str(place.path), read_location(place).backend).encode(_TEXT)
+        return tokens.pieces, len(tokens.losses)

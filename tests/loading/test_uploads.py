@@ -12,8 +12,7 @@ import pytest
 import tokviz
 from tests.loading.small import OWN_CODE, TEA, access, ids, words, write
 from tokviz.loading.load import load_with
-from tokviz.loading.uploads.receive import store_folder, store_upload
-from tokviz.loading.uploads.stored import label, remove_upload
+from tokviz.loading.uploads import label, remove_upload, store_folder, store_upload
 from tokviz.runtime.store import remove_expired
 
 CONFIG = json.dumps({"eos_token": "<end>", "chat_template": "hi"})

@@ -10,11 +10,10 @@ from huggingface_hub import constants
 import tokviz
 from tests.loading.small import OWN_CODE, TEA, access, ids, words, write
 from tests.mock_hub import MockHub, Redirect
-from tokviz.loading import opening
-from tokviz.loading.catalog import choices
 from tokviz.loading.load import load_each, load_with
-from tokviz.loading.untrusted.disarm import disarmed
-from tokviz.loading.uploads.receive import store_folder
+from tokviz.loading.sources import offered_sources
+from tokviz.loading.untrusted import disarmed
+from tokviz.loading.uploads import store_folder
 
 MODEL = {"tokenizer.json": TEA}
 
@@ -87,12 +86,12 @@ def test_a_private_repository_in_the_owners_cache_can_be_neither_loaded_nor_gues
 
 
 def test_the_picker_tells_nothing_of_what_anyone_loaded(hub, tmp_path):
-    before = choices(visitor())
+    before = offered_sources(visitor())
     hub.add("org/tea", MODEL)
     tokviz.load("org/tea")
     load_with("org/tea", visitor())
     store_folder(write(tmp_path / "mine", MODEL), "mine", visitor())
-    assert choices(visitor()) == before
+    assert offered_sources(visitor()) == before
 
 
 def test_a_redirect_away_from_the_hub_is_not_followed(hub):
@@ -187,7 +186,7 @@ def test_a_repository_is_tried_out_and_offloaded_by_one_rule(hub, monkeypatch, s
         hub.add(name, files)
     hub.add("org/listed", files, revision="refs/pr/1")
     tried = []
-    monkeypatch.setattr(opening, "try_in_worker", tried.append)
+    monkeypatch.setattr("tokviz.loading.load.try_in_worker", tried.append)
     tokenizer = load_with(source, visitor(token_repos=("Org/Listed",), tokenizer="org/default"))
     assert (tokenizer.trusted, not tried) == (trusted, trusted)
     assert load_with(source, access()).trusted

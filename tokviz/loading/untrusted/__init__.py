@@ -1,1 +1,0 @@
-"""What is done to files that nobody vouches for before they are loaded."""

@@ -1,1 +1,0 @@
-"""The tokenizers behind `upload:` sources."""
