@@ -6,10 +6,11 @@ from pathlib import Path
 
 from benchmarks.figures import Figure, seconds
 from benchmarks.prose import english
-from tokviz.features.dataset.browsing.kept import kept_in, measure_into
+from tokviz.features.dataset.browsing.store import RowStore
 from tokviz.features.dataset.rows import Options
 from tokviz.loading.access import Access
 from tokviz.loading.load import load_with
+from tokviz.runtime import store
 from tokviz.runtime.settings import MB
 from tokviz.runtime.wording import silent
 from tokviz.web.jobs.browsing import Browsing
@@ -19,29 +20,24 @@ SOURCE = "o200k_base"
 
 def figures(scale):
     rows, access = int(1_000_000 * scale), Access.local()
-    with tempfile.TemporaryDirectory() as scratch:
-        path, folder = Path(scratch, "rows.jsonl"), Path(scratch, "kept")
-        folder.mkdir()
+    browsing, stored = Browsing(lambda: access), []
+    with tempfile.TemporaryDirectory() as scratch, store.temporary_entries():
+        path = Path(scratch, "rows.jsonl")
         _write(path, rows)
-        arguments = (
-            SOURCE,
-            load_with(SOURCE, access).on_library,
-            Options(limit=64),
-            lambda measured: None,
-        )
+        load_with(SOURCE, access)
         measuring = seconds(
-            lambda: measure_into(folder, {path: path.name}, *arguments, access.settings, silent)
+            lambda: stored.append(browsing.measure({path: path.name}, SOURCE, Options(limit=64), silent))
         )
-        browsing = Browsing(lambda: access)
-        key = browsing.add(folder)
-        places, _ = kept_in(folder).table.page("longest", 0, rows // 2, 1)
-        asked = {"order": "longest", "start": rows // 2, "opened": places[0]}
+        key = stored[0].key
+        folder = browsing.folder(key)
+        (middle,), _ = RowStore.open(folder).page("longest", None, rows // 2, 1)
+        asked = {"order": "longest", "start": rows // 2, "opened": middle}
         opening = seconds(lambda: browsing.html(key, asked, lambda: None))
         work = f"The middle page by length of {rows:,} rows, with one drawn"
         yield Figure(work, "measuring them", opening, measuring, 0.05)
-        kept = sum(each.stat().st_size for each in folder.iterdir())
+        size = sum(each.stat().st_size for each in folder.iterdir())
         yield Figure(
-            "What is kept to browse them", "their JSONL", kept / MB, path.stat().st_size / MB, 0.25, "MB"
+            "What is stored to browse them", "their JSONL", size / MB, path.stat().st_size / MB, 0.75, "MB"
         )
 
 

@@ -29,9 +29,9 @@ def test_the_files_of_a_folder_or_an_upload_are_rows_and_one_opens_in_the_viewer
     expect(tab.locator(".dataset-pager span")).to_have_text("21–26 of 26")
     (tmp_path / "src/11.txt").write_text("other")
     tab.get_by_role("button", name="src/11.txt").click()
-    expect(tab.locator(".dataset-opened")).to_contain_text("has changed since it was counted")
+    expect(tab.locator(".tv-opened")).to_contain_text("has changed since it was counted")
     tab.get_by_role("button", name="src/10.txt").press("Enter")
-    expect(tab.locator(".dataset-opened")).to_contain_text("10 tokens")
+    expect(tab.locator(".tv-opened")).to_contain_text("10 tokens")
     tab.get_by_role("link", name="Open in the viewer").click()
     expect(tab.locator("textarea:visible").first).to_have_value(" tea" * 10)
 

@@ -48,7 +48,7 @@ def test_the_example_suits_the_viewers_tokenizer_and_a_flagged_row_opens_in_the_
     measure(tab)
     expect(tab.locator("#dataset-heading h2")).to_contain_text("gpt2 on the example prompts and completions")
     expect(tab.locator("[data-kind=boundary_merge] b")).to_have_text("One token joins header and reply")
-    expect(tab.locator("[data-kind=boundary_merge] small")).to_have_text("boundary_merge")
+    expect(tab.locator("[data-kind=boundary_merge] .tv-mono")).to_have_text("boundary_merge")
 
     tab.get_by_role("button", name=f"Use {SMOLLM}").click()
     expect(tab.locator("#dataset-heading .job-old")).to_be_visible()
@@ -72,11 +72,11 @@ def test_every_row_of_a_path_can_be_reached_with_the_keyboard_keeping_its_place(
     tab.locator("#dataset-limit input").fill("22")
     give_template(tab, "{{ messages }}")
     measure(tab)
-    expect(tab.locator(".dataset-why")).to_contain_text("No row is a conversation")
+    expect(tab.locator("#dataset-result .tv-notice")).to_contain_text("No row is a conversation")
     expect_rows(tab, range(1, 21))
     # GPT-2 reads the first word as two tokens, so row n has n + 1.
-    expect(tab.locator(".dataset-limit")).to_have_text("✂ Limit 22: 24 longer rows cut")
-    expect(tab.locator("tr:has(+ .dataset-limit) th")).to_have_text("21–22")
+    expect(tab.locator(".tv-divider")).to_have_text("✂ Limit 22: 24 longer rows cut")
+    expect(tab.locator("tr:has(+ .tv-divider) th")).to_have_text("21–22")
 
     tab.get_by_label("Next page").press("Enter")
     expect_rows(tab, range(21, 41))
@@ -96,8 +96,8 @@ def test_every_row_of_a_path_can_be_reached_with_the_keyboard_keeping_its_place(
         tab.get_by_label("Go to row").fill("46")
         tab.keyboard.press("Enter")
         expect(tab.locator("#dataset-row-45")).to_be_focused()
-    expect(tab.locator(".dataset-opened")).to_contain_text("The row is not JSON")
-    expect(tab.locator(".dataset-opened pre")).to_have_text('{"text": "cut off')
+    expect(tab.locator(".tv-opened")).to_contain_text("The row is not JSON")
+    expect(tab.locator(".dataset-broken")).to_have_text('{"text": "cut off')
     expect(tab.locator("#dataset-filter option:checked")).to_have_text("All rows")
     expect(tab.locator("#dataset-heading .job-old")).to_be_hidden()
 
@@ -131,7 +131,7 @@ def test_an_uploads_columns_are_offered_its_words_stay_text_and_its_rows_downloa
         tab.get_by_role("link", name="Save every row's figures").click()
     assert download.value.path().stat().st_size
     tab.locator(".dataset-entry").first.click()
-    expect(tab.locator(".dataset-opened")).to_be_visible()
+    expect(tab.locator(".tv-opened")).to_be_visible()
     expect(tab.locator("#dataset-heading .job-old")).to_be_visible()
 
 
@@ -192,7 +192,7 @@ def test_in_public_what_is_kept_of_the_rows_stays_within_the_callers_share(visit
     for limit in range(1, 9):  # They fit only if each one's files make way for the next's.
         first.locator("#dataset-limit input").fill(str(limit))
         measure(first)
-        expect(first.locator(".dataset-limit")).to_contain_text(f"Limit {limit}:")
+        expect(first.locator(".tv-divider")).to_contain_text(f"Limit {limit}:")
 
 
 def test_in_public_no_path_is_read_even_if_one_is_sent(page, public_server, tmp_path):
@@ -222,7 +222,7 @@ def test_preferences_labels_and_pairs_are_drawn_and_the_sound_rows_download(tab,
     (tmp_path / "a.jsonl").write_text("".join(lines))
     tab.locator("#dataset-path input").fill(str(tmp_path))
     measure(tab)
-    expect(tab.locator("[data-kind=no_template] .dataset-end")).to_have_text("the tokenizer")
+    expect(tab.locator("[data-kind=no_template] .tv-end")).to_have_text("the tokenizer")
     expect(tab.locator(".dataset-entry").first).to_contain_text("5 + 6")
     tab.locator("#dataset-row-0").click()
     for side, words in {"Chosen": [" blue"], "Rejected": [" not", " blue"]}.items():
@@ -232,7 +232,7 @@ def test_preferences_labels_and_pairs_are_drawn_and_the_sound_rows_download(tab,
 
     tab.locator("#dataset-row-1").click()
     expect(tab.locator(".dataset-tokens .tv-trained")).to_have_text([" blue"])
-    expect(tab.locator(".dataset-opened")).to_contain_text("masked_stop")
+    expect(tab.locator(".tv-opened")).to_contain_text("masked_stop")
     for _ in range(2):  # The first makes the file.
         with tab.expect_download() as download:
             tab.get_by_text("Save the 1 row with no warning").click()

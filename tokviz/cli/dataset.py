@@ -48,9 +48,8 @@ def command(files: tuple[Path, ...], source: str, rows: Path | None, as_json: bo
     them, or - for standard input. The exit status is 1 if there is a warning.
     """
     from tokviz.features.dataset.dataset import dataset
-    from tokviz.features.dataset.records import dataset_json
-    from tokviz.features.dataset.rows_file import rows_writer
-    from tokviz.features.dataset.terminal import dataset_text
+    from tokviz.features.dataset.records import dataset_json, rows_writer
+    from tokviz.features.dataset.report import dataset_report
 
     keep = chosen["keep"]
     if keep and rows and keep.resolve() == rows.resolve():
@@ -63,7 +62,7 @@ def command(files: tuple[Path, ...], source: str, rows: Path | None, as_json: bo
     if as_json:
         output.print_json(dataset_json(summary))
     else:
-        output.console().print(dataset_text(summary))
+        output.print_report(dataset_report(summary))
     if keep:
         output.note(f"Kept {summary.sound_rows:,} of {summary.rows + summary.bad_rows:,} rows in {keep}.")
     click.get_current_context().exit(int(summary.warned))

@@ -9,8 +9,7 @@ from tokviz.features.chat.report import CHAT_LEGEND, chat_summary, legend_html, 
 from tokviz.features.check.check import RoundTrips
 from tokviz.features.compare.compare import Comparison
 from tokviz.features.compare.notebook import check_view, compare_view, diff_view, languages_view
-from tokviz.features.dataset.html import dataset_html, findings_html, text_html
-from tokviz.features.dataset.summary import Dataset
+from tokviz.features.dataset.html import findings_html, text_html
 from tokviz.features.decode.decode import Decoded, Row
 from tokviz.features.decode.report import about_rows, ids_html
 from tokviz.features.diff.diff import Difference
@@ -61,7 +60,7 @@ def decoded_view(decoded: Decoded) -> str:
 def _sheet(about: str, legend: str, rows: str, remarks: str) -> str:
     below = f'<div class="tv-remarks">{remarks}</div>' if remarks else ""
     return (
-        f'<div class="tv-sheet"><div class="tv-sheet-head dataset-line"><span>{about}</span>{legend}</div>'
+        f'<div class="tv-sheet"><div class="tv-sheet-head tv-head"><span>{about}</span>{legend}</div>'
         f'<div class="tv-rows" tabindex="0" role="group" aria-label="Tokens">{rows}</div>{below}</div>'
     )
 
@@ -80,7 +79,6 @@ _VIEWS: dict[type, Callable[[Any], str]] = {
     RoundTrips: check_view,
     Difference: diff_view,
     Costs: languages_view,
-    Dataset: lambda summary: dataset_html(summary, live=False),
     Explanation: explanation_view,
     Info: info_view,
 }

@@ -40,7 +40,7 @@ from tokviz.report.blocks import (
 
 _FOLDER = Path(__file__).parent
 # The style sheets that the page and a notebook both need.
-SHARED_SHEETS = [STYLE_SHEET, _FOLDER / "blocks.css", _FOLDER / "results.css", _FOLDER / "summary.css"]
+SHARED_SHEETS = [STYLE_SHEET, _FOLDER / "blocks.css", _FOLDER / "results.css"]
 
 _RIGHT_TO_LEFT_WORD = regex.compile(r'([\p{Bidi_Class=R}\p{Bidi_Class=AL}\p{Bidi_Class=AN}][^ "\n]*)')
 _NOTHING = Markup()

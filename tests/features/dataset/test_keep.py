@@ -5,7 +5,6 @@ import pytest
 import tokviz
 from tests.chats import assistant, chatml, user
 from tests.features.dataset.test_dataset import FORMS, TEXTS, flagged, jsonl
-from tokviz.features.dataset.words import facts, tally_places
 
 CHAT = {"messages": [user("Oak?"), assistant("Yes.")]}
 
@@ -36,7 +35,7 @@ def test_a_warning_about_the_tokenizer_is_said_once_and_drops_no_row(chatty, tmp
     template = chatml(start="<|begin_of_chat|>")
     summary = tokviz.dataset([CHAT] * 3, chatty, template=template, keep=tmp_path / "out.jsonl")
     (warning,) = (tally for tally in summary.findings if tally.severity == "warning")
-    assert (warning.kind, tally_places(warning)) == ("split_control_token", "the tokenizer")
+    assert (warning.kind, warning.about) == ("split_control_token", "tokenizer")
     assert (tmp_path / "out.jsonl").read_text() == jsonl([CHAT] * 3)
 
 
@@ -61,4 +60,5 @@ def test_unread_columns_of_shards_add_up(save):
 
 def test_unread_numbers_are_named_without_a_finding():
     summary = tokviz.dataset([{"text": "a", "id": "17", "score": 0.5, "blank": ""}], "bytes")
-    assert (flagged(summary), facts(summary)["Not read"]) == ({}, "id, score")
+    assert flagged(summary) == {}
+    assert "id, score" in summary._repr_html_()

@@ -1,4 +1,3 @@
-import gzip
 import html
 import json
 import re
@@ -9,28 +8,30 @@ from tokenizers import Tokenizer as Engine
 from tokenizers import models, pre_tokenizers
 
 from tests.chats import ENDLESS, PLAIN, SMOLLM, assistant, user
-from tokviz.features.dataset.browsing.kept import measure_into
 from tokviz.features.dataset.rows import Options
 from tokviz.loading.access import Access
 from tokviz.loading.load import load_with
+from tokviz.runtime import store
 from tokviz.runtime.settings import Settings
 from tokviz.runtime.wording import silent
 from tokviz.web.jobs.browsing import Browsing
 
 
 @pytest.fixture
-def browse(tmp_path):
+def entries():
+    with store.temporary_entries() as root:
+        yield root
+
+
+@pytest.fixture
+def browse(tmp_path, entries):
     """Measures a file, and gives a function from what is asked to the table's HTML."""
     access = Access(Settings(max_template_seconds=1))
 
-    def measure(name, content, source="bytes", limit=None, template=None, variables=None, special=False):
-        path, folder, browsing = tmp_path / name, tmp_path / "kept", Browsing(lambda: access)
+    def measure(name, content, source="bytes", add_special=False, **options):
+        path, browsing = tmp_path / name, Browsing(lambda: access)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        folder.mkdir()
-        options = Options(limit=limit, template=template, variables=variables or {}, add_special=special)
-        arguments = (source, load_with(source, access), options)
-        measure_into(folder, {path: name}, *arguments, lambda measured: None, access.settings, silent)
-        own = browsing.add(folder)
+        own = browsing.measure({path: name}, source, Options(add_special=add_special, **options), silent).key
         return lambda key=own, **asked: browsing.html(key, asked, lambda: None)
 
     return measure
@@ -61,7 +62,9 @@ def test_a_row_is_drawn_with_the_template_variables_and_limit_that_measured_it(b
     template = (
         "{{ mark }}{{ messages[0].content }}{% generation %}{{ messages[1].content }}{% endgeneration %}"
     )
-    show = browse("a.jsonl", chats([user("ab"), assistant("cde")]), "bytes", 4, template, {"mark": "#"})
+    show = browse(
+        "a.jsonl", chats([user("ab"), assistant("cde")]), limit=4, template=template, variables={"mark": "#"}
+    )
     plain = load_with("bytes", None)
     marked = [plain.decode(drawn(show(opened=0), each)) for each in ("", "tv-trained", "tv-over", "tv-cut")]
     assert marked == ["#abcde", "cde", "de", "d"]
@@ -70,19 +73,19 @@ def test_a_row_is_drawn_with_the_template_variables_and_limit_that_measured_it(b
 
 @pytest.mark.parametrize(("special", "count", "cut"), [(True, 6, "bcd"), (False, 4, "d")])
 def test_added_special_tokens_are_drawn_if_they_were_counted_and_are_never_cut(browse, special, count, cut):
-    table = browse("a.txt", "abcd\n", limit=3, special=special)(opened=0)
+    table = browse("a.txt", "abcd\n", limit=3, add_special=special)(opened=0)
     assert (len(drawn(table)), load_with("bytes", None).decode(drawn(table, "tv-over"))) == (count, cut)
 
 
 def test_a_note_on_the_header_is_shown_with_the_first_row_alone(browse):
     show = browse("a.csv", "Green tea is hot.\nBlack tea is strong.\nWhite tea is rare.\n")
-    assert ["assumed_header</small>" in show(opened=place) for place in (0, 1)] == [True, False]
+    assert ['data-kind="assumed_header"' in show(opened=place) for place in (0, 1)] == [True, False]
 
 
 def test_a_broken_row_shows_its_text_as_text_and_its_cause(browse):
     table = browse("a.jsonl", b'{"text": "a"}\n{"text": <img src=x> \xff\n')(row="2")
     assert "The row is not JSON" in table
-    assert html.escape('{"text": <img src=x> \ufffd') + "</pre>" in table
+    assert '{"text": <img src=x> \ufffd' in html.unescape(table.partition("dataset-broken")[2])
     assert "<img" not in table
 
 
@@ -91,22 +94,24 @@ def test_a_row_on_which_the_template_ran_away_is_shown_as_broken(browse):
     template = f"{{% if messages[0].content == 'hang' %}}{ENDLESS}{{% endif %}}{{{{ messages[0].content }}}}"
     table = browse("a.jsonl", chats([user("ok")], [user("hang")]), template=template)(opened=1)
     assert "The template did not finish" in table
-    assert re.search("<pre[^<]*hang", table)
+    assert "hang" in table.partition("dataset-broken")[2]
 
 
-def test_a_changed_file_is_said_to_have_changed_and_its_new_row_is_not_drawn(browse, tmp_path):
+def test_a_changed_file_is_said_to_have_changed_and_its_row_is_drawn_as_it_was_measured(browse, tmp_path):
     show = browse("a.txt", "one\ntwo\n")
     assert "changed" not in show()
     (tmp_path / "a.txt").write_text("one\nten\nmore\n")
-    assert "a.txt changed or went away" in show()
-    assert ("no longer has this row" in show(opened=1), drawn(show(opened=1))) == (True, [])
+    table = show(opened=1)
+    assert "a.txt changed or went away" in table
+    assert load_with("bytes", None).decode(drawn(table)) == "two"
 
 
-def test_a_packed_file_is_drawn_as_it_was_measured_once_it_is_gone(browse, tmp_path):
-    show = browse("a.txt.gz", gzip.compress(b"one two\n"))
-    (tmp_path / "a.txt.gz").unlink()
-    assert load_with("bytes", None).decode(drawn(show(opened=0))) == "one two"
-    assert "changed or went away" in show(opened=0)
+def test_the_rows_with_no_warning_are_written_when_asked_for_as_they_were_read(browse, entries):
+    lines = ['{"text":  "a"}\n', '{"text": "too long"}\n', '{"text": \n', '{"text": "\\u00e9"}\r\n']
+    show = browse("a.jsonl", "".join(lines), limit=3)
+    assert "kept.jsonl" not in show()
+    assert "kept.jsonl" in show(keep=True)
+    assert next(entries.glob("*/kept.jsonl")).read_bytes().decode() == lines[0] + lines[3]
 
 
 def test_a_row_is_not_drawn_by_a_tokenizer_that_was_replaced(browse, tmp_path):
@@ -122,12 +127,13 @@ def test_a_row_is_not_drawn_by_a_tokenizer_that_was_replaced(browse, tmp_path):
     assert "no longer gives the tokens that were measured" in show(opened=0)
 
 
-def test_only_the_key_reaches_the_rows_and_only_while_they_are_kept(browse, tmp_path):
+def test_only_the_key_reaches_the_rows_and_only_while_they_are_kept(browse, entries):
     show = browse("a.txt", "secret\n")
     assert "secret" in show()
-    for other in ("", "kept", str(tmp_path / "kept")):
+    folder = next(entries.glob("*/rows.parquet")).parent
+    for other in ("", folder.name, str(folder)):
         assert "no longer kept" in show(other)
-    shutil.rmtree(tmp_path / "kept")
+    shutil.rmtree(folder)
     assert "no longer kept" in show()
 
 

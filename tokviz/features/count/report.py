@@ -135,12 +135,15 @@ def _sum(result: Counts, label: str, lines: list[Line]) -> Line:
 
 
 def _line(result: Counts, label: str, tokens: list[int | None]) -> Line:
-    part, whole = tokens[0], result[0].total
+    return Line(label, tokens, share_text(tokens[0], result[0].total))
+
+
+def share_text(part: int | None, whole: int) -> str:
+    """Return a percentage that is never rounded to none or all, or "" if there is no share."""
     if part is None or not whole:
-        return Line(label, tokens, "")
+        return ""
     share = part / whole
-    written = "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
-    return Line(label, tokens, written)
+    return "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
 
 
 def _listed(paths: list[str], every: bool) -> str:

@@ -1,12 +1,36 @@
-"""What `dataset --json` prints."""
+"""A dataset for other programs: its summary as JSON, and every row's figures as CSV or JSONL."""
 
-from typing import Any
+import csv
+import io
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
 
-from tokviz.features.dataset.summary import PERCENTILES, Dataset, Example
+from tokviz.features.dataset.summary import BAD_ROW, PERCENTILES, Dataset, Example, RowFigures
+from tokviz.report.export import csv_cell, csv_text, json_text
+from tokviz.runtime.text_files import files_in
+from tokviz.runtime.writing import check_output, output_file
+
+_COLUMNS = (
+    "file",
+    "row",
+    "shape",
+    "tokens",
+    "trained",
+    "tokens_cut",
+    "unknown",
+    "losses",
+    "findings",
+    "error",
+    "length",
+)
 
 
 def dataset_json(summary: Dataset) -> dict[str, Any]:
-    def place(example: Example) -> dict[str, Any]:
+    """Return what `dataset --json` prints."""
+
+    def located(example: Example) -> dict[str, Any]:
         return {"file": example.file, "row": example.row, "tokens": example.tokens}
 
     names = (
@@ -18,7 +42,7 @@ def dataset_json(summary: Dataset) -> dict[str, Any]:
         "percentiles": {percent: summary.limit_for(percent) for percent in PERCENTILES},
         "limit_to_keep": {percent: summary.limit_for(percent) for percent in (95, 99)},
         "histogram": [bar._asdict() for bar in summary.histogram],
-        "longest": list(map(place, summary.longest)),
+        "longest": list(map(located, summary.longest)),
         "findings": [
             {
                 "kind": tally.kind,
@@ -27,8 +51,56 @@ def dataset_json(summary: Dataset) -> dict[str, Any]:
                 "about": tally.about,
                 "count": tally.count,
                 "rows": [example.row for example in tally.examples],
-                "examples": [place(example) | {"message": example.message} for example in tally.examples],
+                "examples": [located(example) | {"message": example.message} for example in tally.examples],
             }
             for tally in summary.findings
         ],
     }
+
+
+@contextmanager
+def rows_writer(
+    out: Path, files: Sequence[Path], limit: int | None, names: Mapping[Path, str] | None = None
+) -> Iterator[Callable[[Sequence[RowFigures]], None]]:
+    """Yield a `take_rows` for `dataset` that writes to `out`: JSONL for a `.jsonl` name, or else CSV.
+
+    `names` has what to call the files, if not by their paths.
+    """
+    name_of = {str(path): name for path, name in (names or {}).items()}
+    as_json = out.suffix.lower() in (".jsonl", ".ndjson")
+    with ExitStack() as stack:
+        inputs = files_in(path for path in files if path != Path("-"))
+        check_output(out, inputs)
+        file: IO[bytes] | None = None
+
+        def write(rows: Sequence[RowFigures]) -> None:
+            nonlocal file
+            text = io.StringIO()
+            if file is None:  # Not sooner, so that a run that cannot start sends nothing down a pipe.
+                file = stack.enter_context(output_file(out, inputs))
+                text.write("" if as_json else csv_text(_COLUMNS, []))
+            cells = (_cells(row, name_of.get(row.file, row.file), limit) for row in rows)
+            if as_json:
+                text.writelines(json_text(dict(zip(_COLUMNS, each, strict=True))) + "\n" for each in cells)
+            else:
+                csv.writer(text).writerows(map(csv_cell, each) for each in cells)
+            file.write(text.getvalue().encode(errors="backslashreplace"))
+            file.flush()
+
+        yield write
+
+
+def _cells(row: RowFigures, name: str, limit: int | None) -> tuple[Any, ...]:
+    return (
+        name,
+        row.row,
+        row.shape,
+        row.tokens,
+        row.trained,
+        row.cut_by(limit),
+        row.unknown,
+        sum(row.losses.values()),
+        " ".join(dict.fromkeys(finding.kind for finding in row.own_findings)),
+        next((finding.message for finding in row.findings if finding.kind == BAD_ROW), ""),
+        row.length,
+    )

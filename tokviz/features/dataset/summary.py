@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tokviz.core.findings import KINDS, WARNING, Finding
 from tokviz.core.notebook import Drawable
@@ -126,6 +126,11 @@ class Dataset(Drawable):
             self.engines | other.engines,
         )
         return with_unread(summary, other.unread_columns)
+
+    def _blocks(self) -> Any:
+        from tokviz.features.dataset.report import dataset_report
+
+        return dataset_report(self)
 
     @property
     def engine(self) -> str:

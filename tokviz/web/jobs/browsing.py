@@ -1,24 +1,29 @@
-"""The measured datasets that open pages are browsing, and the answer to a click in one."""
+"""Measures a dataset into the store for the Dataset tab, and answers each click in its table."""
 
+import os
 import secrets
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from tokviz.features.count.kept import KeptCount, kept_count_in
-from tokviz.features.count.page_html import file_html, files_html
-from tokviz.features.dataset.browsing.kept import Kept, kept_in
-from tokviz.features.dataset.browsing.page import Page, View, page_of, page_with
-from tokviz.features.dataset.browsing.sound import sound_jsonl
-from tokviz.features.dataset.browsing.table import ORDERS, Entry
-from tokviz.features.dataset.html import text_html
-from tokviz.features.dataset.row_html import broken_row_html, row_html
-from tokviz.features.dataset.table_html import table_html
+from tokviz.features.count.count import Count
+from tokviz.features.dataset.browsing.opened import broken_row, row_html
+from tokviz.features.dataset.browsing.store import Entry, RowStore, StoreWriter
+from tokviz.features.dataset.browsing.table import page_for, table_blocks
+from tokviz.features.dataset.dataset import measure_dataset
+from tokviz.features.dataset.measure import Measured
+from tokviz.features.dataset.records import rows_writer
+from tokviz.features.dataset.rows import Detail, Options
+from tokviz.features.dataset.summary import Dataset
 from tokviz.loading.access import Access
 from tokviz.loading.load import load_with
+from tokviz.report.blocks import CHARACTERS_PER_TOKEN, Block, Notice, Picture
+from tokviz.report.html import page_html
 from tokviz.runtime import store
 from tokviz.runtime.errors import InputError, TokvizError
+from tokviz.runtime.wording import Report
 from tokviz.runtime.workers import budgets, pool
 from tokviz.runtime.writing import written_whole
 from tokviz.web.http.files import link_to
@@ -26,11 +31,22 @@ from tokviz.web.jobs.run import Cancelled
 from tokviz.web.messages import message_for
 
 _EXPIRED = "These rows are no longer kept: they have expired, or the server was restarted. Measure again."
-_CHARACTERS_PER_TOKEN = 10  # Generous, for the memory that a worker is allowed.
+
+
+class Stored(NamedTuple):
+    """A dataset that can be browsed."""
+
+    key: str
+    summary: Dataset
+    csv: Path  # Every row's figures.
+    has_chats: bool
 
 
 class Browsing:
-    """A page holds a key, never a path: a visitor knows where their uploads lie, and could plant a pickle."""
+    """Finds entries of the store by a secret key.
+
+    A page holds the key, never a path: a visitor knows where their uploads lie, and could plant a pickle.
+    """
 
     def __init__(self, access: Callable[[], Access]) -> None:
         """`access` gives that of the current caller."""
@@ -38,7 +54,7 @@ class Browsing:
         self._entries: dict[str, tuple[Path, ...]] = {}
 
     def add(self, folder: Path, *others: Path) -> str:
-        """The key to a folder of `measure_into` or `count_into`. Other entries of the store go with it."""
+        """Return a new key to a folder, such as a `StoreWriter`'s. The other entries go with it."""
         for key, (old, *_) in list(self._entries.items()):
             if not old.exists():
                 self._entries.pop(key, None)
@@ -60,101 +76,107 @@ class Browsing:
             yield
             self.remove(key)
 
+    def measure(self, names: Mapping[Path, str], source: str, options: Options, report: Report) -> Stored:
+        """Measure a dataset into new entries. `names` has what to call each of its files."""
+        access, paths, has_chats = self._access(), list(names), False
+        options = replace(options, detail=Detail.TRACES)
+        with (
+            store.new_entry(access.settings) as folder,
+            store.new_entry(access.settings) as downloads,  # Apart, since a link opens all that is beside it.
+        ):
+            with (
+                closing(StoreWriter(folder, source, options, names)) as rows,
+                rows_writer(downloads / "rows.csv", paths, options.limit, names) as write_csv,
+            ):
+
+                def take(measured: Measured) -> None:
+                    nonlocal has_chats
+                    has_chats |= measured.has_chats
+                    rows.add_batch(measured)
+                    write_csv(measured.rows)
+                    store.check_room(access.settings)
+
+                summary = measure_dataset(
+                    paths, source, options, access, take=take, as_job=True, report=report
+                )
+                rows.add_summary(summary)
+            store.check_room(access.settings)
+        return Stored(self.add(folder, downloads), summary, downloads / "rows.csv", has_chats)
+
+    def add_count(self, count: Count, paths: list[Path], source: str, options: Options) -> tuple[str, Count]:
+        """Store the files counted at `paths` as rows. Return the key, and the count with their names."""
+        settings, named = self._access().settings, _with_names(count, paths)
+        with store.new_entry(settings) as folder:
+            # A count's limit is for the total, so it cuts no file.
+            with closing(StoreWriter(folder, source, replace(options, limit=None), {})) as rows:
+                rows.add_count(count, [file.path for file in named.files])
+            store.check_room(settings)
+        return self.add(folder), named
+
     def html(self, key: str, asked: Any, tick: Callable[[], None]) -> str:
-        """`asked` is a `View` as JSON, or a `file` and a `row` to go to. It may raise from `tick`.
+        """Return the table that a control asked for, as `page_for` reads it. `tick` may raise to stop it.
 
-        With `keep`, the rows that have no warning are written to the last entry, and the table links to them.
+        With `keep`, the rows that have no warning are written to the key's last entry, and are linked to.
         """
-        entries = self._entries.get(key)
         with suppress(FileNotFoundError):
-            if entries:
-                return self._table(entries, asked if isinstance(asked, dict) else {}, tick)
-        return _notice(_EXPIRED)
+            if entries := self._entries.get(key):
+                rows, sound = RowStore.open(entries[0]), entries[-1] / "kept.jsonl"
+                return page_html(self._table(rows, sound, asked if isinstance(asked, dict) else {}, tick))
+        return page_html(_error(_EXPIRED))
 
-    def _table(self, entries: tuple[Path, ...], asked: dict[str, Any], tick: Callable[[], None]) -> str:
-        if counted := kept_count_in(entries[0]):
-            return self._files(counted, asked, tick)
-        kept, sound = kept_in(entries[0]), entries[-1] / "kept.jsonl"
+    def _table(self, rows: RowStore, sound: Path, asked: dict[str, Any], tick: Callable[[], None]) -> Block:
         with pool.turn(budgets.batches(self._access().settings), tick):  # A page takes a pass over all rows.
-            try:
-                if asked.get("keep") and not sound.exists():
-                    self._write_sound(kept, sound, tick)
-                page, notice = _page_for(kept, asked)
-            except InputError as error:
-                page, notice = page_of(kept, View()), str(error)
-        entry = None if page.view.opened is None else page.entries.get(page.view.opened)
-        saved = link_to(sound) if sound.exists() else ""
-        return table_html(kept, page, self._row(kept, entry, tick) if entry else "", notice, saved)
+            page = page_for(rows, asked)
+            if asked.get("keep") and rows.sound_rows and not sound.exists():
+                try:
+                    self._write_sound(rows, sound, tick)
+                except InputError as error:
+                    page = replace(page, notice=str(error))
+        index = page.view.opened
+        opened = self._opened(rows, index, page.entries[index], tick) if index in page.entries else None
+        return table_blocks(rows, page, opened, link_to(sound) if sound.exists() else "")
 
-    def _write_sound(self, kept: Kept, out: Path, tick: Callable[[], None]) -> None:
+    def _write_sound(self, rows: RowStore, out: Path, tick: Callable[[], None]) -> None:
         out.parent.stat()  # An entry that has expired is not made again.
         with written_whole(out) as file:
-            for lines in sound_jsonl(kept):
+            for lines in rows.sound_jsonl():
                 file.write(lines)
                 store.check_room(self._access().settings)
                 tick()
 
-    def _files(self, kept: KeptCount, asked: dict[str, Any], tick: Callable[[], None]) -> str:
-        files, start, opened = kept.counts[0].files, asked.get("start"), asked.get("opened")
-        places = range(len(files))
-        start = start if type(start) is int and start in places else 0
-        if not (type(opened) is int and opened in places):
-            return files_html(kept, View(start=start))
-        drawn = self._drawn(file_html, kept, opened, files[opened].tokens, tick)
-        return files_html(kept, View(start=start, opened=opened), drawn)
-
-    def _row(self, kept: Kept, entry: Entry, tick: Callable[[], None]) -> str:
-        settings = self._access().settings
-        if not entry.broken:
-            return self._drawn(row_html, kept, entry, entry.tokens, tick, settings.max_template_seconds)
+    def _opened(self, rows: RowStore, index: int, entry: Entry, tick: Callable[[], None]) -> Block:
+        """Return the row as a worker draws it, or why that failed."""
+        if entry.broken:
+            return broken_row(rows, index, entry)
+        access = self._access()
+        budget = budgets.batches(access.settings, CHARACTERS_PER_TOKEN * entry.tokens)
         try:
-            return broken_row_html(kept, entry)
-        except TokvizError as error:
-            return _notice(message_for(error, settings))
-
-    def _drawn(
-        self,
-        draw: Callable[..., str],
-        kept: Kept | KeptCount,
-        row: Entry | int,
-        tokens: int,
-        tick: Callable[[], None],
-        *more: Any,
-    ) -> str:
-        """`draw(kept, row, tokenizer, *more)` in a worker, or why that failed."""
-        settings = self._access().settings
-        try:
-            budget = budgets.batches(settings, _CHARACTERS_PER_TOKEN * tokens)
-            tokenizer = load_with(kept.source, self._access()).on_library
-            (drawn,) = pool.stream(budget, draw, kept, row, tokenizer, *more, tick=tick)
-            return str(drawn)
+            tokenizer = load_with(rows.source, access).on_library
+            (drawn,) = pool.stream(
+                budget, row_html, rows, index, entry, tokenizer, access.settings, tick=tick
+            )
         except Cancelled:
             raise
         except TokvizError as error:
-            return _notice(message_for(error, settings))
+            return _error(message_for(error, access.settings))
+        return Picture(lambda: drawn)
 
 
-def _view(kept: Kept, asked: dict[str, Any]) -> View:
-    order, start, opened = asked.get("order", ORDERS[0]), asked.get("start", 0), asked.get("opened")
-    flag = next((each for each in kept.flags if list(each) == asked.get("flag")), None)
-    is_known = order in ORDERS and (flag or not asked.get("flag"))
-    if not (is_known and all(type(each) is int and 0 <= each < 2**53 for each in (start, opened or 0))):
-        raise InputError("The dataset has no such page. This is its first.")
-    return View(order, flag, start, opened if type(opened) is int else None)
+def _with_names(count: Count, paths: list[Path]) -> Count:
+    """Return the count with each path as under its folder among `paths`, or else as its name alone."""
+    folders = [os.path.join(each, "") for each in paths if each.is_dir()]  # noqa: PTH118  It ends in a separator.
+
+    def name(path: str) -> str:
+        inside = next((path.removeprefix(each) for each in folders if path.startswith(each)), "")
+        return inside or Path(path).name
+
+    return replace(
+        count,
+        files=[replace(each, path=name(each.path)) for each in count.files],
+        skipped=[replace(each, path=name(each.path)) for each in count.skipped],
+        ignored=list(map(name, count.ignored)),
+    )
 
 
-def _page_for(kept: Kept, asked: dict[str, Any]) -> tuple[Page, str]:
-    """The page, and a notice if it is not quite the row that was asked for."""
-    if "row" not in asked:
-        return page_of(kept, _view(kept, asked)), ""
-    file, row = str(asked.get("file", 0)), str(asked["row"]).replace(",", "").strip()
-    if not all(each.isdecimal() and len(each) < 16 for each in (file, row)) or int(file) >= len(kept.files):
-        raise InputError("That is not the number of a row. Write it as in 1200.")
-    page = page_with(kept, int(file), int(row))
-    found = next(entry.row for place, entry in page.entries.items() if place == page.view.opened)
-    missing = f"There is no row {int(row):,}, so row {found:,} is open."
-    return page, "" if found == int(row) else f"{missing} In a text file, a row has its line's number."
-
-
-def _notice(message: str) -> str:
-    return f'<p class="tv-notice tv-bad" role="alert">{text_html(message)}</p>'
+def _error(message: str) -> Block:
+    return Notice(message, "bad", attributes={"role": "alert"})

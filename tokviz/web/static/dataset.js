@@ -26,7 +26,7 @@ export function start({ element, trigger, watch }) {
   /** @param {string} id */
   const focus = (id) => document.getElementById(id)?.focus({ preventScroll: true });
   const showOpened = () => {
-    const opened = element.querySelector(".dataset-opened");
+    const opened = element.querySelector(".tv-opened");
     for (const row of [opened, opened?.previousElementSibling]) row?.scrollIntoView({ block: "nearest" });
   };
 

@@ -2,24 +2,22 @@
 
 import os
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import gradio as gr
 
 from tokviz.corpus.inputs import columns_in, corpus_files
 from tokviz.features.chat.openai.models import is_chat_model
-from tokviz.features.count.kept import count_into
-from tokviz.features.count.page_html import summary_html
+from tokviz.features.count.count import CountOptions, count_files
+from tokviz.features.count.report import count_notices
 from tokviz.features.dataset.batches import EACH_FILE_A_ROW
-from tokviz.features.dataset.browsing.kept import measure_into
-from tokviz.features.dataset.html import dataset_html, text_html
-from tokviz.features.dataset.measure import Measured
+from tokviz.features.dataset.report import dataset_report
 from tokviz.features.dataset.rows import Options
-from tokviz.features.dataset.rows_file import rows_writer
-from tokviz.report.suggestion import suggestion_html
-from tokviz.runtime import store
+from tokviz.report.blocks import Block, Figures, Notice, Paragraph, Section, suggestion_button
+from tokviz.report.html import page_html
 from tokviz.runtime.errors import InputError, TokvizError
 from tokviz.runtime.settings import Settings
 from tokviz.runtime.text_files import DEFAULT_ENCODING, parse_json
@@ -48,18 +46,31 @@ _LABELS = {
     "variables": "Template variables",
     "encoding": "Encoding",
 }
-_TEMPLATE_UNUSED = (
-    '<p class="tv-notice tv-warn dataset-why">No row is a conversation, so the template and its variables '
-    "were not used.</p>"
-)
+_NO_CHATS = "has no chat template, so this example has no chats. For one that has, pick an instruct model."
+_TEMPLATE_UNUSED = "No row is a conversation, so the template and its variables were not used."
 _INTRODUCTION = (
     "See how long the rows of a dataset are, how much of them is trained on, and what goes wrong on the way. "
     "With no file, Measure reads an example that has some common mistakes."
 )
 
 
+class _Form(NamedTuple):
+    """The values of the tab's controls."""
+
+    source: str
+    uploads: list[str] | None
+    path: str
+    limit: str
+    column: str
+    reply: str
+    template: str
+    variables: str
+    encoding: str
+    add_special: bool
+
+
 def build(site: Site) -> None:
-    settings, browsing, answers = site.settings, Browsing(lambda: site.access), count()
+    browsing, answers = Browsing(lambda: site.access), count()
     with layout.toolbar():
         picker = site.picker(elem_id="dataset-tokenizer", follows_viewer=True)
         start = layout.main_button("Measure", elem_id="dataset-run")
@@ -68,7 +79,7 @@ def build(site: Site) -> None:
         path = layout.search(
             "Path",
             placeholder="Or the path of a file or folder on this machine",
-            visible=settings.trust.takes_key,
+            visible=site.settings.trust.takes_key,
             elem_id="dataset-path",
         )
     with layout.options():
@@ -85,7 +96,7 @@ def build(site: Site) -> None:
         variables = layout.field(_LABELS["variables"], width="long", placeholder='{"enable_thinking": false}')
         encoding = layout.field(_LABELS["encoding"], width="short", placeholder="utf-8")
         special = layout.checkbox("Add special tokens to text rows", True)
-    job = Job(settings, "dataset", labels=_LABELS)
+    job = Job(site.settings, "dataset", labels=_LABELS)
     result = layout.result(_INTRODUCTION, elem_id="dataset-result")
     table = layout.result(elem_id="dataset-rows", **script("dataset"))
     key = gr.Textbox(visible=False)  # To the rows that the table shows.
@@ -93,98 +104,35 @@ def build(site: Site) -> None:
     def tick() -> None:
         job.report("Reading rows", 0, None)
 
-    def measure_anew(last_key: str, *values: Any) -> tuple[str, str, str]:
+    def measure(last_key: str, *values: Any) -> tuple[str, str, str]:
+        form = _Form(*values)
+        run = _count_files if form.column == _WHOLE_FILES[1] else _measure_rows
         with browsing.replacing(last_key):
-            measured = measure(*values)
+            report, key = run(site, job, browsing, form)
+            drawn = page_html(report), browsing.html(key, {}, tick), key
             job.commit()
-        return measured
-
-    def measure(
-        source: str,
-        uploaded: list[str] | None,
-        path: str,
-        limit: str,
-        column: str,
-        reply: str,
-        template: str,
-        variables: str,
-        encoding: str,
-        special: bool,
-    ) -> tuple[str, str, str]:
-        if column == _WHOLE_FILES[1]:
-            return count_files(source, uploaded, path, _limit(limit), _encoding(encoding), special)
-        chosen = {each: each.name for each in job.files(uploaded)} | _files_at(path, site.settings)
-        tokenizer = site.load(source)
-        options = Options(
-            field=_field(column, reply),
-            encoding=_encoding(encoding),
-            limit=_limit(limit),
-            template=template if template.strip() else None,
-            variables=_variables(variables),
-            add_special=special,
-        )
-        takes_chats = options.template or tokenizer.profile.chat_templates or is_chat_model(tokenizer)
-        example = _CHATS if takes_chats else _COMPLETIONS
-        names = chosen or {example: example.name}
-        paths, has_chats = list(names), False
-
-        def take(measured: Measured) -> None:
-            nonlocal has_chats
-            has_chats |= measured.has_chats
-            write(measured.rows)
-            store.check_room(settings)
-
-        with (
-            store.new_entry(settings) as folder,
-            store.new_entry(settings) as downloads,  # Apart, since whoever has a link can read all beside it.
-            rows_writer(downloads / "rows.csv", paths, options.limit, names) as write,
-        ):
-            summary = measure_into(folder, names, source, tokenizer, options, take, settings, job.report)
-            store.check_room(settings)
-        key = browsing.add(folder, downloads)
-        saved = {"Save every row's figures (CSV)": downloads / "rows.csv"}
-        job.name_result([site.label(source)], list(chosen) or _EXAMPLES[example], saved)
-        why = _why_no_chats(site.label(source)) if not chosen and example == _COMPLETIONS else ""
-        why += _TEMPLATE_UNUSED * bool(
-            (options.template or options.variables) and summary.rows and not has_chats
-        )
-        return why + dataset_html(summary), browsing.html(key, {}, tick), key
-
-    def count_files(
-        source: str, uploaded: list[str] | None, written: str, limit: int | None, encoding: str, special: bool
-    ) -> tuple[str, str, str]:
-        paths = [*job.files(uploaded), *filter(None, [_path_at(written, site.settings)])]
-        tokenizer = site.load(source)
-        with store.new_entry(settings) as folder:
-            given = (paths or list(_EXAMPLES), source, tokenizer, limit, special, encoding)
-            counts = job.run(count_into, folder, *given, settings)
-            store.check_room(settings)
-        key = browsing.add(folder)
-        job.name_result([site.label(source)], paths or "the two example files")
-        return summary_html(counts), browsing.html(key, {}, tick), key
+        return drawn
 
     def browse(event: gr.EventData, key: str) -> str:
         html = browsing.html(key, getattr(event, "asked", None), tick)
-        return (
-            f"{html}<!-- {next(answers)} -->"  # The page hears only of an answer that differs from the last.
-        )
+        return f"{html}<!-- {next(answers)} -->"  # The page hears only of an answer that differs.
 
     def offer_columns(uploaded: list[str] | None, path: str, encoding: str, *chosen: str) -> list[Any]:
         names: list[str] = []
         with suppress(TokvizError):  # Measure meets the same error, and shows it.
             if paths := [*files.uploaded(uploaded), *_files_at(path, site.settings)][:_FILES_TO_TELL_COLUMNS]:
-                budget = budgets.untrusted(settings, settings.max_untrusted_seconds)
-                names = pool.run(budget, columns_in, paths, _encoding(encoding))
-        # A choice that still holds is left alone, since the user may have made another meanwhile.
-        holding = ("", _WHOLE_FILES[1], *names)
+                budget = budgets.untrusted(site.settings, site.settings.max_untrusted_seconds)
+                names = pool.run(budget, columns_in, paths, encoding.strip() or DEFAULT_ENCODING)
+        # A choice that is still offered is left alone, since the user may have made another meanwhile.
+        offered = ("", _WHOLE_FILES[1], *names)
         return [
-            gr.update(choices=[*fixed, *names]) | ({} if each in holding else {"value": ""})
+            gr.update(choices=[*fixed, *names]) | ({} if each in offered else {"value": ""})
             for fixed, each in zip(([_AUTOMATIC, _WHOLE_FILES], [_NO_REPLY]), chosen, strict=True)
         ]
 
     job.on(
         [start.click, limit.submit, path.submit],
-        measure_anew,
+        measure,
         [key, picker, uploads, path, limit, column, reply, template, variables, encoding, special],
         [result, table, key],
     )
@@ -201,8 +149,56 @@ def build(site: Site) -> None:
     )
 
 
+def _measure_rows(site: Site, job: Job, browsing: Browsing, form: _Form) -> tuple[Block, str]:
+    """Return the report on the files' rows, or on an example that suits the tokenizer, and their key."""
+    chosen = {each: each.name for each in job.files(form.uploads)} | _files_at(form.path, site.settings)
+    tokenizer, label, options = site.load(form.source), site.label(form.source), _options(form)
+    takes_chats = options.template or tokenizer.profile.chat_templates or is_chat_model(tokenizer)
+    example = _CHATS if takes_chats else _COMPLETIONS
+    stored = browsing.measure(chosen or {example: example.name}, form.source, options, job.report)
+    job.name_result(
+        [label], list(chosen) or _EXAMPLES[example], {"Save every row's figures (CSV)": stored.csv}
+    )
+    remarks: list[Block] = []
+    if not chosen and not takes_chats:
+        offer = suggestion_button(_CHAT_TOKENIZER, label)
+        remarks.append(Paragraph([f"{label} {_NO_CHATS}", offer], "muted"))
+    if (options.template or options.variables) and stored.summary.rows and not stored.has_chats:
+        remarks.append(Notice(_TEMPLATE_UNUSED, "warn"))
+    return [remarks, dataset_report(stored.summary)], stored.key
+
+
+def _count_files(site: Site, job: Job, browsing: Browsing, form: _Form) -> tuple[Block, str]:
+    """Return the report on whole files, and their key."""
+    chosen = [*job.files(form.uploads), *filter(None, [_path_at(form.path, site.settings)])]
+    paths, options = chosen or list(_EXAMPLES), _options(form._replace(reply="", variables=""))
+    counting = CountOptions(limit=options.limit, add_special=options.add_special, encoding=options.encoding)
+    counts = job.run(count_files, paths, [site.load(form.source)], counting, site.access)
+    key, named = browsing.add_count(counts[0], paths, form.source, options)
+    job.name_result([site.label(form.source)], chosen or "the two example files")
+    totals = {"token": named.total, "file": len(named.files)}
+    figures = [(f"{number:,}", noun if number == 1 else f"{noun}s") for noun, number in totals.items()]
+    return [Section("", Figures(figures)), count_notices(replace(counts, rows=[named]))], key
+
+
+def _options(form: _Form) -> Options:
+    if form.reply and not form.column:
+        raise InputError(f"A reply needs a prompt. Choose the prompt's column under {option('field')}.")
+    variables = parse_json(form.variables, "The box of variables") if form.variables.strip() else {}
+    if not isinstance(variables, dict):
+        raise InputError('The variables are not an object. Write them as in {"enable_thinking": false}.')
+    return Options(
+        field=f"{form.column}+{form.reply}" if form.reply else form.column or None,
+        encoding=form.encoding.strip() or DEFAULT_ENCODING,
+        limit=int(typed_number("limit", form.limit, 2048)) if form.limit.strip() else None,
+        template=form.template if form.template.strip() else None,
+        variables=variables,
+        add_special=form.add_special,
+    )
+
+
 def _files_at(written: str | None, settings: Settings) -> dict[Path, str]:
-    """Each with its name under the folder."""
+    """Return the dataset's files at a typed path, each with its name under the folder."""
     path = _path_at(written, settings)
     if path is None:
         return {}
@@ -211,8 +207,8 @@ def _files_at(written: str | None, settings: Settings) -> dict[Path, str]:
 
 
 def _path_at(written: str | None, settings: Settings) -> Path | None:
-    """A file manager's “Copy as path” puts quotes around it."""
-    written = (written or "").strip().strip('"')
+    """Return a typed path, if there is one and the caller may read it."""
+    written = (written or "").strip().strip('"')  # A file manager's “Copy as path” adds quotes.
     if not written:
         return None
     if settings.trust.lacks_key:
@@ -223,31 +219,3 @@ def _path_at(written: str | None, settings: Settings) -> Path | None:
     if not (os.path.isfile(path) or os.path.isdir(path)):  # noqa: PTH112, PTH113  As do these, on a long name.
         raise InputError(f"There is no file or folder at {path}. Check the path, or clear it.")
     return path
-
-
-def _why_no_chats(label: str) -> str:
-    return (
-        f'<p class="tv-muted dataset-why">{text_html(label)} has no chat template, so this example has no '
-        f"chats. For one that has, pick an instruct model.{suggestion_html(_CHAT_TOKENIZER, label)}</p>"
-    )
-
-
-def _field(column: str, reply: str) -> str | None:
-    if reply and not column:
-        raise InputError(f"A reply needs a prompt. Choose the prompt's column under {option('field')}.")
-    return f"{column}+{reply}" if reply else column or None
-
-
-def _encoding(written: str) -> str:
-    return written.strip() or DEFAULT_ENCODING
-
-
-def _limit(written: str) -> int | None:
-    return int(typed_number("limit", written, 2048)) if written.strip() else None
-
-
-def _variables(written: str) -> dict[str, Any]:
-    variables = parse_json(written, "The box of variables") if written.strip() else {}
-    if not isinstance(variables, dict):
-        raise InputError('The variables are not an object. Write them as in {"enable_thinking": false}.')
-    return variables

@@ -1,1 +1,1 @@
-"""A measured dataset, kept on disk so that any page of its rows can be listed and any row drawn."""
+"""The Dataset tab's row browser: the stored rows, their table, and the row that is open in it."""

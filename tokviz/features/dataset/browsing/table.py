@@ -1,174 +1,237 @@
-"""Every row's figures in a Parquet file, and a page of them in any order, in little memory."""
+"""One page of the stored rows or files, as a table.
 
-from bisect import bisect_right
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import accumulate, groupby
-from pathlib import Path
-from typing import IO, Any, NamedTuple
+Each control holds the view that it asks for as JSON, which `dataset.js` sends back.
+"""
 
-import numpy as np
-import pyarrow
-import pyarrow.parquet
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
-from tokviz.core.arrays import Ints
-from tokviz.features.dataset.measure import Measured
-from tokviz.features.dataset.summary import BAD_ROW
-
-ORDERS = ("file", "longest", "shortest")
-_GROUP_ROWS = 8_192
-_SCANNED_AT_ONCE = 262_144
-_BROKEN = -1  # In place of a length.
-_LAST = np.iinfo(np.int64).max
-
-Flag = tuple[str, str]  # A finding's kind and severity.
-
-
-class Entry(NamedTuple):
-    """One row of the table."""
-
-    file: int  # An index into the dataset's files.
-    row: int
-    tokens: int  # Its length.
-    trained: int | None
-    flags: int  # A bit for each of the dataset's flags.
-    preview: str
-    cause: str  # Of a broken row.
-    checksum: int
-    block: int  # With `within`, where it is on the shelf.
-    within: int
-    lengths: str = ""  # As in `30 + 29`, for a row with two sides.
-
-    @property
-    def broken(self) -> bool:
-        return self.tokens == _BROKEN
-
-
-_SCHEMA = pyarrow.schema(
-    (
-        name,
-        {"preview": "string", "cause": "string", "lengths": "string", "flags": "uint64"}.get(name, "int64"),
-    )
-    for name in Entry._fields
+from tokviz.core.findings import KINDS, WARNING
+from tokviz.features.count.report import share_text
+from tokviz.features.dataset.browsing.store import Entry, Flag, RowStore
+from tokviz.features.dataset.summary import ESTIMATED
+from tokviz.report.blocks import (
+    Block,
+    Button,
+    Column,
+    Inline,
+    Link,
+    Notice,
+    Paragraph,
+    Picture,
+    Section,
+    Span,
+    Table,
+    TableRow,
+    joined,
 )
-_RISING = ("row", "within")
+from tokviz.report.html import tag
+from tokviz.runtime.wording import pluralize
 
-
-class TableWriter:
-    def __init__(self, out: IO[bytes]) -> None:
-        self.flags: dict[Flag, int] = {}  # Each one's bit.
-        self._waiting: list[Entry] = []
-        self._writer = pyarrow.parquet.ParquetWriter(
-            out,
-            _SCHEMA,
-            compression="zstd",
-            use_dictionary=False,
-            column_encoding=dict.fromkeys(_RISING, "DELTA_BINARY_PACKED"),
-            write_statistics=False,
-        )
-
-    def add(self, measured: Measured, file: int, block: int) -> None:
-        for within, (row, trace) in enumerate(zip(measured.rows, measured.traces, strict=True)):
-            flags, cause = 0, ""
-            for finding in row.findings and row.own_findings:
-                flags |= self.flags.setdefault((finding.kind, finding.severity), 1 << len(self.flags))
-                cause = _storable(finding.message) if finding.kind == BAD_ROW else cause
-            figures = (row.row, _BROKEN if (length := row.length) is None else length, row.trained, flags)
-            lengths = " + ".join(f"{each:,}" for each in row.lengths) if row.lengths else ""
-            self._waiting.append(
-                Entry(file, *figures, _storable(trace.preview), cause, trace.checksum, block, within, lengths)
-            )
-        if len(self._waiting) >= _GROUP_ROWS:
-            self._write()
-
-    def close(self) -> None:
-        self._write()
-        self._writer.close()
-
-    def _write(self) -> None:
-        if self._waiting:
-            self._writer.write_table(pyarrow.table(list(zip(*self._waiting, strict=True)), schema=_SCHEMA))
-            self._waiting = []
+PAGE_SIZE = 20
+_ORDERS = {"file": "As in the file", "longest": "Longest first", "shortest": "Shortest first"}
+_TOKENS = Column("Tokens", number=True)
+_FILE_COLUMNS = [Column("File", header=True), _TOKENS, Column("Share", number=True)]
+_ROW_COLUMNS = [
+    Column("Row", header=True),
+    _TOKENS,
+    Column("Trained", number=True),
+    Column("Begins with", css="dataset-preview"),
+    Column("Findings"),
+]
 
 
 @dataclass(frozen=True)
-class Table:
-    """A *place* counts the dataset's rows from 0, through all its files."""
+class View:
+    order: str = "file"
+    flag: Flag | None = None  # Only rows that have it are listed.
+    start: int = 0
+    opened: int | None = None  # A row's index.
 
-    path: Path
-
-    def page(self, order: str, flag: int, start: int, size: int) -> tuple[list[int], int]:
-        """The places of `size` rows from `start` on, and how many rows there are. A `flag` of 0 takes all.
-
-        Nothing is sorted. One pass counts the rows of each length, which tells which rows of which lengths
-        are on the page, and a second finds those.
-        """
-        counts: Counter[int] = Counter()
-        for _, keys in self._keys(order, flag):
-            counts.update(
-                dict(zip(*(each.tolist() for each in np.unique(keys, return_counts=True)), strict=True))
-            )
-        next_rank, rank = {}, 0
-        for key in sorted(counts):
-            if rank < start + size and rank + counts[key] > start:
-                next_rank[key] = rank
-            rank += counts[key]
-
-        found: dict[int, list[int]] = {key: [] for key in next_rank}
-        for places, keys in self._keys(order, flag):
-            for key, rank in next_rank.items():
-                alike = places[keys == key]
-                found[key] += alike[max(start - rank, 0) : max(start + size - rank, 0)].tolist()
-                next_rank[key] += len(alike)
-        return [place for places in found.values() for place in places], counts.total()
-
-    def place_of(self, file: int, row: int) -> int | None:
-        """Of the file's last row that starts at or before `row`, or else of its first."""
-        nearest = None
-        for first, (files, rows) in self._scan("file", "row"):
-            own = np.flatnonzero(files == file)
-            if len(own) and (nearest is None or rows[own[0]] <= row):
-                reached = int(np.count_nonzero(rows[own] <= row))
-                nearest = first + int(own[max(reached - 1, 0)])
-        return nearest
-
-    def entries(self, places: Sequence[int]) -> dict[int, Entry]:
-        """In the order of the places. One that the table lacks is left out."""
-        found = {}
-        with pyarrow.parquet.ParquetFile(self.path) as file:
-            sizes = (file.metadata.row_group(group).num_rows for group in range(file.num_row_groups))
-            firsts = list(accumulate(sizes, initial=0))
-            there = sorted(place for place in places if 0 <= place < firsts[-1])
-            for group, wanted in groupby(there, lambda place: bisect_right(firsts, place) - 1):
-                rows = file.read_row_group(group, use_threads=False)
-                for place in wanted:
-                    found[place] = Entry(**rows.slice(place - firsts[group], 1).to_pylist()[0])
-        return {place: found[place] for place in places if place in found}
-
-    def shelved_without(self, flags: int) -> Iterator[tuple[int, int]]:
-        """The `block` and `within` of each row that has none of the flags."""
-        for _, (own, blocks, withins) in self._scan("flags", "block", "within"):
-            chosen = own & np.uint64(flags) == 0
-            yield from zip(blocks[chosen].tolist(), withins[chosen].tolist(), strict=True)
-
-    def _keys(self, order: str, flag: int) -> Iterator[tuple[Ints, Ints]]:
-        """The places of the rows that have the flag, and what each is sorted by."""
-        for first, (tokens, flags) in self._scan("tokens", "flags"):
-            chosen = np.flatnonzero(flags & np.uint64(flag) == flag)
-            lengths = tokens[chosen]
-            keys = np.where(lengths == _BROKEN, _LAST, -lengths if order == "longest" else lengths)
-            yield first + chosen, np.zeros_like(keys) if order == "file" else keys
-
-    def _scan(self, *names: str) -> Iterator[tuple[int, list[Any]]]:
-        """The columns a piece at a time, each piece with its first place."""
-        first = 0
-        with pyarrow.parquet.ParquetFile(self.path, pre_buffer=False) as file:
-            for piece in file.iter_batches(_SCANNED_AT_ONCE, columns=names, use_threads=False):
-                yield first, [piece[name].to_numpy() for name in names]
-                first += len(piece)
+    def as_json(self, **changes: Any) -> str:
+        return json.dumps(asdict(self) | changes)
 
 
-def _storable(text: str) -> str:
-    """Arrow refuses half of a character."""
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+@dataclass(frozen=True)
+class Page:
+    view: View
+    entries: dict[int, Entry]  # By their indexes.
+    total: int  # How many rows all pages of this view have.
+    notice: str = ""  # Why it is not quite what was asked for.
+
+
+def page_for(store: RowStore, asked: Mapping[str, Any]) -> Page:
+    """Return the page that a control asked for: with a `View` as JSON, or a `file` and a `row` to go to."""
+    view, notice = _view_of_row(store, asked) if "row" in asked else _checked_view(store, asked)
+    return Page(view, *store.page(view.order, view.flag, view.start, PAGE_SIZE), notice)
+
+
+def _checked_view(store: RowStore, asked: Mapping[str, Any]) -> tuple[View, str]:
+    order, start, opened = asked.get("order", "file"), asked.get("start", 0), asked.get("opened")
+    flag = next((each for each in store.flags if list(each) == asked.get("flag")), None)
+    is_known = order in list(_ORDERS) and (flag or not asked.get("flag"))
+    if not (is_known and all(type(each) is int and 0 <= each < 2**53 for each in (start, opened or 0))):
+        return View(), "The dataset has no such page. This is its first."
+    return View(order, flag, start, opened if type(opened) is int else None), ""
+
+
+def _view_of_row(store: RowStore, asked: Mapping[str, Any]) -> tuple[View, str]:
+    """Return the view of all rows in which that one is open, or else the nearest before it."""
+    file, row = str(asked.get("file", 0)), str(asked["row"]).replace(",", "").strip()
+    if not all(each.isdecimal() and len(each) < 16 for each in (file, row)) or int(file) >= len(store.files):
+        return View(), "That is not the number of a row. Write it as in 1200."
+    nearest = store.nearest(int(file), int(row))
+    if nearest is None:
+        return View(), f"{store.files[int(file)].name} has no rows. Choose another file."
+    index, found = nearest
+    view = View(start=index - index % PAGE_SIZE, opened=index)
+    if found == int(row):
+        return view, ""
+    missing = f"There is no row {int(row):,}, so row {found:,} is open."
+    return view, f"{missing} In a text file, a row has its line's number."
+
+
+def table_blocks(store: RowStore, page: Page, opened: Block, saved: str) -> Block:
+    """Return the table. `opened` draws the open row, and `saved` links to the sound rows once written."""
+    rows = [
+        TableRow(
+            _cells(store, page.view, index, entry),
+            opened=opened if index == page.view.opened else None,
+            css="dataset-entry",
+        )
+        for index, entry in page.entries.items()
+    ]
+    table = Table(_FILE_COLUMNS if store.whole_files else _ROW_COLUMNS, rows, scroll=False)
+    if store.whole_files:
+        files = Section(
+            "Files, the largest first", table, aside=_pager(page), css="dataset-rows dataset-files"
+        )
+        return files if page.total else None
+    notices = [Notice(each, "warn", attributes={"role": "status"}) for each in (_changes(store), page.notice)]
+    controls = [
+        Picture(lambda: _selects(store, page.view)),
+        Picture(lambda: _go_to(store, page)),
+        _pager(page),
+    ]
+    return Section(
+        "Rows", [notices, table, _save(store, page.view, saved)], aside=controls, css="dataset-rows"
+    )
+
+
+def _cells(store: RowStore, view: View, index: int, entry: Entry) -> list[Inline]:
+    def opener(label: Inline) -> Button:
+        is_open = index == view.opened
+        toggled = view.as_json(opened=None if is_open else index)
+        attributes = {
+            "id": f"dataset-row-{index}",
+            "data-view": toggled,
+            "aria-expanded": json.dumps(is_open),
+        }
+        return Button(label, attributes, css="")
+
+    if store.whole_files:
+        name = Span(entry.preview, mono=True, css="tv-path")
+        return [opener(name), f"{entry.tokens:,}", share_text(entry.tokens, store.tokens)]
+    flags = [flag for flag, bit in store.flags.items() if entry.flags & bit]
+    file = Span(store.files[entry.file].name, css="dataset-file") if len(store.files) > 1 else None
+    return [
+        [opener(f"{entry.row:,}"), file],
+        _length(entry, flags, store.options.limit),
+        "–" if entry.trained is None else f"{entry.trained:,}",
+        Span(entry.preview, isolate=True),
+        _badges(flags),
+    ]
+
+
+def _length(entry: Entry, flags: list[Flag], limit: int | None) -> Inline:
+    if entry.broken:
+        return "–"
+    marks = []
+    if limit and entry.tokens > limit:
+        marks.append(Span("✂", attributes={"role": "img", "aria-label": "cut"}))
+    if any(kind == ESTIMATED for kind, _ in flags):
+        marks.append(Span("≈", title="An estimate", attributes={"role": "img", "aria-label": "about"}))
+    return joined([*marks, entry.lengths or f"{entry.tokens:,}"], " ")
+
+
+def _badges(flags: list[Flag]) -> Inline:
+    """Return a badge for each warning, and the number of notes."""
+    badges = [Span(KINDS[kind].title, "warn", badge=True) for kind, severity in flags if severity == WARNING]
+    if notes := [KINDS[kind].title for kind, severity in flags if severity != WARNING]:
+        badges.append(Span(pluralize(len(notes), "note"), "muted", title=". ".join(notes)))
+    return joined(badges, " ")
+
+
+def _changes(store: RowStore) -> str:
+    """Return a sentence on the files that changed since they were read, if any did."""
+    changed = [file.name for file in store.files if file.changed]
+    if not changed:
+        return ""
+    more = f" and {pluralize(len(changed) - 1, 'other file')}" if len(changed) > 1 else ""
+    remedy = "These are the old rows: measure again."
+    return f"{changed[0]}{more} changed or went away after measuring began. {remedy}"
+
+
+def _selects(store: RowStore, view: View) -> str:
+    """Return the lists that filter and order the rows."""
+
+    def select(name: str, label: str, views: list[tuple[str, View]]) -> str:
+        chosen = View(view.order, view.flag)
+        options = (
+            tag("option", words, value=each.as_json(), selected=each == chosen) for words, each in views
+        )
+        return tag("select", *options, id=f"dataset-{name}", aria_label=label, data_views=True)
+
+    filters = [("All rows", View(view.order))]
+    filters += [(f"{KINDS[flag[0]].title} ({flag[1]})", View(view.order, flag)) for flag in store.flags]
+    orders = [(words, View(order, view.flag)) for order, words in _ORDERS.items()]
+    return select("filter", "Which rows", filters) + select("order", "Order", orders)
+
+
+def _go_to(store: RowStore, page: Page) -> str:
+    """Return the form that goes to a row by its file and number."""
+    current = next((entry.file for index, entry in page.entries.items() if index == page.view.opened), 0)
+    files = (
+        tag("option", file.name, value=index, selected=index == current)
+        for index, file in enumerate(store.files)
+    )
+    box = {"inputmode": "numeric", "placeholder": "Row", "required": True, "autocomplete": "off"}
+    return tag(
+        "form",
+        tag("select", *files, name="file", aria_label="File to go to", hidden=len(store.files) == 1),
+        tag("input", id="dataset-go-to", name="row", aria_label="Go to row", **box),
+        tag("button", "Go", id="dataset-go"),
+    )
+
+
+def _pager(page: Page) -> Inline:
+    start, total = page.view.start, page.total
+    last = max(total - 1, 0) // PAGE_SIZE * PAGE_SIZE
+
+    def step(name: str, sign: str, to: int) -> Button:
+        view = replace(page.view, start=to, opened=None)
+        # `disabled` would take the focus away from one who pages to the end with the keyboard.
+        action = {"aria-disabled": "true"} if to == start else {"data-view": view.as_json()}
+        return Button(sign, {"id": f"dataset-{name.lower()}", "aria-label": f"{name} page"} | action, css="")
+
+    shown = f"{min(start + 1, total):,}–{min(start + PAGE_SIZE, total):,} of {total:,}"
+    parts = [
+        step("First", "«", 0),
+        step("Previous", "‹", max(start - PAGE_SIZE, 0)),
+        Span(shown, attributes={"role": "status"}),
+        step("Next", "›", min(start + PAGE_SIZE, last)),
+        step("Last", "»", last),
+    ]
+    return Span(parts, css="dataset-pager tv-end")
+
+
+def _save(store: RowStore, view: View, saved: str) -> Block:
+    """Return the link to the sound rows, or the button that has them written: they may be a large file."""
+    if not store.sound_rows:
+        return None
+    words = f"Save the {pluralize(store.sound_rows, 'row')} with no warning (JSONL)"
+    if saved:
+        return Paragraph(Link(words, saved, attributes={"id": "dataset-keep", "download": True}))
+    return Paragraph(Button(words, {"id": "dataset-keep", "data-view": view.as_json(keep=True)}))

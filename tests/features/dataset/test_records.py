@@ -1,6 +1,6 @@
 import pytest
 
-from tokviz.features.dataset.rows_file import rows_writer
+from tokviz.features.dataset.records import rows_writer
 from tokviz.features.dataset.summary import RowFigures
 
 
