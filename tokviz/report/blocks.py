@@ -273,7 +273,7 @@ class Sheet:
 # Common content.
 
 
-def joined(parts: Sequence[Inline], separator: str = " · ") -> Inline:
+def joined(parts: Sequence[Inline], separator: Inline = " · ") -> Inline:
     """Return the parts that are not empty, with `separator` between them.
 
     >>> joined(["3 tokens", None, "exact"])

@@ -18,6 +18,7 @@ from tokviz.report.blocks import (
     NOTEBOOK_TOKENS,
     TERMINAL,
     Block,
+    Inline,
     Only,
     Paragraph,
     Sheet,
@@ -142,7 +143,7 @@ def against_report(result: Against, most_tokens: int | None = NOTEBOOK_TOKENS) -
         Span([f"{name}: ", Span(around, mono=True, isolate=True), f" ({where})"], css="tv-own-line")
         for name, around, where in difference_rows(result)
     ]
-    summary = [shared_words(result), " · ", result.tokens[0].tokenizer.source, differences]
+    summary: Inline = [shared_words(result), " · ", result.tokens[0].tokenizer.source, differences]
     lines = [Paragraph(line) for line in difference_lines(result)]
     return [Only(HTML, Sheet(summary, texts)), Only(TERMINAL, Sheet(None, counts, lines))]
 

@@ -56,7 +56,7 @@ def pair_report(pair: Pair, most_tokens: int | None = NOTEBOOK_TOKENS, *, draw: 
     for name, part, indexes in zip(TEXT_NAMES, pair.parts, pair.places, strict=True):
         text, count = TokenText(part, most_tokens=most_tokens), pluralize(len(part), "token")
         types = type_words(pair.type_ids[indexes])
-        about = [Only(HTML, f"{count} · "), types, Only(HTML, f" · {verdict(part)}"), cut_note(text)]
+        about: Inline = [Only(HTML, f"{count} · "), types, Only(HTML, f" · {verdict(part)}"), cut_note(text)]
         texts += [heading(name, about), text]
         sizes = f"{name}: {count} · {pluralize(len(part.text), 'character')} · {verdict(part)}"
         remarks += [Paragraph(sizes), loss_list(part)]
@@ -126,7 +126,7 @@ def type_words(type_ids: Ints) -> str:
 def _ids_line(label: str, ids: Ints, most: int | None) -> Paragraph:
     numbers = " ".join(map(str, ids[:most].tolist()))
     more = " …" if most is not None and len(ids) > most else None
-    name = [Span(label, strong=True), " " * (_LABEL_WIDTH - len(label))] if label else None
+    name: Inline = [Span(label, strong=True), " " * (_LABEL_WIDTH - len(label))] if label else None
     return Paragraph([name, numbers, more], "muted")
 
 

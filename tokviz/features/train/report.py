@@ -46,7 +46,7 @@ def training_report(training: Training, beside: Sequence[str] = (), failed: Sequ
     blocks: list[Block] = []
     if training.replaced:
         blocks.append(Notice("It replaced the tokenizer that was in this folder.", "warn"))
-    blocks += map(Notice, training.notes)
+    blocks.append(Notice(joined(training.notes, Span("\n", verbatim=True))))
     for row in failed:
         blocks.append(
             Notice(["Not compared: ", row.error, suggestion_button(row.suggestion, row.mistyped)], "warn")
