@@ -37,7 +37,7 @@ Block: TypeAlias = (
 # Within a line.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Span:
     """Text with a style."""
 
@@ -55,7 +55,7 @@ class Span:
     attributes: Mapping[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Link:
     """A link on the page. Elsewhere it is left out, or with `keep_text` is only its content."""
 
@@ -67,7 +67,7 @@ class Link:
     attributes: Mapping[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Button:
     """A button for the page's scripts. Elsewhere it is left out, or with `keep_text` is only its content."""
 
@@ -78,7 +78,7 @@ class Button:
     css: str = "tv-link"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Meter:
     """One bar, as for a table's cell."""
 
@@ -90,7 +90,7 @@ class Meter:
 # Within a line, or as a block.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TokenText:
     """A text colored by token. The keyword fields concern HTML alone."""
 
@@ -108,7 +108,7 @@ class TokenText:
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Picture:
     """A drawing that is particular to a feature. Only the function for the medium at hand is called.
 
@@ -119,7 +119,7 @@ class Picture:
     terminal: "Callable[[], RenderableType] | None" = None  # Within a line, it must return a rich `Text`.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Only:
     """Content for some media alone, as in `Only(TERMINAL, "--all lists them")`."""
 
@@ -130,7 +130,7 @@ class Only:
 # Blocks.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Paragraph:
     content: Inline
     tone: str = ""
@@ -138,7 +138,7 @@ class Paragraph:
     css: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Notice:
     """A sentence that stands out: in a filled box, or in a terminal in its tone's color."""
 
@@ -149,7 +149,7 @@ class Notice:
     attributes: Mapping[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FindingNote:
     """A finding, under its severity and kind."""
 
@@ -159,14 +159,14 @@ class FindingNote:
     where: Inline = None  # The tokens or rows that it is about, or a button that shows them.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Figures:
     """Headline numbers, each with its name, as in `("1,008", "tokens")`."""
 
     figures: Sequence[tuple[str, str]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Facts:
     """Labels, each with its value."""
 
@@ -175,7 +175,7 @@ class Facts:
     css: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Column:
     title: Inline
     _: KW_ONLY
@@ -186,7 +186,7 @@ class Column:
     css: str = ""  # For each of its cells.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TableRow:
     cells: Sequence[Inline]
     _: KW_ONLY
@@ -195,7 +195,7 @@ class TableRow:
     attributes: Mapping[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
     columns: Sequence[Column]
     rows: Sequence[TableRow | Sequence[Inline]]
@@ -209,7 +209,7 @@ class Table:
         return indexes, [row if isinstance(row, TableRow) else TableRow(row) for row in self.rows]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class BarRow:
     label: str
     value: float
@@ -221,7 +221,7 @@ class BarRow:
         return self.figures or [f"{self.value:,}"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Bars:
     """A bar chart. A `str` among the rows is a labelled line across it."""
 
@@ -235,7 +235,7 @@ class Bars:
         return Meter(row.value / full if full else 0, row.tone)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Section:
     """Blocks under a title, which may be empty: a card in HTML, and between blank lines in a terminal."""
 
@@ -249,7 +249,7 @@ class Section:
     attributes: Mapping[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Group:
     """Blocks that HTML lays out together: `tv-columns` side by side, `tv-stack` one below another."""
 
@@ -259,7 +259,7 @@ class Group:
     attributes: Mapping[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sheet:
     """Tokens in a frame. HTML has the summary above them, and a terminal below, where the eye ends up."""
 

@@ -1,9 +1,9 @@
 """Draws blocks in a terminal, with rich. No text can move the cursor or hide."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from rich.console import Console, RenderableType
-from rich.table import Table as RichTable
 from rich.text import Text
 
 from tokviz.core.findings import WARNING
@@ -31,6 +31,9 @@ from tokviz.report.blocks import (
     Table,
     TokenText,
 )
+
+if TYPE_CHECKING:
+    import rich.table
 
 _STYLES = {"": "", "plain": "", "good": "green", "warn": "yellow", "bad": "bold red", "muted": "dim"}
 _GAP = None  # Among what is drawn: a blank line, if anything stands on both sides of it.
@@ -147,8 +150,14 @@ def _section(section: Section) -> Iterator[RenderableType | None]:
     yield from (*body, _GAP)
 
 
-def _facts(facts: Facts) -> RichTable:
-    grid = RichTable.grid(padding=(0, 2))
+def _rich_table(show_header: bool) -> "rich.table.Table":
+    import rich.table  # It is slow to import, and `show` draws no table.
+
+    return rich.table.Table(box=None, pad_edge=False, show_header=show_header)
+
+
+def _facts(facts: Facts) -> RenderableType:
+    grid = _rich_table(show_header=False)
     grid.add_column(style="dim", no_wrap=True)
     grid.add_column(overflow="fold")
     for label, value in facts.facts:
@@ -164,7 +173,7 @@ def _table(table: Table) -> RenderableType:
     cells = [[inline_text(row.cells[index]) for index in indexes] for row in rows]
     if columns[-1].path:
         return _unwrapped(columns, [titles, *cells])
-    drawn = RichTable(box=None, pad_edge=False)
+    drawn = _rich_table(show_header=True)
     for column, title in zip(columns, titles, strict=True):
         drawn.add_column(title, justify="right" if column.number else "left", overflow="fold")
     for row in cells:
@@ -181,8 +190,8 @@ def _unwrapped(columns: Sequence[Column], rows: Sequence[Sequence[Text]]) -> Tex
     return Text("\n").join(Text("  ").join(row) for row in rows)
 
 
-def _bars(bars: Bars) -> RichTable:
-    grid = RichTable.grid(padding=(0, 2))
+def _bars(bars: Bars) -> RenderableType:
+    grid = _rich_table(show_header=False)
     figures = max((len(row.written) for row in bars.rows if isinstance(row, BarRow)), default=0)
     grid.add_column(overflow="fold")
     for _ in range(figures):
