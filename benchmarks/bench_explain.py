@@ -9,7 +9,7 @@ import tokviz
 from benchmarks.figures import Figure, medians
 from benchmarks.prose import english
 from tests.samples import npm_sample, sample
-from tokviz.features.explain.explain import explain_token
+from tokviz.features.explain.explain import ChosenToken, explain_token
 from tokviz.features.vocab.html import tokens_table_html
 from tokviz.features.vocab.unreachable import unreachable_among
 from tokviz.features.vocab.vocab import vocab
@@ -74,7 +74,7 @@ def _encode(tokenizer: tokviz.Tokenizer, texts: list[str]) -> None:
 def _explaining(tokenizer: tokviz.Tokenizer, text: str, at: int) -> partial[object]:
     tokens = tokenizer.encode(text, add_special=False)
     index = int(tokens.starts.searchsorted(at))
-    work = partial(explain_token, tokenizer, text, tokens.ids, tokens.starts, index)
+    work = partial(explain_token, tokenizer, text, ChosenToken(tokens.ids, tokens.starts, index))
     assert work().explained
     return work
 

@@ -27,7 +27,7 @@ _HOMES = {
     "Dataset": "features.dataset.summary",
     "Decoded": "features.decode.decode",
     "Difference": "features.diff.diff",
-    "Explanation": "features.explain.steps",
+    "Explanation": "features.explain.explain",
     "Info": "features.info.info",
     "Costs": "features.languages.languages",
     "VocabPage": "features.vocab.vocab",
@@ -72,8 +72,8 @@ if TYPE_CHECKING:
     from tokviz.features.decode.decode import decode as decode
     from tokviz.features.diff.diff import Difference as Difference
     from tokviz.features.diff.diff import diff as diff
+    from tokviz.features.explain.explain import Explanation as Explanation
     from tokviz.features.explain.explain import explain as explain
-    from tokviz.features.explain.steps import Explanation as Explanation
     from tokviz.features.info.info import Info as Info
     from tokviz.features.info.info import info as info
     from tokviz.features.languages.languages import Costs as Costs

@@ -13,8 +13,8 @@ from tokviz.features.dataset.html import findings_html, text_html
 from tokviz.features.decode.decode import Decoded, Row
 from tokviz.features.decode.report import about_rows, ids_html
 from tokviz.features.diff.diff import Difference
+from tokviz.features.explain.explain import Explanation
 from tokviz.features.explain.report import explanation_view
-from tokviz.features.explain.steps import Explanation
 from tokviz.features.info.info import Info
 from tokviz.features.info.report import info_view
 from tokviz.features.languages.languages import Costs

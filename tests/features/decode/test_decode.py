@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import tokviz
 from tests.backends import subjects
 from tests.texts import any_text
-from tokviz.features.decode.decode import MASKED, Mark, decode
+from tokviz.features.decode.decode import Mark, decode
 
 pytestmark = pytest.mark.network
 
@@ -90,7 +90,7 @@ class TestAnyIds:
         (row,) = decode(tokenizer, str(ids.tolist())).rows
         assert row.shown == row.text == tokenizer.decode(ids)
 
-    @given(ids=st.lists(st.integers(-2, 400) | st.integers(0, 60_000) | st.just(MASKED), max_size=12))
+    @given(ids=st.lists(st.integers(-2, 400) | st.integers(0, 60_000) | st.just(-100), max_size=12))
     def test_segments_hold_all_the_text_and_all_the_ids(self, name, ids):
         (row,) = decode(subjects.tokenizer(name), ids).rows
         for column, size in ((row.segments.bounds, len(row.shown)), (row.segments.firsts, len(ids))):

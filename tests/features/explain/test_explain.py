@@ -13,7 +13,7 @@ from tests.texts import FRAGMENTS, any_text
 from tokviz.backends.segmented import SegmentedBackend
 from tokviz.backends.tokenizer_json.backend import JsonBackend
 from tokviz.core.pipeline import Match, MergeRule
-from tokviz.features.explain.explain import explain, explain_token
+from tokviz.features.explain.explain import ChosenToken, explain, explain_token
 from tokviz.features.explain.steps import Part
 from tokviz.report.export import json_text
 
@@ -107,7 +107,7 @@ def test_a_token_in_a_long_text_has_the_explanation_that_the_whole_text_gives(na
     tokens = tokenizer.encode(text, False)
     word = random.choice([word for word in explain(tokenizer, text).words if len(word.ids) < 16])
     index = word.first_token + random.randrange(len(word.ids))
-    assert explain_token(tokenizer, text, tokens.ids, tokens.starts, index).words == [word]
+    assert explain_token(tokenizer, text, ChosenToken(tokens.ids, tokens.starts, index)).words == [word]
 
 
 def test_a_rare_word_is_one_token_after_seventeen_merges(gpt2):
@@ -195,7 +195,7 @@ def test_a_tokenizer_that_hides_its_steps_still_shows_its_pieces():
 
 
 def test_ids_that_the_text_would_not_give_cannot_be_explained(gpt2):
-    explanation = explain_token(gpt2, "Hello", [39, 11109], [0, 1], 1)
+    explanation = explain_token(gpt2, "Hello", ChosenToken([39, 11109], [0, 1], 1))
     assert (explanation.explained, explanation.words) == (False, [])
 
 
@@ -223,7 +223,7 @@ def test_explaining_a_token_encodes_only_a_window(gpt2, monkeypatch):
     monkeypatch.setattr(
         gpt2.backend, "encode", lambda texts, on: sizes.extend(map(len, texts)) or encode(texts, on)
     )
-    (word,) = explain_token(gpt2, text, tokens.ids, starts, 10_000).words
+    (word,) = explain_token(gpt2, text, ChosenToken(tokens.ids, starts, 10_000)).words
     assert (word.text, word.start, word.first_token) == (" word", 50_000, 10_000)
     assert 0 < sum(sizes) < 1_000
 

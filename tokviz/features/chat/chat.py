@@ -34,12 +34,11 @@ class MessageCount:
 
 @dataclass(frozen=True, eq=False)
 class Chat(Drawable):
-    """`message_of`, `is_content`, `is_tools` and `mask` have one entry a token."""
+    """A tokenized conversation. `message_of`, `is_content`, `is_tools` and `mask` have one entry a token."""
 
     tokens: Tokens
-    message_of: (
-        Ints  # An index into `messages`; -1 for a BOS, a default system prompt or the generation prompt.
-    )
+    # An index into `messages`; -1 for a BOS, a default system prompt or the generation prompt.
+    message_of: Ints
     is_content: Flags  # False for what the template wrote.
     mask: Ints | None  # 1 where the model is trained; None where that cannot be derived.
     mask_source: str | None  # `generation` for the template's own tags, or `derived`.
@@ -85,10 +84,10 @@ def chat(
     limit: int | None = None,
     access: Access | None = None,
 ) -> Chat:
-    """`conversation` is a list of messages, an object with `messages`, or the JSON text of either.
+    """Render and tokenize a conversation, and return it with its training mask and its findings.
 
-    The object may also hold `documents`, `continue_final_message`, and each of the keywords but `access`;
-    a keyword that is given wins.
+    `conversation` is a list of messages, an object with `messages`, or the JSON text of either. The object
+    may also hold `documents`, `continue_final_message`, and each keyword but `access`; a keyword wins.
     `template` is Jinja, or the name of one of the tokenizer's templates. Without one, OpenAI's chat models
     take a Chat Completions request.
     """
@@ -104,8 +103,8 @@ def chat(
     loaded = load_with(tokenizer, access)
     if is_request(loaded, read.template):
         layout = lay_out_request(loaded, read)
-        placed = ChatTokens(request_tokens(loaded, layout), layout)
-        findings, name, source = request_findings(placed, read), FORMAT_NAME, ""
+        marked = ChatTokens(request_tokens(loaded, layout), layout)
+        findings, name, source = request_findings(marked, read), FORMAT_NAME, ""
     else:
         chosen = choose_template(loaded, read.template, read.tools is not None)
         limits = (settings.max_template_seconds, settings.max_text_bytes)
@@ -113,33 +112,32 @@ def chat(
             layout = pool.run(budgets.templates(settings), lay_out, chosen, read, *limits)
         except RecursionError:
             raise InputError(TOO_DEEP) from None
-        placed = ChatTokens(loaded.encode(layout.text, add_special=False), layout)
-        findings, name, source = findings_of(placed, read, chosen), chosen.name, chosen.source
-
-    def by_message(flags: Flags | slice) -> list[int]:
-        return np.bincount(placed.message_of[flags] + 1, minlength=len(read.messages) + 1)[1:].tolist()
-
-    mask = placed.mask
-    counts = zip(
-        [message["role"] for message in read.messages],
-        by_message(slice(None)),
-        by_message(placed.is_content),
-        [None] * len(read.messages) if mask is None else by_message(mask),
-        by_message(placed.is_tools),
-        strict=True,
-    )
+        marked = ChatTokens(loaded.encode(layout.text, add_special=False), layout)
+        findings, name, source = findings_of(marked, read, chosen), chosen.name, chosen.source
+    mask = marked.mask
+    mask_source = "generation" if layout.tagged else "derived"
     return Chat(
-        placed.tokens,
-        placed.message_of,
-        placed.is_content,
-        None if mask is None else mask.astype(np.int8),
-        None if mask is None else "generation" if layout.tagged else "derived",
-        [MessageCount(*each) for each in counts],
-        findings,
-        name,
-        source,
-        read.limit,
-        placed.is_tools,
-        None if layout.tools is None else int(placed.is_tools.sum()),
-        placed.estimated,
+        tokens=marked.tokens,
+        message_of=marked.message_of,
+        is_content=marked.is_content,
+        mask=None if mask is None else mask.astype(np.int8),
+        mask_source=None if mask is None else mask_source,
+        messages=_message_counts(marked, [message["role"] for message in read.messages]),
+        findings=findings,
+        template_name=name,
+        template=source,
+        limit=read.limit,
+        is_tools=marked.is_tools,
+        tool_tokens=None if layout.tools is None else int(marked.is_tools.sum()),
+        estimated=marked.estimated,
     )
+
+
+def _message_counts(marked: ChatTokens, roles: list[str]) -> list[MessageCount]:
+    def by_message(chosen: Flags | slice) -> list[int]:
+        """Count the chosen tokens of each message. Bin 0 takes those of no message, which are -1."""
+        return np.bincount(marked.message_of[chosen] + 1, minlength=len(roles) + 1)[1:].tolist()
+
+    tokens, content, tools = map(by_message, (slice(None), marked.is_content, marked.is_tools))
+    trained = [None] * len(roles) if marked.mask is None else by_message(marked.mask)
+    return [MessageCount(*each) for each in zip(roles, tokens, content, trained, tools, strict=True)]

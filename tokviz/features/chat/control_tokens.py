@@ -1,4 +1,4 @@
-"""Findings about a tokenizer and its template. They are worded to stand without a conversation."""
+"""Findings about a template's markers and stops. `info` shows them too, so they name no message."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -18,6 +18,7 @@ _STOP_REMEDIES = {
 
 
 def split_control_tokens(chat: ChatTokens, template: Template) -> Iterator[Finding]:
+    """Yield findings for the markers that the template writes and the tokenizer cuts into pieces."""
     if not template.fragile or not chat.tokens.spans_known:
         return
     vocab = chat.tokens.tokenizer.vocab
@@ -39,7 +40,7 @@ def split_control_tokens(chat: ChatTokens, template: Template) -> Iterator[Findi
 
 
 def _first_split(chat: ChatTokens, marker: str) -> range | None:
-    """The pieces of the first marker that the template wrote and that is not one token."""
+    """Return the tokens of the first `marker` that the template wrote and that is not one token."""
     for found in re.finditer(re.escape(marker), chat.layout.text):
         first, end = chat.ranges([found.span()])[0]
         if end - first > 1 and not chat.is_content[first:end].all():
@@ -50,7 +51,9 @@ def _first_split(chat: ChatTokens, marker: str) -> range | None:
 def _split_finding(split: dict[str, range], cause: str) -> Finding:
     (marker, pieces), *others = sorted(split.items(), key=lambda each: each[1].start)
     named = ", ".join(name for name, _ in others[: _MARKERS_NAMED - 1])
-    too = f", and {named}{' and others' * (len(others) >= _MARKERS_NAMED)} too" if others else ""
+    if len(others) >= _MARKERS_NAMED:
+        named += " and others"
+    too = f", and {named} too" if others else ""
     return Finding.of(
         "split_control_token",
         f"The template writes {marker}, but the tokenizer cuts that into {len(pieces)} plain pieces{too}. "
@@ -60,10 +63,11 @@ def _split_finding(split: dict[str, range], cause: str) -> Finding:
 
 
 def unknown_stops(chat: ChatTokens, conversation: Conversation, template: Template) -> Iterator[Finding]:
+    """Yield a finding for each control token that ends a reply but does not stop generation."""
     tokenizer, messages = chat.tokens.tokenizer, conversation.messages
     if not template.stop_ids or chat.no_mask:
         return
-    places: dict[int, list[int]] = {}
+    indexes_by_stop: dict[int, list[int]] = {}
     # Of a reply in several `{% generation %}` blocks, the last one counts.
     last_blocks = {each[0].message: each for each in zip(chat.layout.replies, chat.replies, strict=True)}
     for reply, (first, end) in last_blocks.values():
@@ -83,14 +87,15 @@ def unknown_stops(chat: ChatTokens, conversation: Conversation, template: Templa
         # gpt-oss ends an earlier reply with <|end|>, but the one that is being generated with <|return|>.
         is_last = reply.message == len(messages) - 1
         if calls or is_last or tokenizer.vocab.piece(ending[-1]) in chat.layout.last_ending:
-            places.setdefault(ending[-1], []).append(end - 1)
-    for stop, indexes in places.items():
+            indexes_by_stop.setdefault(ending[-1], []).append(end - 1)
+    for stop, indexes in indexes_by_stop.items():
         yield stop_finding(tokenizer, template.stop_ids, "The template ends a reply", stop, indexes)
 
 
 def stop_finding(
     tokenizer: Tokenizer, stop_ids: Iterable[int], subject: str, stop: int, indexes: list[int]
 ) -> Finding:
+    """Return the finding that `subject` ends with the token `stop`, which is not among `stop_ids`."""
     vocab, stated_in = tokenizer.vocab, tokenizer.profile.stops_stated_in
     known = ", ".join(
         f"{vocab.piece(each)} ({each})" if each in vocab else f"id {each}" for each in sorted(stop_ids)[:8]
@@ -101,9 +106,9 @@ def stop_finding(
             f"{file} stops only at {known}, so generation runs on. {_STOP_REMEDIES[stated_in].format(stop)}"
         )
     else:
+        stops_at = f"{stated_in} stops only at" if stated_in else "eos_token is"
         cause = (
-            f"{f'{stated_in} stops only at' if stated_in else 'eos_token is'} {known}. "
-            "Unless generation is told to stop there too, it runs on. "
+            f"{stops_at} {known}. Unless generation is told to stop there too, it runs on. "
             f"List {stop} under eos_token_id in the model's generation_config.json."
         )
     return Finding.of(
@@ -115,6 +120,7 @@ def stop_finding(
 
 
 def pad_is_eos(chat: ChatTokens) -> Iterator[Finding]:
+    """Yield a finding if the pad token is the EOS, or ends a reply."""
     tokenizer, ids = chat.tokens.tokenizer, chat.tokens.ids
     roles = tokenizer.profile.roles
     if not (pad := roles.get("pad_token")):

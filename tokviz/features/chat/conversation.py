@@ -1,4 +1,4 @@
-"""A conversation as people write it, checked and brought into the form that templates read."""
+"""Reads a conversation as people write it, checks it, and brings it into the form that templates take."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -43,7 +43,7 @@ _KIND_NAMES = {
 
 @dataclass(frozen=True)
 class Conversation:
-    """The fields are also the keys of its JSON form."""
+    """Checked messages, and the settings to render them with. The fields are also its JSON keys."""
 
     messages: list[Message]
     tools: list[dict[str, Any]] | None = None
@@ -56,9 +56,17 @@ class Conversation:
     functions: Any = None
     response_format: Any = None
 
+    @property
+    def closed_messages(self) -> list[Message]:
+        """The messages, less a last one that is left open to be continued."""
+        return self.messages[:-1] if self.continue_final_message else self.messages
+
 
 def read_conversation(written: Any, **overrides: Any) -> Conversation:
-    """From JSON text, a list of messages, or an object that holds one. Overrides of None change nothing."""
+    """Return the conversation in JSON text, a list of messages, or an object that holds such a list.
+
+    `overrides` replace the object's own settings, unless they are None.
+    """
     if isinstance(written, np.ndarray):  # A DataFrame's cell, whose inner lists are arrays too.
         written = json_line(written)
     value = parse_json(written, "The conversation") if isinstance(written, str) else written
@@ -68,8 +76,8 @@ def read_conversation(written: Any, **overrides: Any) -> Conversation:
         raise InputError(f"The conversation has no messages. Write it as {_EXAMPLE}.")
     extra = overrides.pop("variables", None) or {}
     value = {**value, **{name: each for name, each in overrides.items() if each is not None}}
-    own = {"enable_thinking": value.get("enable_thinking"), "documents": _documents(value)}
-    variables = {name: each for name, each in own.items() if each is not None}
+    top_level = {"enable_thinking": value.get("enable_thinking"), "documents": _documents(value)}
+    variables = {name: each for name, each in top_level.items() if each is not None}
     for name in ("chat_template_kwargs", "variables"):
         variables |= _typed(value, name, dict) or {}
     limit = _typed(value, "limit", int)
@@ -88,11 +96,13 @@ def read_conversation(written: Any, **overrides: Any) -> Conversation:
 
 
 def check_limit(limit: int | None) -> None:
+    """Raise InputError unless `limit` is None or positive."""
     if limit is not None and limit < 1:
         raise InputError(f"The limit is {limit}. Give a number of tokens, 1 or more.")
 
 
 def checked_variables(variables: dict[str, Any]) -> dict[str, Any]:
+    """Return the template variables, or raise InputError if one has a reserved name."""
     for name in _RESERVED:
         if name in variables:
             raise InputError(f"{name} cannot be an extra template variable. Remove it from the variables.")
@@ -104,18 +114,18 @@ def is_text_part(part: dict[str, Any]) -> bool:
 
 
 def role_meant(role: str) -> str | None:
-    """The usual role that one such as `Assistant` or `human` stands for."""
+    """Return the usual role that one such as `Assistant` or `human` stands for, or None."""
     plain = role.strip().lower()
     return _ROLES_MEANT.get(plain, plain if plain in USUAL_ROLES else None)
 
 
 def is_trained(message: Message) -> bool:
-    """OpenAI's fine-tuning format leaves a reply out of the loss with `"weight": 0`."""
+    """Return whether a reply counts in the loss. OpenAI's format leaves one out with `"weight": 0`."""
     return bool(message.get("weight") != 0)
 
 
 def unusual_keys(message: Message) -> list[str]:
-    """Where else a message may have its words: OpenAI's older form of a call, or a key such as `parts`."""
+    """Return the other keys in which a message may have its words, such as `function_call` or `parts`."""
     if message.get("content") or message.get("tool_calls"):
         return ["function_call"] if message.get("function_call") else []
     return [
@@ -133,9 +143,10 @@ def _documents(value: Mapping[str, Any]) -> list[dict[str, Any]] | None:
 
 
 def _continued(value: Mapping[str, Any]) -> bool | str:
-    given = value.get("continue_final_message")
-    if isinstance(given, str):  # A field's name, or a switch as a CSV cell holds it.
-        continued = {"true": True, "false": False, "": False}.get(given.strip().lower(), given)
+    """Return `continue_final_message`: a switch, or the name of the field to continue."""
+    setting = value.get("continue_final_message")
+    if isinstance(setting, str):  # A field's name, or a switch as a CSV cell holds it.
+        continued = {"true": True, "false": False, "": False}.get(setting.strip().lower(), setting)
     else:
         continued = bool(_typed(value, "continue_final_message", bool))
     if continued and value.get("add_generation_prompt"):
@@ -147,6 +158,7 @@ def _continued(value: Mapping[str, Any]) -> bool | str:
 
 
 def _typed(value: Mapping[str, Any], name: str, kind: type) -> Any:
+    """Return `value[name]`, which must be None or of that kind. A list or object may be JSON text."""
     found = value.get(name)
     if isinstance(found, str) and kind in (list, dict):  # As a CSV cell or a Parquet column holds them.
         found = parse_json(found, f'"{name}"') if found.strip() else None
@@ -168,6 +180,7 @@ def _messages(messages: list[Any] | None) -> list[Message]:
 
 
 def _message(message: Any, number: int) -> Message:
+    """Return a checked message without its null keys. `number` counts from 1, for errors."""
     if isinstance(message, dict) and message.get("role") is None and isinstance(message.get("from"), str):
         message = _from_sharegpt(message, number)
     if not isinstance(message, dict) or not isinstance(message.get("role"), str) or not message["role"]:
@@ -199,6 +212,7 @@ def _part(part: Any, number: int) -> dict[str, Any]:
 
 
 def _from_sharegpt(message: Message, number: int) -> Message:
+    """Convert ShareGPT's `{"from": ..., "value": ...}` to a role and a content."""
     speaker, value = message["from"], message.get("value")
     if speaker == "function_call" and isinstance(value, str):
         called = parse_json(value, f"The function call in message {number}")

@@ -1,4 +1,4 @@
-"""What goes wrong between a conversation and the ids that a model is trained on."""
+"""Collects a chat's findings, and makes those about its replies, its mask and its length."""
 
 import re
 from collections.abc import Iterator
@@ -12,16 +12,15 @@ from tokviz.core.tokens import Tokens
 from tokviz.features.chat.control_tokens import pad_is_eos, split_control_tokens, unknown_stops
 from tokviz.features.chat.conversation import ASSISTANT_ROLES, Conversation, is_trained
 from tokviz.features.chat.layout import ChatTokens, Reply
-from tokviz.features.chat.message_findings import message_findings, named
+from tokviz.features.chat.message_findings import message_findings, named, shortened
 from tokviz.features.chat.template import Template
 
 _REASONING_TAG = re.compile("(?i)think|thought|reason")
-_QUOTED = 40
 _CALL_TAG = re.compile("(?i)(tool|function).?call")
 
 
 def findings_of(chat: ChatTokens, conversation: Conversation, template: Template) -> list[Finding]:
-    """Warnings come first."""
+    """Return the findings of a conversation that a template rendered, warnings first."""
     found = [
         *split_control_tokens(chat, template),
         *_special_in_content(chat, conversation, template),
@@ -32,7 +31,7 @@ def findings_of(chat: ChatTokens, conversation: Conversation, template: Template
         *over_limit(chat, conversation.limit),
         *_injected(chat),
         *pad_is_eos(chat),
-        *prefix_rewritten(chat.tokens, chat.layout.rewritten),
+        *_prefix_rewritten(chat.tokens, chat.layout.rewritten),
     ]
     return sorted(found, key=lambda finding: finding.severity != WARNING)
 
@@ -40,21 +39,20 @@ def findings_of(chat: ChatTokens, conversation: Conversation, template: Template
 def _special_in_content(
     chat: ChatTokens, conversation: Conversation, template: Template
 ) -> Iterator[Finding]:
+    """Yield a finding for each control token that a message spells in its own words."""
     tokens, vocab = chat.tokens, chat.tokens.tokenizer.vocab
     suspect = tokens.is_special
     for name in template.added:
         if name in tokens.text:
             suspect = suspect | (tokens.ids == vocab.id_of(name))
-    places: dict[tuple[int, str], list[int]] = {}
+    indexes_by_name: dict[tuple[int, str], list[int]] = {}
     for index in np.flatnonzero(suspect & chat.is_content).tolist():
         name, message = vocab.piece(tokens.ids[index]), int(chat.message_of[index])
-        if (
-            tokens.ids[index] == vocab.unknown_id
-            and name not in tokens.text[tokens.starts[index] : tokens.ends[index]]
-        ):
-            continue
-        places.setdefault((message, name), []).append(index)
-    for (message, name), indexes in places.items():
+        covered = tokens.text[tokens.starts[index] : tokens.ends[index]]
+        # The unknown token counts only where its own name was written.
+        if tokens.ids[index] != vocab.unknown_id or name in covered:
+            indexes_by_name.setdefault((message, name), []).append(index)
+    for (message, name), indexes in indexes_by_name.items():
         cause = "is read as a control token, not as text. Remove it or spell it otherwise."
         # An assistant is meant to write `<think>` or `<tool_call>`, but not what frames a turn.
         if conversation.messages[message]["role"] in ASSISTANT_ROLES:
@@ -72,6 +70,7 @@ def _special_in_content(
 
 
 def _replies(chat: ChatTokens, conversation: Conversation, template: Template) -> Iterator[Finding]:
+    """Yield what is wrong with the mask: it is unknown or empty, or a reply starts or ends badly."""
     if chat.no_mask:
         yield Finding.of(
             "unknown_mask",
@@ -83,10 +82,10 @@ def _replies(chat: ChatTokens, conversation: Conversation, template: Template) -
         yield _nothing_trained(conversation)
         return
     replies = chat.layout.replies
-    for place, (reply, (first, end)) in enumerate(zip(replies, chat.replies, strict=True)):
+    for position, (reply, (first, end)) in enumerate(zip(replies, chat.replies, strict=True)):
         # A template may cut one reply into several `{% generation %}` blocks.
-        opens = place == 0 or replies[place - 1].message != reply.message
-        closes = place + 1 == len(replies) or replies[place + 1].message != reply.message
+        opens = position == 0 or replies[position - 1].message != reply.message
+        closes = position + 1 == len(replies) or replies[position + 1].message != reply.message
         if opens and first < end and chat.tokens.starts[first] < reply.start:
             yield from _boundary_merge(chat, reply, first)
         left_open = conversation.continue_final_message and reply.end == len(chat.layout.text)
@@ -95,6 +94,7 @@ def _replies(chat: ChatTokens, conversation: Conversation, template: Template) -
 
 
 def _boundary_merge(chat: ChatTokens, reply: Reply, index: int) -> Iterator[Finding]:
+    """Yield the finding for token `index`, which holds the end of a header and the start of its reply."""
     layout, text = chat.layout, chat.layout.text
     start, end = int(chat.tokens.starts[index]), int(chat.tokens.ends[index])
     of_header, of_reply = text[start : reply.start], text[reply.start : end]
@@ -106,16 +106,16 @@ def _boundary_merge(chat: ChatTokens, reply: Reply, index: int) -> Iterator[Find
     if layout.traced and not chat.is_content[index]:
         header = text[max(reply.start - 40, 0) : reply.start].split()[-1:]
         thinks = bool(header and _REASONING_TAG.search(header[0]))
+        remedy = f"Change the template so that its generation prompt takes in the {of_reply!r}."
+        if thinks:
+            remedy = (
+                "The reasoning block is empty. Give the reply reasoning_content, or turn thinking off "
+                "(enable_thinking=false in many templates) in training and at inference."
+            )
         yield Finding.of(
             "boundary_merge",
             f"In {named(reply.message)}, one token holds both the last {of_header!r} of the generation "
-            f"prompt and the {of_reply!r} that the template writes next, {effect}. "
-            + (
-                "The reasoning block is empty. Give the reply reasoning_content, or turn thinking off "
-                "(enable_thinking=false in many templates) in training and at inference."
-                if thinks
-                else f"Change the template so that its generation prompt takes in the {of_reply!r}."
-            ),
+            f"prompt and the {of_reply!r} that the template writes next, {effect}. {remedy}",
             [index],
             harmless=thinks,
         )
@@ -136,12 +136,13 @@ def _boundary_merge(chat: ChatTokens, reply: Reply, index: int) -> Iterator[Find
 
 
 def _missing_stop(chat: ChatTokens, template: Template, reply: Reply, first: int, end: int) -> Finding:
+    """Return the finding for a reply, of the tokens from `first` to `end`, that ends in no stop."""
     following = chat.tokens.ids[end : end + 1].tolist()
     if following and following[0] in template.stop_ids:  # GLM stops at the next turn's header.
         stop = chat.tokens.tokenizer.vocab.piece(following[0])
         remedy = f"The {stop} that follows is a stop: take it into {{% generation %}}, or into your labels."
     else:
-        inside = ", inside {% generation %}" * chat.layout.tagged
+        inside = ", inside {% generation %}" if chat.layout.tagged else ""
         remedy = f"Make the template end each reply with eos_token{inside}."
     return Finding.of(
         "missing_end_of_turn",
@@ -152,16 +153,12 @@ def _missing_stop(chat: ChatTokens, template: Template, reply: Reply, first: int
 
 
 def _nothing_trained(conversation: Conversation) -> Finding:
-    continues = bool(conversation.continue_final_message)
-    closed = conversation.messages[:-1] if continues else conversation.messages
-    replies = [message for message in closed if message["role"] in ASSISTANT_ROLES]
-    prompting = conversation.add_generation_prompt or continues
+    replies = [message for message in conversation.closed_messages if message["role"] in ASSISTANT_ROLES]
+    prompting = conversation.add_generation_prompt or bool(conversation.continue_final_message)
     cause = "No token is the assistant's"
     if any(map(is_trained, replies)):
-        prompting, remedy = (
-            False,
-            "Use a template that writes the replies, in {% generation %} if it has one.",
-        )
+        prompting = False
+        remedy = "Use a template that writes the replies, in {% generation %} if it has one."
     elif prompting:
         remedy = "As a prompt, that is as it should be."
     elif replies:
@@ -199,13 +196,12 @@ def _double_bos(chat: ChatTokens) -> Iterator[Finding]:
 def over_limit(chat: ChatTokens, limit: int | None) -> Iterator[Finding]:
     if limit is not None and len(chat.tokens) > limit:
         lost = int(chat.mask[limit:].sum()) if chat.mask is not None and chat.mask.any() else None
-        yield replace(
-            cut_at_limit(len(chat.tokens), limit, lost), tokens=tuple(range(limit, len(chat.tokens)))
-        )
+        finding = cut_at_limit(len(chat.tokens), limit, lost)
+        yield replace(finding, tokens=tuple(range(limit, len(chat.tokens))))
 
 
 def cut_at_limit(count: int, limit: int, of_replies: int | None) -> Finding:
-    """Only a note where it is known that no reply loses a token."""
+    """Return the finding that a limit cuts a text; a note if none of the cut tokens are `of_replies`."""
     whose = "" if of_replies is None else f", {of_replies or 'none'} of them the assistant's"
     return Finding.of(
         "over_limit",
@@ -220,13 +216,14 @@ def _injected(chat: ChatTokens) -> Iterator[Finding]:
         words = " ".join(chat.layout.text[slice(*span)].split())
         yield Finding.of(
             "injected_text",
-            f"The template adds text of its own: “{words[:120]}{'…' * (len(words) > 120)}”. "
+            f"The template adds text of its own: “{shortened(words, 120)}”. "
             "Keep it at inference too, or replace it with a system message or another template.",
             range(*chat.ranges([span])[0]),
         )
 
 
-def prefix_rewritten(tokens: Tokens, prompts: tuple[str, str] | None) -> Iterator[Finding]:
+def _prefix_rewritten(tokens: Tokens, prompts: tuple[str, str] | None) -> Iterator[Finding]:
+    """Yield a finding if the ids of the second prompt do not begin with those of the first."""
     if prompts is None:
         return
     prompt, following = (tokens.tokenizer.encode(text, add_special=False) for text in prompts)
@@ -234,12 +231,12 @@ def prefix_rewritten(tokens: Tokens, prompts: tuple[str, str] | None) -> Iterato
     if shared == len(prompt):
         return
     lost = prompt.text[prompt.starts[shared] :]
-    drawn = shared_prefix(prompt.ids, tokens.ids)
+    quoted = repr(lost[:40]) + ("…" if len(lost) > 40 else "")
     yield Finding.of(
         "prefix_rewritten",
         f"Once a reply and another message follow, the template writes this turn otherwise, from "
-        f"{lost[:_QUOTED]!r}{'…' * (len(lost) > _QUOTED)} on. A prompt cache can then reuse only {shared:,} "
+        f"{quoted} on. A prompt cache can then reuse only {shared:,} "
         f"of this prompt's {len(prompt):,} tokens, and none of the reply's. "
         "To keep them, use a template that leaves earlier turns as they were.",
-        range(shared, drawn),
+        range(shared, shared_prefix(prompt.ids, tokens.ids)),
     )

@@ -1,4 +1,4 @@
-"""A conversation's text, and what each stretch of it is. This runs the template, so it runs in a worker."""
+"""What each stretch of a rendered conversation is: by character in `Layout`, by token in `ChatTokens`."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -18,6 +18,8 @@ ARGUMENTS, STRING = "string of arguments", "string of content"
 
 
 class Reply(NamedTuple):
+    """A span of the text that the model is trained to write."""
+
     message: int
     start: int
     end: int
@@ -25,13 +27,15 @@ class Reply(NamedTuple):
 
 
 class Dropped(NamedTuple):
+    """Something in a message that the template never writes."""
+
     message: int
-    what: str
+    what: str  # In words, as `tool call`; or ARGUMENTS or STRING.
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Positions count code points of `text`."""
+    """A conversation's text, with its replies, contents and oddities. Positions count its code points."""
 
     text: str
     replies: list[Reply]
@@ -39,10 +43,10 @@ class Layout:
     tagged: bool = False  # The replies are the template's own `{% generation %}` blocks.
     # From each position on, which message the text belongs to.
     owners: list[tuple[int, int]] = field(default_factory=lambda: [(0, NO_MESSAGE)])
-    contents: list[Span] = field(default_factory=list)
-    injected: Span | None = None
+    contents: list[Span] = field(default_factory=list)  # The messages' own words.
+    injected: Span | None = None  # Prose of the template's own, such as a default system prompt.
     dropped: list[Dropped] = field(default_factory=list)
-    frame: str = ""
+    frame: str = ""  # What the template writes around any plain turns.
     traced: bool = True  # If not, no text is known to be a message's.
     prompt: str = ""  # What follows a user's words when the generation prompt is on.
     last_ending: str = ""  # What follows the words of a reply that is the last message.
@@ -55,27 +59,27 @@ class Layout:
     rewritten: tuple[str, str] | None = None  # This turn's prompt and the next, if that begins otherwise.
     # Only of a request to OpenAI's API:
     stretches: list[str | int] = field(default_factory=list)  # The ids of its framing, and the texts between.
-    doubts: list[str] = field(default_factory=list)  # Why its count is an estimate.
+    caveats: list[str] = field(default_factory=list)  # Why its count is an estimate.
 
 
 class ChatTokens:
-    """A token belongs to a stretch of text if it overlaps it, as in transformers' own mask."""
+    """A layout carried over to tokens. A token is in each span that it overlaps, as in transformers' mask."""
 
     def __init__(self, tokens: Tokens, layout: Layout) -> None:
         self.tokens, self.layout = tokens, layout
         self.no_mask = layout.no_mask if tokens.spans_known else "the tokens cannot be placed in the text"
-        self.replies = (
-            [] if self.no_mask else self.ranges([(each.start, each.end) for each in layout.replies])
-        )
+        spans = [] if self.no_mask else [(reply.start, reply.end) for reply in layout.replies]
+        self.replies = self.ranges(spans)  # The tokens of each of `layout.replies`.
 
     def ranges(self, spans: list[Span]) -> list[Span]:
-        """The half-open range of token indexes for each span."""
+        """Return the half-open range of token indexes for each span."""
         if not spans:
             return []
         bounds = np.array(spans, np.int32)
-        by_start = self.tokens.starts.searchsorted(bounds)
-        firsts = np.minimum(by_start[:, 0], self.tokens.ends.searchsorted(bounds[:, 0], "right"))
-        return list(zip(firsts.tolist(), by_start[:, 1].tolist(), strict=True))
+        starting_inside, ends = self.tokens.starts.searchsorted(bounds).T
+        reaching_inside = self.tokens.ends.searchsorted(bounds[:, 0], "right")
+        firsts = np.minimum(starting_inside, reaching_inside)
+        return list(zip(firsts.tolist(), ends.tolist(), strict=True))
 
     @lazy
     def mask(self) -> Flags | None:
@@ -91,14 +95,19 @@ class ChatTokens:
 
     @property
     def estimated(self) -> bool:
-        return bool(self.layout.doubts)
+        return bool(self.layout.caveats)
 
     @lazy
     def message_of(self) -> Ints:
-        """A token that straddles two messages goes with the later one, whose words it usually holds."""
+        """Each token's message. One that straddles two goes with the later, whose words it usually holds."""
         starts, messages = np.array(self.layout.owners, np.int32).T
         last_characters = np.maximum(self.tokens.ends - 1, self.tokens.starts)
-        return messages[np.maximum.accumulate(starts).searchsorted(last_characters, "right") - 1]
+        owner_indexes = np.maximum.accumulate(starts).searchsorted(last_characters, "right") - 1
+        return messages[owner_indexes]
+
+    def tokens_of(self, *messages: int) -> list[int]:
+        """Return the indexes of these messages' tokens. NO_MESSAGE has none."""
+        return np.flatnonzero(np.isin(self.message_of, messages) & (self.message_of != NO_MESSAGE)).tolist()
 
     def _flags(self, ranges: list[Span]) -> Flags:
         flags = np.zeros(len(self.tokens), bool)

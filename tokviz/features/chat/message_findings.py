@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from tokviz.core.findings import Finding
 from tokviz.features.chat.conversation import (
     ASSISTANT_ROLES,
@@ -15,6 +13,7 @@ from tokviz.features.chat.conversation import (
     unusual_keys,
 )
 from tokviz.features.chat.layout import ARGUMENTS, NO_MESSAGE, STRING, UNTRACED, ChatTokens
+from tokviz.features.chat.runs import Span
 from tokviz.features.chat.template import EMPTY, JOINED, NULL, PARSED
 
 _PARSE = "Parse them with json.loads before the template sees them."
@@ -30,23 +29,26 @@ _ADAPTATIONS = {
 
 
 def named(message: int) -> str:
+    """Return how a finding refers to the message of that index."""
     return "the conversation" if message == NO_MESSAGE else f"message {message + 1}"
+
+
+def shortened(text: str, most: int) -> str:
+    return f"{text[:most]}…" if len(text) > most else text
 
 
 def message_findings(chat: ChatTokens, conversation: Conversation) -> Iterator[Finding]:
     yield from _dropped(chat)
-    yield from _arguments_and_adaptations(chat)
+    yield from _string_arguments(chat)
+    yield from _adaptations(chat)
     yield from _unknown_roles(chat, conversation)
     yield from empty_replies(chat, conversation)
     if chat.layout.media:
         yield _media(chat)
 
 
-def turn_tokens(chat: ChatTokens, *messages: int) -> list[int]:
-    return np.flatnonzero(np.isin(chat.message_of, messages) & (chat.message_of != NO_MESSAGE)).tolist()
-
-
 def _dropped(chat: ChatTokens) -> Iterator[Finding]:
+    """Yield a finding for each thing that the template never writes, or one if that cannot be traced."""
     if not chat.layout.traced:
         yield Finding.of(
             "untraced",
@@ -54,7 +56,7 @@ def _dropped(chat: ChatTokens) -> Iterator[Finding]:
             "checked. Read the text for dropped words and control tokens.",
         )
     for message, what in chat.layout.dropped:
-        turn = np.flatnonzero(chat.message_of == message).tolist() if message != NO_MESSAGE else []
+        turn = chat.tokens_of(message)
         if what == "reasoning":
             yield Finding.of(
                 "dropped_reasoning",
@@ -87,47 +89,55 @@ def _dropped(chat: ChatTokens) -> Iterator[Finding]:
             )
 
 
-def _arguments_and_adaptations(chat: ChatTokens) -> Iterator[Finding]:
-    for message, spans in chat.layout.quoted.items():
-        written = chat.layout.text[slice(*spans[0])]
-        yield Finding.of(
+def _string_arguments(chat: ChatTokens) -> Iterator[Finding]:
+    """Yield a finding for each message whose arguments come out wrong for being a JSON string."""
+    text = chat.layout.text
+
+    def finding(message: int, spans: list[Span], effect: str, written: str) -> Finding:
+        return Finding.of(
             "arguments_as_string",
-            f"The arguments in {named(message)} are a JSON string, which the template quotes again: "
-            f"{written[:60]}{'…' * (len(written) > 60)}. {_PARSE}",
+            f"The arguments in {named(message)} are a JSON string, which the template {effect}: "
+            f"{shortened(written, 60)}. {_PARSE}",
             (index for first, end in chat.ranges(spans) for index in range(first, end)),
         )
+
+    for message, spans in chat.layout.quoted.items():
+        yield finding(message, spans, "quotes again", text[slice(*spans[0])])
     for message, spans in chat.layout.unparsed.items():
         start, end = spans[0]
-        written = chat.layout.text[max(start - 1, 0) : end + 1]
-        yield Finding.of(
-            "arguments_as_string",
-            f"The arguments in {named(message)} are a JSON string, which the template writes otherwise "
-            f"than an object: {written[:60]}{'…' * (len(written) > 60)}. {_PARSE}",
-            (index for first, end in chat.ranges(spans) for index in range(first, end)),
-        )
+        yield finding(message, spans, "writes otherwise than an object", text[max(start - 1, 0) : end + 1])
+
+
+def _adaptations(chat: ChatTokens) -> Iterator[Finding]:
+    """Yield a finding for each way in which messages were changed to fit the template."""
     by_kind: dict[str, list[int]] = {}
     for message, how in chat.layout.adapted:
         by_kind.setdefault(how, []).append(message)
     for how, messages in by_kind.items():
-        which = named(messages[0]) + f" and {len(messages) - 1:,} more" * (len(messages) > 1)
+        which = named(messages[0]) + (f" and {len(messages) - 1:,} more" if len(messages) > 1 else "")
         if how == PARSED:
             yield Finding.of(
                 "arguments_as_string",
                 f"The arguments in {which} are a JSON string, on which the template and so "
                 f"apply_chat_template fail. They are shown as an object. {_PARSE}",
-                turn_tokens(chat, *messages),
+                chat.tokens_of(*messages),
             )
         else:
             yield Finding.of(
-                "adapted_input", _ADAPTATIONS[how].format(message=which), turn_tokens(chat, *messages)
+                "adapted_input", _ADAPTATIONS[how].format(message=which), chat.tokens_of(*messages)
             )
 
 
-def _unknown_roles(chat: ChatTokens, conversation: Conversation) -> Iterator[Finding]:
+def messages_by_odd_role(chat: ChatTokens, conversation: Conversation) -> dict[str, list[int]]:
+    """Return the indexes of the messages that have each unrecognized role."""
     by_role: dict[str, list[int]] = {}
     for message in chat.layout.odd_roles:
         by_role.setdefault(conversation.messages[message]["role"], []).append(message)
-    for role, messages in by_role.items():
+    return by_role
+
+
+def _unknown_roles(chat: ChatTokens, conversation: Conversation) -> Iterator[Finding]:
+    for role, messages in messages_by_odd_role(chat, conversation).items():
         meant = role_meant(role)
         if meant == "assistant":
             effect = 'so it is not trained as a reply. Write "assistant".'
@@ -138,20 +148,19 @@ def _unknown_roles(chat: ChatTokens, conversation: Conversation) -> Iterator[Fin
         yield Finding.of(
             "unknown_role",
             f'{named(messages[0]).capitalize()} has the role "{role[:40]}", {effect}',
-            turn_tokens(chat, *messages),
+            chat.tokens_of(*messages),
             harmless=meant is None,
         )
 
 
 def empty_replies(chat: ChatTokens, conversation: Conversation) -> Iterator[Finding]:
-    closed = conversation.messages[:-1] if conversation.continue_final_message else conversation.messages
-    for index, message in enumerate(closed):
+    for index, message in enumerate(conversation.closed_messages):
         if message["role"] in ASSISTANT_ROLES and _is_empty(message) and is_trained(message):
             yield Finding.of(
                 "empty_reply",
                 f"{named(index).capitalize()} is a reply with no content and no tool call, so it teaches "
                 "the model to answer nothing. Fill it in or remove it.",
-                turn_tokens(chat, index),
+                chat.tokens_of(index),
             )
 
 
@@ -171,5 +180,5 @@ def _media(chat: ChatTokens) -> Finding:
         "media_not_counted",
         f"The {kind} in {named(message)} counts only as its placeholder{more}. The model's processor may "
         "put hundreds of tokens there. Leave room for them, or count the processor's own input_ids.",
-        turn_tokens(chat, *(each for each, _ in chat.layout.media)),
+        chat.tokens_of(*(each for each, _ in chat.layout.media)),
     )

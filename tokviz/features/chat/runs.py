@@ -1,4 +1,4 @@
-"""Where a conversation's own words lie in the text that a template made of it.
+"""Finds where a conversation's own words, and its tools, lie in the text that a template made of it.
 
 Searching for the words goes wrong when they occur twice, or are trimmed. So the template also renders a
 probe, in which a numbered marker stands for each run of words. What lies between the markers is the
@@ -19,7 +19,7 @@ Span = tuple[int, int]
 _NONCE = "918273645500"
 MARKER = re.compile(rf"{_NONCE}(\d{{7}})")
 TAG = re.compile(r"<[^<>\s'\"\\]{1,40}>|\[/?[A-Z_]{2,40}\]")
-ATOM = re.compile(rf"{TAG.pattern}|\w+|.", re.DOTALL)
+ATOM = re.compile(rf"{TAG.pattern}|\w+|.", re.DOTALL)  # A tag, a word or another character.
 _SPACE = re.compile(r"\s*")
 _ENDS_REASONING = re.compile(r"/.*(think|thought|reason)", re.IGNORECASE)
 
@@ -29,6 +29,7 @@ BLANKS = ALL_BLANKS, BLANKS_WITHOUT_CALLS, NO_BLANKS, UNSPACED_BLANKS = range(4)
 
 
 def marker(number: int) -> str:
+    """Return the text that stands for run `number` in a probe."""
     return f"{_NONCE}{number:07}"
 
 
@@ -37,10 +38,10 @@ class Run(NamedTuple):
 
     message: int
     kind: str  # text, reasoning, name (of a tool call), argument, or arguments (all in one JSON string)
-    lead: str
+    lead: str  # The white space before the words,
     words: str
-    trail: str
-    tags_before: str = ""
+    trail: str  # and after them.
+    tags_before: str = ""  # The content's own tags next to it, such as `<think>`.
     tags_after: str = ""
 
 
@@ -75,6 +76,7 @@ class Probe:
         return marked
 
     def _call(self, index: int, call: dict[str, Any]) -> dict[str, Any]:
+        """Return a tool call with markers for its name and for the strings among its arguments."""
         if isinstance(call.get("function"), dict):
             return call | {"function": self._call(index, call["function"])}
         arguments = call.get("arguments")
@@ -85,6 +87,7 @@ class Probe:
         }
 
     def _values(self, index: int, kind: str, value: Any) -> Any:
+        """Return a JSON value with a marker for each string in it."""
         if isinstance(value, dict):
             return {key: self._values(index, kind, each) for key, each in value.items()}
         if isinstance(value, list):
@@ -92,9 +95,11 @@ class Probe:
         return self._whole(index, kind, value) if isinstance(value, str) else value
 
     def _whole(self, index: int, kind: str, text: str) -> str:
+        """Return one marker for all of `text`, unless it is blank."""
         return self._run(index, kind, text) if text.strip() else text
 
     def _text(self, index: int, text: str, blank: bool) -> str:
+        """Return `text` with its tags, and markers between them. With `blank`, an empty end gets one too."""
         *pieces, last = self._tags.split(text)
         marked = tags = ""
         for piece, tag in zip(pieces[::2], pieces[1::2], strict=True):
@@ -111,6 +116,7 @@ class Probe:
         return marked + tags + last
 
     def _run(self, index: int, kind: str, text: str, tags_before: str = "") -> str:
+        """Record `text` as the next run, and return what stands for it."""
         words, mark = text.strip(), marker(len(self.runs))
         lead = len(text) - len(text.lstrip()) if words else 0
         self.runs.append(Run(index, kind, text[:lead], words, text[lead + len(words) :], tags_before))
@@ -127,6 +133,7 @@ class Skeleton:
 
 
 def skeleton_of(rendered: str, probe: Probe) -> Skeleton | None:
+    """Split a rendered probe at its markers. Return None if the template damaged them."""
     parts = MARKER.split(rendered)
     gaps, order = parts[::2], list(map(int, parts[1::2]))
     if order and max(order) >= len(probe.runs):
@@ -137,26 +144,24 @@ def skeleton_of(rendered: str, probe: Probe) -> Skeleton | None:
             return None
         gaps, order, written = gaps[::2], order[::2], gaps[1::2]
     if probe.blanks == UNSPACED_BLANKS:
-        for place, number in enumerate(order):
-            if (
-                not probe.runs[number].words
-                and probe.messages[probe.runs[number].message]["role"] in ASSISTANT_ROLES
-            ):
-                gaps[place] = gaps[place].rstrip()
+        for position, number in enumerate(order):
+            run = probe.runs[number]
+            if not run.words and probe.messages[run.message]["role"] in ASSISTANT_ROLES:
+                gaps[position] = gaps[position].rstrip()
     return Skeleton(gaps, order, written)
 
 
 def fit(text: str, skeleton: Skeleton, runs: list[Run]) -> list[int] | None:
-    """Where each gap starts in the text, or None if the skeleton does not spell it."""
+    """Return where each gap starts in the real text, or None if the gaps and the runs do not spell it."""
     gaps = skeleton.gaps
     if not text.startswith(gaps[0]):
         return None
     starts = [0]
-    for place, number in enumerate(skeleton.order):
-        written = skeleton.written[place] if skeleton.written else None
-        start, run, gap = starts[-1] + len(gaps[place]), runs[number], gaps[place + 1]
+    for position, number in enumerate(skeleton.order):
+        written = skeleton.written[position] if skeleton.written else None
+        start, run, gap = starts[-1] + len(gaps[position]), runs[number], gaps[position + 1]
         end = _end_of_run(text, start, run, written, gap)
-        if end is None and written:  # The markers kept the template from trimming after it removed a word.
+        if end is None and written:  # The markers common the template from trimming after it removed a word.
             end = _end_of_run(text, start, run, written.strip(), gap)
         if end is None:
             return None
@@ -165,6 +170,10 @@ def fit(text: str, skeleton: Skeleton, runs: list[Run]) -> list[int] | None:
 
 
 def _end_of_run(text: str, start: int, run: Run, written: str | None, gap: str) -> int | None:
+    """Return where the run at `start` ends, or None unless it is there with `gap` after it.
+
+    The template may have trimmed it, or escaped it as a JSON string.
+    """
     words = run.words if written is None else written
     at = start + min(_spaces(text, start), len(run.lead)) if run.lead else start
     if text.startswith(words, at):
@@ -178,6 +187,7 @@ def _end_of_run(text: str, start: int, run: Run, written: str | None, gap: str) 
 
 
 def _spaces(text: str, start: int) -> int:
+    """Return how many characters of white space start at `start`."""
     found = _SPACE.match(text, start)
     return found.end() - start if found else 0
 
@@ -187,17 +197,23 @@ def _in_json(text: str) -> str:
 
 
 class ToolSpan(NamedTuple):
+    """A span within one of a skeleton's gaps."""
+
     gap: int
     start: int
     end: int
 
 
 def tool_spans(skeleton: Skeleton, without: Skeleton, names: list[str]) -> list[ToolSpan]:
-    """Up to the last that names a tool. A call's name is a marker here, so only a definition does."""
+    """Return the text that is there for the tools: what `skeleton` has, and the one `without` them lacks.
+
+    The spans end with the last that names a tool. A call's name is a marker here, so only a definition does.
+    """
+    # The gap before each run, or for None at the end. Reversed, so that a repeated run has its first gap.
     bare = dict(zip([*without.order, None][::-1], without.gaps[::-1], strict=True))
     spans = [
-        ToolSpan(place, *span)
-        for place, (run, gap) in enumerate(zip([*skeleton.order, None], skeleton.gaps, strict=True))
+        ToolSpan(position, *span)
+        for position, (run, gap) in enumerate(zip([*skeleton.order, None], skeleton.gaps, strict=True))
         if gap != bare.get(run, gap)
         for span in _added(gap, bare[run])
     ]
@@ -207,7 +223,7 @@ def tool_spans(skeleton: Skeleton, without: Skeleton, names: list[str]) -> list[
 
 
 def _added(text: str, bare: str) -> list[Span]:
-    """In whole tags and words.
+    """Return the spans of `text` that `bare` lacks, in whole tags and words.
 
     >>> _added("<s>tools</s><s>user", "<s>user")
     [(0, 12)]
@@ -217,12 +233,13 @@ def _added(text: str, bare: str) -> list[Span]:
     ours, theirs = ATOM.findall(text), ATOM.findall(bare)
     first = shared_prefix(ours, theirs)
     from_end = shared_prefix(ours[::-1], theirs[::-1])
-    # An added turn starts as the next one does, so it could be cut out at several places. Take its tag.
-    places = range(first, len(theirs) - from_end - 1, -1)
-    first = next((place for place in places if place < len(ours) and TAG.fullmatch(ours[place])), first)
+    # An added turn starts as the next one does, so it could be cut out at several points. Take its tag.
+    candidates = range(first, len(theirs) - from_end - 1, -1)
+    first = next((at for at in candidates if at < len(ours) and TAG.fullmatch(ours[at])), first)
     from_end = min(from_end, len(theirs) - first, len(ours) - first)
     start, end = len("".join(ours[:first])), len("".join(ours[: len(ours) - from_end]))
-    kept = "".join(theirs[first : len(theirs) - from_end])
-    at = text.find(kept, start, end) if len(kept.split()) > 1 or TAG.search(kept) else -1
-    spans = [(start, end)] if at < 0 else [(start, at), (at + len(kept), end)]
+    # Text may be added on both sides of something that the two have in common.
+    common = "".join(theirs[first : len(theirs) - from_end])
+    at = text.find(common, start, end) if len(common.split()) > 1 or TAG.search(common) else -1
+    spans = [(start, end)] if at < 0 else [(start, at), (at + len(common), end)]
     return [span for span in spans if span[0] < span[1]]

@@ -1,4 +1,4 @@
-"""A chat template: choosing one, and rendering it with transformers. Render only inside a worker."""
+"""Chooses a chat template, and renders it with transformers. Render only inside a worker: it may hang."""
 
 import json
 import os
@@ -28,18 +28,25 @@ _CONTROL_MARKER = re.compile(r"<[|｜][\w▁/]+[|｜]?>|<\w+\|>|<(?:start|end)_o
 # Zephyr, Tülu and Falcon 3 were trained with these as text.
 ROLE_MARKER = re.compile(r"<\|(system|user|assistant)\|>")
 
+# The ways in which a message is adapted to a template on which `apply_chat_template` would fail.
+JOINED, EMPTY, NULL, PARSED = "joined parts", "empty content", "null content", "parsed arguments"
+
 
 class NoTemplate(Unsupported):
     """The tokenizer has no chat template, and none was given."""
 
 
 class NoChats(NoTemplate):
-    """It is one of OpenAI's, and the message says what to choose instead."""
+    """The tokenizer is one of OpenAI's that takes no chats. The message says what to choose instead."""
+
+
+class BrokenTemplate(InputError):
+    """The template is not Jinja, so no conversation can be rendered."""
 
 
 @dataclass(frozen=True)
 class Template:
-    """All that a worker needs in order to render: no tokenizer has to be sent."""
+    """A template, with all that a worker needs to know of its tokenizer, which then need not be sent."""
 
     name: str  # `custom` for one that the user gave.
     source: str
@@ -52,7 +59,7 @@ class Template:
 
 
 def choose_template(tokenizer: Tokenizer, wanted: str | None, has_tools: bool = False) -> Template:
-    """`wanted` is a name or Jinja. Without it, the choice is that of `apply_chat_template`."""
+    """Return the template that `wanted` names or spells in Jinja, or else `apply_chat_template`'s choice."""
     named = tokenizer.profile.chat_templates
     if wanted is None and not named:
         if why := why_no_chats(tokenizer):
@@ -86,7 +93,7 @@ def choose_template(tokenizer: Tokenizer, wanted: str | None, has_tools: bool = 
 
 
 def _fragile(tokenizer: Tokenizer, markers: list[str]) -> tuple[str, ...]:
-    """A token that is `normalized` or `single_word` may be matched alone, and not between two letters."""
+    """Return the markers that are not one token between two letters, as a `single_word` token is not."""
     try:
         encoded = tokenizer.batch_ids([f"a{each}a" for each in markers]) if markers else []
     except InputError:
@@ -98,6 +105,7 @@ def _fragile(tokenizer: Tokenizer, markers: list[str]) -> tuple[str, ...]:
 
 @cache
 def transformers_renderer() -> Callable[..., Any]:
+    """Import and return the function that `apply_chat_template` renders with."""
     if is_worker():  # Or each one says that PyTorch is missing.
         os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     with IMPORT_LOCK:
@@ -107,66 +115,14 @@ def transformers_renderer() -> Callable[..., Any]:
 
 
 def begin_rendering(seconds: float | None, row: int | None = None) -> None:
-    """In a worker: start the template's clock, against which the renderer's import does not count."""
+    """Start the template's time limit in this worker. The renderer's import does not count against it."""
     transformers_renderer()
     begin_step(Step(seconds, _RUNAWAY, row))
 
 
-JOINED, EMPTY, NULL, PARSED = "joined parts", "empty content", "null content", "parsed arguments"
-
-
 class Adapted(NamedTuple):
     message: int
-    how: str
-
-
-def with_parts_joined(message: Message) -> Message:
-    return message | {"content": "".join(part["text"] for part in message["content"] if is_text_part(part))}
-
-
-def with_content(messages: list[Message], tests_for_null: bool) -> Iterator[list[Message]]:
-    """The messages as they are, and then with each stand-in for a missing content."""
-    yield messages
-    if not all("content" in message for message in messages):
-        for stand_in in (None, "") if tests_for_null else ("",):
-            yield [{"content": stand_in} | message for message in messages]
-
-
-def with_arguments(messages: list[Message], convert: Callable[[Any], Any]) -> list[Message]:
-    def converted(call: dict[str, Any]) -> dict[str, Any]:
-        if isinstance(call.get("function"), dict):
-            return call | {"function": converted(call["function"])}
-        return call | {"arguments": convert(call["arguments"])} if "arguments" in call else call
-
-    return [
-        each | {"tool_calls": list(map(converted, each["tool_calls"]))} if each.get("tool_calls") else each
-        for each in messages
-    ]
-
-
-def as_object(arguments: Any) -> Any:
-    """Anything but a string that holds a JSON object stays as it is."""
-    try:
-        parsed = json.loads(arguments) if isinstance(arguments, str) else None
-    except ValueError:
-        return arguments
-    return parsed if isinstance(parsed, dict) else arguments
-
-
-def as_string(arguments: Any) -> Any:
-    return json.dumps(arguments, default=str) if isinstance(arguments, dict) else arguments
-
-
-def changes(given: list[Message], passed: list[Message]) -> Iterator[Adapted]:
-    for index, (before, after) in enumerate(zip(given, passed, strict=True)):
-        if before is after:
-            continue
-        if "content" in after and "content" not in before:
-            yield Adapted(index, NULL if after["content"] is None else EMPTY)
-        elif before.get("content") != after.get("content"):
-            yield Adapted(index, JOINED)
-        if before.get("tool_calls") != after.get("tool_calls"):
-            yield Adapted(index, PARSED)
+    how: str  # JOINED, EMPTY, NULL or PARSED.
 
 
 @dataclass(frozen=True)
@@ -178,7 +134,7 @@ class Rendered:
 
 
 class Renderer:
-    """One template with one set of variables."""
+    """Renders conversations and probes with one template and one set of variables."""
 
     def __init__(self, template: Template, variables: Mapping[str, Any]) -> None:
         self.source = template.source
@@ -186,6 +142,7 @@ class Renderer:
         self.has_documents = bool(variables.get("documents"))
         self._tagged = bool(_GENERATION.search(self.source))
         self._tests_for_null = bool(_TESTS_FOR_NULL.search(self.source))
+        # Each of these renders a probe, so its answers are cached.
         self.takes_parts = cache(self._takes_parts)
         self.writes_part = cache(self._writes_part)
         self.needs_parts = cache(self._needs_parts)
@@ -193,7 +150,7 @@ class Renderer:
         self._has_two_forms = cache(self._probe_two_forms)
 
     def render(self, conversation: Conversation) -> Rendered:
-        """What `apply_chat_template` gives. The messages are adapted only where it would fail."""
+        """Return what `apply_chat_template` gives. The messages are adapted only where it would fail."""
         messages = self._with_parts_joined(conversation)
         try:
             return self._first_accepted(conversation, messages)
@@ -210,13 +167,14 @@ class Renderer:
             raise
 
     def writes_objects_otherwise(self, conversation: Conversation, rendered: Rendered) -> bool:
-        """Whether parsing the arguments changes more than the JSON's spelling, as with `f{{"a": 1}}`."""
+        """Return whether parsing the arguments changes more than the JSON's spelling, as in `f{{"a": 1}}`."""
         if not self._has_two_forms():
             return False
         parsed = with_arguments(rendered.messages, as_object)
         return _differ(rendered.text, self.attempt_as(conversation, parsed))
 
     def _probe_two_forms(self) -> bool:
+        """Return whether a sample call is written differently with its arguments in a JSON string."""
         function = {"name": "f", "arguments": {"a": "b"}}
         call = {"id": "123456789", "type": "function", "function": function}
         messages: list[Message] = [
@@ -228,6 +186,7 @@ class Renderer:
     def _with_arguments(
         self, conversation: Conversation, messages: list[Message], convert: Callable[[Any], Any]
     ) -> Rendered | None:
+        """Render with converted arguments. Return None if that changes nothing, or fails too."""
         converted = with_arguments(messages, convert)
         try:
             return None if converted == messages else self._first_accepted(conversation, converted)
@@ -235,8 +194,9 @@ class Renderer:
             return None
 
     def _first_accepted(self, conversation: Conversation, messages: list[Message]) -> Rendered:
+        """Render the messages as they are, or else with a stand-in for each missing content."""
         errors = []
-        for attempt in with_content(messages, self._tests_for_null):
+        for attempt in _content_variants(messages, self._tests_for_null):
             try:
                 text, generated = self._run(
                     attempt, **_settings(conversation), return_assistant_tokens_mask=self._tagged
@@ -248,19 +208,19 @@ class Renderer:
                 blocks = (
                     [(start, min(end, len(text))) for start, end in generated[0]] if self._tagged else None
                 )
-                return Rendered(text, attempt, blocks, list(changes(conversation.messages, attempt)))
+                return Rendered(text, attempt, blocks, list(_adaptations(conversation.messages, attempt)))
         raise errors[min(1, len(errors) - 1)]  # The first attempt's complaint is only about the null.
 
     def attempt(self, messages: list[Message], tools: Any = None, prompt: bool = False) -> str | None:
-        """The text of a probe, or None if the template refuses it."""
+        """Return the text of a probe, or None if the template refuses it."""
         return self._attempt(messages, tools=tools, add_generation_prompt=prompt)
 
     def attempt_as(self, conversation: Conversation, messages: list[Message], **changes: Any) -> str | None:
-        """The same for a probe with the conversation's own settings, or with some of them changed."""
+        """Like `attempt`, with the conversation's own settings but for `changes`."""
         return self._attempt(messages, **_settings(conversation) | changes)
 
     def bare(self, messages: list[Message]) -> str | None:
-        """The same without tools or documents."""
+        """Like `attempt`, without tools or documents."""
         return self._attempt(messages, documents=None)
 
     def _attempt(self, messages: list[Message], **settings: Any) -> str | None:
@@ -283,9 +243,10 @@ class Renderer:
         return text, generated
 
     def _with_parts_joined(self, conversation: Conversation) -> list[Message]:
+        """Return the messages, with a list of parts joined wherever the template takes only a string."""
         messages = conversation.messages
         joined = [
-            with_parts_joined(each)
+            _join_parts(each)
             if isinstance(each.get("content"), list) and not self.takes_parts(each["role"])
             else each
             for each in messages
@@ -299,30 +260,34 @@ class Renderer:
         return messages if text is not None and text == self.attempt_as(conversation, joined) else joined
 
     def _takes_parts(self, role: str) -> bool | None:
-        """A template for strings fails on a list, leaves it out, or prints it as Python would."""
+        """Return whether the template reads a list of parts from `role`; None if it refuses the probe.
+
+        A template for strings fails on a list, leaves it out, or prints it as Python would.
+        """
         text = self._with_one(role, [{"type": "text", "text": marker(0)}])
         if text is None:
             return None if self._with_one(role, "a") is None else False
         return marker(0) in text and not _PRINTED_PART.search(text)
 
     def _needs_parts(self, role: str) -> bool:
+        """Return whether the template writes a list of parts, and leaves out a plain string."""
         return bool(self.takes_parts(role)) and marker(0) not in (self._with_one(role, marker(0)) or "")
 
     def _writes_part(self, role: str, kind: str, typed: bool) -> bool:
-        """Whether a part that is not text, such as an image, leaves a trace."""
+        """Return whether a part that is not text, such as an image, leaves a trace."""
         words = {"type": "text", "text": "a"}
         with_part = self._with_one(role, [{kind: "b"} | ({"type": kind} if typed else {}), words])
         return bool(self.takes_parts(role)) and with_part != self._with_one(role, [words])
 
     def _knows_role(self, role: str) -> bool:
-        """Whether it names an unusual role, or writes it as it writes the usual one."""
+        """Return whether the template names an unusual role, or writes it as it writes the usual one."""
         if f"'{role}'" in self.source or f'"{role}"' in self.source:
             return True
         meant = role_meant(role)
         return meant is not None and self._with_one(meant, "a") == self._with_one(meant, "a", spelled=role)
 
     def _with_one(self, role: str, content: Any, spelled: str = "") -> str | None:
-        """The shortest usual conversation in which `role` says `content`."""
+        """Render the shortest usual conversation in which `role`, perhaps `spelled` so, says `content`."""
         roles = {"system": ["system", "user"], "user": ["user"], "assistant": ["user", "assistant"]}
         order = roles.get(role, ["user", "assistant", role])
         for filler in ("a", [{"type": "text", "text": "a"}]):
@@ -339,12 +304,60 @@ class Renderer:
         return None
 
 
-class BrokenTemplate(InputError):
-    """The template is not Jinja, so no conversation can be rendered."""
+def _join_parts(message: Message) -> Message:
+    return message | {"content": "".join(part["text"] for part in message["content"] if is_text_part(part))}
+
+
+def _content_variants(messages: list[Message], tests_for_null: bool) -> Iterator[list[Message]]:
+    """Yield the messages as they are, and then with each stand-in for a missing content."""
+    yield messages
+    if not all("content" in message for message in messages):
+        for stand_in in (None, "") if tests_for_null else ("",):
+            yield [{"content": stand_in} | message for message in messages]
+
+
+def with_arguments(messages: list[Message], convert: Callable[[Any], Any]) -> list[Message]:
+    """Return the messages with `convert` applied to the arguments of each tool call."""
+
+    def converted(call: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(call.get("function"), dict):
+            return call | {"function": converted(call["function"])}
+        return call | {"arguments": convert(call["arguments"])} if "arguments" in call else call
+
+    return [
+        each | {"tool_calls": list(map(converted, each["tool_calls"]))} if each.get("tool_calls") else each
+        for each in messages
+    ]
+
+
+def as_object(arguments: Any) -> Any:
+    """Parse a string that holds a JSON object. Anything else is returned as it is."""
+    try:
+        parsed = json.loads(arguments) if isinstance(arguments, str) else None
+    except ValueError:
+        return arguments
+    return parsed if isinstance(parsed, dict) else arguments
+
+
+def as_string(arguments: Any) -> Any:
+    return json.dumps(arguments, default=str) if isinstance(arguments, dict) else arguments
+
+
+def _adaptations(originals: list[Message], passed: list[Message]) -> Iterator[Adapted]:
+    """Yield how the messages that were `passed` to the template differ from the originals."""
+    for index, (before, after) in enumerate(zip(originals, passed, strict=True)):
+        if before is after:
+            continue
+        if "content" in after and "content" not in before:
+            yield Adapted(index, NULL if after["content"] is None else EMPTY)
+        elif before.get("content") != after.get("content"):
+            yield Adapted(index, JOINED)
+        if before.get("tool_calls") != after.get("tool_calls"):
+            yield Adapted(index, PARSED)
 
 
 def _differ(one: str | None, other: str | None) -> bool:
-    """A template for strings prints an object as Python does, so quotes do not count, nor does spacing."""
+    """Return whether two renders differ beyond quotes and spacing, which is how Python's dicts do."""
     return one is not None and other is not None and _SPELLING.sub("", one) != _SPELLING.sub("", other)
 
 
@@ -357,12 +370,13 @@ def _settings(conversation: Conversation) -> dict[str, Any]:
 
 
 def _explained(error: Exception) -> InputError:
+    """Return the error to show for what Jinja or transformers raised."""
     from jinja2 import TemplateError, TemplateSyntaxError
 
     words = str(error.message if isinstance(error, TemplateError) else error)[:500]
     cause = words.rstrip(".") or type(error).__name__
     if isinstance(error, TemplateSyntaxError):
-        return BrokenTemplate(f"The template has a mistake on line {error.lineno}: {cause}. Mend it there.")
+        return BrokenTemplate(f"The template has a mistake on line {error.lineno}: {cause}. Fix it there.")
     if type(error) is TemplateError:  # Only `raise_exception` raises the base class.
         return InputError(f"The template refuses this conversation: {words}")
     if words.startswith("continue_final_message is set"):  # transformers goes on to print the whole text.

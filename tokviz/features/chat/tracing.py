@@ -1,11 +1,15 @@
-"""A conversation's text, and what each stretch of it is. This runs the template, so it runs in a worker."""
+"""Renders a conversation and traces its text back to the messages. Run this only in a worker.
+
+`runs.py` finds the messages' words in the text, and `turns.py` divides the template's text between them.
+Both work on a probe with markers for words, so their result, a plan, serves every chat of the same shape.
+"""
 
 import json
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from tokviz.features.chat.conversation import (
     ASSISTANT_ROLES,
@@ -45,7 +49,7 @@ from tokviz.features.chat.template import (
 from tokviz.features.chat.turns import Opening, Turn, Turns, Underivable, any_of
 from tokviz.runtime.errors import InputError
 
-_PLANS_KEPT = 512
+_PLANS_CACHED = 512
 _MEDIA = re.compile("image|audio|video")
 _REPLY = {"role": "assistant", "content": "Yes."}
 _REASONED = _REPLY | dict.fromkeys(REASONING_KEYS, "It is so.")
@@ -53,7 +57,7 @@ _FOLLOW_UP = {"role": "user", "content": "Why?"}
 
 
 def lay_out(template: Template, conversation: Conversation, seconds: float, longest: int) -> Layout:
-    """The job for one conversation."""
+    """Return one conversation's layout, within `seconds` and `longest` characters. A worker's job."""
     begin_rendering(seconds)
     layout = Layouts(template, conversation.variables).with_next_turn(conversation)
     if layout.rewritten and max(map(len, layout.rewritten)) > longest:
@@ -68,15 +72,30 @@ def lay_out(template: Template, conversation: Conversation, seconds: float, long
 
 @dataclass(frozen=True)
 class _Plan:
-    """What holds for every conversation of one shape."""
+    """What a probe tells of every conversation of its shape."""
 
     skeleton: Skeleton
     turns: list[Turn]
     opening: Opening
     no_mask: str | None
-    dropped_lists: list[str]  # Of tools and of documents.
+    dropped_lists: list[str]  # Which of the lists of tools and of documents the template never writes.
     needs_objects: bool  # It leaves out arguments that are a string, and would write an object's.
     tools: list[ToolSpan] | None
+
+
+class _Trace(NamedTuple):
+    """A probe that spells the real text."""
+
+    probe: Probe
+    plan: _Plan
+    gap_starts: list[int]  # Where each of the skeleton's gaps starts in that text.
+
+    def runs(self) -> Iterator[tuple[Run, int, int]]:
+        """Yield each run that the template wrote, with its start and end."""
+        skeleton, starts = self.plan.skeleton, self.gap_starts
+        for position, number in enumerate(skeleton.order):
+            start = starts[position] + len(skeleton.gaps[position])
+            yield self.probe.runs[number], start, starts[position + 1]
 
 
 class Layouts:
@@ -89,47 +108,51 @@ class Layouts:
         self._plans: dict[str, _Plan | None] = {}
 
     def of(self, conversation: Conversation) -> Layout:
+        """Return a conversation's layout. If its text cannot be traced, that has no contents."""
         try:
             rendered = self._renderer.render(conversation)
-            # Bare markers can be remembered. Wrapped ones serve a template that reads or alters words.
-            layout = self._traced(conversation, rendered, False) or self._traced(conversation, rendered, True)
+            # Bare markers can be cached. Wrapped ones serve a template that reads or alters words.
+            trace = self._trace(conversation, rendered, wrapped=False)
+            trace = trace or self._trace(conversation, rendered, wrapped=True)
+            layout = self._layout(conversation, rendered, trace) if trace else None
         except RecursionError:
             raise InputError(TOO_DEEP) from None
         messages = conversation.messages
-        remarks = self._remarks(messages, rendered, layout)
+        extras = self._oddities(messages, rendered, layout)
         untrained = {
             index
             for index, each in enumerate(messages)
             if each["role"] in ASSISTANT_ROLES and not is_trained(each)
         }
         if layout is None:
-            remarks["tools"] = None if conversation.tools else []
+            extras["tools"] = None if conversation.tools else []
             if rendered.generated is None or untrained:
-                return Layout(rendered.text, [], UNTRACED, traced=False, **remarks)
+                return Layout(rendered.text, [], UNTRACED, traced=False, **extras)
             replies = self._generated(rendered, [(0, NO_MESSAGE)])
-            return Layout(rendered.text, replies, tagged=True, traced=False, **remarks)
+            return Layout(rendered.text, replies, tagged=True, traced=False, **extras)
         if untrained:
-            remarks["replies"] = [reply for reply in layout.replies if reply.message not in untrained]
-        return replace(layout, **remarks) if remarks else layout
+            extras["replies"] = [reply for reply in layout.replies if reply.message not in untrained]
+        return replace(layout, **extras) if extras else layout
 
     def with_next_turn(self, conversation: Conversation) -> Layout:
-        """It takes several renders more, which a dataset's rows are spared."""
-        return replace(self.of(conversation), rewritten=rewritten_prompt(self._renderer, conversation))
+        """Like `of`, and set `rewritten`. That takes several renders more, which a dataset is spared."""
+        return replace(self.of(conversation), rewritten=_rewritten_prompt(self._renderer, conversation))
 
-    def _remarks(self, messages: list[Message], rendered: Rendered, layout: Layout | None) -> dict[str, Any]:
-        """The fields of a layout that need no tracing, where they are not empty."""
-        remarks: dict[str, Any] = {"adapted": rendered.adapted} if rendered.adapted else {}
+    def _oddities(self, messages: list[Message], rendered: Rendered, layout: Layout | None) -> dict[str, Any]:
+        """Return the layout's fields `adapted`, `odd_roles` and `media`, each only if it is not empty."""
+        extras: dict[str, Any] = {"adapted": rendered.adapted} if rendered.adapted else {}
         for index, message in enumerate(messages):
             role = message["role"]
             if role not in USUAL_ROLES and self._goes_unrecognized(index, role, rendered, layout):
-                remarks.setdefault("odd_roles", []).append(index)
+                extras.setdefault("odd_roles", []).append(index)
             if isinstance(message.get("content"), list):
                 for kind, written in self._other_parts(message):
                     if written and (medium := _MEDIA.search(kind)):
-                        remarks.setdefault("media", []).append((index, medium[0]))
-        return remarks
+                        extras.setdefault("media", []).append((index, medium[0]))
+        return extras
 
     def _goes_unrecognized(self, index: int, role: str, rendered: Rendered, layout: Layout | None) -> bool:
+        """Return whether the template fails to treat an unusual role as what it stands for."""
         if layout and any(reply.message == index for reply in layout.replies):
             return False
         # Only a template's own `{% generation %}` can make a reply of another role.
@@ -138,33 +161,34 @@ class Layouts:
         return not self._renderer.knows_role(role)
 
     def _other_parts(self, message: Message) -> Iterator[tuple[str, bool]]:
-        """The kind of each part that is not text, and whether the template writes it."""
+        """Yield the kind of each part that is not text, and whether the template writes it."""
         for part in message["content"]:
             if not is_text_part(part):
                 # Qwen's templates also take `{"image": ...}`.
                 kind = str(part.get("type") or next(iter(part), "empty"))
                 yield kind, self._renderer.writes_part(message["role"], kind, bool(part.get("type")))
 
-    def _traced(self, conversation: Conversation, rendered: Rendered, wrapped: bool) -> Layout | None:
-        """By the first probe that spells the text and gives a mask, or else the first that spells it."""
+    def _trace(self, conversation: Conversation, rendered: Rendered, wrapped: bool) -> _Trace | None:
+        """Return the first probe that spells the text and gives a mask, or else the first that spells it."""
         maskless = None
         for blanks in BLANKS:
             probe = Probe(rendered.messages, self._tags, blanks, wrapped)
             plan = self._plan(probe, conversation, derive=rendered.generated is None)
             if plan and (starts := fit(rendered.text, plan.skeleton, probe.runs)):
                 if not plan.no_mask:
-                    return self._placed(conversation, rendered, probe, plan, starts)
-                maskless = maskless or (probe, plan, starts)
-        return self._placed(conversation, rendered, *maskless) if maskless else None
+                    return _Trace(probe, plan, starts)
+                maskless = maskless or _Trace(probe, plan, starts)
+        return maskless
 
     def _plan(self, probe: Probe, conversation: Conversation, derive: bool) -> _Plan | None:
+        """Return the probe's plan, cached by shape, or None if the template refuses or damages the probe."""
         if probe.wrapped:
             return self._new_plan(probe, conversation, derive)
         ending = (conversation.add_generation_prompt, conversation.continue_final_message)
         blank_runs = [not run.words for run in probe.runs] if probe.blanks == UNSPACED_BLANKS else None
         shape = repr((probe.messages, conversation.tools, ending, blank_runs))
         if shape not in self._plans:
-            if len(self._plans) >= _PLANS_KEPT:
+            if len(self._plans) >= _PLANS_CACHED:
                 del self._plans[next(iter(self._plans))]
             self._plans[shape] = self._new_plan(probe, conversation, derive)
         return self._plans[shape]
@@ -183,7 +207,7 @@ class Layouts:
         names = list(map(_tool_name, tools or []))
         # A tool's name may also be a word of the template's own, so it is counted without the tools too.
         drops_tools = bool(tools) and all(text.count(name) <= (without or "").count(name) for name in names)
-        dropped = ["list of tools"] * drops_tools
+        dropped = ["list of tools"] if drops_tools else []
         spans: list[ToolSpan] | None = []
         if tools and not drops_tools:
             bare = None if without is None else skeleton_of(without, probe)
@@ -196,6 +220,7 @@ class Layouts:
         return _Plan(skeleton, turns, opening, no_mask, dropped, needs_objects, spans)
 
     def _needs_objects(self, probe: Probe, conversation: Conversation, skeleton: Skeleton) -> bool:
+        """Return whether the template leaves out string arguments that it would write from an object."""
         written = set(skeleton.order)
         lost = [n for n, run in enumerate(probe.runs) if run.kind == "arguments" and n not in written]
         if not lost:
@@ -204,43 +229,30 @@ class Layouts:
         return marker(lost[0]) in (self._renderer.attempt_as(conversation, as_objects) or "")
 
     def _without_tools(self, probe: Probe, conversation: Conversation) -> str | None:
-        """A `tool_use` template may fail without a list."""
+        """Render the probe without tools, or with an empty list, which a `tool_use` template may need."""
         text = self._renderer.attempt_as(conversation, probe.messages, tools=None)
         return self._renderer.attempt_as(conversation, probe.messages, tools=[]) if text is None else text
 
-    def _placed(
-        self, conversation: Conversation, rendered: Rendered, probe: Probe, plan: _Plan, starts: list[int]
-    ) -> Layout:
-        text, gaps = rendered.text, plan.skeleton.gaps
-        owners, replies, contents = [(0, NO_MESSAGE)], [], []
-        at = plan.opening.first_message_at
-        for turn in plan.turns:
-            after = starts[turn.last + 1]
-            if turn.reply_at is not None:
-                # A prompt that is longer than the gap takes in no more than the content's white space.
-                lead = probe.runs[plan.skeleton.order[turn.first]].lead
-                start = starts[turn.first] + min(turn.reply_at, len(gaps[turn.first]) + len(lead))
-                replies.append(Reply(turn.message, start, after + turn.reply_end, turn.stops))
-                at = min(at, start)
-            owners.append((at, turn.message))
-            at = after + turn.closed_at
-        if conversation.add_generation_prompt:
-            owners.append((at, NO_MESSAGE))
+    def _layout(self, conversation: Conversation, rendered: Rendered, trace: _Trace) -> Layout:
+        text, (probe, plan, starts) = rendered.text, trace
+        owners, replies = _owners_and_replies(trace, bool(conversation.add_generation_prompt))
+        contents: list[Span] = []
         quoted: dict[int, list[Span]] = {}
-        as_given: list[tuple[Run, Span]] = []
-        for place, number in enumerate(plan.skeleton.order):
-            run, start, end = probe.runs[number], starts[place] + len(gaps[place]), starts[place + 1]
+        unquoted: list[tuple[Run, Span]] = []  # String arguments that are written as they are.
+        for run, start, end in trace.runs():
             if run.kind == "arguments" and _is_json_of(text[start - 1 : end + 1], run):
                 quoted.setdefault(run.message, []).append((start - 1, end + 1))
             elif run.kind == "arguments":
-                as_given.append((run, (start, end)))
-            start -= len(run.tags_before) * text.endswith(run.tags_before, 0, start)
-            end += len(run.tags_after) * text.startswith(run.tags_after, end)
+                unquoted.append((run, (start, end)))
+            if text.endswith(run.tags_before, 0, start):
+                start -= len(run.tags_before)
+            if text.startswith(run.tags_after, end):
+                end += len(run.tags_after)
             if start < end:
                 contents.append((start, end))
         unparsed: dict[int, list[Span]] = {}
-        if as_given and self._renderer.writes_objects_otherwise(conversation, rendered):
-            for run, span in as_given:
+        if unquoted and self._renderer.writes_objects_otherwise(conversation, rendered):
+            for run, span in unquoted:
                 if isinstance(as_object(run.words), dict):
                     unparsed.setdefault(run.message, []).append(span)
         tools = [(starts[gap] + start, starts[gap] + end) for gap, start, end in plan.tools or []]
@@ -248,13 +260,13 @@ class Layouts:
         return Layout(
             text,
             self._generated(rendered, owners) if tagged else replies,
-            plan.no_mask,
-            tagged,
-            owners,
-            contents,
-            plan.opening.injected,
-            list(dict.fromkeys(self._dropped(conversation, rendered, probe, plan))),
-            self._turns.frame,
+            no_mask=plan.no_mask,
+            tagged=tagged,
+            owners=owners,
+            contents=contents,
+            injected=plan.opening.injected,
+            dropped=list(dict.fromkeys(self._dropped(conversation, rendered, probe, plan))),
+            frame=self._turns.frame,
             prompt=self._turns.prompt,
             last_ending=self._turns.last_ending,
             quoted=quoted,
@@ -263,20 +275,20 @@ class Layouts:
         )
 
     def _generated(self, rendered: Rendered, owners: list[tuple[int, int]]) -> list[Reply]:
-        return [
-            Reply(
-                owners[bisect_left(owners, ((start + end + 1) // 2, NO_MESSAGE)) - 1][1],
-                start,
-                end,
-                self._turns.ends_in_stop(rendered.text[start:end]),
-            )
-            for start, end in rendered.generated or []
-            if start < end
-        ]
+        """Return the `{% generation %}` blocks as replies, each of the message that owns its middle."""
+        replies = []
+        for start, end in rendered.generated or []:
+            if start < end:
+                middle = (start + end + 1) // 2
+                _, message = owners[bisect_left(owners, (middle, NO_MESSAGE)) - 1]
+                stops = self._turns.ends_in_stop(rendered.text[start:end])
+                replies.append(Reply(message, start, end, stops))
+        return replies
 
     def _dropped(
         self, conversation: Conversation, rendered: Rendered, probe: Probe, plan: _Plan
     ) -> Iterator[Dropped]:
+        """Yield the words, parts, keys and lists that the template never writes."""
         written = set(plan.skeleton.order)
         if len(written) < len(probe.runs):
             reasoned = {
@@ -284,14 +296,10 @@ class Layouts:
             }
             for number, run in enumerate(probe.runs):
                 # Reasoning may be given under several names, of which a template reads one.
-                if (
-                    number not in written
-                    and run.words
-                    and not (run.kind == "reasoning" and run.message in reasoned)
-                ):
-                    yield Dropped(
-                        run.message, self._what_is_lost(run, conversation.messages[run.message], plan)
-                    )
+                is_alias = run.kind == "reasoning" and run.message in reasoned
+                if number not in written and run.words and not is_alias:
+                    message = conversation.messages[run.message]
+                    yield Dropped(run.message, self._what_is_lost(run, message, plan))
         for index, message in enumerate(conversation.messages):
             if isinstance(message.get("content"), list):
                 for kind, is_written in self._other_parts(message):
@@ -313,7 +321,28 @@ class Layouts:
         return STRING if is_string and self._renderer.needs_parts(message["role"]) else run.kind
 
 
+def _owners_and_replies(trace: _Trace, prompted: bool) -> tuple[list[tuple[int, int]], list[Reply]]:
+    """Move a plan's turns from its gaps into the real text, as `Layout.owners` and `Layout.replies`."""
+    probe, plan, starts = trace
+    owners, replies = [(0, NO_MESSAGE)], []
+    at = plan.opening.first_message_at
+    for turn in plan.turns:
+        after = starts[turn.last + 1]
+        if turn.reply_at is not None:
+            # A prompt that is longer than the gap takes in no more than the content's white space.
+            gap, lead = plan.skeleton.gaps[turn.first], probe.runs[plan.skeleton.order[turn.first]].lead
+            start = starts[turn.first] + min(turn.reply_at, len(gap) + len(lead))
+            replies.append(Reply(turn.message, start, after + turn.reply_end, turn.stops))
+            at = min(at, start)
+        owners.append((at, turn.message))
+        at = after + turn.closed_at
+    if prompted:
+        owners.append((at, NO_MESSAGE))
+    return owners, replies
+
+
 def _is_json_of(written: str, run: Run) -> bool:
+    """Return whether `written` is the run's words as a JSON string, with its quotes."""
     try:
         return written.startswith('"') and json.loads(written).strip() == run.words
     except ValueError:
@@ -325,8 +354,11 @@ def _tool_name(tool: dict[str, Any]) -> str:
     return str((function if isinstance(function, dict) else tool).get("name", ""))
 
 
-def rewritten_prompt(renderer: Renderer, conversation: Conversation) -> tuple[str, str] | None:
-    """The last prompt and the next one, if that begins otherwise whether or not the reply has reasoning."""
+def _rewritten_prompt(renderer: Renderer, conversation: Conversation) -> tuple[str, str] | None:
+    """Return the last prompt and the next turn's, if the second does not begin with the first.
+
+    A prompt cache then misses. It must be so both for a reply with reasoning and for one without.
+    """
     history = list(conversation.messages)
     while history and history[-1]["role"] in ASSISTANT_ROLES:
         history.pop()

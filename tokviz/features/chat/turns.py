@@ -1,4 +1,4 @@
-"""Which of a template's own text belongs to which message, and which of it the assistant says.
+"""Works out which of a template's own text belongs to which message, and which of it the assistant says.
 
 The template is asked. A message ends as it would if it were the last one, and a reply starts where the
 generation prompt would end. Only the text next to a marker is compared, so it does no harm that a
@@ -12,7 +12,7 @@ is `</s><assistant>`.
 2. Find where each reply starts. With the generation prompt on, `</s><assistant>` follows instead, so the
    reply starts 15 characters into the gap.
 3. Find where it ends: after the first stop in the next gap, which is `</s>`, at 4.
-4. Check that the template wrote each reply in one place.
+4. Check that the template wrote each reply in one position.
 
 >>> from tokviz.features.chat.runs import ALL_BLANKS, skeleton_of
 >>> source = (
@@ -40,10 +40,10 @@ from typing import Any, NamedTuple
 
 from tokviz.core.arrays import shared_prefix
 from tokviz.features.chat.conversation import ASSISTANT_ROLES, Message
-from tokviz.features.chat.runs import ATOM, MARKER, TAG, Probe, Skeleton, marker
-from tokviz.features.chat.template import Renderer, Span, Template
+from tokviz.features.chat.runs import ATOM, MARKER, TAG, Probe, Skeleton, Span, marker
+from tokviz.features.chat.template import Renderer, Template
 
-_ANSWERS_KEPT = 2048
+_ANSWERS_CACHED = 2048
 _PLAIN_REPLY = marker(9_999_999)
 _ROLE_WORD = re.compile(r"(?i)\b(system|developer|user|human|assistant|model)\b")
 # Three words, or a phrase in a script without spaces, are more than a header needs.
@@ -51,7 +51,7 @@ _PROSE = re.compile(r"\w+\W+\w+\W+\w|[^\W\x00-\u024f]{6}")
 
 
 class Underivable(Exception):
-    """Its message says why the mask cannot be known."""
+    """The mask cannot be derived from the template. The message says why."""
 
 
 class Turn(NamedTuple):
@@ -71,11 +71,11 @@ class Opening:
     """The text before the first run."""
 
     first_message_at: int
-    injected: Span | None
+    injected: Span | None  # Prose of the template's own, such as a default system prompt.
 
 
 class Turns:
-    """Answers are remembered by the gap that they are about, so most conversations need no render."""
+    """Finds the turns in a template's probes. Answers are cached by gap, so most chats need no render."""
 
     def __init__(self, renderer: Renderer, template: Template) -> None:
         self._renderer = renderer
@@ -95,46 +95,51 @@ class Turns:
         after_user = _after(renderer.attempt(sample[:1], tools), 0) or ""
         self._stop = self._stops(after_user, after_reply, roles.get("eos_token", ""))
         self._opener = self._turn_opener(after_reply)
+        # What follows the words of a reply that is the last message.
         self.last_ending = _after(renderer.attempt(sample[:2], tools), 1) or ""
         self._user_header = after_reply[self._closed_at(after_reply, self.last_ending) :]
+        # What follows a user's words when the generation prompt is on.
         self.prompt = _after(renderer.attempt(sample[:1], tools, prompt=True), 0) or ""
 
     def _stops(self, after_user: str, after_reply: str, eos: str) -> re.Pattern[str]:
-        """A token that ends the user's turn, and comes again after a reply, ends that turn too."""
+        """Return a pattern for what ends a reply: the EOS, or the token that ends a user's turn."""
         found = self._control.search(after_user)
         user_end = found[0] if found else ""
         return any_of({eos, user_end, user_end + eos if user_end + eos in after_reply else ""})
 
     def _turn_opener(self, after_reply: str) -> str:
-        """The control token that comes after a reply's stop, and before the first message too."""
+        """Return the control token that opens every turn, as `<|im_start|>` does, or ""."""
         stop = self._stop.search(after_reply)
         found = stop and self._control.search(after_reply, stop.end())
         opens = found and not self._stop.fullmatch(found[0]) and found[0] in (_after(self.frame, None) or "")
         return found[0] if found and opens else ""
 
     def _closed_at(self, gap: str, as_last: str) -> int:
-        """A template may add a turn of its own after the last message, which starts as the next one does."""
+        """Return how much of `gap` closes the message before it. `as_last` follows that as the last one."""
         shared = _shared(gap, as_last)
+        # A template may add a turn of its own after the last message, which starts as the next one does.
         opened = gap.find(self._opener, 0, shared) if self._opener else -1
         return shared if opened < 0 else opened
 
     def of(self, probe: Probe, skeleton: Skeleton, tools: Any, derive: bool) -> list[Turn]:
-        """With `derive`, also where the replies are; that may raise Underivable."""
+        """Return the probe's turns. With `derive`, also find the replies, which may raise Underivable."""
         turns = []
-        for message, places in groupby(self._own_places(probe, skeleton, tools), lambda each: each[1]):
-            group = [place for place, _ in places]
-            turns.append(self._turn(probe, skeleton, tools, message, group[0], group[-1], derive))
+        own = self._own_positions(probe, skeleton, tools)
+        for _, group in groupby(own, lambda position: probe.runs[skeleton.order[position]].message):
+            turns.append(self._turn(probe, skeleton, tools, list(group), derive))
         if derive:
             self._check_replies(probe.messages, tools, Counter(turn.message for turn in turns))
         return turns
 
     def ends_in_stop(self, text: str) -> bool:
+        """Return whether `text` ends in a stop or another special token, white space aside."""
         text = text.rstrip()[-200:]
         return any(
             found.end() == len(text) for each in (self._stop, self._special) for found in each.finditer(text)
         )
 
     def opening(self, probe: Probe, skeleton: Skeleton, tools: Any) -> Opening:
+        """Return where the first message's header starts, and what the template says before it."""
         if not skeleton.order:
             return Opening(0, None)
         lead, first = skeleton.gaps[0], probe.runs[skeleton.order[0]].message
@@ -153,7 +158,7 @@ class Turns:
         return Opening(at, (0, at) if own_turn else (start, start + len(prose)))
 
     def _prose_in(self, text: str, header: str) -> str:
-        """The text from its first to its last word that is no header, tag or role; empty if they are few."""
+        """Return `text` from its first to its last word that is no header, tag or role; "" if few are."""
         blanked = text.replace(header, " " * len(header)) if header.strip() else text
         for pattern in (self._control, TAG, _ROLE_WORD):
             blanked = pattern.sub(lambda found: " " * len(found[0]), blanked)
@@ -161,24 +166,26 @@ class Turns:
             return ""
         return text[len(blanked) - len(blanked.lstrip()) : len(blanked.rstrip())]
 
-    def _own_places(self, probe: Probe, skeleton: Skeleton, tools: Any) -> list[tuple[int, int]]:
-        """Each run's place and message, without a call's name where the tool's answer repeats it."""
+    def _own_positions(self, probe: Probe, skeleton: Skeleton, tools: Any) -> list[int]:
+        """Return the positions in `skeleton.order`, less those where a tool repeats a call's name."""
         seen: Counter[int] = Counter()
-        places = []
-        for place, number in enumerate(skeleton.order):
+        positions = []
+        for position, number in enumerate(skeleton.order):
             run = probe.runs[number]
             seen[number] += 1
             if seen[number] > 1 and run.kind == "name":
                 alone = self._renderer.attempt(probe.messages[: run.message + 1], tools) or ""
-                if seen[number] > alone.count(marker(number)) // (1 + probe.wrapped):
+                markers_per_run = 2 if probe.wrapped else 1
+                if seen[number] > alone.count(marker(number)) // markers_per_run:
                     continue
-            places.append((place, run.message))
-        return places
+            positions.append(position)
+        return positions
 
-    def _turn(
-        self, probe: Probe, skeleton: Skeleton, tools: Any, index: int, first: int, last: int, derive: bool
-    ) -> Turn:
+    def _turn(self, probe: Probe, skeleton: Skeleton, tools: Any, positions: list[int], derive: bool) -> Turn:
+        """Return the turn of the one message whose runs are at `positions` in `skeleton.order`."""
         messages, order = probe.messages, skeleton.order
+        first, last = positions[0], positions[-1]
+        index = probe.runs[order[first]].message
         role, before, after = messages[index]["role"], skeleton.gaps[first], skeleton.gaps[last + 1]
 
         def closing() -> int | None:
@@ -206,7 +213,10 @@ class Turns:
     def _reply_at(
         self, history: list[Message], role: str, tools: Any, previous: int | None, gap: str, tags: str | None
     ) -> int | None:
-        """`tags` are those that the content starts with; None if reasoning or a call comes before it."""
+        """Return where the reply to `history` starts in `gap`, which follows the run `previous`.
+
+        `tags` are those that the content starts with; None if reasoning or a call comes before it.
+        """
 
         def header_of(messages: list[Message], prompt: bool = False) -> str | None:
             return _after(self._renderer.attempt(messages, tools, prompt), previous)
@@ -227,7 +237,7 @@ class Turns:
         return None if header is None else _shared(gap, header)
 
     def _reply_end(self, gap: str, closed_at: int | None) -> tuple[int | None, bool]:
-        """Where the reply ends in the gap after its words, and whether it ends in a stop."""
+        """Return where the reply ends in the gap after its words, and whether it ends in a stop."""
         stop = self._stop.search(gap)
         if stop and (closed_at is None or stop.start() <= closed_at):
             return stop.end(), True
@@ -238,11 +248,12 @@ class Turns:
         return len(gap[:closed_at].rstrip()), False
 
     def _check_replies(self, messages: list[Message], tools: Any, turn_counts: Counter[int]) -> None:
+        """Raise Underivable unless each reply is written in one place, or left out altogether."""
         for index, message in enumerate(messages):
             if message["role"] not in ASSISTANT_ROLES or turn_counts[index] == 1:
                 continue
             if turn_counts[index]:
-                raise Underivable(f"the template writes message {index + 1} in more than one place")
+                raise Underivable(f"the template writes message {index + 1} in more than one position")
             without = self._renderer.attempt(messages[:index] + messages[index + 1 :], tools)
             if without != self._renderer.attempt(messages, tools):
                 raise Underivable(
@@ -250,21 +261,22 @@ class Turns:
                 )
 
     def _answer(self, key: tuple[Any, ...], work_out: Callable[[], int | None]) -> int | None:
+        """Return `work_out()`, cached under `key`."""
         if key not in self._answers:
-            if len(self._answers) >= _ANSWERS_KEPT:
+            if len(self._answers) >= _ANSWERS_CACHED:
                 self._answers.clear()
             self._answers[key] = work_out()
         return self._answers[key]
 
 
 def any_of(names: set[str] | frozenset[str]) -> re.Pattern[str]:
-    """One group, which matches the longest of the names; nothing if there is none."""
+    """Return a pattern of one group, which matches the longest of the names; nothing if there is none."""
     longest_first = sorted(filter(None, names), key=lambda name: (-len(name), name))
     return re.compile(f"({'|'.join(map(re.escape, longest_first)) or '(?!)'})")
 
 
 def _after(rendered: str | None, number: int | None) -> str | None:
-    """The template's text from the marker of that number, or from the start, up to the next marker."""
+    """Return the text from the marker of that number, or from the start, up to the next marker."""
     if rendered is None:
         return None
     _, found, rest = ("", "start", rendered) if number is None else rendered.rpartition(marker(number))
@@ -272,6 +284,6 @@ def _after(rendered: str | None, number: int | None) -> str | None:
 
 
 def _shared(one: str, other: str) -> int:
-    """The length of the common start, in whole tags and words: `<think>` and `<tool>` share nothing."""
+    """Return the length of the common start, in whole tags and words: `<think>` and `<tool>` share none."""
     atoms = ATOM.findall(one)
     return sum(map(len, atoms[: shared_prefix(atoms, ATOM.findall(other))]))

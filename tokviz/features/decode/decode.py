@@ -14,7 +14,8 @@ from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Segments, segments_of
 from tokviz.core.vocab import Vocab, decoded_bytes, joining_spaces, spell, stripped_spaces
 from tokviz.corpus.tokenized import IGNORED
-from tokviz.features.decode.reading import PastedIds, given_ids, read_ids
+from tokviz.features.decode.reading import IdBatch, read_ids
+from tokviz.features.labels.findings import some_ids
 from tokviz.features.labels.labels import (
     MASKED_LM,
     ROW_CLASSES,
@@ -28,7 +29,13 @@ from tokviz.loading.load import Source, load_with
 from tokviz.runtime import lazy
 from tokviz.runtime.errors import InputError
 
-MASKED = IGNORED
+_ROWS_LISTED = 8
+_READ_AS = {
+    MASKED_LM: "a masked LM's: the ids that the marked tokens hide",
+    SEQ2SEQ: "an encoder-decoder model's: another text, so no token of the input is marked",
+    TOKEN_CLASSES: "a class number for each marked token",
+    ROW_CLASSES: "classes or scores, so no token is marked",
+}
 _SHOWN_BYTE = len(r"\xf0")
 
 
@@ -43,6 +50,8 @@ class Mark:
 
 @dataclass(frozen=True, eq=False)
 class Row:
+    """One row of ids, decoded."""
+
     ids: Ints
     text: str  # What the ids in the vocabulary decode to; bytes that form no character are U+FFFD.
     shown: str  # The same with `[masked ×3]`, `[no id 99999]` and `\xf0` in their places.
@@ -69,6 +78,8 @@ class Row:
 
 @dataclass(frozen=True)
 class Decoded(Drawable):
+    """A batch of ids, decoded row by row."""
+
     tokenizer: str
     rows: list[Row]
     notes: list[str]  # What a reader should know, a sentence or two each.
@@ -90,37 +101,37 @@ class Decoded(Drawable):
 
 
 def decode(source: Source, ids: Any, *, access: Access | None = None) -> Decoded:
-    """`ids` is pasted text, a row, a batch of rows, a tokenizer's or collator's output, or tokenized rows.
+    """Turn ids back into text.
 
+    `ids` is pasted text, a row, a batch of rows, a tokenizer's or collator's output, or tokenized rows.
     With `labels` beside `input_ids`, each row gets its mask, and the labels are checked.
     """
-    pasted = read_ids(ids) if isinstance(ids, str) else given_ids(ids)
+    batch = read_ids(ids)
     tokenizer = load_with(source, access)
-    rows = [_row(tokenizer, np.array(row, np.int64)) for row in pasted.rows]
-    notes = [] if pasted.balanced else ["A bracket has no partner, so the ids may be incomplete."]
-    checked = checked_rows(tokenizer, pasted)
+    rows = [_row(tokenizer, np.array(row, np.int64)) for row in batch.rows]
+    notes = [] if batch.balanced else ["A bracket has no partner, so the ids may be incomplete."]
+    checked = _checked_rows(tokenizer, batch)
     if checked:
         rows = [_with_labels(tokenizer, *each) for each in zip(rows, checked, strict=True)]
-        notes += objective_notes(checked, [row.target for row in rows])
+        notes += _objective_notes(checked, [row.target for row in rows])
     error = _error(tokenizer, rows)
-    return Decoded(tokenizer.source, rows, notes + _notes(rows), error, batch_findings(checked))
+    return Decoded(tokenizer.source, rows, notes + _notes(rows), error, _batch_findings(checked))
 
 
 def _with_labels(tokenizer: Tokenizer, row: Row, checked: CheckedRow) -> Row:
-    target = checked.target
+    vocab, target = tokenizer.vocab, checked.target
     return replace(
         row,
         objective=checked.objective,
         mask=None if checked.mask is None else checked.mask.astype(np.int8),
         padding=len(row.ids) - checked.length,
-        target=None
-        if target is None
-        else _drawn(tokenizer.vocab, target, _known(tokenizer.vocab, target))[0],
+        target=None if target is None else _shown(vocab, target, _known(vocab, target))[0],
         findings=checked.findings,
     )
 
 
 def _known(vocab: Vocab, ids: Ints) -> Flags:
+    """Return which of the ids are in the vocabulary."""
     known = (ids >= 0) & (ids < len(vocab.pieces))
     known[known] = vocab.used[ids[known]]
     return known
@@ -130,10 +141,10 @@ def _row(tokenizer: Tokenizer, ids: Ints) -> Row:
     vocab = tokenizer.vocab
     known = _known(vocab, ids)
     text = _text(vocab, ids[known])
-    invalid = list(dict.fromkeys(ids[~known & (ids != MASKED)].tolist()))
+    invalid = list(dict.fromkeys(ids[~known & (ids != IGNORED)].tolist()))
     typed = _as_typed(tokenizer, ids, text) if known.all() else (text, False, None)
-    special = known & vocab.is_special[ids * known]
-    return Row(ids, text, *_drawn(vocab, ids, known), invalid, *typed, special)
+    special = known & vocab.is_special[np.where(known, ids, 0)]
+    return Row(ids, text, *_shown(vocab, ids, known), invalid, *typed, special)
 
 
 def _text(vocab: Vocab, ids: Ints) -> str:
@@ -141,7 +152,10 @@ def _text(vocab: Vocab, ids: Ints) -> str:
 
 
 def _as_typed(tokenizer: Tokenizer, ids: Ints, text: str) -> tuple[str, bool, Ints | None]:
-    """Special tokens where the tokenizer would add them are left for it to add."""
+    """Return a row's `input_text`, `add_special` and `other_ids`.
+
+    Special tokens that stand where the tokenizer would add them are left for it to add.
+    """
     before, after = tokenizer.added_specials
     end = len(ids) - len(after)
     attempts = [(text, False)]
@@ -155,53 +169,63 @@ def _as_typed(tokenizer: Tokenizer, ids: Ints, text: str) -> tuple[str, bool, In
     return *attempts[0], results[0]
 
 
-def _drawn(vocab: Vocab, ids: Ints, known: Flags) -> tuple[str, Ints, Ints, list[Mark]]:
-    safe, masked = np.where(known, ids, 0), ids == MASKED
-    data = vocab.data_column[safe]
-    if vocab.denormalizer:
-        for first, last in _runs(known):
-            spelled = spell(vocab, ids[first:last])
-            if "\ufffd" not in spelled.text:  # Bytes that form no character are still to be shown.
-                data[first:last] = [spelled.text[a:b].encode() for a, b in pairwise([0, *spelled.ends])]
-    if known[:1].any():
-        data[0] = data[0][stripped_spaces(vocab, safe) :]
-    holes = [(at, at + 1, "invalid") for at in np.flatnonzero(~known & ~masked).tolist()]
-    holes += [(first, last, "masked") for first, last in _runs(masked)]
-    data[masked] = b""
-    for first, last, kind in holes:
-        count = f" ×{last - first}" if last - first > 1 else ""
-        data[first] = (f"[masked{count}]" if kind == "masked" else f"[no id {ids[first]}]").encode()
-
+def _shown(vocab: Vocab, ids: Ints, known: Flags) -> tuple[str, Ints, Ints, list[Mark]]:
+    """Return a row's `shown`, `starts`, `ends` and `marks`."""
+    data, holes = _bytes_by_token(vocab, ids, known)
     lengths = np.fromiter(map(len, data), np.int32, len(data))
-    spaces = joining_spaces(vocab, safe)
+    spaces = joining_spaces(vocab, np.where(known, ids, 0))
     spaces = np.zeros(len(ids), bool) if spaces is None else spaces & known
     raw = b"".join(np.insert(data, np.flatnonzero(spaces), b" ").tolist())
     byte_ends = running_total(lengths + spaces)[1:]
 
+    # Each character's offset in the bytes and in what is shown. A stray byte counts as one character,
+    # so b"a\xf0b" has the offsets 0, 1, 2, 3 and 0, 1, 5, 6.
     points = code_points(raw.decode("utf-8", "surrogateescape"))
     stray = (points >= 0xDC80) & (points <= 0xDCFF)
-    in_bytes = running_total(np.where(stray, 1, np.searchsorted([0, 0x80, 0x800, 0x10000], points, "right")))
-    in_shown = running_total(np.where(stray, _SHOWN_BYTE, 1))
-    starts = in_shown[np.searchsorted(in_bytes, byte_ends - lengths, "right") - 1]
-    ends = in_shown[np.searchsorted(in_bytes, byte_ends)]
+    utf8_lengths = np.searchsorted([0, 0x80, 0x800, 0x10000], points, "right")
+    byte_offsets = running_total(np.where(stray, 1, utf8_lengths))
+    shown_offsets = running_total(np.where(stray, _SHOWN_BYTE, 1))
+    # A token that holds a part of a character covers all of it.
+    starts = shown_offsets[np.searchsorted(byte_offsets, byte_ends - lengths, "right") - 1]
+    ends = shown_offsets[np.searchsorted(byte_offsets, byte_ends)]
 
-    marks = [Mark(int(in_shown[first]), int(in_shown[last]), "bytes") for first, last in _runs(stray)]
-    for first, last, kind in holes:
-        starts[first:last] = starts[first]
+    marks = [Mark(int(shown_offsets[first]), int(shown_offsets[end]), "bytes") for first, end in _runs(stray)]
+    for first, end, kind in holes:
+        starts[first:end] = starts[first]
         marks.append(Mark(int(starts[first]), int(ends[first]), kind))
     return raw.decode("utf-8", "backslashreplace"), starts, ends, sorted(marks, key=lambda mark: mark.start)
 
 
+def _bytes_by_token(vocab: Vocab, ids: Ints, known: Flags) -> tuple[Any, list[tuple[int, int, str]]]:
+    """Return an array of the bytes to show for each id, and the holes: ranges of masked or invalid ids."""
+    safe, masked = np.where(known, ids, 0), ids == IGNORED
+    data = vocab.data_column[safe]
+    if vocab.denormalizer:
+        for first, end in _runs(known):
+            spelled = spell(vocab, ids[first:end])
+            if "\ufffd" not in spelled.text:  # Bytes that form no character are still to be shown.
+                data[first:end] = [spelled.text[a:b].encode() for a, b in pairwise([0, *spelled.ends])]
+    if known[:1].any():
+        data[0] = data[0][stripped_spaces(vocab, safe) :]
+    holes = [(at, at + 1, "invalid") for at in np.flatnonzero(~known & ~masked).tolist()]
+    holes += [(first, end, "masked") for first, end in _runs(masked)]
+    data[masked] = b""
+    for first, end, kind in holes:
+        count = f" ×{end - first}" if end - first > 1 else ""
+        data[first] = (f"[masked{count}]" if kind == "masked" else f"[no id {ids[first]}]").encode()
+    return data, holes
+
+
 def _runs(flags: Flags) -> list[list[int]]:
-    """Where each run of True starts and ends."""
+    """Return where each run of True starts and ends."""
     return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).tolist()
 
 
 def _notes(rows: list[Row]) -> list[str]:
     notes = []
-    if masked := sum(int((row.ids == MASKED).sum()) for row in rows):
+    if masked := sum(int((row.ids == IGNORED).sum()) for row in rows):
         places = "1 place is" if masked == 1 else f"{masked:,} places are"
-        notes.append(f"{places} masked ({MASKED}); the ids that stood there are not known.")
+        notes.append(f"{places} masked ({IGNORED}); the ids that stood there are not known.")
     if any(mark.kind == "bytes" for row in rows for mark in row.marks):
         notes.append(r"Some bytes form no character, and are shown as bytes (\xNN).")
     differing = [(number, row) for number, row in enumerate(rows, 1) if row.other_ids is not None]
@@ -216,34 +240,26 @@ def _notes(rows: list[Row]) -> list[str]:
 def _difference(row: Row) -> str:
     assert row.other_ids is not None
     at = shared_prefix(row.ids, row.other_ids)
-    return f"from index {at}, {_some(row.other_ids[at:].tolist())} instead of {_some(row.ids[at:].tolist())}"
+    other, own = (some_ids(ids[at:].tolist()) for ids in (row.other_ids, row.ids))
+    return f"from index {at}, {other} instead of {own}"
 
 
 def _error(tokenizer: Tokenizer, rows: list[Row]) -> str | None:
     invalid = list(dict.fromkeys(token_id for row in rows for token_id in row.invalid))
     if not invalid:
         return None
+    noun = "ids" if len(invalid) > 1 else "id"
     return (
-        f"{tokenizer.source} has no id{'s' * (len(invalid) > 1)} {_some(invalid)}; "
+        f"{tokenizer.source} has no {noun} {some_ids(invalid)}; "
         f"its ids end at {len(tokenizer.vocab.pieces) - 1}. Use the tokenizer that made these ids."
     )
 
 
-def _some(ids: list[int], most: int = 6) -> str:
-    return ", ".join([*map(str, ids[:most]), *["…"] * (len(ids) > most)]) or "nothing"
+# A batch's labels: matched to its rows, checked, and summed up.
 
 
-_ROWS_LISTED = 8
-_READ_AS = {
-    MASKED_LM: "a masked LM's: the ids that the marked tokens hide",
-    SEQ2SEQ: "an encoder-decoder model's: another text, so no token of the input is marked",
-    TOKEN_CLASSES: "a class number for each marked token",
-    ROW_CLASSES: "classes or scores, so no token is marked",
-}
-
-
-def checked_rows(tokenizer: Tokenizer, batch: PastedIds) -> list[CheckedRow]:
-    """Empty without labels."""
+def _checked_rows(tokenizer: Tokenizer, batch: IdBatch) -> list[CheckedRow]:
+    """Check each row's labels. Return nothing for a batch without labels."""
     if batch.labels is None:
         return []
     count, labels, attention = len(batch.rows), batch.labels, batch.attention_mask
@@ -267,13 +283,13 @@ def checked_rows(tokenizer: Tokenizer, batch: PastedIds) -> list[CheckedRow]:
 
 
 def _is_square(attention: list[Any], rows: list[list[int]]) -> bool:
-    """A packed batch may have a row of its mask for each token."""
+    """Return whether the attention mask has a row for each token, as a packed batch's may."""
     nested = any(isinstance(row[0], list) for row in attention if row)
     return nested or len(rows) < len(attention) == sum(map(len, rows))
 
 
-def batch_findings(rows: Sequence[CheckedRow]) -> list[Finding]:
-    """One for each kind and severity, in the words of the first row that has it."""
+def _batch_findings(rows: Sequence[CheckedRow]) -> list[Finding]:
+    """Merge the rows' findings into one for each kind and severity, in the first such row's words."""
     groups: dict[tuple[str, str], list[tuple[int, Finding]]] = {}
     for index, row in enumerate(rows):
         for finding in row.findings:
@@ -284,7 +300,7 @@ def batch_findings(rows: Sequence[CheckedRow]) -> list[Finding]:
         first = group[0][1]
         numbers = list(dict.fromkeys(index + 1 for index, _ in group))
         if all(finding.message == first.message for _, finding in group) or len(numbers) == 1:
-            message = f"{_named(numbers).capitalize()}: " * (len(rows) > 1) + first.message
+            message = f"{_named(numbers).capitalize()}: {first.message}" if len(rows) > 1 else first.message
         else:
             message = f"Row {numbers[0]:,}: {first.message} Likewise in {_named(numbers[1:])}."
         tokens = tuple(firsts[index] + token for index, finding in group for token in finding.tokens)
@@ -292,12 +308,12 @@ def batch_findings(rows: Sequence[CheckedRow]) -> list[Finding]:
     return sorted(merged, key=lambda finding: finding.severity != WARNING)
 
 
-def objective_notes(rows: Sequence[CheckedRow], targets: Sequence[str | None]) -> list[str]:
-    """How labels were read, where they are not a causal model's."""
+def _objective_notes(rows: Sequence[CheckedRow], targets: Sequence[str | None]) -> list[str]:
+    """Return notes on how labels were read, where they are not a causal model's."""
     notes = []
     for objective, words in _READ_AS.items():
         if numbers := [number for number, row in enumerate(rows, 1) if row.objective == objective]:
-            whose = f" of {_named(numbers)}" * (len(numbers) < len(rows))
+            whose = f" of {_named(numbers)}" if len(numbers) < len(rows) else ""
             notes.append(f"The labels{whose} are read as {words}.")
     spelled = [(number, target) for number, target in enumerate(targets, 1) if target]
     return notes + [
@@ -307,5 +323,7 @@ def objective_notes(rows: Sequence[CheckedRow], targets: Sequence[str | None]) -
 
 def _named(numbers: list[int]) -> str:
     more = len(numbers) - _ROWS_LISTED
-    listed = ", ".join(map(str, numbers[:_ROWS_LISTED])) + f" and {more:,} more" * (more > 0)
-    return f"row{'s' * (len(numbers) > 1)} {listed}"
+    listed = ", ".join(map(str, numbers[:_ROWS_LISTED]))
+    if more > 0:
+        listed += f" and {more:,} more"
+    return f"rows {listed}" if len(numbers) > 1 else f"row {listed}"

@@ -1,4 +1,4 @@
-"""Ids as people paste them: bare numbers, lists, printed tensors and a tokenizer's whole output."""
+"""Reads ids as people paste them, such as a printed tensor, and as programs hold them."""
 
 import re
 from collections.abc import Iterable
@@ -16,13 +16,14 @@ _ABOUT_AN_ARRAY = {"dtype", "device", "shape", "size", "requires_grad", "grad_fn
 _HOLDS_AN_ARRAY = {"numpy", "data"}
 _PAIRS = ("spans", "offset_mapping")  # Two numbers for each token, which only look like rows.
 _DEEPEST = 32
-MOST_ROWS = 10_000
-BESIDE_IDS = ("labels", "attention_mask", *LOSS_MASKS)
+_MOST_ROWS = 10_000
+_BESIDE_IDS = ("labels", "attention_mask", *LOSS_MASKS)
+_COLUMNS = ("input_ids", *_BESIDE_IDS)
 
 _ID = r"-?[0-9]{1,15}+(?:\.0*+)?+(?![\w.-])"
 _STRING = r""" "(?:[^"\\\n]|\\.)*+" | '(?:[^'\\\n]|\\.)*+' """
 _NAME = r"[^\W\d][\w.]*+"
-# Numbers that tell an array's size or place.
+# Numbers that tell an array's size or device.
 _NO_IDS = r"""
     (?:cuda|mps|xpu|npu|xla):\d+ | device\([^()]*+\) | torch\.Size\([^()]*+\) | [A-Za-z]++\d++Array\(\d+\)
     | (?i:length|size|count|num_tokens) [ \t]*+ [:=] [ \t]*+ \d+
@@ -46,7 +47,9 @@ _WHOLE_NUMBER = re.compile(r"(?<![.0-9])-?[0-9]+")
 
 
 @dataclass(frozen=True)
-class PastedIds:
+class IdBatch:
+    """Rows of ids, with their labels and attention mask if they came with any."""
+
     rows: list[list[int]]
     balanced: bool = True  # When a bracket has no partner, some ids may not have been copied.
     # What stood beside `input_ids`, in the shape that it had.
@@ -68,16 +71,24 @@ class _Value:
 
 @dataclass
 class _Bracket:
-    row: int
+    """A bracket that the parser has not yet seen closed."""
+
+    row: int  # Where it opens, which is its key in `_Value.rows`.
     name: str | None  # Of the value being read,
     owner: str | None  # and of the array that it may only be about.
     empty: bool = True
 
 
-def read_ids(pasted: str) -> PastedIds:
-    """Only brackets make rows: a line end separates two ids, as a comma does."""
-    if "[" not in pasted and _PANDAS_COLUMN.search(pasted):
-        raise InputError("This is a pandas column, with its index among the ids. Print ids.tolist() instead.")
+def read_ids(ids: Any) -> IdBatch:
+    """Return the rows in pasted text or in a Python object, with any labels that stand beside them."""
+    return _from_text(ids) if isinstance(ids, str) else _from_object(ids)
+
+
+def _parse(pasted: str) -> tuple[dict[str | None, _Value], bool]:
+    """Return the values in pasted text by name, and whether every bracket has its partner.
+
+    Only brackets make rows: a line end separates two ids, as a comma does.
+    """
     values: dict[str | None, _Value] = {}
     brackets, balanced = [_Bracket(-1, None, None)], True
     for found in _LEXEME.finditer(_unquoted(pasted)):
@@ -106,38 +117,45 @@ def read_ids(pasted: str) -> PastedIds:
         elif value.fault is None or kind == "gap":
             value.fault = found[0]
         inner.empty = False
-        if len(value.rows) > MOST_ROWS and inner.name not in _PAIRS:
-            raise InputError(f"There are too many rows of ids. Paste at most {MOST_ROWS:,} at a time.")
+        if len(value.rows) > _MOST_ROWS and inner.name not in _PAIRS:
+            raise InputError(f"There are too many rows of ids. Paste at most {_MOST_ROWS:,} at a time.")
         if len(brackets) > _DEEPEST:
             raise InputError(f"Brackets are nested over {_DEEPEST} deep. Paste a list of ids, or of rows.")
-    chosen, balanced = _chosen(values), balanced and len(brackets) == 1
+    return values, balanced and len(brackets) == 1
+
+
+def _from_text(pasted: str) -> IdBatch:
+    if "[" not in pasted and _PANDAS_COLUMN.search(pasted):
+        raise InputError("This is a pandas column, with its index among the ids. Print ids.tolist() instead.")
+    values, balanced = _parse(pasted)
+    chosen = _chosen(values)
     beside = {
         name: value
         for name, value in values.items()
-        if name in BESIDE_IDS and (value.rows or value.fault not in ("None", "null"))
+        if name in _BESIDE_IDS and (value.rows or value.fault not in ("None", "null"))
     }
     if chosen is not values.get("input_ids") or beside.keys() <= {"attention_mask"}:
-        return PastedIds(_rows_of(chosen), balanced)
+        return IdBatch(_checked_rows(chosen), balanced)
     for name, value in {"input_ids": chosen, **beside}.items():
         if value.shortened:
             raise InputError(
                 f"The batch is incomplete: {name} was printed with '...'. "
                 "Print {name: value.tolist() for name, value in batch.items()} instead."
             )
-    rows = _rows_of(chosen)
+    rows = _checked_rows(chosen)
     if (labels := beside.get("labels")) is None:
-        masks = {name: _rows_of(beside[name]) for name in LOSS_MASKS if name in beside}
-        given: list[Any] = labels_by_masks(rows, masks)
+        masks = {name: _checked_rows(beside[name]) for name in LOSS_MASKS if name in beside}
+        label_rows: list[Any] = _labels_by_masks(rows, masks)
     else:
         # A score or a class's name is no id, and all that matters of it is that it is not one.
         no_ids = labels.fault and _SCORE_OR_NAME.fullmatch(labels.fault)
-        given = [labels.fault] * len(rows) if no_ids else _rows_of(labels)
+        label_rows = [labels.fault] * len(rows) if no_ids else _checked_rows(labels)
     attention = beside.get("attention_mask", _Value())
-    return PastedIds(rows, balanced, given, _rows_of(attention) if attention.rows else None)
+    return IdBatch(rows, balanced, label_rows, _checked_rows(attention) if attention.rows else None)
 
 
-def labels_by_masks(rows: list[list[int]], masks: dict[str, list[Any]]) -> list[list[int]]:
-    """For a batch that has TRL's masks in place of labels."""
+def _labels_by_masks(rows: list[list[int]], masks: dict[str, list[Any]]) -> list[list[int]]:
+    """Return the labels that TRL's masks stand for."""
     for name, mask in masks.items():
         if len(mask) != len(rows):
             raise InputError(f"{name} and input_ids have different numbers of rows. Give the whole batch.")
@@ -146,12 +164,13 @@ def labels_by_masks(rows: list[list[int]], masks: dict[str, list[Any]]) -> list[
 
 
 def _unquoted(pasted: str) -> str:
-    """A spreadsheet's cell comes with quotes around the whole list."""
+    """Strip the quotes that a spreadsheet's cell has around the whole list."""
     found = re.fullmatch(r"""\s*+(["'])([^"']*+)\1\s*+""", pasted)
     return found[2] if found else pasted
 
 
 def _chosen(values: dict[str | None, _Value]) -> _Value:
+    """Return the value that holds the ids, or raise InputError if that is ambiguous."""
     filled = {
         name: value
         for name, value in values.items()
@@ -172,7 +191,8 @@ def _chosen(values: dict[str | None, _Value]) -> _Value:
     return filled[named[0]] if named else bare or next(iter(filled.values()), _Value())
 
 
-def _rows_of(value: _Value) -> list[list[int]]:
+def _checked_rows(value: _Value) -> list[list[int]]:
+    """Return a value's rows, or raise InputError if anything in it is no id."""
     if value.shortened:
         raise InputError(
             "The ids are incomplete: the printout was shortened with '...'. Print ids.tolist() instead."
@@ -184,25 +204,23 @@ def _rows_of(value: _Value) -> list[list[int]]:
     return list(value.rows.values())
 
 
-_COLUMNS = ("input_ids", *BESIDE_IDS)
-
-
-def given_ids(given: Any) -> PastedIds:
-    if _has_ids(given):
-        columns = {name: _plain(given[name]) for name in _COLUMNS if name in given}
+def _from_object(source: Any) -> IdBatch:
+    """Read a list, an array, a tensor, a batch by column, or tokenized rows."""
+    if _has_ids(source):
+        columns = {name: _plain(source[name]) for name in _COLUMNS if name in source}
     else:
-        columns = _columns_of(_plain(given))
+        columns = _columns_of(_plain(source))
     rows = _as_rows(columns["input_ids"])
     for row in rows:
         for value in row:
             if type(value) is not int or value.bit_length() > 63:
                 raise InputError(f"{value!r:.40} is not an id. Give a row of whole numbers, or rows of them.")
-    beside = {name: _as_rows(columns[name]) for name in BESIDE_IDS if columns.get(name) is not None}
+    beside = {name: _as_rows(columns[name]) for name in _BESIDE_IDS if columns.get(name) is not None}
     labels, masks = beside.get("labels"), {name: beside[name] for name in LOSS_MASKS if name in beside}
     if labels is None and not masks:
-        return PastedIds(rows)
-    labels = labels_by_masks(rows, masks) if labels is None else labels
-    return PastedIds(rows, True, labels, beside.get("attention_mask"))
+        return IdBatch(rows)
+    labels = _labels_by_masks(rows, masks) if labels is None else labels
+    return IdBatch(rows, True, labels, beside.get("attention_mask"))
 
 
 def _has_ids(value: Any) -> bool:
@@ -210,20 +228,23 @@ def _has_ids(value: Any) -> bool:
 
 
 def _plain(value: Any) -> Any:
+    """Convert an array, a tensor or a tuple to a list, and a NumPy number to Python's."""
     value = value.to_pylist() if hasattr(value, "to_pylist") else value  # Arrow's.
     value = value.tolist() if hasattr(value, "tolist") else value
     return list(value) if isinstance(value, tuple | range) else value
 
 
-def _columns_of(given: Any) -> dict[str, Any]:
-    """Tokenized rows, from a list or from a dataset, which may be endless."""
-    if not isinstance(given, Iterable) or isinstance(given, bytes):
-        return {"input_ids": given}
-    items = given if isinstance(given, list) else list(islice(given, MOST_ROWS + 1))
+def _columns_of(source: Any) -> dict[str, Any]:
+    """Return tokenized rows, from a list or an endless dataset, by column. Anything else is `input_ids`."""
+    if not isinstance(source, Iterable) or isinstance(source, bytes):
+        return {"input_ids": source}
+    items = source if isinstance(source, list) else list(islice(source, _MOST_ROWS + 1))
     if not items or not all(map(_has_ids, items)):
-        return {"input_ids": given}
-    if len(items) > MOST_ROWS:
-        raise InputError(f"There are over {MOST_ROWS:,} rows. Decode a few, and check them all with dataset.")
+        return {"input_ids": source}
+    if len(items) > _MOST_ROWS:
+        raise InputError(
+            f"There are over {_MOST_ROWS:,} rows. Decode a few, and check them all with dataset."
+        )
     columns = {
         name: [row for item in items if item.get(name) is not None for row in _as_rows(_plain(item[name]))]
         for name in _COLUMNS
@@ -231,7 +252,8 @@ def _columns_of(given: Any) -> dict[str, Any]:
     return {name: rows for name, rows in columns.items() if rows or name == "input_ids"}
 
 
-def _as_rows(given: Any) -> list[list[Any]]:
-    items = list(map(_plain, given)) if isinstance(given, list) else [given]
+def _as_rows(source: Any) -> list[list[Any]]:
+    """Return a batch as lists; a single row or number becomes a batch of one."""
+    items = list(map(_plain, source)) if isinstance(source, list) else [source]
     rows = items if items and all(isinstance(item, list) for item in items) else [items]
     return [list(map(_plain, row)) for row in rows]

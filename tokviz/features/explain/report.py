@@ -9,7 +9,8 @@ from rich.text import Text
 from tokviz.core.pipeline import Merge
 from tokviz.features.compare import html_parts
 from tokviz.features.dataset.html import text_html
-from tokviz.features.explain.steps import Explanation, Part, Stage, Word
+from tokviz.features.explain.explain import Explanation
+from tokviz.features.explain.steps import Part, Stage, Word
 from tokviz.picture.marks import colors_of
 from tokviz.picture.visible import quoted, visible
 from tokviz.runtime.wording import pluralize

@@ -1,4 +1,4 @@
-"""What an explanation holds."""
+"""The steps that an explanation shows: the pipeline's stages, and each word with the reason for its cut."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -6,19 +6,30 @@ from itertools import groupby, pairwise
 
 from rapidfuzz.distance import Levenshtein
 
-from tokviz.core.notebook import Drawable
 from tokviz.core.pipeline import Match, Merge, Method, Pipeline, Replay, Split, Trace
 from tokviz.core.tokens import Tokens
+
+_ENOUGH_TOKENS = 16  # From here a word is divided at the next whole character,
+_MOST_TOKENS = 24  # and here wherever it stands.
+_PAIRS_NAMED = 3
+_ADDED = "An added token: it is matched as a whole, before the model sees the text."
+_BYTES = "A character that no piece holds is spelled in bytes."
+_UNKNOWN = "What no piece holds becomes the unknown token."
+_SHARE = "This is part of a longer stretch that the model cuts in one go."
 
 
 @dataclass(frozen=True)
 class Part:
+    """An item, or a run of text, that comes out of a stage."""
+
     text: str
     was: str | None = None  # What stood here, if the stage changed it; empty for what the stage added.
 
 
 @dataclass(frozen=True)
 class Stage:
+    """One stage of the pipeline, and what it made of the text."""
+
     name: str  # added tokens, normalizer, pre-tokenizer, model or post-processor
     steps: str  # What the tokenizer has there; empty if nothing.
     parts: list[Part]  # What comes out. The normalizer's are runs of one text, the others' separate items.
@@ -45,20 +56,10 @@ class Word:
     matches: list[Match] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Explanation(Drawable):
-    tokenizer: str
-    algorithm: str
-    explained: bool  # When False, `note` says why not, and the words have no steps.
-    stages: list[Stage]
-    words: list[Word]
-    note: str = ""
-
-
 def first_stages(
     tokens: Tokens, pipeline: Pipeline, span: slice, words: list[Word], seen: list[str]
 ) -> list[Stage]:
-    """Up to the model, for `tokens.text[span]`. The normalizer runs on all of the text, as it really does."""
+    """Return the stages before the model, for `tokens.text[span]`. The normalizer gets the whole text."""
     added = [Part(word.pieces[0]) for word in words if word.method == "added"]
     normalized = "".join(split.text for split in pipeline.normalized(tokens.text, tokens.parse_special))
     return [
@@ -69,6 +70,7 @@ def first_stages(
 
 
 def last_stages(tokens: Tokens, words: list[Word], add_special: bool) -> list[Stage]:
+    """Return the model's stage and the post-processor's."""
     tokenizer = tokens.tokenizer
     pieces = [Part(piece) for word in words for piece in word.pieces]
     before, after = (
@@ -82,7 +84,8 @@ def last_stages(tokens: Tokens, words: list[Word], add_special: bool) -> list[St
 
 
 def _changes(text: str, normalized: str, span: slice) -> list[Part]:
-    """Runs of the normalized text, in turn unchanged and changed."""
+    """Return what `text[span]` was normalized to, as runs that are in turn unchanged and changed."""
+    # For each character of the text: what it became, and what was inserted before and after it.
     became, opening, closing = list(text), [""] * len(text), [""] * len(text)
     edits = Levenshtein.opcodes(text, normalized)
     replaced = {edit.src_start for edit in edits if edit.tag == "replace"}
@@ -104,17 +107,11 @@ def _changes(text: str, normalized: str, span: slice) -> list[Part]:
     return parts
 
 
-_ENOUGH_TOKENS = 16  # From here a word is divided at the next whole character,
-_MOST_TOKENS = 24  # and here wherever it stands.
-_PAIRS_NAMED = 3
-_ADDED = "An added token: it is matched as a whole, before the model sees the text."
-_BYTES = "A character that no piece holds is spelled in bytes."
-_UNKNOWN = "What no piece holds becomes the unknown token."
-_SHARE = "This is part of a longer stretch that the model cuts in one go."
-
-
 def explained_words(tokens: Tokens, pipeline: Pipeline, replays: list[tuple[Split, Replay]]) -> list[Word]:
-    """Merges never cross the end of a token, nor does a best path, so each share is explained whole."""
+    """Return the words of a replay, each with its steps and its reason.
+
+    A long word is divided. Neither a merge nor a best path crosses the end of a token, so no step is lost.
+    """
     words, done = [], 0
     for split, replay in replays:
         count = len(replay.traces)
@@ -122,7 +119,7 @@ def explained_words(tokens: Tokens, pipeline: Pipeline, replays: list[tuple[Spli
             word = _plain(tokens, first, last, _ADDED)
             if split.added_id is None:
                 traces = replay.traces[first - done : last - done]
-                word = _told(word, pipeline, traces, replay.remark, whole=len(traces) == count)
+                word = _with_steps(word, pipeline, traces, replay.remark, whole=len(traces) == count)
             else:
                 word = replace(word, method="added", seen=split.text)
             words.append(word)
@@ -131,12 +128,12 @@ def explained_words(tokens: Tokens, pipeline: Pipeline, replays: list[tuple[Spli
 
 
 def plain_words(tokens: Tokens, reason: str) -> list[Word]:
-    """The tokens grouped at spaces, with no explanation."""
+    """Return the tokens grouped at spaces, with no steps."""
     return [_plain(tokens, *share, reason) for share in _shares(tokens, 0, len(tokens))]
 
 
 def _shares(tokens: Tokens, first: int, last: int) -> Iterator[tuple[int, int]]:
-    """Many models take a whole text as one word, so it is divided where a token opens with a space."""
+    """Divide a range of tokens into readable ranges, since many models take a whole text as one word."""
     data, ids = tokens.tokenizer.vocab.data, tokens.ids
     for at in range(first + 1, last):
         opens_word = data[ids[at]].startswith(b" ") and not data[ids[at - 1]][-1:].isspace()
@@ -149,46 +146,51 @@ def _shares(tokens: Tokens, first: int, last: int) -> Iterator[tuple[int, int]]:
 
 
 def _plain(tokens: Tokens, first: int, last: int, reason: str) -> Word:
+    """Return the tokens from `first` up to `last` as a word with no steps."""
     vocab, ids = tokens.tokenizer.vocab, tokens.ids[first:last].tolist()
     start, end = int(tokens.starts[first]), int(tokens.ends[first:last].max())
     texts = [vocab.data[token_id].decode("utf-8", "backslashreplace") for token_id in ids]
     return Word(tokens.text[start:end], start, end, first, ids, list(map(vocab.piece, ids)), texts, reason)
 
 
-def _told(word: Word, pipeline: Pipeline, traces: list[Trace], remark: str, whole: bool) -> Word:
+def _with_steps(word: Word, pipeline: Pipeline, traces: list[Trace], remark: str, whole: bool) -> Word:
+    """Add the traces' steps and the reason to a word, which is `whole` unless it was divided."""
     word = replace(word, method=pipeline.method, seen="".join(trace.seen for trace in traces))
     origins = {trace.origin for trace in traces}
-    remarks = [remark, _BYTES * ("byte" in origins)]
+    about_unknown = _UNKNOWN if "unknown" in origins else ""
+    remarks = [remark, _BYTES if "byte" in origins else ""]
     match pipeline.method:
         case "merges":
             symbols = [symbol for trace in traces for symbol in trace.symbols]
             texts = list(map(pipeline.readable, symbols))
             word = replace(word, symbols=symbols, symbol_texts=texts, merges=_merges(traces))
-            remarks = [_why_merging_stopped(word, whole), *remarks, _UNKNOWN * ("unknown" in origins)]
+            remarks = [_why_merging_stopped(word, whole), *remarks, about_unknown]
         case "scores":
             word = replace(word, scores=[trace.score for trace in traces])
             total = sum(score or 0 for score in word.scores)
             best = f"No other way to cut this has a higher sum of scores than {total:.2f}."
-            remarks = [best, *remarks, _UNKNOWN * ("unknown" in origins)]
+            remarks = [best, *remarks, about_unknown]
         case "longest match":
             word = replace(word, matches=[match for trace in traces for match in trace.matches])
             remarks.append(_why_matched(word, "unknown" in origins))
         case _:
             found = "is not" if "unknown" in origins else "is"
             remarks.append(f"This model only looks whole words up, and this one {found} in its vocabulary.")
-    divided = not whole and len(traces) >= _ENOUGH_TOKENS
-    return replace(word, reason=" ".join(filter(None, [*remarks, _SHARE * divided])))
+    if not whole and len(traces) >= _ENOUGH_TOKENS:
+        remarks.append(_SHARE)
+    return replace(word, reason=" ".join(filter(None, remarks)))
 
 
 def _merges(traces: list[Trace]) -> list[Merge]:
-    placed, offset = [], 0
+    """Return the merges of several tokens in the order that they happened, indexed within the word."""
+    shifted, offset = [], 0
     for trace in traces:
-        placed += [(merge, offset) for merge in trace.merges]
+        shifted += [(merge, offset) for merge in trace.merges]
         offset += len(trace.symbols)
-    placed.sort(key=lambda each: each[0].step)
+    shifted.sort(key=lambda each: each[0].step)
     return [
         replace(merge, step=step, start=merge.start + offset, end=merge.end + offset)
-        for step, (merge, offset) in enumerate(placed)
+        for step, (merge, offset) in enumerate(shifted)
     ]
 
 
@@ -197,7 +199,9 @@ def _why_merging_stopped(word: Word, whole: bool) -> str:
         return "The whole word is one token." if whole else "No merge joins this token to a neighbor."
     pairs = list(dict.fromkeys(pairwise(word.piece_texts)))
     named = [f"“{left}” and “{right}”" for left, right in pairs[:_PAIRS_NAMED]]
-    return f"No merge joins {', or '.join(named + ['any other neighbors'] * (len(pairs) > _PAIRS_NAMED))}."
+    if len(pairs) > _PAIRS_NAMED:
+        named.append("any other neighbors")
+    return f"No merge joins {', or '.join(named)}."
 
 
 def _why_matched(word: Word, unknown: bool) -> str:

@@ -1,4 +1,4 @@
-"""What a check gives: whether it could run, and its findings."""
+"""Checks a tokenizer against its model's rows, its chat template and stop ids, and `AutoTokenizer`."""
 
 import json
 import re
@@ -21,10 +21,32 @@ from tokviz.runtime.trust import TRANSFORMERS
 from tokviz.runtime.workers.pool import Busy
 from tokviz.runtime.workers.worker import Stopped
 
+# A check is named for the kind of finding that it looks for.
+ROWS, STOPS, MARKERS = "ids_beyond_model", "stop_not_eos", "split_control_token"
+AUTO_TOKENIZER = "auto_tokenizer_differs"
+
+_MEDIA = re.compile(r"image|img|audio|video", re.IGNORECASE)
+_ROWS_LISTED = 3
+
+_PROBE = [{"role": "user", "content": "Is it raining?"}, {"role": "assistant", "content": "Not yet."}]
+# With one of these findings, there is no stop to compare.
+_NO_STOP = {
+    "unknown_mask": "the end of a reply cannot be found",
+    "no_assistant_tokens": "the template writes no reply",
+    "missing_end_of_turn": "the template ends a reply with no stop token",
+}
+_STOPS_LISTED = 6
+
+_EVERYDAY = ("Hello world", "In 2031, it's 7.", "one\ntwo", "one\n\n2. two", "bay  7", "if a:\n    b = 1")
+_ADDED_TRIED = 8
+_IDS_LISTED = 12
+
 
 @dataclass(frozen=True)
 class Check:
-    kind: str  # The kind of finding that it looks for.
+    """Whether one check could run, and on what."""
+
+    kind: str
     ran: bool
     message: str  # What was compared, or why nothing was.
 
@@ -34,39 +56,39 @@ class Outcome(NamedTuple):
     findings: Sequence[Finding] = ()
 
 
-def not_run(kinds: Sequence[str], why: str) -> Outcome:
-    """There is nothing to check, which may be fine."""
+def _not_run(kinds: Sequence[str], why: str) -> Outcome:
+    """Return the outcome of checks that have nothing to look at, which may be fine."""
     return Outcome([Check(kind, False, why) for kind in kinds])
 
 
-def lacking_files(tokenizer: Tokenizer, why: str) -> str:
-    """The folder that an object came from is not read: its model may have been changed in memory too."""
+def _lacking_files(tokenizer: Tokenizer, why: str) -> str:
+    """Return `why` a check lacks its file, or the reason for a tokenizer that came as an object.
+
+    The folder that an object came from is not read: its model may have been changed in memory too.
+    """
     if tokenizer.source.endswith(IN_MEMORY):
         return "an object has no model files; save it with its model, and name that folder"
     return why
 
 
 def failed(kinds: Sequence[str], what: str, cause: object) -> Outcome:
-    """Something broke. That is a warning, so that it cannot pass a gate."""
-    return Outcome(not_run(kinds, "it failed").checks, [Finding.of("check_failed", f"{what} {cause}")])
+    """Return the outcome of checks that broke. That is a warning, so that it cannot pass a gate."""
+    return Outcome(_not_run(kinds, "it failed").checks, [Finding.of("check_failed", f"{what} {cause}")])
 
 
-ROWS = "ids_beyond_model"
-_MEDIA = re.compile(r"image|img|audio|video", re.IGNORECASE)
-_LISTED = 3
-
-
-def check_rows(tokenizer: Tokenizer) -> Outcome:
-    """Spare rows are normal: models round their size up."""
+def check_model_rows(tokenizer: Tokenizer) -> Outcome:
+    """Check that the model has a row for every id. Spare rows are normal: models round their size up."""
     rows, vocab = tokenizer.profile.model_vocab_size, tokenizer.vocab
     if rows is None:
-        return not_run([ROWS], lacking_files(tokenizer, "no config.json or GGUF metadata states vocab_size"))
+        return _not_run(
+            [ROWS], _lacking_files(tokenizer, "no config.json or GGUF metadata states vocab_size")
+        )
     check = Check(ROWS, True, f"{rows:,}, for ids up to {len(vocab.pieces) - 1:,}")
     beyond = (np.flatnonzero(vocab.used[rows:]) + min(rows, len(vocab.pieces))).tolist()
     if not beyond:
         return Outcome([check])
-    listed = ", ".join(f"{vocab.piece(each)[:40]} ({each})" for each in beyond[:_LISTED])
-    more = f" and {len(beyond) - _LISTED:,} more" * (len(beyond) > _LISTED)
+    listed = ", ".join(f"{vocab.piece(each)[:40]} ({each})" for each in beyond[:_ROWS_LISTED])
+    more = f" and {len(beyond) - _ROWS_LISTED:,} more" if len(beyond) > _ROWS_LISTED else ""
     harmless = all(_is_placeholder(tokenizer, each) for each in beyond)
     resize = f"call model.resize_token_embeddings({len(vocab.pieces)}) and save the model"
     remedy = (
@@ -79,27 +101,17 @@ def check_rows(tokenizer: Tokenizer) -> Outcome:
 
 
 def _is_placeholder(tokenizer: Tokenizer, token_id: int) -> bool:
-    """As Gemma 3 1B's `<image_soft_token>`, and the `<mask>` of BART's summarizers."""
+    """Return whether plain text never needs a token, as Gemma's `<image_soft_token>` or BART's `<mask>`."""
     piece, roles = tokenizer.vocab.piece(token_id), tokenizer.profile.roles
     is_media = token_id in tokenizer.vocab.added_ids and bool(_MEDIA.search(piece))
     return is_media or piece == roles.get("mask_token")
 
 
-STOPS, MARKERS = "stop_not_eos", "split_control_token"
-_PROBE = [{"role": "user", "content": "Is it raining?"}, {"role": "assistant", "content": "Not yet."}]
-# With one of these findings, there is no stop to compare.
-_NO_STOP = {
-    "unknown_mask": "the end of a reply cannot be found",
-    "no_assistant_tokens": "the template writes no reply",
-    "missing_end_of_turn": "the template ends a reply with no stop token",
-}
-_STOPS_LISTED = 6
-
-
 def check_template(tokenizer: Tokenizer, access: Access) -> Outcome:
+    """Check that the chat template fits the vocabulary and the stop ids, by a probe chat's findings."""
     names = tokenizer.profile.chat_templates
     if not names:
-        return not_run([STOPS, MARKERS], "there is no chat template")
+        return _not_run([STOPS, MARKERS], "there is no chat template")
     try:
         probe = chat(
             _PROBE, tokenizer, template="default" if "default" in names else min(names), access=access
@@ -107,7 +119,7 @@ def check_template(tokenizer: Tokenizer, access: Access) -> Outcome:
     except (BrokenTemplate, Stopped, Busy) as error:
         return failed([STOPS, MARKERS], "A probe chat was not rendered.", error)
     except TokvizError as error:  # A reranker's or a translator's template takes only input of its own.
-        return not_run([STOPS, MARKERS], f"a plain chat was not rendered. {error}")
+        return _not_run([STOPS, MARKERS], f"a plain chat was not rendered. {error}")
     split = any(each.kind == MARKERS for each in probe.findings)
     return Outcome(
         [
@@ -115,7 +127,7 @@ def check_template(tokenizer: Tokenizer, access: Access) -> Outcome:
             Check(MARKERS, True, f"{'some' if split else 'none'} cut in a probe chat"),
         ],
         [
-            Finding(each.kind, each.severity, each.message)  # The probe's places mean nothing to a reader.
+            Finding(each.kind, each.severity, each.message)  # The probe's tokens mean nothing to a reader.
             for each in probe.findings
             if KINDS[each.kind].about_tokenizer
         ],
@@ -123,27 +135,24 @@ def check_template(tokenizer: Tokenizer, access: Access) -> Outcome:
 
 
 def _stops(tokenizer: Tokenizer, probe: Chat) -> Check:
+    """Return whether the probe's end of turn could be compared with the model's stop ids."""
     profile, vocab, kinds = tokenizer.profile, tokenizer.vocab, {each.kind for each in probe.findings}
     if STOPS not in kinds and (why := next((why for kind, why in _NO_STOP.items() if kind in kinds), None)):
         return Check(STOPS, False, why)
     if not profile.stop_ids:
         why = "no generation_config.json, config.json or GGUF metadata states them"
-        return Check(STOPS, False, lacking_files(tokenizer, why))
+        return Check(STOPS, False, _lacking_files(tokenizer, why))
     named = [
         f"{vocab.piece(each)[:40] if each in vocab else 'no token'} {each}"
         for each in profile.stop_ids[:_STOPS_LISTED]
     ]
-    more = f" and {len(profile.stop_ids) - _STOPS_LISTED:,} more" * (len(profile.stop_ids) > _STOPS_LISTED)
+    unnamed = len(profile.stop_ids) - len(named)
+    more = f" and {unnamed:,} more" if unnamed else ""
     return Check(STOPS, True, f"{', '.join(named)}{more}, from {profile.stops_stated_in}")
 
 
-AUTO_TOKENIZER = "auto_tokenizer_differs"
-_EVERYDAY = ("Hello world", "In 2031, it's 7.", "one\ntwo", "one\n\n2. two", "bay  7", "if a:\n    b = 1")
-_ADDED_TRIED = 8
-_IDS_LISTED = 12
-
-
 def check_auto_tokenizer(tokenizer: Tokenizer, access: Access) -> Outcome:
+    """Check that `AutoTokenizer`, which rebuilds some pipelines from their class, gives the file's ids."""
     remedy = f"If you train or serve with transformers, name {TRANSFORMERS}{tokenizer.source} to see its ids."
     # No probes here: which texts a word segmenter changes depends on the vocabulary, and they may miss all.
     if omitted := tokenizer.backend.auto_tokenizer_omits:
@@ -154,33 +163,35 @@ def check_auto_tokenizer(tokenizer: Tokenizer, access: Access) -> Outcome:
         if tokenizer.backend.library == "transformers" and not tokenizer.source.endswith(IN_MEMORY):
             return Outcome([Check(AUTO_TOKENIZER, True, "these ids are its own")])
         why = "this is no tokenizer.json with a transformers configuration"
-        return not_run([AUTO_TOKENIZER], lacking_files(tokenizer, why))
+        return _not_run([AUTO_TOKENIZER], _lacking_files(tokenizer, why))
     everyday = [*_EVERYDAY, *_beside_markers(tokenizer)]
     texts = [*everyday, *_unusual(tokenizer)]
     try:
         theirs, ours = ask(texts), [tokens.ids.tolist() for tokens in tokenizer.encode_batch(texts)]
     except Unsupported as error:
-        return not_run([AUTO_TOKENIZER], str(error))
+        return _not_run([AUTO_TOKENIZER], str(error))
     except TokvizError as error:
         hides_path = isinstance(error, LoadError) and not access.settings.trust.may_see_paths
         cause = "It fails on these files. Run tokviz info on them to see why." if hides_path else error
         return failed([AUTO_TOKENIZER], "The ids were not compared with AutoTokenizer's.", cause)
-    differing = [place for place in range(len(texts)) if ours[place] != theirs[place]]
+    differing = [index for index in range(len(texts)) if ours[index] != theirs[index]]
     verdict = f"other ids in {len(differing):,} of" if differing else "the same ids in all"
     checks = [Check(AUTO_TOKENIZER, True, f"{verdict} {len(texts):,} probes")]
     if not differing:
         return Outcome(checks)
     first, harmless = differing[0], differing[0] >= len(everyday)
     file_ids, class_ids = _around_difference(ours[first], theirs[first])
+    if harmless:
+        remedy = f"Everyday English agrees. {remedy}"
     message = (
         f"For {json.dumps(texts[first], ensure_ascii=False)}, tokenizer.json gives {file_ids} and "
-        f"AutoTokenizer {class_ids}. {'Everyday English agrees. ' * harmless}{remedy}"
+        f"AutoTokenizer {class_ids}. {remedy}"
     )
     return Outcome(checks, [Finding.of(AUTO_TOKENIZER, message, harmless=harmless)])
 
 
 def _beside_markers(tokenizer: Tokenizer) -> list[str]:
-    """Phi-3's two readings differ only in the white space after the tokens that its template writes."""
+    """Return probes around the tokens that the template writes. Phi-3's readings differ only there."""
     vocab, profile = tokenizer.vocab, tokenizer.profile
     templates = "".join(profile.chat_templates.values())
     names = [name for name in map(vocab.piece, sorted(vocab.special_ids)[:2000]) if name in templates]
@@ -190,7 +201,7 @@ def _beside_markers(tokenizer: Tokenizer) -> list[str]:
 
 
 def _unusual(tokenizer: Tokenizer) -> list[str]:
-    """The shortest come first, so that the example is short."""
+    """Return probes beyond everyday English, the shortest first, so that the example is short."""
     added = sorted(tokenizer.vocab.added_ids)
     ends = [*added[: _ADDED_TRIED // 2], *added[-_ADDED_TRIED // 2 :]]
     words = sorted({word for probe in PROBES.values() for word in probe.split()}, key=lambda w: (len(w), w))
@@ -198,16 +209,19 @@ def _unusual(tokenizer: Tokenizer) -> list[str]:
 
 
 def _around(names: list[str]) -> list[str]:
+    """Return texts that put each of the first few names before a line end, a word and a space."""
     tried = [name for name in dict.fromkeys(names) if len(name) < 100][:_ADDED_TRIED]
     return [text for name in tried for text in (f"{name}\nHi", f"{name}Hi", f"Hi {name} there")]
 
 
 def _around_difference(ours: list[int], theirs: list[int]) -> tuple[str, str]:
+    """Return both lists of ids as text, cut to where they first differ if they are long."""
     shared = shared_prefix(ours, theirs)
     start = max(shared - 2, 0) if max(len(ours), len(theirs)) > _IDS_LISTED else 0
 
     def excerpt(ids: list[int]) -> str:
         end = start + _IDS_LISTED
-        return f"[{'…, ' * (start > 0)}{', '.join(map(str, ids[start:end]))}{', …' * (len(ids) > end)}]"
+        before, after = "…, " if start else "", ", …" if len(ids) > end else ""
+        return f"[{before}{', '.join(map(str, ids[start:end]))}{after}]"
 
     return excerpt(ours), excerpt(theirs)

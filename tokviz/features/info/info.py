@@ -13,7 +13,7 @@ from tokviz.features.info.checks import (
     Check,
     Outcome,
     check_auto_tokenizer,
-    check_rows,
+    check_model_rows,
     check_template,
     failed,
 )
@@ -25,6 +25,8 @@ from tokviz.runtime.workers import budgets, pool
 
 @dataclass(frozen=True, kw_only=True)
 class Info(Details, Drawable):
+    """A tokenizer's details, with the checks of it against its model's files."""
+
     stop_ids: list[int]
     stops_stated_in: str | None
     model_vocab_size: int | None
@@ -37,11 +39,11 @@ class Info(Details, Drawable):
 
 
 def info(tokenizer: Source, *, access: Access | None = None) -> Info:
-    """The details, and what in the model's folder or GGUF file does not fit the tokenizer."""
+    """Describe a tokenizer, and check it against its model's folder or GGUF file."""
     access = access or Access.local()
     loaded = load_with(tokenizer, access)
     profile = loaded.profile
-    outcomes = [check_rows(loaded), *_probed_safely(loaded, access)]
+    outcomes = [check_model_rows(loaded), *_probed_safely(loaded, access)]
     findings = [
         *map(_unreadable, profile.unreadable_files),
         *(finding for outcome in outcomes for finding in outcome.findings),
@@ -57,7 +59,7 @@ def info(tokenizer: Source, *, access: Access | None = None) -> Info:
 
 
 def _probed_safely(tokenizer: Tokenizer, access: Access) -> list[Outcome]:
-    """An untrusted tokenizer may be made to hang on a probe."""
+    """Run the checks that encode text; in a worker for an untrusted tokenizer, which may hang."""
     if tokenizer.trusted:
         return _probed(tokenizer, access)
     try:
@@ -74,5 +76,5 @@ def _unreadable(name: str) -> Finding:
     return Finding.of(
         "check_failed",
         f"{name} cannot be read: it is no JSON object, or its eos_token_id is not an id or a list of ids. "
-        "Mend it, or download it again.",
+        "Fix it, or download it again.",
     )

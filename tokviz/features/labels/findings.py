@@ -1,4 +1,4 @@
-"""What goes wrong between a row's ids and its labels."""
+"""Findings about a tokenized row: what goes wrong between its ids and its labels."""
 
 from collections.abc import Iterator
 
@@ -18,12 +18,14 @@ _BLANKS_AFTER_A_STOP = 3  # As the line end in `<|im_end|>\n`.
 def bad_ids(
     vocab: Vocab, roles: Roles, column: str, ids: Ints, checked: Flags, unused: Flags | None
 ) -> Iterator[Finding]:
-    """`unused` places are neither read nor trained. Without it, the places are not the row's tokens."""
+    """Yield a finding if any of the `checked` ids of a column are not in the vocabulary.
+
+    The `unused` ones are neither read nor trained. It is None where `ids` are not the row's own tokens.
+    """
     bad = checked & ((ids < 0) | (ids >= len(vocab.pieces)) | ~vocab.used.take(ids, mode="clip"))
     if not bad.any():
         return
     values = list(dict.fromkeys(ids[bad].tolist()))
-    listed = ", ".join([*map(str, values[:6]), *["…"] * (len(values) > 6)])
     negative, spare = min(values) < 0, max(values) < roles.model_rows
     if values == [IGNORED]:
         remedy = "It belongs in labels alone: copy the ids before you mask them."
@@ -34,8 +36,8 @@ def bad_ids(
         remedy = f"{cause}. Use the tokenizer that made these ids, with any tokens that you added."
     yield Finding.of(
         "bad_id",
-        f"The {column} hold {listed}, which the vocabulary lacks. {remedy}",
-        () if unused is None else _places(bad),
+        f"The {column} hold {some_ids(values)}, which the vocabulary lacks. {remedy}",
+        () if unused is None else _indexes(bad),
         harmless=not negative and (spare or (unused is not None and bool(unused[bad].all()))),
     )
 
@@ -56,7 +58,10 @@ def double_bos(vocab: Vocab, roles: Roles, ids: Ints, padding: Flags) -> Iterato
 
 
 def nothing_trained(only_first: bool, by_chance: bool) -> Finding:
-    cause = "Only the first token, which nothing predicts, has a label" if only_first else None
+    """Return the finding for a row with nothing to learn, which a masked LM has `by_chance`."""
+    cause = f"Every label of the text is {IGNORED}"
+    if only_first:
+        cause = "Only the first token, which nothing predicts, has a label"
     remedy = (
         "A masked LM's collator picks no token of a short row now and then."
         if by_chance
@@ -64,12 +69,13 @@ def nothing_trained(only_first: bool, by_chance: bool) -> Finding:
     )
     return Finding.of(
         "no_assistant_tokens",
-        f"{cause or f'Every label of the text is {IGNORED}'}, so there is nothing to learn. {remedy}",
+        f"{cause}, so there is nothing to learn. {remedy}",
         harmless=by_chance,
     )
 
 
-def trained_padding(trained: Flags, certain: bool, placed: bool = True) -> Iterator[Finding]:
+def trained_padding(trained: Flags, certain: bool, located: bool = True) -> Iterator[Finding]:
+    """Yield a finding if any padding has a label. Unless it is `certain` to be padding, that is a note."""
     if count := int(trained.sum()):
         subject = "1 token of padding has" if count == 1 else f"{count:,} tokens of padding have"
         yield Finding.of(
@@ -77,12 +83,13 @@ def trained_padding(trained: Flags, certain: bool, placed: bool = True) -> Itera
             f"{subject} a label, so padding counts in the loss. Set its labels to {IGNORED}."
             if certain
             else f"A stop comes twice. If the second is padding, set its label to {IGNORED}.",
-            _places(trained) if placed else (),
+            _indexes(trained) if located else (),
             harmless=not certain,
         )
 
 
 def shifted(shift: int, trained: Flags, harmless: bool) -> Finding:
+    """Return the finding for labels that run `shift` tokens ahead of the ids."""
     message = (
         "Each label is the id of the next token. transformers' models shift labels themselves, and would "
         "learn the token after next. Copy input_ids without a shift, unless your own loss does not shift."
@@ -90,18 +97,19 @@ def shifted(shift: int, trained: Flags, harmless: bool) -> Finding:
         else f"Each label is the id of the token {'two places on' if shift > 0 else 'before it'}. "
         "Copy input_ids without a shift: transformers' models shift labels themselves."
     )
-    return Finding.of("labels_differ", message, _places(trained), harmless=harmless)
+    return Finding.of("labels_differ", message, _indexes(trained), harmless=harmless)
 
 
 def differing_labels(ids: Ints, labels: Ints, differing: Flags) -> Iterator[Finding]:
-    if places := _places(differing):
-        subject = "1 label is" if len(places) == 1 else f"{len(places):,} labels are"
+    if indexes := _indexes(differing):
+        first = indexes[0]
+        subject = "1 label is" if len(indexes) == 1 else f"{len(indexes):,} labels are"
         yield Finding.of(
             "labels_differ",
-            f"{subject} neither {IGNORED} nor the token's id: token {places[0]} is {ids[places[0]]}, and its "
-            f"label is {labels[places[0]]}. For a causal model, copy input_ids, with prompt and reply in "
+            f"{subject} neither {IGNORED} nor the token's id: token {first} is {ids[first]}, and its "
+            f"label is {labels[first]}. For a causal model, copy input_ids, with prompt and reply in "
             f"one row, and mask with {IGNORED}.",
-            places,
+            indexes,
         )
 
 
@@ -115,19 +123,24 @@ def other_length(ids: Ints, labels: Ints) -> Finding:
 
 
 def stops(vocab: Vocab, roles: Roles, ids: Ints, trained: Flags, padding: Flags) -> Iterator[Finding]:
-    """Only a stop that follows trained text is a reply's: a masked prompt ends in one too."""
+    """Yield findings if a reply's stop has no label, or the trained text ends in no stop.
+
+    Only a stop that follows trained text is a reply's: a masked prompt ends in one too.
+    """
     is_stop = roles.is_stop.take(ids, mode="clip") & (ids < len(roles.is_stop))
     learned = is_stop & trained
     masked: dict[int, list[int]] = {}
-    for place in (np.flatnonzero((is_stop & ~trained & ~padding)[1:] & trained[:-1]) + 1).tolist():
-        opens_next = ids[place] == roles.added_start and not padding[place + 1 :].all()
-        if not opens_next and not learned[_last_word(vocab, ids, place)]:
-            masked.setdefault(int(ids[place]), []).append(place)
-    for stop, places in masked.items():
-        name, last = vocab.piece(stop), places[-1]
+    untrained_stops = is_stop & ~trained & ~padding
+    after_trained_text = np.flatnonzero(untrained_stops[1:] & trained[:-1]) + 1
+    for index in after_trained_text.tolist():
+        opens_next = ids[index] == roles.added_start and not padding[index + 1 :].all()
+        if not opens_next and not learned[_last_word(vocab, ids, index)]:
+            masked.setdefault(int(ids[index]), []).append(index)
+    for stop, indexes in masked.items():
+        name, last = vocab.piece(stop), indexes[-1]
         learned_later = bool((learned & (ids == stop))[last:].any())
         # A control token before it may be an end of turn whose name is not a usual one.
-        words = [int(ids[_last_word(vocab, ids, place)]) for place in places]
+        words = [int(ids[_last_word(vocab, ids, index)]) for index in indexes]
         after_control = all(word in vocab.special_ids and word != vocab.unknown_id for word in words)
         if learned_later:
             effect = ", though a later one is trained. If it ends a reply, give it its id as its label."
@@ -141,7 +154,7 @@ def stops(vocab: Vocab, roles: Roles, ids: Ints, trained: Flags, padding: Flags)
         yield Finding.of(
             "masked_stop",
             f"{name} follows trained text but has the label {IGNORED}{effect}",
-            places,
+            indexes,
             harmless=learned_later or after_control,
         )
     if not masked and not learned.any() and roles.stops:
@@ -158,6 +171,7 @@ def stops(vocab: Vocab, roles: Roles, ids: Ints, trained: Flags, padding: Flags)
 
 
 def unknown_stop(tokenizer: Tokenizer, roles: Roles, ids: Ints, trained: Flags) -> Iterator[Finding]:
+    """Yield a finding if the trained text ends in a stop at which the model's files do not stop."""
     if not roles.unknown_stops or not trained.any():
         return
     last = _last_word(tokenizer.vocab, ids, int(np.flatnonzero(trained)[-1]) + 1)
@@ -167,12 +181,18 @@ def unknown_stop(tokenizer: Tokenizer, roles: Roles, ids: Ints, trained: Flags) 
 
 
 def _last_word(vocab: Vocab, ids: Ints, end: int) -> int:
-    """The place of the last token before `end` that is not white space."""
-    for place in range(end - 1, max(end - 2 - _BLANKS_AFTER_A_STOP, -1), -1):
-        if int(ids[place]) not in vocab or vocab.data[ids[place]].strip():
-            return place
+    """Return the index of the last token before `end` that is not white space."""
+    for index in range(end - 1, max(end - 2 - _BLANKS_AFTER_A_STOP, -1), -1):
+        if int(ids[index]) not in vocab or vocab.data[ids[index]].strip():
+            return index
     return end - 1
 
 
-def _places(flags: Flags) -> list[int]:
+def some_ids(ids: list[int]) -> str:
+    """Return the first few ids, for a message."""
+    listed = ", ".join(map(str, ids[:6])) or "nothing"
+    return f"{listed}, …" if len(ids) > 6 else listed
+
+
+def _indexes(flags: Flags) -> list[int]:
     return np.flatnonzero(flags).tolist()

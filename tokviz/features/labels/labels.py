@@ -1,4 +1,4 @@
-"""One tokenized row as a trainer gets it: what is trained, how long it is, and what is wrong."""
+"""Checks one tokenized row as a trainer gets it: what is trained, how long it is, and what is wrong."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,19 +16,33 @@ from tokviz.features.labels import findings
 from tokviz.features.labels.roles import Roles, padding_by_id, roles_of
 from tokviz.runtime.errors import InputError
 
+# Objectives: what a row's labels are.
+CAUSAL = "causal"  # The ids themselves.
+MASKED_LM = "masked_lm"  # The ids that a mask token, or a random one, hides.
+SEQ2SEQ = "seq2seq"  # The ids of another text.
+TOKEN_CLASSES = "token_classes"  # A class number for each token.
+ROW_CLASSES = "row_classes"  # A class or a score for the whole row, or several.
+
+_MOST_CLASSES = 1000
+_FEW_CLASSES = 50
+_SHIFTS = (1, 2, -1)
+_FEW = 3
+
 
 @dataclass(frozen=True, eq=False)
 class CheckedRow:
+    """A row's ids, with what its labels train and what is wrong with them."""
+
     ids: Ints
     padding: Flags
-    objective: str | None  # One of those in `objective.py`; None without labels.
+    objective: str | None  # One of those above; None without labels.
     mask: Flags | None  # The tokens that have a label. None where labels are not one for each token.
     target: Ints | None  # The ids that an encoder-decoder model learns to write.
     findings: list[Finding]  # Warnings first. Their `tokens` index `ids`.
 
     @property
     def length(self) -> int:
-        """Without padding."""
+        """The number of ids without padding."""
         return len(self.ids) - int(self.padding.sum())
 
     @property
@@ -41,12 +55,12 @@ class CheckedRow:
 def check_labels(
     tokenizer: Tokenizer, input_ids: Any, labels: Any = None, attention_mask: Any = None
 ) -> CheckedRow:
-    """Each is one row, as a list or an array. Labels are read as transformers reads them: not yet shifted."""
+    """Check one row, given as lists or arrays. Labels are read as transformers reads them: not shifted."""
     vocab, roles = tokenizer.vocab, roles_of(tokenizer)
     ids = _whole_numbers("input_ids", input_ids)
-    given = None if labels is None else _token_labels(labels)
-    aligned = given is not None and len(given) == len(ids)
-    labelled = given != IGNORED if given is not None and aligned else np.zeros(len(ids), bool)
+    token_labels = None if labels is None else _token_labels(labels)
+    aligned = token_labels is not None and len(token_labels) == len(ids)
+    labelled = token_labels != IGNORED if token_labels is not None and aligned else np.zeros(len(ids), bool)
     by_id = padding_by_id(roles, ids, labelled)
     padding = by_id if attention_mask is None else _unattended(attention_mask, by_id)
     found = [
@@ -54,40 +68,46 @@ def check_labels(
         *findings.double_bos(vocab, roles, ids, padding),
     ]
     objective, mask, target = None if labels is None else ROW_CLASSES, None, None
-    if given is not None:
-        objective, shift = objective_of(vocab, roles, ids, given, padding)
+    if token_labels is not None:
+        objective, shift = _objective_of(vocab, roles, ids, token_labels, padding)
         if objective == SEQ2SEQ:
-            target = given[given != IGNORED]
-            found += [] if roles.encoder or aligned else [findings.other_length(ids, given)]
+            target = token_labels[token_labels != IGNORED]
+            if not roles.encoder and not aligned:
+                found.append(findings.other_length(ids, token_labels))
             found += _target_findings(vocab, roles, target)
         elif objective != ROW_CLASSES:
-            given = shifted_back(given, shift) if shift else given
-            mask = given != IGNORED
-            found += [findings.shifted(shift, mask, roles.encoder)] if shift else []
+            token_labels = _shifted_back(token_labels, shift) if shift else token_labels
+            mask = token_labels != IGNORED
+            if shift:
+                found.append(findings.shifted(shift, mask, harmless=roles.encoder))
             # A mask of all ones may have been made after the padding.
             stated = attention_mask is not None and bool(padding.any())
             found += _token_findings(
-                vocab, roles, objective, ids, given, padding if stated else by_id, stated
+                tokenizer, objective, ids, token_labels, padding if stated else by_id, stated
             )
-            found += findings.unknown_stop(tokenizer, roles, ids, mask) if objective == CAUSAL else []
+            if objective == CAUSAL:
+                found += findings.unknown_stop(tokenizer, roles, ids, mask)
     found.sort(key=lambda finding: finding.severity != WARNING)
     return CheckedRow(ids, padding, objective, mask, target, found)
 
 
 def _token_findings(
-    vocab: Vocab, roles: Roles, objective: str, ids: Ints, labels: Ints, padding: Flags, stated: bool
+    tokenizer: Tokenizer, objective: str, ids: Ints, labels: Ints, padding: Flags, stated: bool
 ) -> Iterator[Finding]:
+    """Yield the findings of labels that are one for each token. `stated` padding is an attention mask's."""
+    vocab, roles = tokenizer.vocab, roles_of(tokenizer)
     mask = labels != IGNORED
-    text, extra = mask & ~padding, mask & padding
-    if (places := np.flatnonzero(extra)).size:
-        first = int(places[0])
-        lone_stop = len(places) == 1 and int(labels[first]) in roles.stops and objective == CAUSAL
+    text, trained_padding = mask & ~padding, mask & padding
+    if (indexes := np.flatnonzero(trained_padding)).size:
+        first = int(indexes[0])
+        lone_stop = len(indexes) == 1 and int(labels[first]) in roles.stops and objective == CAUSAL
         if lone_stop and first and text[first - 1] and int(ids[first - 1]) not in roles.stops:
             # Some collators train the first pad token, as the stop.
-            ids = np.where(extra, labels, ids)
+            ids = np.where(trained_padding, labels, ids)
         else:
-            yield from findings.trained_padding(extra, certain=stated or not lone_stop)
-    if not text[objective == CAUSAL :].any():
+            yield from findings.trained_padding(trained_padding, certain=stated or not lone_stop)
+    learned = text[1:] if objective == CAUSAL else text  # Nothing predicts a causal model's first token.
+    if not learned.any():
         yield findings.nothing_trained(bool(text.any()), by_chance=objective == MASKED_LM)
     elif objective == CAUSAL:
         differing = text & (labels != ids)
@@ -99,6 +119,7 @@ def _token_findings(
 
 
 def _target_findings(vocab: Vocab, roles: Roles, target: Ints) -> Iterator[Finding]:
+    """Yield the findings of the ids that an encoder-decoder model learns to write."""
     every = np.ones(len(target), bool)
     if not len(target):
         yield findings.nothing_trained(only_first=False, by_chance=False)
@@ -106,18 +127,20 @@ def _target_findings(vocab: Vocab, roles: Roles, target: Ints) -> Iterator[Findi
     padding = padding_by_id(roles, target, every)
     padding[:1] &= padding[1:2].any()  # A decoder may start from the pad or the stop token.
     certain = padding.sum() > 1 or not roles.stops.intersection(target[padding].tolist())
-    yield from findings.trained_padding(padding, certain, placed=False)
+    yield from findings.trained_padding(padding, certain, located=False)
 
 
 def _token_labels(labels: Any) -> Ints | None:
-    """None for a class, a class's name or scores."""
+    """Return the labels as a row of whole numbers, or None for one class, a class's name or scores."""
     values = _array("labels", labels)
-    if values.ndim == 0 or (values.dtype.kind == "f" and np.isfinite(values).all() and (values % 1).any()):
+    are_scores = values.dtype.kind == "f" and np.isfinite(values).all() and (values % 1).any()
+    if values.ndim == 0 or are_scores or values.dtype.kind in "Ub":
         return None
-    return None if values.dtype.kind in "Ub" else _whole_numbers("labels", values)
+    return _whole_numbers("labels", values)
 
 
 def _unattended(attention_mask: Any, by_id: Flags) -> Flags:
+    """Return which tokens the attention mask hides, or `by_id` if it does not tell."""
     attended = _array("attention_mask", attention_mask)
     if attended.ndim > 1:  # A packed row's square mask says who sees whom, not what is padding.
         return by_id
@@ -152,20 +175,11 @@ def _no_row(name: str) -> InputError:
     return InputError(f"{name} is not a row of whole numbers. Give a list such as [40, 995].")
 
 
-CAUSAL = "causal"  # The ids themselves.
-MASKED_LM = "masked_lm"  # The ids that a mask token, or a random one, hides.
-SEQ2SEQ = "seq2seq"  # The ids of another text.
-TOKEN_CLASSES = "token_classes"  # A class number for each token.
-ROW_CLASSES = "row_classes"  # A class or a score for the whole row, or several.
+def _objective_of(vocab: Vocab, roles: Roles, ids: Ints, labels: Ints, padding: Flags) -> tuple[str, int]:
+    """Return what the labels are for, and by how many tokens causal labels run ahead of the ids.
 
-_MOST_CLASSES = 1000
-_FEW_CLASSES = 50
-_SHIFTS = (1, 2, -1)
-_FEW = 3
-
-
-def objective_of(vocab: Vocab, roles: Roles, ids: Ints, labels: Ints, padding: Flags) -> tuple[str, int]:
-    """Also by how many places causal labels run ahead of the ids."""
+    A batch does not say, so it is read from how the labels relate to the ids.
+    """
     labelled = labels != IGNORED
     if len(labels) != len(ids):
         classes = _are_classes(vocab, labels[labelled]) and not _is_whole_text(roles, labels[labelled])
@@ -196,15 +210,18 @@ def objective_of(vocab: Vocab, roles: Roles, ids: Ints, labels: Ints, padding: F
     return SEQ2SEQ if roles.encoder else CAUSAL, 0
 
 
-def shifted_back(labels: Ints, shift: int) -> Ints:
-    """Each label at the place of its id: `[b, c, d]` for `[a, b, c]` gives `[-100, b, c]`."""
+def _shifted_back(labels: Ints, shift: int) -> Ints:
+    """Move each label to the index of its id: `[b, c, d]` for `[a, b, c]` gives `[-100, b, c]`."""
     moved = np.roll(labels, shift)
     moved[slice(shift) if shift >= 0 else slice(shift, None)] = IGNORED
     return moved
 
 
 def _is_whole_text(roles: Roles, labels: Ints, likely: bool = False) -> bool:
-    """As the tokenizer frames one, and unless `likely`, with something inside that is no class number."""
+    """Return whether the labels are framed by the tokens that the tokenizer adds to a text.
+
+    Unless a text is `likely` already, they must also hold an id that is too high for a class.
+    """
     text = [label for label in labels.tolist() if label not in roles.pads]
     before, after = roles.frame
     inside = text[len(before) : len(text) - len(after)]
@@ -213,15 +230,15 @@ def _is_whole_text(roles: Roles, labels: Ints, likely: bool = False) -> bool:
 
 
 def _are_classes(vocab: Vocab, labels: Ints) -> bool:
-    """Hardly any text is spelled by the lowest ids alone."""
-    return bool(len(labels)) and 0 <= labels.min() <= labels.max() < min(
-        _MOST_CLASSES, len(vocab.pieces) // 8
-    )
+    """Return whether all labels are small numbers. Hardly any text is spelled by the lowest ids alone."""
+    most_classes = min(_MOST_CLASSES, len(vocab.pieces) // 8)
+    return bool(len(labels)) and 0 <= labels.min() <= labels.max() < most_classes
 
 
 def _shift(ids: Ints, labels: Ints, labelled: Flags, padding: Flags) -> int:
+    """Return the shift at which the labels equal the ids, or 0 if there is none."""
     for shift in _SHIFTS:
-        moved = shifted_back(np.where(labelled, labels, IGNORED), shift)
+        moved = _shifted_back(np.where(labelled, labels, IGNORED), shift)
         compared = (moved != IGNORED) & ~padding
         if compared.sum() > 1 and (moved == ids)[compared].all():
             return shift

@@ -1,4 +1,4 @@
-"""Which of a tokenizer's ids start a text, stop it, pad it or hide a word."""
+"""Which of a tokenizer's ids start a text, stop it, pad it or hide a word; and so where padding is."""
 
 import re
 from dataclasses import dataclass
@@ -20,6 +20,8 @@ _PAD = re.compile(r"\W*(▁?pad▁?|padding|finetune_right_pad(_id)?)\W*", re.IG
 
 @dataclass(frozen=True, eq=False)
 class Roles:
+    """The ids that play a part in a training row."""
+
     starts: frozenset[int]  # The BOS, and whatever is added in its place.
     frame: tuple[list[int], list[int]]  # The ids that are added before a text, and after it.
     eos: int | None
@@ -34,30 +36,32 @@ class Roles:
 
     @property
     def added_start(self) -> int | None:
+        """The first id that the tokenizer adds before a text, if it adds any."""
         return next(iter(self.frame[0]), None)
 
 
-_KNOWN: WeakKeyDictionary[Tokenizer, Roles] = WeakKeyDictionary()
+_CACHE: WeakKeyDictionary[Tokenizer, Roles] = WeakKeyDictionary()
 
 
 def roles_of(tokenizer: Tokenizer) -> Roles:
-    if tokenizer not in _KNOWN:
-        _KNOWN[tokenizer] = _read(tokenizer)
-    return _KNOWN[tokenizer]
+    """Return a tokenizer's roles, cached for as long as it lives."""
+    if tokenizer not in _CACHE:
+        _CACHE[tokenizer] = _read_roles(tokenizer)
+    return _CACHE[tokenizer]
 
 
-def _read(tokenizer: Tokenizer) -> Roles:
+def _read_roles(tokenizer: Tokenizer) -> Roles:
     vocab, profile = tokenizer.vocab, tokenizer.profile
     before, after = tokenizer.added_specials
     by_role = {role: vocab.id_of(piece) for role, piece in profile.roles.items()}
+    control_ids = vocab.special_ids | vocab.added_ids
 
     def ids(role: str, names: re.Pattern[str] | None = None) -> frozenset[int]:
-        named = [n for n in vocab.special_ids | vocab.added_ids if names and names.fullmatch(vocab.piece(n))]
+        """Return the role's configured id, and those of the control tokens with one of these names."""
+        named = [n for n in control_ids if names and names.fullmatch(vocab.piece(n))]
         return frozenset(n for n in (by_role.get(role), *named) if n is not None)
 
-    stops = ids("eos_token", _STOP) | {
-        n for n in profile.stop_ids if n in vocab.added_ids | vocab.special_ids
-    }
+    stops = ids("eos_token", _STOP) | control_ids.intersection(profile.stop_ids)
     is_stop = np.zeros(len(vocab.pieces), bool)
     is_stop[list(stops)] = True
     # A template that writes a stop id by name, as gpt-oss's does, keeps its other stops for other messages.
@@ -83,8 +87,9 @@ def _read(tokenizer: Tokenizer) -> Roles:
 
 
 def padding_by_id(roles: Roles, ids: Ints, labelled: Flags) -> Flags:
-    """A run of a pad or stop token at either end, but for the one that may be the text's own.
+    """Return which tokens are padding, for a row without an attention mask.
 
+    That is a run of a pad or stop token at either end, but for the one that may be the text's own.
     With pad = EOS, `hi EOS EOS EOS` has two tokens of padding: the first EOS is the stop.
     """
     padding = np.zeros(len(ids), bool)
@@ -92,15 +97,16 @@ def padding_by_id(roles: Roles, ids: Ints, labelled: Flags) -> Flags:
         return padding
     first, last = int(ids[0]), int(ids[-1])
     if first in roles.pads or (first in roles.stops and first != roles.added_start):
-        padding[: _run(ids) - (first in roles.starts)] = True
+        length = _first_run_length(ids)
+        padding[: length - 1 if first in roles.starts else length] = True
     if last in roles.pads or last in roles.stops:
-        start = len(ids) - _run(ids[::-1])
+        start = len(ids) - _first_run_length(ids[::-1])
         # Qwen's <|endoftext|> is its pad token, and ends a document too: there the label tells which.
         stops = last in roles.stops and (last == roles.eos or last not in roles.pads or labelled[start])
-        padding[start + bool(stops) :] = True
+        padding[start + 1 if stops else start :] = True
     return padding
 
 
-def _run(ids: Ints) -> int:
-    """How often the first id comes in a row."""
+def _first_run_length(ids: Ints) -> int:
+    """Return how often the first id comes in a row."""
     return int((ids != ids[0]).argmax()) or len(ids)

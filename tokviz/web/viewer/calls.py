@@ -6,6 +6,7 @@ from typing import Any
 
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.features.chat.openai.models import framed
+from tokviz.features.explain.explain import ChosenToken
 from tokviz.features.info.info import info
 from tokviz.features.info.report import checks_drawing, fact_rows, special_rows
 from tokviz.loading.access import Access
@@ -119,10 +120,10 @@ def explain(access: Access, request: Any) -> Answer:
     starts = listed(request, "starts", int)
     if starts != sorted(starts) or not all(0 <= start <= len(text) for start in starts):
         raise InputError("These tokens do not lie in this text. Reload the page.")
-    token = (listed(request, "ids", int), starts, given(request, "index", int))
+    token = ChosenToken(listed(request, "ids", int), starts, given(request, "index", int))
     switches = (given(request, "addSpecial", bool), given(request, "parseSpecial", bool))
     tokenizer = _as_drawn(access, request)
-    return offloaded(access, [tokenizer], text, explanation_for, tokenizer, text, *token, *switches)
+    return offloaded(access, [tokenizer], text, explanation_for, tokenizer, text, token, *switches)
 
 
 def command(access: Access, request: Any) -> Answer:

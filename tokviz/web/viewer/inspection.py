@@ -5,7 +5,7 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 from tokviz.core.vocab import Vocab
-from tokviz.features.explain.steps import Explanation
+from tokviz.features.explain.explain import Explanation
 from tokviz.picture.marks import token_label
 from tokviz.picture.visible import visible
 

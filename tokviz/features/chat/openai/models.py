@@ -18,6 +18,7 @@ _framed: WeakKeyDictionary[Tokenizer, Tokenizer] = WeakKeyDictionary()
 
 
 def takes_requests(tokenizer: Tokenizer) -> bool:
+    """Return whether the tokenizer is that of an OpenAI chat model, or the encoding of one."""
     profile = tokenizer.profile
     if profile.openai_name is None:
         return False
@@ -25,43 +26,42 @@ def takes_requests(tokenizer: Tokenizer) -> bool:
 
 
 def is_request(tokenizer: Tokenizer, template: str | None) -> bool:
-    """A template that the user gives wins."""
+    """Return whether a chat is read as a request to OpenAI's API. A template that the user gives wins."""
     return template is None and takes_requests(tokenizer)
 
 
 def is_chat_model(tokenizer: Tokenizer) -> bool:
-    """A bare encoding takes requests too, but it also serves models that are given plain text."""
+    """Return whether the tokenizer names a chat model. A bare encoding serves plain-text models too."""
     return takes_requests(tokenizer) and tokenizer.profile.openai_name != tokenizer.profile.type
 
 
 def why_no_chats(tokenizer: Tokenizer) -> str | None:
-    """With a remedy, and without a last full stop. None unless the tokenizer is OpenAI's."""
+    """Return why an OpenAI tokenizer takes no requests, with a remedy and no last full stop; else None."""
     name = tokenizer.profile.openai_name
     if name is None or takes_requests(tokenizer):
         return None
     if tokenizer.profile.type == "o200k_harmony":
         size = "120b" if "120b" in name else "20b"
-        repository = f"openai/gpt-oss-{'safeguard-' * ('safeguard' in name)}{size}"
+        repository = f"openai/gpt-oss-safeguard-{size}" if "safeguard" in name else f"openai/gpt-oss-{size}"
         return f"The chat template of {tokenizer.source} is in its Hub repository. Choose {repository}"
     return f"{tokenizer.source} takes no chats. Tokenize plain text with it, choose a model such as gpt-4o"
 
 
-def doubt_about(tokenizer: Tokenizer) -> str | None:
-    """Why even a plain chat's count is an estimate with this model."""
+def model_caveat(tokenizer: Tokenizer) -> str | None:
+    """Return why even a plain chat's count is an estimate with this model, or None if it is not."""
     name = tokenizer.profile.openai_name or ""
     if _PUBLISHED.fullmatch(name):
         return None
+    usual = "gpt-4" if tokenizer.profile.type == "cl100k_base" else "gpt-4o"
     if not is_chat_model(tokenizer):
-        return (
-            f"{name} is an encoding, and the rule depends on the model: name one, such as {_like(tokenizer)}."
-        )
+        return f"{name} is an encoding, and the rule depends on the model: name one, such as {usual}."
     if name.endswith("turbo-0301"):
         return f"{name} had an older rule, and is counted here as later versions are."
-    return f"OpenAI has published no rule for {name}, so that of {_like(tokenizer)} is used."
+    return f"OpenAI has published no rule for {name}, so that of {usual} is used."
 
 
 def framed(tokenizer: Tokenizer) -> Tokenizer:
-    """The tokenizer with the three tokens that frame a message, which tiktoken's encodings lack."""
+    """Return the tokenizer with the three tokens that frame a message, which tiktoken's encodings lack."""
     if not takes_requests(tokenizer):
         return tokenizer
     if tokenizer not in _framed:
@@ -73,7 +73,3 @@ def framed(tokenizer: Tokenizer) -> Tokenizer:
 def framing_ids(tokenizer: Tokenizer) -> dict[str, int]:
     first = _ID_OF_START[tokenizer.profile.type]
     return {START: first, END: first + 1, SEPARATOR: first + 2}
-
-
-def _like(tokenizer: Tokenizer) -> str:
-    return "gpt-4" if tokenizer.profile.type == "cl100k_base" else "gpt-4o"
