@@ -10,9 +10,10 @@ from benchmarks.figures import Figure, medians
 from benchmarks.prose import english
 from tests.samples import npm_sample, sample
 from tokviz.features.explain.explain import ChosenToken, explain_token
-from tokviz.features.vocab.html import tokens_table_html
+from tokviz.features.vocab.report import tokens_table
 from tokviz.features.vocab.unreachable import unreachable_among
 from tokviz.features.vocab.vocab import vocab
+from tokviz.report.html import page_html
 from tokviz.runtime.settings import Settings
 from tokviz.runtime.wording import silent
 
@@ -45,7 +46,7 @@ def figures(scale: float) -> Iterator[Figure]:
         vocab(gemma, **search)
         times = medians(partial(vocab, gemma, **search), partial(_scan, pieces, search["query"]), rounds=21)
         yield Figure(f"Search Gemma 3 for {name}", "one `in` scan of its pieces", *_ms(times), 1, "ms")
-    sent = [len(tokens_table_html(vocab(each)).encode()) / 1000 for each in (gemma, "bytes")]
+    sent = [len(page_html(tokens_table(vocab(each))).encode()) / 1000 for each in (gemma, "bytes")]
     yield Figure("A page of Gemma 3's 262,000 tokens", "a page of 260 tokens", *sent, 1.5, "KB")
     yield from _on_a_corpus(int(10_000_000 * scale))
 

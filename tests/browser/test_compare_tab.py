@@ -61,7 +61,8 @@ def test_the_heat_map_stars_the_lowest_counts_and_sorts_flagged_ones_last_with_t
     result, names = page.locator("#languages-result"), page.locator(".cmp-heat tbody th")
     expect(names).to_have_count(31)
     rows = page.locator(".cmp-heat tbody tr").evaluate_all(
-        "rows => rows.map(row => [...row.querySelectorAll('td:not([data-flagged])')].map(td => td.innerText))"
+        "rows => rows.map(row => [...row.querySelectorAll('td:not(:has([data-flagged]))')]"
+        ".map(td => td.innerText))"
     )
     starred = 0
     for cells in rows:

@@ -16,7 +16,7 @@ def tab(page, server):
 
 
 def status(page):
-    return page.locator("#vocabulary-tokens h2")
+    return page.locator("#vocabulary-tokens [role=status]")
 
 
 def choose(tab, label, option):
@@ -130,8 +130,8 @@ def test_a_corpus_is_counted_once_and_its_words_open_in_the_viewer(page, tab, tm
     expect(first).to_have_text(["286", " of", "Ġof", "3", "3", ""])
     assert saved_rows(page)[0]["count"] == "3"
 
-    word = tab.locator("#usage-result li")
-    pieces = word.locator("b").inner_text().split()[0]
+    word = tab.locator("#usage-result .vocabulary-words tbody tr")
+    pieces = word.locator("td").nth(1).inner_text()
     word.get_by_role("link", name="Unbelievableness").click()
     expect(page.locator("#tokens")).to_have_attribute("data-count", pieces)
     page.get_by_role("tab", name="Vocabulary").click()

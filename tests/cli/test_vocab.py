@@ -28,7 +28,7 @@ def test_the_export_holds_every_match_and_no_formula(run, tmp_path):
 @pytest.mark.network
 def test_the_make_up_is_charted(run):
     printed = run("vocab", "--make-up").stdout
-    assert "Tokens by script\n  Latin" in printed
+    assert "Tokens by script\nLatin" in printed
     assert "Tokens by length" in printed
 
 

@@ -6,7 +6,6 @@ import pytest
 import tokviz
 from tokviz.core import losses
 from tokviz.core.findings import KINDS, Finding
-from tokviz.features.compare import words
 from tokviz.web.viewer.drawing import text_drawing
 
 ROOT = Path(__file__).parents[2]
@@ -55,6 +54,6 @@ def test_a_loss_is_as_severe_in_the_viewer_as_in_compare_the_terminal_and_a_save
     assert tokens.losses.counts() == {kind: 1}
     assert drawing["verdict"]["tone"] == tone
     assert drawing["marks"]["names"][drawing["marks"]["kinds"][0]][2] == tone
-    assert words.tone(tokviz.check([tokenizer], text=text).rows[0]) == tone
+    assert f'class="tv-badge tv-{tone}"' in tokviz.check([tokenizer], text=text)._repr_html_()
     assert tokens.losses.loudly_lost(len(text)).any() == (tone == "bad")
     assert f'<u class="tv-{kind}" data-tone="{tone}"' in tokens._repr_html_()

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from tokviz.cli import comparing, options
+from tokviz.cli import options
 from tokviz.cli.command import Command
-from tokviz.cli.output import print_json, progress, write_file
+from tokviz.cli.output import print_json, print_report, progress, write_file
 from tokviz.cli.text_input import given_text
 from tokviz.loading.access import Access
 
@@ -20,7 +20,7 @@ from tokviz.loading.access import Access
 @options.no_special
 @options.literal
 @options.as_json
-@comparing.csv_file
+@options.csv_file
 @options.access
 def command(
     text: str | None,
@@ -28,37 +28,31 @@ def command(
     everything: bool,
     file: Path | None,
     encoding: str,
-    add_special: bool,
-    parse_special: bool,
     as_json: bool,
     csv: Path | None,
     access: Access,
+    **switches: bool,
 ) -> None:
     """Tell whether text comes back from encode and decode.
 
     Without a text, it runs built-in probes of many scripts and kinds of white space. Exits 1 on any loss.
     """
     from tokviz.features.check.check import all_models, check
+    from tokviz.features.check.report import check_csv, check_json, check_report
     from tokviz.features.compare.each_tokenizer import raise_failures
-    from tokviz.features.compare.records import check_csv, check_json
-    from tokviz.features.compare.terminal import check_lines
 
-    chosen = (
-        [*dict.fromkeys([*sources, *all_models(access)])]
-        if everything
-        else comparing.or_default(sources, access)
-    )
-    given = given_text(text, file, encoding)
+    chosen = list(sources) or [access.settings.tokenizer]
+    if everything:
+        chosen = list(dict.fromkeys([*sources, *all_models(access)]))
+    own_text = given_text(text, file, encoding)
     if text is None and file is None:
-        given = given or None  # Scripts and CI leave standard input empty rather than on a terminal.
+        own_text = own_text or None  # Scripts and CI leave standard input empty rather than on a terminal.
     with progress() as report:
-        result = check(
-            chosen, given, add_special=add_special, parse_special=parse_special, access=access, report=report
-        )
+        result = check(chosen, own_text, access=access, report=report, **switches)
     if as_json:
         print_json(check_json(result))
     else:
-        comparing.print_lines(check_lines(result))
+        print_report(check_report(result))
     if csv:
         write_file(csv, check_csv(result))
     raise_failures(result.rows)

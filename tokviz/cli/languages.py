@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from tokviz.cli import comparing, options
+from tokviz.cli import options
 from tokviz.cli.command import Command
-from tokviz.cli.output import print_json, progress, write_file
+from tokviz.cli.output import print_json, print_report, progress, write_file
 from tokviz.cli.paths import InputPath
 from tokviz.loading.access import Access
 
@@ -18,7 +18,7 @@ from tokviz.loading.access import Access
 @click.option("--sort", is_flag=True, help="List languages from the cheapest, not by name.")
 @options.encoding
 @options.as_json
-@comparing.csv_file
+@options.csv_file
 @options.access
 def command(
     sources: tuple[str, ...],
@@ -35,11 +35,10 @@ def command(
     Without --corpus, it uses a built-in, model-translated passage.
     """
     from tokviz.features.compare.each_tokenizer import raise_failures
-    from tokviz.features.compare.records import languages_csv, languages_json
-    from tokviz.features.compare.terminal import languages_lines
     from tokviz.features.languages.languages import languages
+    from tokviz.features.languages.report import languages_csv, languages_json, languages_report
 
-    chosen = comparing.or_default(sources, access)
+    chosen = sources or [access.settings.tokenizer]
     with progress() as report:
         result = languages(
             chosen, corpus, reference=reference, encoding=encoding, access=access, report=report
@@ -47,7 +46,7 @@ def command(
     if as_json:
         print_json(languages_json(result))
     else:
-        comparing.print_lines(languages_lines(result, by_premium=sort))
+        print_report(languages_report(result, by_tokens=sort))
     if csv:
         write_file(csv, languages_csv(result))
     raise_failures(result.failed)

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from tokviz.cli.paths import InputPath, NamedPath, one_path
+from tokviz.cli.paths import InputPath, NamedPath, OutputPath, one_path
 from tokviz.loading.access import Access
 from tokviz.runtime.text_files import DEFAULT_ENCODING
 from tokviz.runtime.trust import DEFAULT_TOKENIZER
@@ -38,6 +38,7 @@ sources = click.option(
 )
 models = click.option("--models", metavar="DIR", type=NamedPath(), help="The folder of your own tokenizers.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+csv_file = click.option("--csv", metavar="FILE", type=OutputPath(), help="Also write the table as CSV.")
 field = click.option(
     "--field",
     metavar="NAME",

@@ -7,7 +7,7 @@ import click
 
 from tokviz.cli import options
 from tokviz.cli.command import Command
-from tokviz.cli.output import console, note, print_json, progress, write_file
+from tokviz.cli.output import note, print_json, print_report, progress, write_file
 from tokviz.cli.paths import InputPath, OutputPath
 from tokviz.runtime.errors import InputError
 
@@ -61,35 +61,30 @@ def command(
     **choices: Any,
 ) -> None:
     """Search a vocabulary for the tokens whose text holds QUERY, and count them in a corpus."""
-    from tokviz.features.vocab import terminal as render
-    from tokviz.features.vocab.usage_report import usage_lines
-    from tokviz.features.vocab.vocab import PAGE, vocab
+    from tokviz.features.vocab.report import make_up_report, usage_report, vocab_csv, vocab_report
+    from tokviz.features.vocab.vocab import PAGE_SIZE, vocab
 
     searches = {"regex" if regex else "text": query, "id": ids, "variants": variants}
-    given = {by: text for by, text in searches.items() if text is not None} or {"text": ""}
-    if len(given) > 1:
+    asked = {by: text for by, text in searches.items() if text is not None} or {"text": ""}
+    if len(asked) > 1:
         raise InputError("There is more than one search. Give one of QUERY, --id and --variants.")
-    ((by, text),) = given.items()
+    ((by, text),) = asked.items()
     if limit is None and not csv:
-        limit = PAGE
+        limit = PAGE_SIZE
     with progress() as report:
         page = vocab(
             source, text, by=by, limit=limit or None, corpus=corpus or None, report=report, **choices
         )
     if csv:
-        write_file(csv, render.vocabulary_csv(page))
+        write_file(csv, vocab_csv(page))
     if as_json:
         print_json(page)
         return
+    usage = None
     if page.usage:
         for each in page.usage.notes:
             note(each)
-        click.echo("\n".join([*usage_lines(page.usage), ""]))
-    if make_up:
-        click.echo("\n".join(render.make_up_lines(page.make_up)))
-    else:
-        if page.tokens and not csv:
-            console().print(render.tokens_table(page))
-        click.echo(render.extent(page))
-        if page.logit_bias is not None:
-            print_json({"logit_bias": page.logit_bias})
+        usage = usage_report(page.usage, page.tokenizer)
+    print_report([usage, make_up_report(page.make_up) if make_up else vocab_report(page, table=not csv)])
+    if page.logit_bias is not None and not make_up:
+        print_json({"logit_bias": page.logit_bias})

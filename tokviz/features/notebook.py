@@ -6,18 +6,13 @@ from typing import Any
 
 from tokviz.features.chat.chat import Chat
 from tokviz.features.chat.report import CHAT_LEGEND, chat_summary, legend_html, row_tokens_html
-from tokviz.features.check.check import RoundTrips
-from tokviz.features.compare.compare import Comparison
-from tokviz.features.compare.notebook import check_view, compare_view, diff_view, languages_view
 from tokviz.features.dataset.html import findings_html, text_html
 from tokviz.features.decode.decode import Decoded, Row
 from tokviz.features.decode.report import about_rows, ids_html
-from tokviz.features.diff.diff import Difference
 from tokviz.features.explain.explain import Explanation
 from tokviz.features.explain.report import explanation_view
 from tokviz.features.info.info import Info
 from tokviz.features.info.report import info_view
-from tokviz.features.languages.languages import Costs
 from tokviz.picture.html import ONLY_THE_START, heading_html
 from tokviz.report.blocks import CHARACTERS_PER_TOKEN, Picture
 from tokviz.runtime.wording import pluralize
@@ -75,10 +70,6 @@ def _row(row: Row, number: int, most_tokens: int) -> str:
 _VIEWS: dict[type, Callable[[Any], str]] = {
     Chat: chat_view,
     Decoded: decoded_view,
-    Comparison: compare_view,
-    RoundTrips: check_view,
-    Difference: diff_view,
-    Costs: languages_view,
     Explanation: explanation_view,
     Info: info_view,
 }

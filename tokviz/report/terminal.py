@@ -48,8 +48,17 @@ def print_blocks(blocks: Block, console: Console) -> None:
             continue
         if gap:
             console.print()
-        console.print(drawn, soft_wrap=isinstance(drawn, Text))
+        console.print(drawn if isinstance(drawn, Text) else _laid_out(drawn, console), soft_wrap=True)
         started, gap = True, False
+
+
+def _laid_out(table: RenderableType, console: Console) -> Text:
+    """Return a table's lines without the spaces that pad its last column."""
+    lines = []
+    for segments in console.render_lines(table, pad=False):
+        lines.append(Text.assemble(*((segment.text, segment.style or "") for segment in segments)))
+        lines[-1].rstrip()
+    return Text("\n").join(lines)
 
 
 def _blocks(block: Block) -> Iterator[RenderableType | None]:

@@ -6,8 +6,8 @@ import tokviz
 from tests.chats import CALLS, ENDLESS, chatml
 from tests.loading.small import access
 from tests.model_folders import MARKERS, model_folder
-from tokviz.features.compare.records import diff_csv
-from tokviz.features.diff.html import diff_html
+from tokviz.features.diff.report import diff_csv, diff_report
+from tokviz.report.html import page_html
 
 DATED = chatml(start="\n  {% if true %}{{ strftime_now('%d %b %Y %H:%M:%S.%f') }}{% endif %}")
 OTHER = chatml("<b>{{ m.content }}")
@@ -54,12 +54,12 @@ def test_a_marker_that_is_a_token_on_one_side_only(tmp_path):
 def test_a_template_that_never_ends_does_not_stop_the_comparison(tmp_path):
     result = tokviz.diff(*pair(tmp_path, chatml(), ENDLESS), access=access(max_template_seconds=1))
     assert (result.same, result.chats_differ, result.chats[0].second) == (True, True, None)
-    assert "not rendered" in diff_html(result, {})
+    assert "not rendered" in page_html(diff_report(result))
 
 
 def test_the_page_and_its_csv_give_no_all_clear(tmp_path):
     result = tokviz.diff(*pair(tmp_path, chatml(), OTHER))
-    page = diff_html(result, {})
+    page = page_html(diff_report(result))
     assert "tv-good" not in page and "The chats differ." in page and "&lt;b&gt;Is it raining?" in page
     assert diff_csv(result).endswith("The chats differ.,,True\r\n")
 
@@ -70,9 +70,9 @@ def test_the_page_and_its_csv_give_no_all_clear(tmp_path):
 )
 def test_only_strict_fails_on_chats_and_roles(tmp_path, run, second, config, status):
     ours, theirs = pair(tmp_path, chatml(), second, **config)
-    command, table = ("diff", "-t", ours, "-t", theirs), tmp_path / "out.csv"
-    plain, strict = run(*command), run(*command, "--strict", "--json", "--csv", table)
-    assert (plain.exit_code, strict.exit_code, len(table.read_text().splitlines())) == (0, status, 1 + status)
+    command = ("diff", "-t", ours, "-t", theirs)
+    plain, strict = run(*command), run(*command, "--strict", "--json")
+    assert (plain.exit_code, strict.exit_code) == (0, status)
     assert (
         json.loads(strict.stdout)["chats_differ"]
         == ("The chats differ." in plain.stdout)

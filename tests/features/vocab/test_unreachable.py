@@ -12,7 +12,6 @@ from tests.backends import subjects
 from tokviz.backends.byte_level import piece_of
 from tokviz.core.probes import PROBES
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.features.compare import words
 from tokviz.features.diff import vocab as difference
 from tokviz.features.languages.languages import SAMPLE
 from tokviz.runtime.workers import pool
@@ -105,7 +104,10 @@ def test_any_bpe_lists_exactly_what_no_word_produces(data, prefix, suffix):
 @pytest.mark.network
 @pytest.mark.parametrize(
     "name",
-    [subjects.GPT2, subjects.BERT, "google-t5/t5-small", "mistral-v1", "gpt-4o", "gguf-t5", "wav2vec2"],
+    [
+        *(subjects.GPT2, subjects.BERT, "google-t5/t5-small", "mistral-v1"),
+        *(pytest.param(name, marks=pytest.mark.exhaustive) for name in ("gpt-4o", "gguf-t5", "wav2vec2")),
+    ],
 )
 def test_no_token_of_a_real_text_is_listed(name):
     tokenizer = subjects.tokenizer(name)
@@ -143,10 +145,10 @@ def test_diff_leaves_out_what_both_sides_cannot_reach_and_calls_a_sample_a_bound
     whole, bare = byte_bpe(merges, [b"zz"]), byte_bpe([], [b"zz", *map(b"".join, merges)])
     result = tokviz.diff(bare, whole)
     assert (result.unreachable.first.count, result.unreachable.second.count) == (26, 0)
-    assert words.diff_unreachable(result).startswith("The first has 26 more")
+    assert "The first has 26 more" in result._repr_html_()
     monkeypatch.setattr(difference, "_MOST_SHARED", 283 // 2)
-    assert words.diff_unreachable(tokviz.diff(bare, whole)).startswith("The first has at least 12 more")
-    assert words.diff_unreachable(tokviz.diff(whole, byte_bpe(merges[::-1], [b"zz"]))) is None
+    assert "The first has at least 12 more" in tokviz.diff(bare, whole)._repr_html_()
+    assert "more unreachable" not in tokviz.diff(whole, byte_bpe(merges[::-1], [b"zz"]))._repr_html_()
 
 
 def test_diff_does_not_check_unrelated_vocabularies(monkeypatch):

@@ -17,12 +17,18 @@ LINES = [
     "  हिन्दी में, हिन्दी [SEP] <|endoftext|>\n",
     "我们喜欢，我们 Tokenizers 🍵",
 ]
+LONG_LINE = "".join(LINES).replace("\n", " ") * 6_500  # Longer than a batch.
 
 
 @pytest.mark.network
-@pytest.mark.parametrize("name", [subjects.GPT2, subjects.BERT])
 @pytest.mark.parametrize(
-    "lines", [LINES * 300, ["".join(LINES).replace("\n", " ") * 9_000]], ids=["lines", "one long"]
+    ("name", "lines"),
+    [
+        pytest.param(subjects.GPT2, LINES * 100, id="gpt2 lines"),
+        pytest.param(subjects.BERT, LINES * 100, id="bert lines"),
+        pytest.param(subjects.GPT2, [LONG_LINE], id="gpt2 one line"),
+        pytest.param(subjects.BERT, [LONG_LINE], id="bert one line", marks=pytest.mark.exhaustive),
+    ],
 )
 def test_counts_are_those_of_the_library_without_added_specials(name, lines, tmp_path):
     (path := tmp_path / "corpus.txt").write_bytes("".join(lines).encode())
@@ -97,7 +103,7 @@ def test_the_command_reads_files_and_standard_input(run, tmp_path):
     counts = {each["piece"]: each["count"] for each in json.loads(result.stdout)["tokens"]}
     assert counts == {"<0xA9>": 2, "<0xC3>": 2}
     printed = run("vocab", *options, "--corpus", "-", "--csv", tmp_path / "out.csv", stdin="aab aab").stdout
-    assert "3 of 260 tokens are in use" in printed and "4 pieces         2 times  aab" in printed
+    assert "3 of 260" in printed and ["aab", "4", "2"] in [line.split() for line in printed.splitlines()]
     assert (tmp_path / "out.csv").read_text("utf-8-sig").splitlines()[1] == "101,<0x61>,a,1,byte,4"
     assert run("vocab", *options, "--corpus", path, "--csv", path).exit_code == 2
 

@@ -7,8 +7,8 @@ from tokenizers import Tokenizer as Engine
 
 import tokviz
 from tests.backends import subjects
+from tokviz import vocab
 from tokviz.features.vocab.index import by_script
-from tokviz.features.vocab.vocab import vocab
 from tokviz.loading.access import Access
 from tokviz.runtime.settings import Settings
 

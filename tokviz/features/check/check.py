@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -77,6 +78,11 @@ class RoundTrips(Drawable):
     def exact(self) -> bool:
         """Whether every tokenizer loaded, and gave every text back."""
         return all(isinstance(row, Verdict) and row.exact for row in self.rows)
+
+    def _blocks(self) -> Any:
+        from tokviz.features.check.report import check_notebook_report
+
+        return check_notebook_report(self)
 
 
 def check(

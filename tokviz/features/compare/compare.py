@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +36,11 @@ class Comparison(Drawable):
     rows: list[Side | Failed]
     differing_starts: Ints
     differing_ends: Ints
+
+    def _blocks(self) -> Any:
+        from tokviz.features.compare.report import compare_report
+
+        return compare_report(self)
 
 
 def compare(

@@ -106,6 +106,11 @@ class Difference(Drawable):
             self, examples=[replace(each, found_in=Path(each.found_in).name) for each in self.examples]
         )
 
+    def _blocks(self) -> Any:
+        from tokviz.features.diff.report import diff_notebook_report
+
+        return diff_notebook_report(self)
+
 
 @dataclass(frozen=True)
 class DiffOptions:

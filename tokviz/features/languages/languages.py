@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import regex
 
@@ -19,7 +20,6 @@ from tokviz.runtime.wording import Report, option, silent
 Corpus = str | Path | Sequence[str | Path]
 
 SAMPLE = Path(__file__).parent / "sample"
-SAMPLE_NOTE = "The built-in sample is one model-translated passage, so its premiums are only a rough guide."
 
 # FLORES-200's codes for the languages of the sample.
 NAMES = {
@@ -96,6 +96,11 @@ class Costs(Drawable):
     @property
     def by_language(self) -> list[tuple[Cost, ...]]:
         return list(zip(*self.by_tokenizer, strict=True))
+
+    def _blocks(self) -> Any:
+        from tokviz.features.languages.report import languages_notebook_report
+
+        return languages_notebook_report(self)
 
 
 def languages(

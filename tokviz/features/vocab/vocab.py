@@ -28,7 +28,7 @@ from tokviz.runtime.text_files import DEFAULT_ENCODING
 from tokviz.runtime.wording import Report, option, silent
 
 _SEARCHES = ["text", "regex", "id", "variants"]
-PAGE = 50
+PAGE_SIZE = 50
 _MOST_QUERY_CHARACTERS = 2_000
 _ID_RANGE = re.compile(r"(?P<first>[0-9]{1,12})(?P<dash>-(?P<last>[0-9]{0,12}))?")
 
@@ -70,7 +70,7 @@ def vocab(
     script: str | None = None,
     sort: str = "id",
     offset: int = 0,
-    limit: int | None = PAGE,
+    limit: int | None = PAGE_SIZE,
     bias: float = 100,
     corpus: Any = None,
     field: str | None = None,

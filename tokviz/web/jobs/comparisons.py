@@ -1,37 +1,68 @@
-"""The Compare tab's jobs. They run in a worker, and render there, since a result holds its tokenizers."""
+"""The Compare tab's jobs, and the loading of the tokenizers in a picker of several.
 
-from collections.abc import Sequence
+A job runs in a worker and draws its result there, since a result holds its tokenizers.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from tokviz.core.tokenizer import Tokenizer
 from tokviz.features.check.check import check
-from tokviz.features.check.html import check_html
-from tokviz.features.compare import records
-from tokviz.features.compare.each_tokenizer import Sources
-from tokviz.features.compare.html_parts import Labels
+from tokviz.features.check.report import check_csv, check_json, check_report
+from tokviz.features.compare.each_tokenizer import Failed, Sources, load_rows
 from tokviz.features.diff.diff import DiffOptions, Sides, diff_sides
-from tokviz.features.diff.html import diff_html
-from tokviz.features.languages.html import languages_html
+from tokviz.features.diff.report import diff_csv, diff_json, diff_report
 from tokviz.features.languages.languages import languages
+from tokviz.features.languages.report import languages_csv, languages_json, languages_report
 from tokviz.report.export import json_text
+from tokviz.report.html import page_html
+from tokviz.runtime.errors import InputError, LoadError
 from tokviz.runtime.wording import Report
+from tokviz.web.messages import message_for
+
+if TYPE_CHECKING:
+    from tokviz.web.site import Site  # It imports gradio, which a worker must not wait for.
+
+# What to call each source. An upload's source is a random string, with which anyone could load it.
+Labels = Mapping[str, str]
 
 
 class Rendered(NamedTuple):
-    """The two files call an upload by its label: its source would let any reader of them load it."""
+    """A result for the page, and its two downloads."""
 
     html: str
     csv: str
     json: str
 
 
+def load_picked(site: "Site", sources: Sequence[str] | None) -> list[Tokenizer | Failed]:
+    """Load a picker's tokenizers in the server rather than the worker, so that its cache and limits apply."""
+    if not sources or not all(sources):
+        raise InputError("No tokenizer is picked. Pick one, or type its name.")
+    return [
+        replace(row, error=message_for(LoadError(row.error), site.settings))
+        if isinstance(row, Failed)
+        else row
+        for row in load_rows(list(map(str, sources)), site.access)
+    ]
+
+
+def labels_of(site: "Site", sources: Sequence[str]) -> dict[str, str]:
+    return {source: site.label(source) for source in map(str, sources)}
+
+
+def labelled(rows: Sequence[Any], labels: Labels) -> list[Any]:
+    """Return copies of dataclasses that have a `tokenizer`, with its label there."""
+    return [replace(row, tokenizer=labels.get(row.tokenizer, row.tokenizer)) for row in rows]
+
+
 def run_check(sources: Sources, labels: Labels, text: str | None, report: Report) -> Rendered:
     result = check(sources, text, report=report)
-    saved = replace(result, rows=labelled(result.rows, labels))
-    return Rendered(
-        check_html(result, labels), records.check_csv(saved), json_text(records.check_json(saved))
-    )
+    html = page_html(check_report(result, labels))  # Its links need the sources.
+    result = replace(result, rows=labelled(result.rows, labels))
+    return Rendered(html, check_csv(result), json_text(check_json(result)))
 
 
 def run_diff(
@@ -39,18 +70,13 @@ def run_diff(
 ) -> Rendered:
     result = diff_sides(sides, paths, options, report=report).without_folders()
     first, second = (labels.get(source, source) for source in (result.first, result.second))
-    saved = replace(result, first=first, second=second)
-    return Rendered(diff_html(result, labels), records.diff_csv(saved), json_text(records.diff_json(saved)))
+    result = replace(result, first=first, second=second)
+    return Rendered(page_html(diff_report(result)), diff_csv(result), json_text(diff_json(result)))
 
 
 def run_languages(sources: Sources, labels: Labels, paths: list[Path], **options: Any) -> Rendered:
     result = languages(sources, paths or None, **options)
     costs = [labelled(each, labels) for each in result.by_tokenizer]
-    saved = replace(result, by_tokenizer=costs, failed=labelled(result.failed, labels))
-    json = json_text(records.languages_json(saved))
-    return Rendered(languages_html(result, labels), records.languages_csv(saved), json)
-
-
-def labelled(rows: Sequence[Any], labels: Labels) -> list[Any]:
-    """Dataclasses that have a `tokenizer`, with its label there."""
-    return [replace(row, tokenizer=labels.get(row.tokenizer, row.tokenizer)) for row in rows]
+    result = replace(result, by_tokenizer=costs, failed=labelled(result.failed, labels))
+    html = page_html(languages_report(result))
+    return Rendered(html, languages_csv(result), json_text(languages_json(result)))

@@ -20,9 +20,8 @@ from tokviz.report.html import page_html
 from tokviz.runtime import store
 from tokviz.runtime.errors import InputError
 from tokviz.web.http import files
-from tokviz.web.jobs.comparisons import labelled
+from tokviz.web.jobs.comparisons import labelled, labels_of, load_picked
 from tokviz.web.jobs.job import Job
-from tokviz.web.jobs.picked import labels_of, load_picked
 from tokviz.web.jobs.status import NeedsConfirming
 from tokviz.web.site import Site
 

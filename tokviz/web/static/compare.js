@@ -31,7 +31,7 @@ function sort(element) {
   const value = (row) => Number(cell(row).querySelector("[data-measure]:not([hidden])").dataset.value);
   const byName = (a, b) => sign * cell(a).textContent.localeCompare(cell(b).textContent);
   // A flagged count is too low, so it must not come first among the cheapest.
-  const unranked = (row) => "flagged" in cell(row).dataset && !showsUnknowns(element);
+  const unranked = (row) => cell(row).querySelector("[data-flagged]") !== null && !showsUnknowns(element);
   const byValue = (a, b) => unranked(a) - unranked(b) || sign * (value(a) - value(b));
   const rows = [...body.rows].sort(header.cellIndex ? byValue : byName);
   body.append(...rows);

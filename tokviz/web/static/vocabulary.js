@@ -1,5 +1,5 @@
 // @ts-check
-// The buttons in the Vocabulary tab's result (features/vocab/html.py): its pages, its CSV and its logit_bias.
+// The buttons in the Vocabulary tab's result (features/vocab/report.py): its pages, its CSV and its logit_bias.
 
 import { copyButton, h } from "./viewer/dom.js";
 
@@ -20,7 +20,7 @@ export function start({ element, props, trigger, watch }) {
   });
   watch("saved", () => props.saved && h("a", { href: props.saved, download: "" }).click());
 
-  const map = () => element.querySelector("#vocabulary-variants code")?.textContent;
+  const map = () => element.querySelector("#vocabulary-variants p")?.textContent;
   const copy = copyButton("Copy", "Copy the map", map);
   const offerCopy = () => element.querySelector("#vocabulary-variants")?.append(copy);
   watch("value", offerCopy); // Gradio's redrawing takes it out.

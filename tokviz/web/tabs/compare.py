@@ -12,9 +12,8 @@ from tokviz.features.languages.languages import NAMES
 from tokviz.runtime.text_files import DEFAULT_ENCODING
 from tokviz.web.assets import script
 from tokviz.web.http import files
-from tokviz.web.jobs.comparisons import Rendered, run_check, run_diff, run_languages
+from tokviz.web.jobs.comparisons import Rendered, labels_of, load_picked, run_check, run_diff, run_languages
 from tokviz.web.jobs.job import Job
-from tokviz.web.jobs.picked import labels_of, load_picked
 from tokviz.web.messages import refuse_without_files
 from tokviz.web.site import Site
 from tokviz.web.tabs import layout
@@ -51,7 +50,7 @@ def _round_trip(site: Site) -> None:
     def run(sources: list[str], text: str | None) -> str:
         loaded = load_picked(site, sources)
         rendered = panel.job.run(run_check, loaded, labels_of(site, sources), text or None)
-        return panel.shown(rendered, sources, "your text" if text else _PROBES)
+        return panel.finish(rendered, sources, "your text" if text else _PROBES)
 
     panel.on([start.click], run, [picker, text])
     panel.on([start_all.click], lambda text: run(all_models(site.access), text), [text])
@@ -85,7 +84,7 @@ def _same_ids(site: Site) -> None:
         options = DiffOptions(_typed(field), whole, _typed(encoding) or DEFAULT_ENCODING)
         sides = load_sides(load_picked(site, sources), site.access, panel.job.report)
         rendered = panel.job.run(run_diff, sides, labels_of(site, sources), paths, options)
-        return panel.shown(rendered, sources, paths or _PROBES)
+        return panel.finish(rendered, sources, paths or _PROBES)
 
     panel.on(
         [start.click, field.submit, encoding.submit], run, [first, second, uploads, field, encoding, whole]
@@ -117,7 +116,7 @@ def _cost_by_language(site: Site) -> None:
         options = {"reference": _typed(reference), "encoding": _typed(encoding) or DEFAULT_ENCODING}
         loaded = load_picked(site, sources)
         rendered = panel.job.run(run_languages, loaded, labels_of(site, sources), paths, **options)
-        return panel.shown(rendered, sources, paths or "the built-in sample")
+        return panel.finish(rendered, sources, paths or "the built-in sample")
 
     panel.on([start.click, reference.submit, encoding.submit], run, [picker, uploads, reference, encoding])
 
@@ -135,7 +134,8 @@ class _Panel:
     def on(self, triggers: Sequence[Any], run: Callable[..., str], inputs: Sequence[Any]) -> None:
         self.job.on(triggers, run, inputs, [self._result])
 
-    def shown(self, rendered: Rendered, sources: Sequence[str], texts: str | Sequence[Path]) -> str:
+    def finish(self, rendered: Rendered, sources: Sequence[str], texts: str | Sequence[Path]) -> str:
+        """Name the result, offer its downloads, and return its HTML."""
         downloads = {
             f"Save {kind.upper()}": files.download(self._site.settings, f"{self._name}.{kind}", content)
             for kind, content in (("csv", rendered.csv), ("json", rendered.json))
@@ -149,4 +149,5 @@ def _examples(site: Site) -> list[str]:
 
 
 def _typed(value: str | None) -> str | None:
+    """Return what was typed into a field, or None if it is blank."""
     return (value or "").strip() or None

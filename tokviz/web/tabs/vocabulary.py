@@ -7,11 +7,10 @@ from typing import Any
 
 import gradio as gr
 
-from tokviz.features.vocab.html import vocabulary_html
 from tokviz.features.vocab.index import FOUND_KINDS, KINDS
-from tokviz.features.vocab.terminal import vocabulary_csv
-from tokviz.features.vocab.usage_report import usage_html
+from tokviz.features.vocab.report import usage_report, vocab_csv, vocab_report
 from tokviz.features.vocab.vocab import VocabPage, vocab
+from tokviz.report.html import page_html
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import DEFAULT_ENCODING
 from tokviz.runtime.wording import option
@@ -41,8 +40,8 @@ def build(site: Site) -> None:
     # Its script fires `select` with a page's offset and `submit` for the CSV, and downloads what is `saved`.
     result = layout.result(elem_id="vocabulary-result", saved="", **script("vocabulary"))
 
-    def searching(asked: dict[str, Any]) -> tuple[Callable[..., VocabPage], list[Path]]:
-        """The search, still to be given its page, and the files whose counts it has."""
+    def search_for(asked: dict[str, Any]) -> tuple[Callable[..., VocabPage], list[Path]]:
+        """Return `vocab` with every argument but the page, and the names of the counted files."""
         tokenizer = site.load(asked["source"])
         counted, names = counts.find(asked["corpus"], tokenizer)
         if asked["corpus"] and not counted and (asked["kind"] == "unused" or asked["sort"] == "count"):
@@ -57,17 +56,17 @@ def build(site: Site) -> None:
     def show(event: gr.EventData, *values: Any) -> tuple[str, Any]:
         asked = dict(zip(form, values, strict=True))
         turned = getattr(event.target, "elem_id", "") == result.elem_id  # The target is a copy.
-        search, files_counted = searching(asked)
+        search, files_counted = search_for(asked)
         page = search(offset=int(event.offset) if turned else 0)
         if page.total and not page.tokens:  # The button belonged to a search with more pages.
             page = search()
         job.name_result([site.label(page.tokenizer)], files_counted)
-        return vocabulary_html(page), gr.update(choices=[_ANY, *page.make_up.scripts])
+        return page_html(vocab_report(page)), gr.update(choices=[_ANY, *page.make_up.scripts])
 
     def save(*values: Any) -> Any:
-        search, _ = searching(dict(zip(form, values, strict=True)))
+        search, _ = search_for(dict(zip(form, values, strict=True)))
         page = search(limit=None)
-        path = files.download(site.settings, "vocabulary.csv", vocabulary_csv(page))
+        path = files.download(site.settings, "vocabulary.csv", vocab_csv(page))
         return gr.update(saved=files.link_to(path))
 
     controls = list(form.values())
@@ -85,7 +84,7 @@ def build(site: Site) -> None:
 
 
 def _form(site: Site) -> dict[str, Any]:
-    """The controls, named as the arguments of `vocab`."""
+    """Draw the controls and return them, named as the arguments of `vocab`."""
     form: dict[str, Any] = {}
     with layout.toolbar():
         form["source"] = site.picker(elem_id="vocabulary-tokenizer", follows_viewer=True)
@@ -100,7 +99,7 @@ def _form(site: Site) -> dict[str, Any]:
         form["bias"] = layout.number(_LABELS["bias"], 100, visible=False)
 
     def fit_to(by: str) -> list[Any]:
-        """A control that this search would ignore is not shown."""
+        """Hide the controls that this search would ignore."""
         return [
             gr.update(placeholder=_EXAMPLES[by]),
             gr.update(visible=by in ("text", "regex")),
@@ -113,7 +112,7 @@ def _form(site: Site) -> dict[str, Any]:
 
 
 def _counting(site: Site, picker: Any, counts: TokenCounts) -> gr.Textbox:
-    """The folded part that counts a corpus. Gives the key to its counts."""
+    """Draw the folded part that counts a corpus, and return the hidden box with the key to its counts."""
     with layout.fold(_LABELS["corpus"], elem_id="vocabulary-corpus"):
         uploads = layout.files("Text, JSON(L), CSV or Parquet", elem_id="vocabulary-files")
         with layout.options():
@@ -132,7 +131,7 @@ def _counting(site: Site, picker: Any, counts: TokenCounts) -> gr.Textbox:
         job.commit()
         counts.remove(last_key)
         job.name_result([site.label(source)], paths)
-        return [usage_html(usage, source), new_key]
+        return [page_html(usage_report(usage, source)), new_key]
 
     job.on(
         [start.click, field.submit, encoding.submit],
@@ -144,6 +143,7 @@ def _counting(site: Site, picker: Any, counts: TokenCounts) -> gr.Textbox:
 
 
 def _choices(asked: dict[str, Any]) -> dict[str, Any]:
+    """Return the keywords of `vocab` for the values of the form."""
     choices = {name: asked[name] for name in ("by", "ignore_case", "kind", "sort")}
     if asked["script"] != _ANY:
         choices["script"] = asked["script"]
