@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from tokviz.cli import comparing, options, output
+from tokviz.cli import options, output
 from tokviz.cli.command import Command
 from tokviz.cli.paths import Files
 from tokviz.loading.access import Access
@@ -44,7 +44,7 @@ def command(
     from tokviz.features.count.report import count_report
 
     with output.progress() as report:
-        result = count(paths, comparing.or_default(sources, access), access=access, report=report, **chosen)
+        result = count(paths, sources or [access.settings.tokenizer], access=access, report=report, **chosen)
     if as_json:
         output.print_json(result.rows)
     else:
