@@ -41,7 +41,7 @@ from tokviz.runtime.errors import InputError
 @options.encoding
 @options.as_json
 @options.access
-def command(files: tuple[Path, ...], source: str, rows: Path | None, as_json: bool, **chosen: Any) -> None:
+def command(files: tuple[Path, ...], source: str, rows: Path | None, as_json: bool, **keywords: Any) -> None:
     """Measure a dataset: lengths, trained tokens and what goes wrong.
 
     A FILE is JSONL, JSON, CSV, TSV, Parquet, Arrow or plain text, perhaps as .gz or .zst, a folder of
@@ -51,14 +51,14 @@ def command(files: tuple[Path, ...], source: str, rows: Path | None, as_json: bo
     from tokviz.features.dataset.records import dataset_json, rows_writer
     from tokviz.features.dataset.report import dataset_report
 
-    keep = chosen["keep"]
+    keep = keywords["keep"]
     if keep and rows and keep.resolve() == rows.resolve():
         raise InputError("--keep and --rows name the same file. Give each its own.")
-    if chosen["dask"]:  # It logs the tracebacks of a lost scheduler, which the error names.
+    if keywords["dask"]:  # It logs the tracebacks of a lost scheduler, which the error names.
         logging.getLogger("distributed.client").disabled = True
-    writer = rows_writer(rows, files, chosen["limit"]) if rows else nullcontext()
+    writer = rows_writer(rows, files, keywords["limit"]) if rows else nullcontext()
     with writer as take_rows, output.progress() as report:
-        summary = dataset(files, source, take_rows=take_rows, report=report, **chosen)
+        summary = dataset(files, source, take_rows=take_rows, report=report, **keywords)
     if as_json:
         output.print_json(dataset_json(summary))
     else:

@@ -25,41 +25,16 @@ CORES = os.cpu_count() or 1
 # Enough to keep every core busy, few enough that another thread's short text gets its turn soon.
 _CHUNKS_PER_CALL = 16 * CORES
 _FAST_CHUNKS_PER_CALL = 16 * _CHUNKS_PER_CALL
-# The ids of a shorter text are remembered, and would outlive an engine that is dropped.
+# A longer text is a paste or a file rather than typing. Its chunks are not cached, as they would push out
+# everybody else's. Only such a text may go to the fast engine, so no id that may be wrong is ever cached.
 _LONG_TEXT = 300_000
+_CHARACTERS_CACHED = 2_000_000
 
-# A longer text is a paste or a file rather than typing, and would push out everybody else's chunks.
-_LONGEST_TEXT = 300_000
-_CHARACTERS_KEPT = 2_000_000
-FastFor = Literal["long texts", "everything", "nothing"]
-
-
-class RecentChunks:
-    def __init__(self) -> None:
-        self._ids: OrderedDict[str, Ints] = OrderedDict()
-        self._characters = 0
-        self._lock = threading.Lock()
-
-    def ids(self, chunks: list[str], encode: Callable[[list[str]], list[Ints]]) -> list[Ints]:
-        if len(chunks) == 1 or sum(map(len, chunks)) > _LONGEST_TEXT:
-            return encode(chunks)
-        with self._lock:
-            known = {chunk: self._ids[chunk] for chunk in chunks if chunk in self._ids}
-        new = [chunk for chunk in chunks if chunk not in known]
-        known.update(zip(new, encode(new), strict=True))
-        self._remember(known)
-        return [known[chunk] for chunk in chunks]
-
-    def _remember(self, known: dict[str, Ints]) -> None:
-        with self._lock:
-            self._characters += sum(len(chunk) for chunk in known if self._ids.pop(chunk, None) is None)
-            self._ids.update(known)
-            while self._characters > _CHARACTERS_KEPT:
-                self._characters -= len(self._ids.popitem(last=False)[0])
+FastFor = Literal["long texts", "everything", "nothing"]  # Which texts go to the fast engine.
 
 
 class Tokenizer(SentOnce):
-    """Made by `tokviz.load`. Safe to share between threads, and picklable."""
+    """Turns text into tokens and back. `tokviz.load` makes one; it is thread-safe and picklable."""
 
     def __init__(self, source: str, backend: Backend, file: str | None = None, trusted: bool = True) -> None:
         super().__init__()
@@ -124,8 +99,8 @@ class Tokenizer(SentOnce):
     def added_specials(self) -> tuple[list[int], list[int]]:
         """The ids that `add_special` puts before a text, and after it."""
         layout = self.backend.layout
-        place = layout.index("A")
-        return [int(part) for part in layout[:place]], [int(part) for part in layout[place + 1 :]]
+        index = layout.index("A")
+        return [int(part) for part in layout[:index]], [int(part) for part in layout[index + 1 :]]
 
     @overload
     def encode(
@@ -138,7 +113,7 @@ class Tokenizer(SentOnce):
     def encode(
         self, text: str, add_special: bool = True, parse_special: bool = True, *, pair: str | None = None
     ) -> Tokens | Pair:
-        """The tokens of a text, or of it and `pair`. Spans and losses are worked out when first read."""
+        """Return the tokens of a text, or of it and `pair`. Spans and losses are found when first read."""
         _check_switches(add_special=add_special, parse_special=parse_special)
         if pair is not None:
             first, second = (self.encode(each, False, parse_special) for each in (text, pair))
@@ -152,7 +127,7 @@ class Tokenizer(SentOnce):
     def encode_batch(
         self, texts: Iterable[str], add_special: bool = True, parse_special: bool = True
     ) -> list[Tokens]:
-        """The tokens of many texts, on all cores where the library can."""
+        """Return the tokens of many texts, encoded on all cores where the library can."""
         _check_switches(add_special=add_special, parse_special=parse_special)
         if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
             raise InputError(
@@ -166,37 +141,40 @@ class Tokenizer(SentOnce):
         ]
 
     def batch_ids(self, texts: Sequence[str], parse_special: bool = True) -> IdRows:
-        """Ids alone, without added specials: the cheapest way through a corpus."""
+        """Return ids alone, without added specials: the cheapest way through a corpus."""
         for text in texts:
             _check_text(text)
         return self._ids(texts, parse_special, self.is_for_bulk)
 
     def decode(self, ids: Any) -> str:
-        """The text of a list, an array or anything with `tolist()`. Nothing is skipped or tidied."""
+        """Return the text of ids in a list or anything with `tolist()`. Nothing is skipped or tidied."""
         return decoded_bytes(self.vocab, self._checked_ids(ids)).decode("utf-8", "replace")
 
     @lazy
-    def _recent(self) -> dict[bool, RecentChunks]:
-        return {True: RecentChunks(), False: RecentChunks()}
+    def _recent(self) -> dict[bool, "_RecentChunks"]:
+        """A cache for each value of `parse_special`."""
+        return {True: _RecentChunks(), False: _RecentChunks()}
 
     def _copy(self, fast_for: FastFor) -> "Tokenizer":
+        """Return a tokenizer with the same backend and engine, which uses that engine for other texts."""
         copy = Tokenizer(self.source, self.backend, self.file, self.trusted)
         # With the same key for every job, a worker that is kept also keeps its engine.
         copy._fast_for, copy.key, copy.fast = fast_for, f"{self.key} {fast_for}", self.fast
         return copy
 
     def _chunk_ids(self, chunks: list[str], parse_special: bool) -> list[Ints]:
+        """Return the ids of one text's chunks, from the fast engine where that is quicker."""
         if self.is_for_bulk or self._repays_fast_engine(sum(map(len, chunks))):
             try:
-                return self._in_calls(chunks, parse_special, fast=True)
+                return self._ids_in_slices(chunks, parse_special, fast=True)
             except EngineDiffers as difference:
                 if self.is_for_bulk:
                     raise
                 # None of one text's ids has been handed out, so the library can still take over.
                 logging.getLogger("tokviz").warning("%s", difference)
-        return self._in_calls(chunks, parse_special, fast=False)
+        return self._ids_in_slices(chunks, parse_special, fast=False)
 
-    def _in_calls(self, chunks: list[str], parse_special: bool, fast: bool) -> list[Ints]:
+    def _ids_in_slices(self, chunks: list[str], parse_special: bool, fast: bool) -> list[Ints]:
         at_once = _FAST_CHUNKS_PER_CALL if fast else _CHUNKS_PER_CALL
         return [
             np.asarray(ids, np.int32)
@@ -205,6 +183,7 @@ class Tokenizer(SentOnce):
         ]
 
     def _repays_fast_engine(self, size: int) -> bool:
+        """Count a long text, and return whether the long texts so far repay the fast engine."""
         if size <= _LONG_TEXT or self._fast_for == "nothing" or not Settings.without_server().fast_engine:
             return False
         self._long_texts_size += size
@@ -216,24 +195,52 @@ class Tokenizer(SentOnce):
             return (self.fast if fast else self.backend).encode(texts, parse_special)
 
     def _checked_ids(self, ids: Any) -> Ints:
+        """Return the ids as an array, or raise for one that is not in the vocabulary."""
         values = ids.tolist() if hasattr(ids, "tolist") else ids
         values = list(values) if hasattr(values, "__iter__") else [values]
         vocab = self.vocab
-        for place, value in enumerate(values):
+        for index, value in enumerate(values):
             if isinstance(value, bool) or not isinstance(value, int | np.integer):
                 raise InputError(
-                    f"Item {place} is a {type(value).__name__}, not an id. Give one row of whole numbers."
+                    f"Item {index} is a {type(value).__name__}, not an id. Give one row of whole numbers."
                 )
             if int(value) not in vocab:
                 raise InputError(
-                    f"{self.source} has no id {value} (item {place}); its last is {len(vocab.pieces) - 1}. "
+                    f"{self.source} has no id {value} (item {index}); its last is {len(vocab.pieces) - 1}. "
                     "Use the tokenizer that made these ids."
                 )
         return np.array(values, np.int32)
 
 
+class _RecentChunks:
+    """A cache of the ids of recently encoded chunks, so that an edit encodes only what it changed."""
+
+    def __init__(self) -> None:
+        self._ids: OrderedDict[str, Ints] = OrderedDict()
+        self._characters = 0
+        self._lock = threading.Lock()
+
+    def ids(self, chunks: list[str], encode: Callable[[list[str]], list[Ints]]) -> list[Ints]:
+        """Return each chunk's ids, calling `encode` for those that are not cached."""
+        if len(chunks) == 1 or sum(map(len, chunks)) > _LONG_TEXT:
+            return encode(chunks)
+        with self._lock:
+            known = {chunk: self._ids[chunk] for chunk in chunks if chunk in self._ids}
+        new = [chunk for chunk in chunks if chunk not in known]
+        known.update(zip(new, encode(new), strict=True))
+        self._remember(known)
+        return [known[chunk] for chunk in chunks]
+
+    def _remember(self, known: dict[str, Ints]) -> None:
+        with self._lock:
+            self._characters += sum(len(chunk) for chunk in known if self._ids.pop(chunk, None) is None)
+            self._ids.update(known)
+            while self._characters > _CHARACTERS_CACHED:
+                self._characters -= len(self._ids.popitem(last=False)[0])
+
+
 def _check_switches(**switches: object) -> None:
-    """transformers takes a second text in this place, and here any text would pass for True."""
+    """Refuse a text given for a switch: transformers takes a pair's second text in that position."""
     for name, value in switches.items():
         if isinstance(value, Iterable):
             raise InputError(

@@ -23,7 +23,7 @@ from tokviz.features.dataset.records import dataset_json
 from tokviz.runtime.workers import executors
 
 distributed = pytest.importorskip("distributed")
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.exhaustive
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
 

@@ -27,7 +27,10 @@ _VOWEL_SEPARATOR, _LONG_S = "\u180e", "\u017f"
 
 
 def may_run(engine: Engine, parts: Parts) -> bool:
-    """fastokens merges otherwise around a character that the model has no piece for."""
+    """Return whether fastokens is installed, and known to give this pipeline's ids.
+
+    Every byte needs a piece, as fastokens merges otherwise around a character that has none.
+    """
     if parts.model != "BPE" or not find_spec("fastokens"):
         return False
     model = engine.model
@@ -40,7 +43,10 @@ def may_run(engine: Engine, parts: Parts) -> bool:
 
 
 def built(bare: Engine, parts: Parts, library: Encode) -> Encode | None:
-    """Takes over a pipeline without a post-processor. None if fastokens refuses it, or would differ."""
+    """Return fastokens' encoder for a pipeline, or None if it refuses the pipeline or would differ.
+
+    `bare` has no post-processor, and may be changed. `library` encodes the texts that fastokens misreads.
+    """
     import fastokens
 
     if _has_piece_without_parts(bare, parts):
@@ -56,21 +62,22 @@ def built(bare: Engine, parts: Parts, library: Encode) -> Encode | None:
         flat, bounds = engine.encode_batch_flat(list(texts), split_special_tokens=not parse_special)
         ids = np.frombuffer(flat, "<i4")
         rows = [ids[start:end] for start, end in pairwise(np.frombuffer(bounds, "<u8").tolist())]
-        for place, text in enumerate(texts):
+        for index, text in enumerate(texts):
             if _VOWEL_SEPARATOR in text or _LONG_S in text:
-                rows[place] = np.array(library([text], parse_special)[0], np.int32)
+                rows[index] = np.array(library([text], parse_special)[0], np.int32)
         return rows
 
     return encode
 
 
 def _is_read_alike(step: Step) -> bool:
+    """Return whether fastokens has this step, and reads its pattern as the library does."""
     pattern = _CONTRACTIONS.sub("a", step.get("pattern", {}).get("Regex", ""))
     return step["type"] in _STEPS and bool(_PORTABLE.fullmatch(pattern))
 
 
 def _has_every_byte(model: Any) -> bool:
-    """An ASCII character with a piece of its own needs none for its byte."""
+    """Return whether every byte has a fallback piece, or is an ASCII character with its own piece."""
     return all(
         model.token_to_id(f"<0x{byte:02X}>") is not None
         or (byte < 0x80 and model.token_to_id(chr(byte)) is not None)
@@ -79,12 +86,18 @@ def _has_every_byte(model: Any) -> bool:
 
 
 def _may_be_swallowed(token: AddedToken) -> bool:
-    """The library drops white space that one token strips on its right and the next on its left."""
+    """Return whether the token strips on its left and starts with white space.
+
+    The library drops white space that one token strips on its right and the next on its left.
+    """
     return token.lstrip and token.content[:1].isspace()
 
 
 def _has_piece_without_parts(engine: Engine, parts: Parts) -> bool:
-    """No merge leads to such a piece, but fastokens gives it for its text."""
+    """Return whether some piece has a character that is not a piece itself.
+
+    No merge leads to such a piece, but fastokens gives it for its text.
+    """
     alphabet = pre_tokenizers.ByteLevel.alphabet()
     if parts.byte_level and None not in map(engine.model.token_to_id, alphabet):
         return False

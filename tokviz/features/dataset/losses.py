@@ -1,7 +1,7 @@
-"""Many rows' losses in one pass: lining up a short text alone costs many times its encoding."""
+"""Count many rows' losses in one pass, as aligning a short text alone costs many times its encoding."""
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -12,25 +12,25 @@ from tokviz.core.losses import KINDS, losses_of
 from tokviz.core.tokens import Tokens
 
 # Ink that no normalizer changes, so that no loss reaches from one row into the next.
-_PARTING = "0"
+_SEPARATOR = "0"
 _MOST_CHARACTERS_AT_ONCE = 2_000_000  # Each of their bytes takes about 20.
 
 
 def loss_counts(rows: Sequence[Tokens]) -> list[dict[str, int]]:
-    """What `losses.counts()` gives for each of the rows, which are all of one tokenizer."""
+    """Return what `losses.counts()` gives for each of the rows, which are all of one tokenizer."""
     counts: list[dict[str, int]] = [{} for _ in rows]
-    inexact = [place for place in _suspects(rows) if not rows[place].exact]
+    inexact = [index for index in _maybe_inexact(rows) if not rows[index].exact]
     together = [
-        place for place in inexact if rows[place].tokenizer.vocab.unknown_id not in rows[place].text_ids
+        index for index in inexact if rows[index].tokenizer.vocab.unknown_id not in rows[index].text_ids
     ]
-    found = dict(zip(together, _counted_together([rows[place] for place in together]), strict=True))
-    for place in inexact:
-        counts[place] = found.get(place) or rows[place].losses.counts()
+    found = dict(zip(together, _count_together([rows[index] for index in together]), strict=True))
+    for index in inexact:
+        counts[index] = found.get(index) or rows[index].losses.counts()
     return counts
 
 
-def _suspects(rows: Sequence[Tokens]) -> Iterable[int]:
-    """The places of all rows but those whose tokens' bytes, end to end, are plainly their text."""
+def _maybe_inexact(rows: Sequence[Tokens]) -> Iterable[int]:
+    """Return the indexes of the rows that may have a loss: all but those whose bytes spell their text."""
     if not rows:
         return ()
     vocab = rows[0].tokenizer.vocab
@@ -42,40 +42,44 @@ def _suspects(rows: Sequence[Tokens]) -> Iterable[int]:
     lengths = vocab.lengths.take(ids)
     starts = running_total(lengths)
     data, data_starts = vocab.flat_data
-    # For each byte that is spelled, how far its place in `data` is from its place in the rows.
+    # For each byte that is spelled, how far its position in `data` is from its position in the rows.
     shifts = np.repeat(data_starts.take(ids) - starts[:-1], lengths)
     spelled = data.take(shifts + np.arange(len(shifts), dtype=np.int32)).tobytes()
-    bounds = starts[running_total(np.array([len(row.text_ids) for row in rows]))].tolist()
+    first_tokens = running_total(np.array([len(row.text_ids) for row in rows]))
+    bounds = starts[first_tokens].tolist()
     return [
-        place for place, (start, end) in enumerate(pairwise(bounds)) if spelled[start:end] != texts[place]
+        index for index, (start, end) in enumerate(pairwise(bounds)) if spelled[start:end] != texts[index]
     ]
 
 
-def _counted_together(rows: list[Tokens]) -> list[dict[str, int]]:
-    """Empty for a row that has to be lined up alone."""
+def _count_together(rows: list[Tokens]) -> list[dict[str, int]]:
+    """Align the rows as one text, and return their counts: empty for a row that must be aligned alone."""
     if len(rows) < 2:
         return [{} for _ in rows]
-    text = "".join(row.text + _PARTING for row in rows)
-    decoded = "".join(row.decoded + _PARTING for row in rows)
+    text = "".join(row.text + _SEPARATOR for row in rows)
+    decoded = "".join(row.decoded + _SEPARATOR for row in rows)
     points, spelled = code_points(text), code_points(decoded)
-    ours, theirs = rows[0].tokenizer.ink.of(points), PLAIN_INK.of(spelled)
+    text_ink, decoded_ink = rows[0].tokenizer.ink.of(points), PLAIN_INK.of(spelled)
     bounds = running_total(np.array([len(row.text) + 1 for row in rows]))
     decoded_bounds = running_total(np.array([len(row.decoded) + 1 for row in rows]))
-    our_bounds, their_bounds = ours.owners.searchsorted(bounds), theirs.owners.searchsorted(decoded_bounds)
-    if not (ours.matches(theirs) and np.array_equal(our_bounds, their_bounds)):
+    text_ink_bounds = text_ink.owners.searchsorted(bounds)
+    decoded_ink_bounds = decoded_ink.owners.searchsorted(decoded_bounds)
+    if not (text_ink.matches(decoded_ink) and np.array_equal(text_ink_bounds, decoded_ink_bounds)):
+        # Some row gained or lost ink, which would shift all after it. Count the others without it.
         in_step = [
-            np.array_equal(
-                ours.values[slice(*our_bounds[at : at + 2])], theirs.values[slice(*their_bounds[at : at + 2])]
+            np.array_equal(text_ink.values[slice(*of_text)], decoded_ink.values[slice(*of_decoded)])
+            for of_text, of_decoded in zip(
+                pairwise(text_ink_bounds), pairwise(decoded_ink_bounds), strict=True
             )
-            for at in range(len(rows))
         ]
-        others = iter(_counted_together([row for row, kept in zip(rows, in_step, strict=True) if kept]))
-        return [next(others) if kept else {} for kept in in_step]
+        others = iter(_count_together(list(compress(rows, in_step))))
+        return [next(others) if is_in_step else {} for is_in_step in in_step]
 
-    edits = align(points, spelled, ours, theirs)
+    edits = align(points, spelled, text_ink, decoded_ink)
     losses = losses_of(text, decoded, edits, np.zeros(len(edits), bool))
+    row_of_loss = bounds.searchsorted(losses.starts, "right") - 1
     table = np.zeros((len(rows), len(KINDS)), int)
-    np.add.at(table, (bounds.searchsorted(losses.starts, "right") - 1, losses.kinds), 1)
+    np.add.at(table, (row_of_loss, losses.kinds), 1)
     return [
         {kind: count for kind, count in zip(KINDS, line, strict=True) if count} for line in table.tolist()
     ]

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Any, NamedTuple
 
 from tokviz.core.findings import KINDS, WARNING, Finding
@@ -14,7 +14,7 @@ from tokviz.corpus.rows import COLUMNS_LISTED, listed
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.wording import option
 
-ROWS_KEPT = 10
+_MOST_EXAMPLES = 10
 BAD_ROW = "bad_row"
 UNREAD = "unread_columns"
 ESTIMATED = "estimated"
@@ -24,8 +24,10 @@ _OF_TOKENIZER = frozenset(name for name, kind in KINDS.items() if kind.about_tok
 
 
 class RowFigures(NamedTuple):
+    """One row's counts and findings."""
+
     file: str
-    row: int  # The line on which it starts or, in a JSON array or Parquet, its place counted from 1.
+    row: int  # The line on which it starts or, in a JSON array or Parquet, its position from 1.
     shape: str = ""
     tokens: int | None = None  # None for a broken row.
     trained: int | None = None  # None too where the mask cannot be derived.
@@ -37,12 +39,12 @@ class RowFigures(NamedTuple):
 
     @property
     def length(self) -> int | None:
-        """What the limit has to hold."""
+        """The number of tokens that must fit the limit: of the longer sequence, if it has two."""
         return max(self.lengths) if self.lengths else self.tokens
 
     @property
     def own_findings(self) -> list[Finding]:
-        """Without those that concern the tokenizer."""
+        """Its findings, without those that concern the tokenizer."""
         return [finding for finding in self.findings if finding.kind not in _OF_TOKENIZER]
 
     @property
@@ -50,12 +52,13 @@ class RowFigures(NamedTuple):
         return any(finding.severity == WARNING for finding in self.own_findings)
 
     def cut_by(self, limit: int | None) -> int:
+        """Return how many of its tokens the limit takes off."""
         return sum(max(length - limit, 0) for length in self.lengths or [self.tokens or 0]) if limit else 0
 
 
 @dataclass(frozen=True, order=True)
 class Example:
-    """A row to look at."""
+    """A row that a report names: one of the longest, or one with a finding."""
 
     file: str
     row: int
@@ -80,11 +83,13 @@ class Tally:
 
     @property
     def about(self) -> str:
-        """`rows`, or what a report speaks of once instead: the `tokenizer` or the `columns`."""
+        """What it concerns: `rows`, or the `tokenizer` or the `columns`, which a report names once."""
         return "tokenizer" if self.kind in _OF_TOKENIZER else "columns" if self.kind == UNREAD else "rows"
 
 
 class Bar(NamedTuple):
+    """One bar of the histogram: a range of lengths, and how many rows are in it."""
+
     shortest: int
     longest: int
     rows: int
@@ -92,6 +97,8 @@ class Bar(NamedTuple):
 
 @dataclass(frozen=True)
 class Dataset(Drawable):
+    """The result of `dataset`: totals, the rows' lengths, and a tally of each kind of finding."""
+
     limit: int | None = None
     lengths: Counter[int] = field(default_factory=Counter, repr=False)  # How many rows have each length.
     shapes: Counter[str] = field(default_factory=Counter)
@@ -111,19 +118,19 @@ class Dataset(Drawable):
         if self.limit != other.limit:
             raise InputError("These summaries were made with different limits. Make both with the same one.")
         summary = Dataset(
-            self.limit,
-            self.lengths + other.lengths,
-            self.shapes + other.shapes,
-            self.trained + other.trained,
-            self.trained_cut + other.trained_cut,
-            self.unknown + other.unknown,
-            self.losses + other.losses,
-            _joined([*self.findings, *other.findings]),
-            tuple(heapq.nsmallest(ROWS_KEPT, self.longest + other.longest, _longest_first)),
-            self.shorter_sides + other.shorter_sides,
-            self.unread_columns,
-            self.sound_rows + other.sound_rows,
-            self.engines | other.engines,
+            limit=self.limit,
+            lengths=self.lengths + other.lengths,
+            shapes=self.shapes + other.shapes,
+            trained=self.trained + other.trained,
+            trained_cut=self.trained_cut + other.trained_cut,
+            unknown=self.unknown + other.unknown,
+            losses=self.losses + other.losses,
+            findings=_merge_tallies([*self.findings, *other.findings]),
+            longest=tuple(heapq.nsmallest(_MOST_EXAMPLES, self.longest + other.longest, _longest_first)),
+            shorter_sides=self.shorter_sides + other.shorter_sides,
+            unread_columns=self.unread_columns,
+            sound_rows=self.sound_rows + other.sound_rows,
+            engines=self.engines | other.engines,
         )
         return with_unread(summary, other.unread_columns)
 
@@ -134,12 +141,12 @@ class Dataset(Drawable):
 
     @property
     def engine(self) -> str:
-        """What gave the ids. Shards may have had several."""
+        """The name of what gave the ids. Shards may have had several."""
         return ", ".join(sorted(self.engines))
 
     @property
     def rows(self) -> int:
-        """Without the broken ones."""
+        """The number of rows, without the broken ones."""
         return self.lengths.total()
 
     @property
@@ -152,7 +159,7 @@ class Dataset(Drawable):
 
     @property
     def estimated_rows(self) -> int:
-        """Those whose count is not by a template or a published rule."""
+        """The number of rows whose count is not by a template or a published rule."""
         return sum(tally.count for tally in self.findings if tally.kind == ESTIMATED)
 
     @property
@@ -177,86 +184,94 @@ class Dataset(Drawable):
         return any(tally.severity == WARNING for tally in self.findings)
 
     def limit_for(self, percent: int) -> int:
-        """The lowest limit that keeps that percentage of the rows whole, which is also the percentile."""
+        """Return the lowest limit that keeps that percentage of the rows whole: the percentile."""
         lengths = sorted(self.lengths)
-        kept = list(accumulate(100 * self.lengths[length] for length in lengths))
-        return lengths[bisect_left(kept, percent * self.rows)] if lengths else 0
+        cumulative = list(accumulate(100 * self.lengths[length] for length in lengths))
+        return lengths[bisect_left(cumulative, percent * self.rows)] if lengths else 0
 
     @property
     def histogram(self) -> list[Bar]:
-        """Bars of one round width. A few very long rows share a last, wider one."""
+        """The rows by length, in bars of one round width. A few very long rows share a last, wider one."""
         if not self.lengths:
             return []
         longest = max(self.lengths)
+        # The bars of equal width reach to the longest row, unless that is far past the 99th percentile.
         reach = longest if longest <= 2 * self.limit_for(99) else self.limit_for(99)
         widths = (step * 10**power for power in range(12) for step in (1, 2, 5))
         width = next(width for width in widths if width * _MOST_BARS >= reach)
         last = max(reach - 1, 0) // width
-        rows = [0] * (last + 2)
+        rows = [0] * (last + 2)  # One more bar takes all that is longer.
         for length, count in self.lengths.items():
             rows[min(max(length - 1, 0) // width, last + 1)] += count
-        bars = [Bar(place * width + 1, (place + 1) * width, count) for place, count in enumerate(rows)]
+        bars = [Bar(index * width + 1, (index + 1) * width, count) for index, count in enumerate(rows)]
         bars[0] = bars[0]._replace(shortest=min(1, *self.lengths))
         bars[-1] = bars[-1]._replace(longest=longest)
-        first = next(place for place, count in enumerate(rows) if count)
-        return bars[first : None if rows[-1] else -1]
+        first = next(index for index, count in enumerate(rows) if count)
+        return bars[first:] if rows[-1] else bars[first:-1]
 
 
 def summarize(
     rows: Sequence[RowFigures], limit: int | None, content_of: Callable[[RowFigures], Mapping[str, str]]
 ) -> Dataset:
-    """`rows` are in the order of their file. `content_of` is asked only for the few that are kept."""
+    """Sum up rows, which are in their file's order. `content_of` is called only for the examples."""
 
     def example(row: RowFigures, message: str = "") -> Example:
         return Example(row.file, row.row, row.length, message, content_of(row))
 
+    # For each kind and severity: the first message of every row that has it, by the row's index.
     flagged: dict[tuple[str, str], dict[int, str]] = {}
     losses: Counter[str] = Counter()
-    for place, row in enumerate(rows):
+    for index, row in enumerate(rows):
         for finding in row.findings:
-            flagged.setdefault((finding.kind, finding.severity), {}).setdefault(place, finding.message)
+            flagged.setdefault((finding.kind, finding.severity), {}).setdefault(index, finding.message)
         if row.losses:
             losses.update(row.losses)
     good = [row for row in rows if row.tokens is not None]
     lengths = [(max(row.lengths) if row.lengths else row.tokens or 0) for row in good]
-    least = min(heapq.nlargest(ROWS_KEPT, lengths), default=0)
-    longest = (row for row, length in zip(good, lengths, strict=True) if length >= least)
-    warnings = (key for key in flagged if key[1] == WARNING and key[0] not in _OF_TOKENIZER)
+    least = min(heapq.nlargest(_MOST_EXAMPLES, lengths), default=0)
+    long_rows = (row for row, length in zip(good, lengths, strict=True) if length >= least)
+    tallies, warned = [], set[int]()
+    for (kind, severity), messages in flagged.items():
+        first = islice(messages.items(), _MOST_EXAMPLES)
+        examples = tuple(example(rows[index], message) for index, message in first)
+        tallies.append(Tally(kind, severity, len(messages), examples))
+        if severity == WARNING and kind not in _OF_TOKENIZER:
+            warned.update(messages)
     return Dataset(
-        limit,
-        Counter(lengths),
-        Counter(row.shape for row in good),
-        sum(row.trained or 0 for row in good),
-        sum(row.trained_cut for row in good),
-        sum(row.unknown for row in good),
-        losses,
-        _joined(
-            Tally(*key, len(found), tuple(example(rows[at], found[at]) for at in list(found)[:ROWS_KEPT]))
-            for key, found in flagged.items()
-        ),
-        tuple(map(example, heapq.nsmallest(ROWS_KEPT, longest, _longest_row_first))),
-        Counter(min(row.lengths) for row in good if row.lengths),
-        sound_rows=len(rows) - len({place for key in warnings for place in flagged[key]}),
+        limit=limit,
+        lengths=Counter(lengths),
+        shapes=Counter(row.shape for row in good),
+        trained=sum(row.trained or 0 for row in good),
+        trained_cut=sum(row.trained_cut for row in good),
+        unknown=sum(row.unknown for row in good),
+        losses=losses,
+        findings=_merge_tallies(tallies),
+        longest=tuple(map(example, heapq.nsmallest(_MOST_EXAMPLES, long_rows, _longest_row_first))),
+        shorter_sides=Counter(min(row.lengths) for row in good if row.lengths),
+        sound_rows=len(rows) - len(warned),
     )
 
 
 def with_unread(summary: Dataset, columns: Iterable[str], first: RowFigures | None = None) -> Dataset:
-    """One finding names them all, at the `first` row in which one holds text or labels."""
+    """Return the summary with more unread columns.
+
+    One finding names them all, at the `first` row in which one holds text or labels.
+    """
     names = tuple(sorted({*summary.unread_columns, *columns})[: COLUMNS_LISTED + 1])
     tallies = [tally for tally in summary.findings if tally.kind != UNREAD]
-    places = [example for tally in summary.findings if tally.kind == UNREAD for example in tally.examples]
-    places += [Example(first.file, first.row, first.length)] if first else []
-    if places:
+    examples = [example for tally in summary.findings if tally.kind == UNREAD for example in tally.examples]
+    examples += [Example(first.file, first.row, first.length)] if first else []
+    if examples:
         message = f"Not read: {listed(names)}. If the model is to see one, name it with {option('field')}."
-        tallies.append(Tally(UNREAD, KINDS[UNREAD].severity, 1, (replace(min(places), message=message),)))
-    return replace(summary, findings=_joined(tallies), unread_columns=names)
+        tallies.append(Tally(UNREAD, KINDS[UNREAD].severity, 1, (replace(min(examples), message=message),)))
+    return replace(summary, findings=_merge_tallies(tallies), unread_columns=names)
 
 
-def renumbered(summary: Dataset, before: int) -> Dataset:
-    """With `before` added to the number of every row that it names."""
+def renumbered(summary: Dataset, offset: int) -> Dataset:
+    """Return the summary with `offset` added to the number of every row that it names."""
 
     def moved(examples: Iterable[Example]) -> tuple[Example, ...]:
-        return tuple(replace(example, row=example.row + before) for example in examples)
+        return tuple(replace(example, row=example.row + offset) for example in examples)
 
     findings = tuple(replace(tally, examples=moved(tally.examples)) for tally in summary.findings)
     return replace(summary, findings=findings, longest=moved(summary.longest))
@@ -270,13 +285,16 @@ def _longest_row_first(row: RowFigures) -> tuple[int, str, int]:
     return -(row.length or 0), row.file, row.row
 
 
-def _joined(tallies: Iterable[Tally]) -> tuple[Tally, ...]:
+def _merge_tallies(tallies: Iterable[Tally]) -> tuple[Tally, ...]:
+    """Merge the tallies of each kind, and sort them: warnings first, then the most frequent."""
     by_kind: dict[tuple[str, str], Tally] = {}
     for tally in tallies:
         key = (tally.kind, tally.severity)
         if known := by_kind.get(key):
             tally = Tally(
-                *key, known.count + tally.count, tuple(sorted(known.examples + tally.examples)[:ROWS_KEPT])
+                *key,
+                known.count + tally.count,
+                tuple(sorted(known.examples + tally.examples)[:_MOST_EXAMPLES]),
             )
         by_kind[key] = tally
     return tuple(

@@ -30,6 +30,8 @@ class Busy(InputError):
 
 @dataclass(eq=False)
 class _Turn:
+    """One caller's claim on a budget."""
+
     budget: Budget
     address: str
 
@@ -40,7 +42,7 @@ class _Idle(NamedTuple):
     since: float
 
 
-_changed = threading.Condition()
+_changed = threading.Condition()  # Guards the three lists.
 _waiting: list[_Turn] = []
 _working: list[_Turn] = []
 _idle: list[_Idle] = []  # The most recently used is last.
@@ -49,7 +51,7 @@ _shut_down = threading.Event()
 
 
 def run(budget: Budget, job: Callable[..., Result], *args: Any, report: Report | None = None) -> Result:
-    """The job's result. With a `report`, the job is given one too, and raising from it kills the job."""
+    """Run a job in a worker and return its result. The job gets any `report`; raising from it kills it."""
     if process.is_worker():
         return process.run_within(budget, partial(job, *args, **({"report": report} if report else {})))
     (result,) = stream(budget, job, *args, report=report)
@@ -63,7 +65,7 @@ def stream(
     report: Report | None = None,
     tick: Callable[[], None] = lambda: None,
 ) -> Generator[Any, None, None]:
-    """What a generator job yields. Closing this early, or raising from `tick`, kills the job."""
+    """Yield what a generator job yields. Closing this early, or raising from `tick`, kills the job."""
     assert not process.is_worker(), "A worker cannot have workers."
 
     def check_wanted() -> None:
@@ -73,7 +75,7 @@ def stream(
 
     with turn(budget, check_wanted):
         check_wanted()
-        worker = _warm_worker(budget.niceness) or Worker(budget.niceness)
+        worker = _take_idle_worker(budget.niceness) or Worker(budget.niceness)
         try:
             yield from worker.stream(budget, job, args, report, check_wanted)
         finally:
@@ -81,7 +83,7 @@ def stream(
 
 
 def warm_up(budget: Budget, job: Callable[..., Any], workers: int) -> None:
-    """Has that many idle workers get ready for the job, while the caller prepares its arguments."""
+    """Start that many workers, which import the job's module while the caller prepares its arguments."""
     with _changed:
         ready = sum(each.worker.niceness == budget.niceness for each in _idle)
     for _ in range(min(workers, budget.share) - ready):
@@ -95,12 +97,12 @@ def shut_down() -> None:
 
 @contextmanager
 def turn(budget: Budget, tick: Callable[[], None] = lambda: None) -> Iterator[None]:
-    """Waits, first come first served, until the budget and the caller's share of it have room."""
+    """Hold one of a budget's turns. Wait, first come first served, until the caller's share has room."""
     mine, since = _Turn(budget, caller.get()), time.monotonic()
     try:
         with _changed:
             _waiting.append(mine)
-        while not _admitted(mine):
+        while not _try_to_start(mine):
             tick()
             if budget.wait_seconds is not None and time.monotonic() - since > budget.wait_seconds:
                 raise Busy(f"The server is busy with other {budget.name}. Try again in a moment.")
@@ -111,7 +113,8 @@ def turn(budget: Budget, tick: Callable[[], None] = lambda: None) -> Iterator[No
             _changed.notify_all()
 
 
-def _admitted(mine: _Turn) -> bool:
+def _try_to_start(mine: _Turn) -> bool:
+    """Wait one tick for this to be the first waiting turn that has room, and return whether it started."""
     with _changed:
         if not _changed.wait_for(lambda: next(filter(_has_room, _waiting), None) is mine, TICK):
             return False
@@ -126,8 +129,8 @@ def _has_room(wanted: _Turn) -> bool:
     return len(addresses) < wanted.budget.size and addresses.count(wanted.address) < wanted.budget.share
 
 
-def _warm_worker(niceness: int) -> Worker | None:
-    """A process cannot take its priority back."""
+def _take_idle_worker(niceness: int) -> Worker | None:
+    """Take the most recently used idle worker of this priority. A process cannot raise its own again."""
     with _changed:
         for each in reversed(_idle):
             if each.worker.niceness == niceness and each.worker.alive:
@@ -137,6 +140,7 @@ def _warm_worker(niceness: int) -> Worker | None:
 
 
 def _give_back(worker: Worker, budget: Budget) -> None:
+    """Keep a worker as idle, or end it."""
     if not worker.alive or not budget.idle_seconds:
         worker.close()
         return
@@ -154,23 +158,23 @@ def _trim_while_any_is_idle() -> None:
             if not _idle:
                 _trimming.clear()
                 return
-            spare = _spare()
-            _idle[:] = [each for each in _idle if each not in spare]
-        for each in spare:
+            expired = _expired()
+            _idle[:] = [each for each in _idle if each not in expired]
+        for each in expired:
             each.worker.close()
 
 
-def _spare() -> list[_Idle]:
-    """Those that have waited their time, and those that do not fit beside more recently used ones."""
-    spare, held = [], 0
+def _expired() -> list[_Idle]:
+    """Return the idle workers that have waited their time, or do not fit beside more recently used ones."""
+    expired, memory = [], 0
     for each in reversed(_idle):
-        fits = held + each.worker.memory <= each.budget.idle_bytes
-        kept_for = each.budget.idle_seconds if fits else min(each.budget.idle_seconds, _PAUSE_SECONDS)
-        if each.worker.alive and time.monotonic() - each.since < kept_for:
-            held += each.worker.memory
+        fits = memory + each.worker.memory <= each.budget.idle_bytes
+        seconds = each.budget.idle_seconds if fits else min(each.budget.idle_seconds, _PAUSE_SECONDS)
+        if each.worker.alive and time.monotonic() - each.since < seconds:
+            memory += each.worker.memory
         else:
-            spare.append(each)
-    return spare
+            expired.append(each)
+    return expired
 
 
 @atexit.register

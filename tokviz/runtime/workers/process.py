@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar
 
 from tokviz.runtime.errors import TokvizError
-from tokviz.runtime.wording import Report, wording
+from tokviz.runtime.wording import Report, Wording, wording
 from tokviz.runtime.workers.budgets import Budget
 
 Result = TypeVar("Result")
@@ -46,17 +46,29 @@ class Step(NamedTuple):
     row: int | None = None  # What to blame.
 
 
+class Request(NamedTuple):
+    """One job, as the parent sends it."""
+
+    call: bytes  # The function and its arguments, pickled with a key for each `SentOnce`.
+    new: dict[str, SentOnce]  # Those that the worker does not have yet.
+    keys: list[str]  # All that it is to keep.
+    memory: int | None
+    reports: bool  # Whether the function takes `report`.
+    directory: str
+    wording: Wording
+
+
 def is_worker() -> bool:
     return _replies is not None
 
 
 def begin_step(step: Step | None) -> None:
-    """It lasts until the next one, or the job's end. The parent keeps the time, as the job may hang."""
+    """Start a step, which lasts until the next one. The parent keeps the time, as the job may hang."""
     _reply("step", step and tuple(step))
 
 
 def run_within(budget: Budget, job: Callable[[], Result]) -> Result:
-    """A job inside a job. Past its budget, both are stopped."""
+    """Run a job inside this worker's own job. Past its budget, both are stopped."""
     begin_step(Step(budget.seconds, budget.failure))
     try:
         with _memory_limit(budget.memory):
@@ -70,7 +82,7 @@ def run_within(budget: Budget, job: Callable[[], Result]) -> Result:
 
 @contextmanager
 def on_one_thread() -> Iterator[None]:
-    """For a job that has a worker on each core already. Outside a worker it changes nothing."""
+    """Keep the libraries to one thread, as each core has a worker. Outside a worker it changes nothing."""
     before = {name: os.environ.get(name) for name in _ONE_THREAD} if is_worker() else {}
     os.environ.update({name: _ONE_THREAD[name] for name in before})
     try:
@@ -84,6 +96,7 @@ def on_one_thread() -> Iterator[None]:
 
 
 def main(niceness: int, module: str | None) -> None:
+    """Import the `module`, and run requests until the parent ends this process."""
     global _replies
     if sys.platform != "win32":
         os.nice(niceness)
@@ -95,10 +108,10 @@ def main(niceness: int, module: str | None) -> None:
     threading.Thread(target=_listen, args=(requests_pipe, requests), daemon=True).start()
     if module:
         import_module(module)
-    tokenizers: dict[str, Any] = {}
+    cached: dict[str, Any] = {}
     while True:
         try:
-            _serve(requests.get(), tokenizers)
+            _serve(requests.get(), cached)
             _reply("done", _statm(_RESIDENT) if sys.platform == "linux" else _USUAL_BYTES)
         except TokvizError as error:
             _reply("error", error)
@@ -108,28 +121,31 @@ def main(niceness: int, module: str | None) -> None:
             _reply("crashed", RuntimeError(f"A worker failed:\n{traceback.format_exc()}"))
 
 
-def _serve(request: bytes, tokenizers: dict[str, Any]) -> None:
-    new, kept, payload, memory, reporting, directory, callers_wording = pickle.loads(request)
-    wording.set(callers_wording)
-    os.chdir(directory)
-    tokenizers |= new
-    for key in tokenizers.keys() - kept:
-        del tokenizers[key]
-    job, args = _TokenizersFromKeys(payload, tokenizers).load()
+def _serve(pickled: bytes, cached: dict[str, Any]) -> None:
+    """Run one request, and reply with what it returns or yields."""
+    request: Request = pickle.loads(pickled)
+    wording.set(request.wording)
+    os.chdir(request.directory)
+    cached |= request.new
+    for key in cached.keys() - request.keys:
+        del cached[key]
+    job, args = _Unpickler(request.call, cached).load()
     _reply("started")
-    with _memory_limit(memory):
-        result = job(*args, report=_reporter()) if reporting else job(*args)
+    with _memory_limit(request.memory):
+        result = job(*args, report=_reporter()) if request.reports else job(*args)
         for value in result if inspect.isgenerator(result) else [result]:
             _reply("value", value)
 
 
-class _TokenizersFromKeys(pickle.Unpickler):
-    def __init__(self, payload: bytes, tokenizers: dict[str, Any]) -> None:
+class _Unpickler(pickle.Unpickler):
+    """Puts the cached `SentOnce` objects back in place of their keys."""
+
+    def __init__(self, payload: bytes, cached: dict[str, Any]) -> None:
         super().__init__(io.BytesIO(payload))
-        self._tokenizers = tokenizers
+        self._cached = cached
 
     def persistent_load(self, key: str) -> Any:
-        return self._tokenizers[key]
+        return self._cached[key]
 
 
 def _reply(kind: str, value: Any = None) -> None:
@@ -143,19 +159,20 @@ def _reply(kind: str, value: Any = None) -> None:
 
 
 def _reporter() -> Report:
-    said, when = "", 0.0
+    """Return a `report` that passes progress to the parent, a few times a second at most."""
+    last_doing, last_time = "", 0.0
 
     def report(doing: str, done: float, total: float | None) -> None:
-        nonlocal said, when
-        if doing != said or time.monotonic() - when > _SECONDS_BETWEEN_REPORTS:
-            said, when = doing, time.monotonic()
+        nonlocal last_doing, last_time
+        if doing != last_doing or time.monotonic() - last_time > _SECONDS_BETWEEN_REPORTS:
+            last_doing, last_time = doing, time.monotonic()
             _reply("progress", (doing, done, total))
 
     return report
 
 
 def _listen(pipe: IO[bytes], requests: "queue.Queue[bytes]") -> None:
-    """Reading all the time is how a busy worker learns that its parent is gone."""
+    """Queue the parent's requests, and end the process when the parent is gone, even during a job."""
     try:
         while True:
             requests.put(pickle.load(pipe))
@@ -164,12 +181,13 @@ def _listen(pipe: IO[bytes], requests: "queue.Queue[bytes]") -> None:
 
 
 def _statm(field: int) -> int:
+    """Return one of Linux's figures of this process's memory, in bytes."""
     return int(Path("/proc/self/statm").read_text().split()[field]) * mmap.PAGESIZE
 
 
 @contextmanager
 def _memory_limit(extra: int | None) -> Iterator[None]:
-    """Only Linux enforces one; elsewhere the time limit is what ends a runaway job."""
+    """Limit the process to `extra` more bytes. Only Linux can; elsewhere the time limit ends a runaway."""
     if extra is None or sys.platform != "linux":
         yield
         return

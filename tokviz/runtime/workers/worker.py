@@ -20,10 +20,10 @@ from typing import IO, Any, cast
 from tokviz.runtime.errors import InputError, TokvizError
 from tokviz.runtime.wording import Report, wording
 from tokviz.runtime.workers.budgets import Budget
-from tokviz.runtime.workers.process import SentOnce, Step
+from tokviz.runtime.workers.process import Request, SentOnce, Step
 
 TICK = 0.1
-_TOKENIZERS_KEPT = 6
+_TOKENIZERS_KEPT = 6  # Besides those of the current job.
 _REPLIES_AHEAD = 4  # A job that yields faster than its caller reads has to wait.
 # On Ctrl+C the parent ends its workers. One that is still importing must not print a traceback.
 _START = (
@@ -39,10 +39,10 @@ class Stopped(InputError):
 
 
 class Worker:
-    """For one job at a time. It is killed when a job is given up before its end."""
+    """A process that runs one job at a time. It is killed when a job is given up before its end."""
 
     def __init__(self, niceness: int, module: str | None = None) -> None:
-        """It imports the `module` while it waits for its first job."""
+        """Start the process, which imports the `module` while it waits for its first job."""
         self.niceness = niceness
         self.memory = 0  # What it held at the end of its last job.
         self._process = subprocess.Popen(
@@ -52,7 +52,7 @@ class Worker:
             # Started from a checkout, tokviz may be importable only through the parent's path.
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
         )
-        self._sent: dict[str, None] = {}
+        self._sent: list[str] = []  # The keys of the `SentOnce` objects that it has, the latest last.
         self._replies: queue.Queue[tuple[str, Any]] = queue.Queue(_REPLIES_AHEAD)
         self._step: tuple[Step | None, float] = (None, 0)  # And when it began.
         self._closed = False
@@ -70,7 +70,7 @@ class Worker:
         report: Report | None,
         tick: Callable[[], None],
     ) -> Iterator[Any]:
-        """What the job yields or returns. Its time counts from when it has its arguments."""
+        """Yield what the job yields or returns. Its time counts from when it has its arguments."""
         finished, started = False, math.inf
         progress: tuple[str, float, float | None] = ("Working", 0, None)
         self._step = (None, 0)
@@ -111,6 +111,7 @@ class Worker:
             cast(IO[bytes], self._process.stdin).close()
 
     def _check_time(self, budget: Budget, started: float) -> None:
+        """Raise `Stopped` if the current step, or the whole job, is past its time."""
         step, begun = self._step
         for seconds, since in ((step and step.seconds, begun), (budget.seconds, started)):
             if seconds and time.monotonic() - since > seconds:
@@ -126,30 +127,40 @@ class Worker:
         self, job: Callable[..., Any], args: tuple[Any, ...], memory: int | None, reporting: bool
     ) -> None:
         payload = io.BytesIO()
-        pickler = _TokenizersByKey(payload)
+        pickler = _Pickler(payload)
         pickler.dump((job, args))
-        new = {key: tokenizer for key, tokenizer in pickler.met.items() if key not in self._sent}
-        others = [key for key in self._sent if key not in pickler.met][-_TOKENIZERS_KEPT:]
-        self._sent = dict.fromkeys([*others, *pickler.met])
-        surroundings = (_working_directory(), wording.get())
-        request = pickle.dumps((new, list(self._sent), payload.getvalue(), memory, reporting, *surroundings))
+        new = {key: tokenizer for key, tokenizer in pickler.found.items() if key not in self._sent}
+        others = [key for key in self._sent if key not in pickler.found][-_TOKENIZERS_KEPT:]
+        self._sent = [*others, *pickler.found]
+        request = Request(
+            call=payload.getvalue(),
+            new=new,
+            keys=self._sent,
+            memory=memory,
+            reports=reporting,
+            directory=_working_directory(),
+            wording=wording.get(),
+        )
+        # Pickled twice, so that the worker's listening thread only has bytes to read.
+        pickled = pickle.dumps(request)
         pipe = cast(IO[bytes], self._process.stdin)
         with suppress(OSError):  # The listener reports a dead process.
-            pickle.dump(request, pipe)
+            pickle.dump(pickled, pipe)
             pipe.flush()
 
     def _listen(self) -> None:
+        """Queue the process's replies until it ends."""
         with cast(IO[bytes], self._process.stdout) as pipe:
             try:
                 while True:
-                    self._take(*pickle.load(pipe))
+                    self._receive(*pickle.load(pipe))
             except (EOFError, pickle.UnpicklingError):
-                self._take("stopped", "Its process died, most likely for lack of memory.")
+                self._receive("stopped", "Its process died, most likely for lack of memory.")
             except Exception as error:
-                self._take("crashed", TokvizError(f"A worker's answer could not be read: {error}"))
+                self._receive("crashed", TokvizError(f"A worker's answer could not be read: {error}"))
         self._process.wait()  # Or one that died while idle would stay as a zombie.
 
-    def _take(self, kind: str, value: Any) -> None:
+    def _receive(self, kind: str, value: Any) -> None:
         if kind == "step":  # There may be one for every row, and nobody need wake for it.
             self._step = (value and Step(*value), time.monotonic())
             return
@@ -160,20 +171,22 @@ class Worker:
 
 
 def _working_directory() -> str:
-    """A job's paths may be relative, and the caller may have moved since the worker started."""
+    """Return the directory for a job's relative paths. It may have changed since the worker started."""
     try:
         return os.getcwd()  # noqa: PTH109
     except FileNotFoundError:
         return os.curdir
 
 
-class _TokenizersByKey(pickle.Pickler):
+class _Pickler(pickle.Pickler):
+    """Writes a key in place of each `SentOnce` object, and collects those in `found`."""
+
     def __init__(self, file: IO[bytes]) -> None:
         super().__init__(file)
-        self.met: dict[str, SentOnce] = {}
+        self.found: dict[str, SentOnce] = {}
 
     def persistent_id(self, value: Any) -> str | None:
         if not isinstance(value, SentOnce):
             return None
-        self.met[value.key] = value
+        self.found[value.key] = value
         return value.key

@@ -14,7 +14,7 @@ from tests.servers import wait_until
 from tokviz.runtime.settings import Settings
 from tokviz.runtime.trust import caller
 from tokviz.runtime.workers import budgets, pool
-from tokviz.runtime.workers.worker import Stopped
+from tokviz.runtime.workers.worker import Stopped, Worker
 
 
 def budget(**changes):
@@ -196,3 +196,26 @@ def test_whoever_waits_comes_before_one_who_asks_again():
         order.append("again")
     other.join()
     assert order == ["waited", "again"]
+
+
+def test_a_worker_ignores_ctrl_c_while_it_still_imports(tmp_path, monkeypatch, capfd):
+    (tmp_path / "tokviz.py").write_text("import os, signal\nsignal.raise_signal(signal.SIGINT)\nos._exit(0)")
+    monkeypatch.syspath_prepend(tmp_path)
+    worker = Worker(0)
+    while worker.alive:
+        time.sleep(0.01)
+    worker.close()
+    assert capfd.readouterr().err == ""
+
+
+def test_busy_untrusted_tokenizers_leave_a_turn_for_all_other_work():
+    public = Settings(public=True)
+    untrusted = replace(budgets.untrusted(public), wait_seconds=0)
+    with ExitStack() as stack:
+        for address in range(untrusted.size):
+            stack.callback(caller.reset, caller.set(str(address)))
+            stack.enter_context(pool.turn(untrusted))
+        for other in (budgets.job, budgets.batches, budgets.templates, budgets.checks, budgets.long_text):
+            stack.enter_context(pool.turn(replace(other(public), wait_seconds=0)))
+        with pytest.raises(pool.Busy):
+            stack.enter_context(pool.turn(untrusted))
