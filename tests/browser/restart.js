@@ -1,4 +1,4 @@
-// An init script that puts a new viewer in an open page, for a fifth of what loading Gradio again costs.
+// An init script that puts a new viewer in an open page, which costs far less than loading Gradio again.
 // All of the viewer's state is in its one object, its markup, its global listeners and the storage.
 
 (() => {

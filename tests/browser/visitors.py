@@ -1,4 +1,4 @@
-"""Browser contexts that can be used again, since a page loads three times faster in a warm one."""
+"""Browser contexts that can be used again, since a page loads at a third of the cost in a warm one."""
 
 from pathlib import Path
 from urllib.parse import urlsplit
