@@ -10,14 +10,21 @@ from tests.engines import ENGINES
 from tokviz.backends.tokenizer_json import fast
 from tokviz.backends.tokenizer_json.backend import JsonBackend
 from tokviz.core.engine import EngineDiffers
-from tokviz.core.tokenizer import CORES, Tokenizer
+from tokviz.core.tokenizer import Tokenizer
 from tokviz.loading.cache import TokenizerCache
 from tokviz.runtime.settings import Settings
 
 pytest.importorskip("fastokens")
 
-LONG = "the zebra said no to the other cat\n" * 10_000
+LONG = "the zebra said no to the other cat\n" * 1_000
 PLENTY = 10**9
+
+
+@pytest.fixture(autouse=True)
+def a_smaller_text_is_long(monkeypatch):
+    monkeypatch.setattr("tokviz.core.tokenizer._LONG_TEXT", 20_000)
+    monkeypatch.setattr("tokviz.core.tokenizer.CORES", 1)
+    monkeypatch.setattr("tokviz.features.count.count.CORES", 1)
 
 
 class Watched(JsonBackend):
@@ -50,7 +57,7 @@ def librarys(tokenizer, text):
 
 def test_a_long_text_goes_to_the_engine_and_a_short_one_does_not():
     tokenizer = watched()
-    tokenizer.encode(LONG[:100_000])
+    tokenizer.encode(LONG[:10_000])
     assert not tokenizer.backend.given
     assert tokenizer.encode(LONG).ids.tolist() == librarys(tokenizer, LONG)
     assert tokenizer.backend.given >= len(LONG)
@@ -139,7 +146,7 @@ def test_a_wheel_that_cannot_be_imported_leaves_the_work_to_the_library(monkeypa
 
 
 def test_a_count_of_standard_input_gets_the_engine_and_names_it(monkeypatch):
-    tokenizer, text = watched(), LONG * CORES
+    tokenizer, text = watched(), LONG
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(text.encode()))))
     counts = tokviz.count("-", [tokenizer])
     assert (counts[0].total, counts[0].engine) == (len(librarys(tokenizer, text)), "fastokens")
@@ -147,7 +154,7 @@ def test_a_count_of_standard_input_gets_the_engine_and_names_it(monkeypatch):
 
 
 def test_a_count_stops_at_a_difference_and_names_the_way_out(tmp_path):
-    (tmp_path / "a.txt").write_text(LONG * CORES)
+    (tmp_path / "a.txt").write_text(LONG)
     with pytest.raises(tokviz.TokvizError, match="TOKVIZ_FAST_ENGINE=0"):
         tokviz.count(tmp_path, [watched(lie="zebra")])
 

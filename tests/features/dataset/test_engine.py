@@ -73,6 +73,7 @@ def test_a_pipe_gets_the_engine(chatty, tmp_path):
     assert (summary.tokens, summary.engine) == (bytes_in(TRUE), "fastokens")
 
 
+@pytest.mark.slow
 def test_the_real_engine_gives_the_librarys_report_and_rows(chatty, save, thread):
     pytest.importorskip("fastokens")
     chat = {"messages": [{"role": "user", "content": "Tea 🍵?"}, {"role": "assistant", "content": "是"}]}

@@ -24,6 +24,7 @@ def test_other_formats_keep_every_column(save, tmp_path, name):
     assert [list(row.values()) for row in kept] == [[str(number), text] for number, text in enumerate(TEXTS)]
 
 
+@pytest.mark.slow
 def test_many_batches_are_kept_in_order(tmp_path):
     rows = [{"text": "a" * (number % 3), "n": number} for number in range(9_000)]
     summary = tokviz.dataset(iter(rows), "bytes", limit=3, keep=tmp_path / "out.jsonl")

@@ -20,7 +20,9 @@ def engine(name):
 
 
 @pytest.mark.parametrize("add_special", [True, False])
-@pytest.mark.parametrize("name", [BERT, ROBERTA, "FacebookAI/xlm-roberta-base"])
+@pytest.mark.parametrize(
+    "name", [BERT, ROBERTA, pytest.param("FacebookAI/xlm-roberta-base", marks=pytest.mark.exhaustive)]
+)
 def test_two_fields_are_the_librarys_pair_with_no_warning(name, add_special):
     summary = tokviz.dataset(ROWS, name, field=FIELD, add_special=add_special)
     expected = [len(engine(name).encode(*row.values(), add_special_tokens=add_special)) for row in ROWS]

@@ -131,6 +131,7 @@ def test_raising_from_the_report_kills_the_process():
     assert not psutil.pid_exists(caught.value.args[0])
 
 
+@pytest.mark.slow
 def test_a_job_does_not_run_far_ahead_of_its_reader(tmp_path):
     stream = pool.stream(budget(), count_on_disk, tmp_path / "count")
     next(stream)
