@@ -44,9 +44,10 @@ def dataset_report(summary: Dataset) -> Block:
 
 
 def _headline(summary: Dataset) -> Block:
+    about = "about " if summary.estimated else ""
     figures = [
         (f"{summary.rows:,}", "row" if summary.rows == 1 else "rows"),
-        (f"{summary.tokens:,}", "tokens (an estimate)" if summary.estimated else "tokens"),
+        (f"{about}{summary.tokens:,}", "token" if summary.tokens == 1 else "tokens"),
         (f"{summary.trained:,}", f"trained ({summary.trained_share:.1%})"),
         (f"{summary.bad_rows:,}", "broken, skipped"),
     ]

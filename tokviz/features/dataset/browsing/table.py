@@ -197,7 +197,12 @@ def _go_to(store: RowStore, page: Page) -> str:
         tag("option", file.name, value=index, selected=index == current)
         for index, file in enumerate(store.files)
     )
-    box = {"inputmode": "numeric", "placeholder": "Row", "required": True, "autocomplete": "off"}
+    box: dict[str, Any] = {
+        "inputmode": "numeric",
+        "placeholder": "Row",
+        "required": True,
+        "autocomplete": "off",
+    }
     return tag(
         "form",
         tag("select", *files, name="file", aria_label="File to go to", hidden=len(store.files) == 1),
@@ -217,7 +222,7 @@ def _pager(page: Page) -> Inline:
         return Button(sign, {"id": f"dataset-{name.lower()}", "aria-label": f"{name} page"} | action, css="")
 
     shown = f"{min(start + 1, total):,}–{min(start + PAGE_SIZE, total):,} of {total:,}"
-    parts = [
+    parts: list[Inline] = [
         step("First", "«", 0),
         step("Previous", "‹", max(start - PAGE_SIZE, 0)),
         Span(shown, attributes={"role": "status"}),
