@@ -11,7 +11,6 @@ import tokviz
 LAYERS = ("cli", "web", "features", "report", "picture", "corpus", "loading", "backends", "core", "runtime")
 PACKAGE = Path(tokviz.__file__).parent
 NOTEBOOK_VIEWS = {
-    ("core/notebook.py", "tokviz.features.notebook"),
     ("core/notebook.py", "tokviz.report.html"),
     ("core/tokens.py", "tokviz.features.show.report"),
 }

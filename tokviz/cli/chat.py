@@ -1,4 +1,4 @@
-"""`tokviz chat`"""
+"""`tokviz chat`: a conversation's tokens, mask and findings."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -53,7 +53,7 @@ def command(
     The exit status is 1 if there is a warning.
     """
     from tokviz.features.chat.chat import chat
-    from tokviz.features.chat.report import chat_json, chat_text
+    from tokviz.features.chat.report import chat_json, chat_report
 
     other = second_text(against, encoding, str(file or "-") == "-") if against else None
     written = given_text(None, file, encoding)
@@ -71,22 +71,22 @@ def command(
     if as_json:
         output.print_json(chat_json(result))
     else:
-        screen = output.console()
-        screen.print(chat_text(result, colored=bool(screen.color_system) and not screen.no_color))
+        output.print_report(chat_report(result))
     click.get_current_context().exit(int(result.warned))
 
 
 def _print_both(first: "Chat", second: "Chat", as_json: bool) -> None:
-    from tokviz.features.chat.report import chat_json, chat_summary, finding_line, token_ranges
+    """Print each chat's summary and findings, and where their ids part."""
+    from tokviz.features.chat.report import chat_json, chat_summary, finding_notes
     from tokviz.features.show.against import NAMES, against, against_json, difference_lines
+    from tokviz.report.blocks import Block, Paragraph, Sheet
 
     result = against(first, second)
     if as_json:
         output.print_json(against_json(result, chat_json(first), chat_json(second)))
         return
-    screen = output.console()
-    for name, each in zip(NAMES, (first, second), strict=True):
-        screen.print(f"{name}: {chat_summary(each)}")
-        for found in each.findings:
-            screen.print(finding_line(found.severity, found.kind, token_ranges(found.tokens), found.message))
-    screen.print("", *difference_lines(result), sep="\n", soft_wrap=True)
+    chats: list[Block] = [
+        [Paragraph(f"{name}: {chat_summary(each)}"), finding_notes(each.findings)]
+        for name, each in zip(NAMES, (first, second), strict=True)
+    ]
+    output.print_report(Sheet(None, chats, [Paragraph(line) for line in difference_lines(result)]))

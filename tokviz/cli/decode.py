@@ -6,7 +6,7 @@ import click
 
 from tokviz.cli import options
 from tokviz.cli.command import Command
-from tokviz.cli.output import console, print_json
+from tokviz.cli.output import print_json, print_report
 from tokviz.cli.text_input import given_text
 from tokviz.loading.access import Access
 from tokviz.picture.visible import visible
@@ -31,14 +31,14 @@ def command(
     With labels beside input_ids, what is trained is marked, and the exit status is 1 if there is a warning.
     """
     from tokviz.features.decode.decode import decode
-    from tokviz.features.decode.report import decoded_json
+    from tokviz.features.decode.report import decoded_json, decoded_report
 
     try:
-        given = given_text(" ".join(ids) or None, file, encoding)
+        pasted = given_text(" ".join(ids) or None, file, encoding)
     except NotText as error:
         remedy = "Save the ids as JSON, as json.dump(ids.tolist(), file) does."
         raise InputError(str(error).replace(NotText.REMEDY, remedy)) from None
-    decoded = decode(source, given or "", access=access)
+    decoded = decode(source, pasted or "", access=access)
     if not decoded.rows:
         raise InputError("There are no ids. Give them as arguments, with -f FILE, or on standard input.")
     if decoded.error and not decoded.labelled:  # With labels, it is a finding.
@@ -46,11 +46,8 @@ def command(
     if as_json:
         print_json(decoded_json(decoded))
     elif decoded.labelled:
-        from tokviz.features.decode.report import labelled_text
-
-        screen = console()
-        screen.print(labelled_text(decoded, colored=bool(screen.color_system) and not screen.no_color))
-    else:
+        print_report(decoded_report(decoded))
+    else:  # Only the text, for a pipe. It keeps its tabs, and a single row keeps its line ends.
         for row in decoded.rows:
             click.echo("\t".join(visible(part, len(decoded.rows) == 1) for part in row.shown.split("\t")))
     for note in () if as_json else decoded.notes:

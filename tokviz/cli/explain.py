@@ -6,7 +6,7 @@ import click
 
 from tokviz.cli import options
 from tokviz.cli.command import Command
-from tokviz.cli.output import console, print_json
+from tokviz.cli.output import print_json, print_report
 from tokviz.cli.text_input import required_text
 from tokviz.loading.access import Access
 
@@ -37,11 +37,11 @@ def command(
     Prints each stage of the pipeline, then each word's merges, scores or longest matches.
     """
     from tokviz.features.explain.explain import explain
-    from tokviz.features.explain.report import explanation_text
+    from tokviz.features.explain.report import explanation_report
 
     text = required_text(text, file, encoding)
     result = explain(source, text, at=at, add_special=add_special, parse_special=parse_special, access=access)
     if as_json:
         print_json(result)
     else:
-        console().print(explanation_text(result), soft_wrap=True)
+        print_report(explanation_report(result))

@@ -13,6 +13,7 @@ from tokviz.runtime.errors import InputError
 
 
 def _template(context: click.Context, _option: click.Parameter, value: str | None) -> str | None:
+    """Return the Jinja in the file that `--template` names, or else the value: Jinja, or a name."""
     if value is None or "{{" in value or "{%" in value:
         return value
     if (file := Path(one_path(value))).is_file():
@@ -27,6 +28,7 @@ def _template(context: click.Context, _option: click.Parameter, value: str | Non
 
 
 def _variables(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> dict[str, Any]:
+    """Return the values of `--var NAME=VALUE` by name, each read as JSON if it is that."""
     variables = {}
     for written in values:
         name, equals, value = written.partition("=")

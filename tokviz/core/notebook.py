@@ -10,9 +10,7 @@ class Drawable:
 
     def _blocks(self) -> Any:
         """Return the report, a `Block`. A subclass imports its feature's `report.py` here, on first use."""
-        from tokviz.features.notebook import old_view
-
-        return old_view(self)
+        raise NotImplementedError
 
     def _repr_html_(self) -> str:
         from tokviz.report.html import notebook_html

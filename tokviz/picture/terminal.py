@@ -15,10 +15,15 @@ _LOST = "#ffffff on #b42318"
 _MARKS = str.maketrans({" ": "·", "\n": "↵", "\t": "→", "\r": "␍"})
 
 
+def has_color() -> bool:
+    """Return whether standard output shows color."""
+    screen = Console()
+    return bool(screen.color_system) and not screen.no_color
+
+
 def tokens_text(tokens: Tokens) -> Text:
     """Return the user's text with a color for each segment, or without color with bars between them."""
-    screen = Console()
-    separator = "" if screen.color_system and not screen.no_color else "│"
+    separator = "" if has_color() else "│"
     drawn = Text()
     parts = _segments(tokens) if tokens.spans_known else _chips(tokens)
     for number, (text, style) in enumerate(parts):

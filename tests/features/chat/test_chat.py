@@ -22,7 +22,7 @@ from tests.chats import (
     user,
     warnings,
 )
-from tokviz.features.chat.chat import chat
+from tokviz import chat
 from tokviz.features.chat.template import NoTemplate
 from tokviz.loading.access import Access
 from tokviz.runtime.settings import Settings

@@ -4,7 +4,7 @@ import pytest
 from tokenizers import AddedToken
 
 from tests.chats import CALLS, TOOL, TREE, assistant, byte_folder, calling, chatml, found, kinds, tagged, user
-from tokviz.features.chat.chat import chat
+from tokviz import chat
 
 IM = ["<|im_start|>", "<|im_end|>", "<|endoftext|>"]
 START, END, END_OF_TEXT = 256, 257, 258

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.chats import PROMPT, THINKS, assistant, byte_folder, chatml, found, kinds, user
-from tokviz.features.chat.chat import chat
+from tokviz import chat
 
 OPENS_THINKING = PROMPT + "{{ '<think>\n' if add_generation_prompt }}"
 

@@ -16,7 +16,7 @@ from tests.chats import (
     user,
     warnings,
 )
-from tokviz.features.chat.chat import chat
+from tokviz import chat
 
 CITY = '{"city": "Tromsø"}'
 IMAGE_OR_TEXT = "{% for part in m.content %}{{ part.text or '<picture>' }}{% endfor %}"

@@ -2,7 +2,7 @@ import pytest
 
 import tokviz
 from tests.chats import NO_THINKING_PROMPT, PLAIN, PROMPT, THINKS, assistant, chatml, found, kinds, user
-from tokviz.features.chat.chat import chat
+from tokviz import chat
 
 pytestmark = pytest.mark.network
 

@@ -21,7 +21,7 @@ from tests.chats import (
     warnings,
 )
 from tests.engines import small_tokenizer
-from tokviz.features.chat.chat import chat
+from tokviz import chat
 
 
 def test_the_mask_covers_each_reply_through_its_end_of_turn_though_words_repeat(smollm):

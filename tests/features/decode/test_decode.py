@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 import tokviz
 from tests.backends import subjects
 from tests.texts import any_text
-from tokviz.features.decode.decode import Mark, decode
+from tokviz import decode
+from tokviz.features.decode.decode import Mark
 
 pytestmark = pytest.mark.network
 
@@ -69,7 +70,7 @@ def test_ids_that_the_text_would_not_give_are_reported(gpt2):
     assert "would encode to other ids: from index 0, 15496, 995 instead of 39" in decoded.notes[0]
 
 
-@pytest.mark.parametrize("name", ["gguf-sentencepiece", "FacebookAI/xlm-roberta-base", subjects.BERT])
+@pytest.mark.parametrize("name", ["gguf-sentencepiece", "FacebookAI/roberta-base", subjects.BERT])
 def test_added_special_tokens_are_left_for_the_tokenizer_to_add(name):
     tokenizer = subjects.tokenizer(name)
     (row,) = decode(tokenizer, tokenizer.encode("hello world").ids).rows

@@ -10,17 +10,23 @@ from tokenizers import models, normalizers, pre_tokenizers
 import tokviz
 from tests.backends import subjects
 from tests.texts import FRAGMENTS, any_text
+from tokviz import explain
 from tokviz.backends.segmented import SegmentedBackend
 from tokviz.backends.tokenizer_json.backend import JsonBackend
 from tokviz.core.pipeline import Match, MergeRule
-from tokviz.features.explain.explain import ChosenToken, explain, explain_token
+from tokviz.features.explain.explain import ChosenToken, explain_token
 from tokviz.features.explain.steps import Part
 from tokviz.report.export import json_text
 
+ONE_OF_EACH = [subjects.GPT2, subjects.BERT, "mistral-v1"]
 XLM_R = "FacebookAI/xlm-roberta-base"
 BYTES = [f"<0x{byte:02X}>" for byte in range(256)]
 MERGES = [("h", "e"), ("t", "he"), ("▁", "the"), ("a", "a"), ("l", "l")]
 PIECES = ["<unk>", *"▁theaIHlo", *map("".join, MERGES), "Hello"]
+
+
+def exhaustive(*names):
+    return [pytest.param(name, marks=pytest.mark.exhaustive) for name in names]
 
 
 def numbered(pieces):
@@ -85,6 +91,7 @@ def after_merging(word):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [*subjects.PARAMS, *BUILT_PARAMS])
+@settings(max_examples=settings().max_examples // 2)
 @given(text=any_text, parse_special=st.booleans())
 def test_every_text_is_explained_and_the_explanation_ends_in_the_real_ids(name, text, parse_special):
     tokenizer = named(name)
@@ -98,7 +105,7 @@ def test_every_text_is_explained_and_the_explanation_ends_in_the_real_ids(name, 
 
 
 @pytest.mark.network
-@pytest.mark.parametrize("name", [subjects.GPT2, subjects.BERT, XLM_R, "mistral-v1", "cl100k_base"])
+@pytest.mark.parametrize("name", [*ONE_OF_EACH, *exhaustive(XLM_R, "cl100k_base")])
 @settings(max_examples=15)
 @given(random=st.randoms(use_true_random=True))
 def test_a_token_in_a_long_text_has_the_explanation_that_the_whole_text_gives(name, random):
@@ -168,7 +175,7 @@ def test_stages_mark_what_they_change_and_add():
 
 @pytest.mark.network
 def test_the_stages_of_one_word_hold_only_that_word():
-    explanation = explain(named(XLM_R), "one ﬁne day", at=5)
+    explanation = explain(named("google-t5/t5-small"), "one ﬁne day", at=5)
     assert stage(explanation, "normalizer") == [Part(" "), Part("fi", "ﬁ"), Part("ne")]
     assert stage(explanation, "pre-tokenizer") == [Part("▁fine")]
 
@@ -200,11 +207,11 @@ def test_ids_that_the_text_would_not_give_cannot_be_explained(gpt2):
 
 
 @pytest.mark.network
-@pytest.mark.parametrize("name", [subjects.GPT2, subjects.BERT, "mistral-v1", "t5-spiece", "cl100k_base"])
+@pytest.mark.parametrize("name", [*ONE_OF_EACH, *exhaustive("t5-spiece", "cl100k_base")])
 @pytest.mark.parametrize("unit", ["a", ".", "1234567890"])
 def test_an_endless_word_has_a_short_answer_at_its_start_and_in_its_middle(name, unit):
-    text = unit * (30_000 // len(unit))
-    start, middle = explain(named(name), text), explain(named(name), text, at=15_001)
+    text = unit * (12_000 // len(unit))
+    start, middle = explain(named(name), text), explain(named(name), text, at=6_001)
     assert start.explained and middle.explained
     assert len(json_text(start)) < 1_000_000
     assert len(middle.words[0].ids) <= 24

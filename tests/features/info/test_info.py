@@ -196,13 +196,29 @@ def test_a_visitors_upload_is_probed_only_in_a_worker_and_no_path_is_told(
 
 @pytest.mark.network
 @pytest.mark.slow
-@pytest.mark.parametrize("model", [*HUB_MODELS, "facebook/bart-large-cnn"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        pytest.param(
+            model, marks=[] if model in (SMOLLM, "openai-community/gpt2") else pytest.mark.exhaustive
+        )
+        for model in [*HUB_MODELS, "facebook/bart-large-cnn"]
+    ],
+)
 def test_published_models_get_only_the_warning_that_is_true(model):
     warnings = [kind for kind, severity in severities(tokviz.info(model)).items() if severity == "warning"]
     assert warnings == [AUTO] * (model == SMOLLM)
 
 
-@pytest.mark.parametrize("recipe", ["byte-bpe", "normalized-bpe", "unigram", "wordpiece"])
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        "byte-bpe",
+        "wordpiece",
+        *(pytest.param(each, marks=pytest.mark.exhaustive) for each in ("normalized-bpe", "unigram")),
+    ],
+)
 def test_a_segmented_folder_warns_where_auto_tokenizer_gives_other_ids(tmp_path, recipe):
     from transformers import AutoTokenizer
 

@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -92,6 +94,7 @@ def test_what_is_no_row_is_refused(smollm, row, cause):
         check_labels(smollm, *row)
 
 
+loaded = cache(tokviz.load)
 some_id = st.sampled_from([X, -1, 0, 1, 2, 101, 102, 103, LINE, A, B, 50256, 10**12])
 
 
@@ -106,7 +109,7 @@ def test_any_row_is_judged_and_findings_point_into_it(source, columns, cut):
     ids, attention = [each[0] for each in columns], [each[2] for each in columns]
     labels = [token if label is None else label for token, label, _ in columns][cut:]
     for given_mask in (attention, None):
-        row = check_labels(tokviz.load(source), ids, labels, given_mask)
+        row = check_labels(loaded(source), ids, labels, given_mask)
         assert all(0 <= token < len(ids) for each in row.findings for token in each.tokens)
         assert row.mask is None or len(row.mask) == len(ids)
 
@@ -117,11 +120,10 @@ def test_a_class_number_that_happens_to_be_the_id_is_still_a_class(gpt2):
     assert (int((ids == 0).sum()), row.objective, row.findings) == (4, "token_classes", [])
 
 
-@pytest.mark.parametrize(("model_rows", "severity"), [(50304, "note"), (50257, "warning")])
-def test_an_id_in_the_models_spare_rows_is_a_note(reference, tmp_path, model_rows, severity):
-    reference.save_pretrained(tmp_path)
-    (tmp_path / "config.json").write_text(f'{{"vocab_size": {model_rows}}}')
-    assert found(tokviz.load(tmp_path), [A, 50300, END], [X, X, END]) == [("bad_id", severity, (1,))]
+@pytest.mark.parametrize(("model_rows", "severity"), [(320, "note"), (259, "warning")])
+def test_an_id_in_the_models_spare_rows_is_a_note(tmp_path, model_rows, severity):
+    folder = model_folder(tmp_path, {"config.json": {"vocab_size": model_rows}})
+    assert found(tokviz.load(folder), [70, 300, 258], [X, X, 258]) == [("bad_id", severity, (1,))]
 
 
 @pytest.mark.parametrize(

@@ -72,6 +72,11 @@ class Chat(Drawable):
     def warned(self) -> bool:
         return any(finding.severity == WARNING for finding in self.findings)
 
+    def _blocks(self) -> Any:
+        from tokviz.features.chat.report import chat_report
+
+        return chat_report(self)
+
 
 def chat(
     conversation: str | list[Any] | Mapping[str, Any],

@@ -12,8 +12,9 @@ from tokviz.core.tokens import Tokens
 from tokviz.features.chat.control_tokens import pad_is_eos, split_control_tokens, unknown_stops
 from tokviz.features.chat.conversation import ASSISTANT_ROLES, Conversation, is_trained
 from tokviz.features.chat.layout import ChatTokens, Reply
-from tokviz.features.chat.message_findings import message_findings, named, shortened
+from tokviz.features.chat.message_findings import message_findings, named
 from tokviz.features.chat.template import Template
+from tokviz.picture.visible import shortened
 
 _REASONING_TAG = re.compile("(?i)think|thought|reason")
 _CALL_TAG = re.compile("(?i)(tool|function).?call")

@@ -15,6 +15,7 @@ from tokviz.features.chat.conversation import (
 from tokviz.features.chat.layout import ARGUMENTS, NO_MESSAGE, STRING, UNTRACED, ChatTokens
 from tokviz.features.chat.runs import Span
 from tokviz.features.chat.template import EMPTY, JOINED, NULL, PARSED
+from tokviz.picture.visible import shortened
 
 _PARSE = "Parse them with json.loads before the template sees them."
 _ADAPTATIONS = {
@@ -31,10 +32,6 @@ _ADAPTATIONS = {
 def named(message: int) -> str:
     """Return how a finding refers to the message of that index."""
     return "the conversation" if message == NO_MESSAGE else f"message {message + 1}"
-
-
-def shortened(text: str, most: int) -> str:
-    return f"{text[:most]}…" if len(text) > most else text
 
 
 def message_findings(chat: ChatTokens, conversation: Conversation) -> Iterator[Finding]:

@@ -1,61 +1,82 @@
-"""A chat in a terminal."""
+"""How a chat reads: its tokens by message, its mask and its findings. `decode` draws masks with this too."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
+from functools import partial
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from rich.console import Group, RenderableType
-from rich.table import Table
-from rich.text import Text
 
 from tokviz.core.arrays import Flags, Ints
-from tokviz.core.findings import WARNING
+from tokviz.core.findings import Finding
 from tokviz.core.tokens import Tokens
 from tokviz.features.chat.chat import Chat
 from tokviz.features.chat.layout import NO_MESSAGE, ChatTokens
 from tokviz.features.show.records import tokens_json
-from tokviz.picture.html import heading_html, marked_html
+from tokviz.features.show.report import cut_note
+from tokviz.picture.html import marked_html
 from tokviz.picture.visible import readable, visible
+from tokviz.report.blocks import (
+    CHARACTERS_PER_TOKEN,
+    HTML,
+    TERMINAL,
+    Block,
+    Column,
+    FindingNote,
+    Inline,
+    Only,
+    Picture,
+    Sheet,
+    Span,
+    Table,
+    TokenText,
+    heading,
+)
+from tokviz.report.html import fragment_html
 from tokviz.runtime.wording import pluralize
 
-_CONTENT = ("#111827 on #cfe6ff", "#111827 on #e6d9ff")
-_TRAINED = ("#111827 on #b7ebb5", "#111827 on #e2f7c9")
-_TEMPLATE = ("italic #f3f4f6 on #4b5563", "italic #f3f4f6 on #374151")
-_TRAINED_TEMPLATE = ("italic #ffffff on #15803d", "italic #ffffff on #166534")
+if TYPE_CHECKING:
+    from rich.text import Text
+
+NOTEBOOK_CHAT_TOKENS = 8_000  # More than of a text, since the reply comes last.
+TRAINED_LEGEND = {"trained": "tv-c2 tv-trained"}
+CHAT_LEGEND = {"content": "tv-c0", "template": "tv-template", **TRAINED_LEGEND}
+
+# Two alternating terminal styles, by whether a token is trained and whether it is content.
+_STYLES = {
+    (False, True): ("#111827 on #cfe6ff", "#111827 on #e6d9ff"),
+    (True, True): ("#111827 on #b7ebb5", "#111827 on #e2f7c9"),
+    (False, False): ("italic #f3f4f6 on #4b5563", "italic #f3f4f6 on #374151"),
+    (True, False): ("italic #ffffff on #15803d", "italic #ffffff on #166534"),
+}
 _RANGES_LISTED = 6
+_TOOLS = NO_MESSAGE - 1  # Stands for the tools among the indexes of messages.
 
 
-def chat_text(chat: Chat, colored: bool) -> RenderableType:
-    table = Table(box=None, pad_edge=False, header_style="dim")
-    for name in ("message", "tokens", "content", "trained"):
-        table.add_column(name, justify="left" if name == "message" else "right")
-    table.add_column("⟦trained⟧" + "; template text is in italics" * colored, overflow="fold")
-    for first, end, message, title, _ in sections_of(chat):
-        indexes = np.arange(first, end)
-        name = title if message is None else f"{message + 1} {visible(chat.messages[message].role[:20])}"
-        trained = "?" if chat.mask is None else f"{chat.mask[indexes].sum():,}"
-        counts = (f"{len(indexes):,}", f"{chat.is_content[indexes].sum():,}", trained)
-        table.add_row(Text(name), *counts, _drawn(chat, indexes.tolist(), colored))
-    findings = [
-        finding_line(each.severity, each.kind, token_ranges(each.tokens), each.message)
-        for each in chat.findings
+def chat_report(chat: Chat) -> Block:
+    """Return a chat's report: a table of its messages in a terminal, and its tokens under roles in HTML."""
+    roles = [message.role for message in chat.messages]
+    summary: list[Inline] = [
+        chat_summary(chat),
+        Only(HTML, " · the mask is not known") if chat.mask is None else None,
+        cut_note(TokenText(chat.tokens, most_tokens=NOTEBOOK_CHAT_TOKENS)),
     ]
-    return Group(table, Text(), Text(chat_summary(chat)), *findings)
-
-
-def finding_line(severity: str, kind: str, where: str, message: str) -> Text:
-    style = "bold yellow" if severity == WARNING else "cyan"
-    return Text.assemble((f"{severity} {kind}", style), f" ({where})" * bool(where), f": {visible(message)}")
+    picture = tokens_picture(chat.tokens, NOTEBOOK_CHAT_TOKENS, chat.limit, chat=chat, roles=roles)
+    return Sheet(
+        Span([Span(summary), legend(CHAT_LEGEND)], css="tv-head"),
+        [Only(TERMINAL, _message_table(chat)), picture],
+        finding_notes(chat.findings),
+    )
 
 
 def chat_summary(chat: Chat) -> str:
+    """Return a chat's counts and its tokenizer, as one line."""
     count = max(len(chat.tokens), 1)
-    parts = [
-        token_count(len(chat.tokens), chat.estimated) + " (an estimate)" * chat.estimated,
-        f"{chat.overhead:,} of overhead ({chat.overhead / count:.0%})",
-    ]
+    parts = [token_count(len(chat.tokens), chat.estimated)]
+    if chat.estimated:
+        parts[-1] += " (an estimate)"
+    parts.append(f"{chat.overhead:,} of overhead ({chat.overhead / count:.0%})")
     if chat.tool_tokens:
         parts[-1] += f", {chat.tool_tokens:,} of them for tools"
     if chat.trained is not None:
@@ -63,51 +84,33 @@ def chat_summary(chat: Chat) -> str:
         parts.append(f"{chat.trained:,} trained ({chat.trained / count:.0%}, {how})")
     if not chat.tokens.exact:
         parts.append("not exact")
-    return " · ".join([*parts, visible(chat.tokens.tokenizer.source)])
+    return " · ".join([*parts, chat.tokens.tokenizer.source])
 
 
-def _drawn(chat: Chat, indexes: list[int], colored: bool) -> Text:
-    tokens = chat.tokens
-    spans = (tokens.text, tokens.starts, tokens.ends)
-    return masked_text(
-        *spans, indexes, chat.mask, chat.is_content, colored, lambda at: readable(tokens[at].data)
-    )
+def token_count(count: int, estimated: bool) -> str:
+    return f"about {pluralize(count, 'token')}" if estimated else pluralize(count, "token")
 
 
-def masked_text(
-    text: str,
-    starts: Ints,
-    ends: Ints,
-    indexes: Iterable[int],
-    mask: Ints | None,
-    is_content: Flags,
-    colored: bool,
-    inserted: Callable[[int], str] = lambda index: "",
-) -> Text:
-    """Tokens that split one character are drawn as that character, once. `inserted` names an empty one."""
-    drawn, reached = Text(), 0
-    for trained, group in groupby(indexes, lambda index: mask is not None and mask[index]):
-        drawn.append("⟦" if trained else "")
-        for number, index in enumerate(group):
-            start, end = max(int(starts[index]), reached), int(ends[index])
-            if start >= end and starts[index] < end:
-                continue
-            reached = end
-            styles = (_TRAINED_TEMPLATE, _TRAINED) if trained else (_TEMPLATE, _CONTENT)
-            drawn.append("│" if number and not colored else "")
-            shown = visible(text[start:end]) if start < end else inserted(index)
-            drawn.append(shown, styles[int(is_content[index])][index % 2])
-        drawn.append("⟧" if trained else "")
-    return drawn
-
-
-def token_ranges(indexes: tuple[int, ...]) -> str:
-    runs = [
-        [index for _, index in run] for _, run in groupby(enumerate(indexes), lambda pair: pair[1] - pair[0])
+def finding_notes(findings: Iterable[Finding], with_tokens: bool = True) -> Block:
+    return [
+        FindingNote(each.kind, each.severity, each.message, _ranges(each.tokens) if with_tokens else None)
+        for each in findings
     ]
+
+
+def _ranges(indexes: tuple[int, ...]) -> str:
+    """Return token indexes in words.
+
+    >>> _ranges((2,)), _ranges((2, 3, 4, 9))
+    ('token 2', 'tokens 2–4, 9')
+    """
+    # Within a run of consecutive indexes, each differs from its position by the same amount.
+    groups = groupby(enumerate(indexes), lambda pair: pair[1] - pair[0])
+    runs = [[index for _, index in group] for _, group in groups]
     listed = [f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:_RANGES_LISTED]]
-    more = ", …" * (len(runs) > _RANGES_LISTED)
-    return f"token{'s' * (len(indexes) > 1)} {', '.join(listed)}{more}" if runs else ""
+    if len(runs) > _RANGES_LISTED:
+        listed.append("…")
+    return f"{'tokens' if len(indexes) > 1 else 'token'} {', '.join(listed)}" if runs else ""
 
 
 def chat_json(chat: Chat) -> dict[str, Any]:
@@ -128,64 +131,9 @@ def chat_json(chat: Chat) -> dict[str, Any]:
     }
 
 
-CHAT_LEGEND = {"content": "tv-c0", "template": "tv-template", "trained": "tv-c2 tv-trained"}
+class _Stretch(NamedTuple):
+    """Tokens that are drawn together: a message's, the tools' or the template's."""
 
-
-def row_tokens_html(
-    tokens: Tokens,
-    chat: Chat | ChatTokens | None,
-    roles: Sequence[str],
-    limit: int | None,
-    most_tokens: int,
-    most_characters: int,
-    mask: Flags | None = None,
-) -> str:
-    """Without `chat`, the tokens are a plain text's, which may have a `mask` of its own."""
-    trained = chat.mask if chat else mask
-    headings = {
-        each["token"]: heading_html(each["title"], each["about"])
-        for each in (headings_of(chat, roles) if chat else [])
-    }
-    cut = _cut(tokens, limit)
-    return marked_html(
-        tokens,
-        most_tokens,
-        most_characters,
-        lambda first, end: _classes(chat, trained, cut, first, end),
-        headings,
-    )
-
-
-def legend_html(classes_by_name: Mapping[str, str]) -> str:
-    samples = " ".join(f'<span class="{classes}">{name}</span>' for name, classes in classes_by_name.items())
-    return f'<span class="tv-text dataset-legend">{samples}</span>'
-
-
-def _cut(tokens: Tokens, limit: int | None) -> range:
-    """The added specials keep their room, as in the viewer."""
-    if not limit or len(tokens) <= limit:
-        return range(0)
-    return range(tokens.added_before + tokens.kept_at(limit), len(tokens) - tokens.added_after)
-
-
-def _classes(
-    chat: Chat | ChatTokens | None, mask: Flags | Ints | None, cut: range, first: int, end: int
-) -> str:
-    """Tokens that share their characters are marked as the last of them, as in the viewer."""
-    last = end - 1
-    marks = {
-        "tv-cut": bool(cut) and first <= cut.start < end,
-        "tv-over": last in cut,
-        "tv-trained": mask is not None and mask[last],
-        "tv-template": chat and not chat.is_content[last],
-    }
-    return "".join(f" {name}" for name, applies in marks.items() if applies)
-
-
-_TOOLS = NO_MESSAGE - 1
-
-
-class Section(NamedTuple):
     first: int
     end: int
     message: int | None
@@ -193,33 +141,143 @@ class Section(NamedTuple):
     resumed: bool  # The tools interrupted its message.
 
 
-def sections_of(chat: Chat | ChatTokens) -> list[Section]:
+def _stretches(chat: Chat | ChatTokens) -> list[_Stretch]:
     owners = np.where(chat.is_tools, _TOOLS, chat.message_of)
     firsts = np.flatnonzero(np.diff(owners, prepend=_TOOLS - 1)).tolist()
-    sections: list[Section] = []
+    stretches: list[_Stretch] = []
     for first, end in zip(firsts, [*firsts[1:], len(owners)], strict=False):
         owner = int(owners[first])
-        resumed = len(sections) > 1 and sections[-1].title == "tools" and sections[-2].message == owner
+        resumed = len(stretches) > 1 and stretches[-1].title == "tools" and stretches[-2].message == owner
         title = {_TOOLS: "tools", NO_MESSAGE: "template"}.get(owner, "")
-        sections.append(Section(first, end, None if title else owner, title, resumed))
-    return sections
+        stretches.append(_Stretch(first, end, None if title else owner, title, resumed))
+    return stretches
 
 
-def token_count(count: int, estimated: bool) -> str:
-    return "about " * estimated + pluralize(count, "token")
+# In a terminal.
+
+
+@dataclass(frozen=True)
+class MaskedText:
+    """A text's tokens for a terminal, with `⟦⟧` around what is trained. The arrays have one entry a token."""
+
+    text: str
+    starts: Ints
+    ends: Ints
+    mask: Ints | None
+    is_content: Flags  # The other tokens are in italics.
+    label_of: Callable[[int], str] = lambda index: ""  # For a token that stands for no text.
+
+    def cell(self, first: int, end: int) -> Picture:
+        """Return the tokens from `first` up to `end`, for a table."""
+        return Picture(terminal=partial(self._drawn, range(first, end)))
+
+    def _drawn(self, indexes: range) -> "Text":
+        from rich.text import Text
+
+        from tokviz.picture.terminal import has_color
+
+        drawn, reached, separator = Text(), 0, "" if has_color() else "│"
+        for trained, group in groupby(
+            indexes, lambda index: bool(self.mask is not None and self.mask[index])
+        ):
+            drawn.append("⟦" if trained else "")
+            for number, index in enumerate(group):
+                start, end = max(int(self.starts[index]), reached), int(self.ends[index])
+                if self.starts[index] < end <= start:  # It splits a character that is drawn already.
+                    continue
+                reached = end
+                drawn.append(separator if number else "")
+                shown = visible(self.text[start:end]) if start < end else self.label_of(index)
+                drawn.append(shown, _STYLES[trained, bool(self.is_content[index])][index % 2])
+            drawn.append("⟧" if trained else "")
+        return drawn
+
+
+def mask_column(in_italics: str) -> Column:
+    """Return the column for `MaskedText` cells. Where there is color, its title says what is `in_italics`."""
+    from tokviz.picture.terminal import has_color  # It imports rich, which JSON and HTML do not need.
+
+    return Column(f"⟦trained⟧; {in_italics} in italics" if has_color() else "⟦trained⟧")
+
+
+def _message_table(chat: Chat) -> Table:
+    tokens, mask = chat.tokens, chat.mask
+    text = MaskedText(
+        tokens.text, tokens.starts, tokens.ends, mask, chat.is_content, lambda at: readable(tokens[at].data)
+    )
+    rows: list[list[Inline]] = []
+    for first, end, message, title, _ in _stretches(chat):
+        name = title if message is None else f"{message + 1} {chat.messages[message].role[:20]}"
+        content = f"{chat.is_content[first:end].sum():,}"
+        trained = "?" if mask is None else f"{mask[first:end].sum():,}"
+        rows.append([name, f"{end - first:,}", content, trained, text.cell(first, end)])
+    counts = [Column(name, number=True) for name in ("tokens", "content", "trained")]
+    return Table([Column("message"), *counts, mask_column("template text is")], rows)
+
+
+# In HTML.
 
 
 def headings_of(chat: Chat | ChatTokens, roles: Sequence[str]) -> list[dict[str, Any]]:
-    return [_heading(chat, roles, section) for section in sections_of(chat)]
+    """Return the heading above each stretch of tokens: its first `token`, its `title`, and `about` it."""
+    headings = []
+    for first, end, message, title, resumed in _stretches(chat):
+        about = token_count(end - first, chat.estimated)
+        if message is not None:
+            title = visible(roles[message]) + (", continued" if resumed else "")
+            about += f" · {chat.is_content[first:end].sum():,} of content"
+            if chat.mask is not None and (trained := chat.mask[first:end].sum()):
+                about += f" · {trained:,} trained"
+        headings.append({"token": first, "title": title, "about": about})
+    return headings
 
 
-def _heading(chat: Chat | ChatTokens, roles: Sequence[str], section: Section) -> dict[str, Any]:
-    first, end = section.first, section.end
-    about = token_count(end - first, chat.estimated)
-    if section.message is None:
-        return {"token": first, "title": section.title, "about": about}
-    about += f" · {chat.is_content[first:end].sum():,} of content"
-    if chat.mask is not None and (trained := chat.mask[first:end].sum()):
-        about += f" · {trained:,} trained"
-    title = visible(roles[section.message]) + ", continued" * section.resumed
-    return {"token": first, "title": title, "about": about}
+def tokens_picture(
+    tokens: Tokens,
+    most_tokens: int,
+    limit: int | None,
+    *,
+    chat: Chat | ChatTokens | None = None,
+    roles: Sequence[str] = (),
+    mask: Flags | None = None,
+) -> Picture:
+    """Return the first tokens as HTML, with what is trained and what `limit` cuts off.
+
+    A `chat` has its messages under their `roles`. A plain text may have a `mask` of its own.
+    """
+    trained = chat.mask if chat else mask
+    cut = range(0)
+    if limit and len(tokens) > limit:  # The added specials keep their room, as in the viewer.
+        cut = range(tokens.added_before + tokens.kept_at(limit), len(tokens) - tokens.added_after)
+
+    def classes_of(first: int, end: int) -> str:
+        classes = mask_classes(trained, cut, first, end)
+        return f"{classes} tv-template" if chat and not chat.is_content[end - 1] else classes
+
+    def draw() -> str:
+        headings = {
+            each["token"]: str(fragment_html(heading(each["title"], each["about"])))
+            for each in (headings_of(chat, roles) if chat else [])
+        }
+        return marked_html(tokens, most_tokens, most_tokens * CHARACTERS_PER_TOKEN, classes_of, headings)
+
+    return Picture(html=draw)
+
+
+def mask_classes(mask: Flags | Ints | None, cut: range, first: int, end: int) -> str:
+    """Return the CSS classes, each after a space, for the tokens from `first` up to `end`.
+
+    They share their characters, and are marked as the last of them is, as in the viewer.
+    """
+    marks = {
+        " tv-cut": bool(cut) and first <= cut.start < end,
+        " tv-over": end - 1 in cut,
+        " tv-trained": mask is not None and first < end and mask[end - 1],
+    }
+    return "".join(name for name, applies in marks.items() if applies)
+
+
+def legend(classes_by_name: Mapping[str, str]) -> Inline:
+    """Return each name drawn as a token with those CSS classes, or None if there are no names."""
+    samples = [[Span(name, css=classes), " "] for name, classes in classes_by_name.items()]
+    return Only(HTML, Span(samples, css="tv-text tv-samples")) if samples else None

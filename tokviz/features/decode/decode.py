@@ -99,6 +99,11 @@ class Decoded(Drawable):
     def text(self) -> str:
         return "\n".join(row.text for row in self.rows)
 
+    def _blocks(self) -> Any:
+        from tokviz.features.decode.report import decoded_report
+
+        return decoded_report(self)
+
 
 def decode(source: Source, ids: Any, *, access: Access | None = None) -> Decoded:
     """Turn ids back into text.

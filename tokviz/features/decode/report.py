@@ -1,88 +1,123 @@
-"""What the terminal, the page and a notebook say about decoded rows."""
+"""How decoded rows read: their text, their masks and the findings of their labels."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from rich.console import Group, RenderableType
-from rich.table import Table
-from rich.text import Text
 
-from tokviz.features.chat.report import finding_line, masked_text, token_ranges
+from tokviz.features.chat.report import (
+    NOTEBOOK_CHAT_TOKENS,
+    TRAINED_LEGEND,
+    MaskedText,
+    finding_notes,
+    legend,
+    mask_classes,
+    mask_column,
+)
 from tokviz.features.decode.decode import Decoded, Row
 from tokviz.picture.html import characters_html
 from tokviz.picture.marks import STAND_INS, colors_of, hidden_offsets
-from tokviz.picture.visible import visible
+from tokviz.report.blocks import (
+    CHARACTERS_PER_TOKEN,
+    HTML,
+    TERMINAL,
+    Block,
+    Column,
+    Inline,
+    Notice,
+    Only,
+    Picture,
+    Sheet,
+    Span,
+    Table,
+    heading,
+    joined,
+)
 from tokviz.runtime.wording import pluralize
 
-
-def label_counts(rows: Sequence[Row]) -> list[str]:
-    """Nothing for rows without labels."""
-    padding = sum(row.padding or 0 for row in rows)
-    masks = [row.mask for row in rows if row.mask is not None]
-    trained = sum(int(np.count_nonzero(mask)) for mask in masks)
-    return [f"{padding:,} of padding"] * bool(padding) + [f"{trained:,} trained"] * bool(masks)
+_NOTEBOOK_ROWS = 16
+_IDS_IN_TITLE = 20
+_ROW_KEYS = ("ids", "text", "shown", "marks", "other_ids")
+_LABEL_KEYS = ("objective", "mask", "padding", "target", "findings")
 
 
-def about_rows(rows: Sequence[Row]) -> str:
-    return " · ".join([pluralize(sum(len(row.ids) for row in rows), "id"), *label_counts(rows)])
-
-
-def labelled_text(decoded: Decoded, colored: bool) -> RenderableType:
-    table = Table(box=None, pad_edge=False, header_style="dim")
-    for name in ("row", "ids", "padding", "trained"):
-        table.add_column(name, justify="right")
-    table.add_column("⟦trained⟧" + "; special tokens are in italics" * colored, overflow="fold")
-    for number, row in enumerate(decoded.rows, 1):
-        trained = "–" if row.mask is None else f"{row.mask.sum():,}"
-        table.add_row(f"{number:,}", f"{len(row.ids):,}", f"{row.padding:,}", trained, _drawn(row, colored))
-    # A batch's findings name their rows; tokens counted through all of them would help nobody here.
-    alone = len(decoded.rows) == 1
-    findings = [
-        finding_line(each.severity, each.kind, token_ranges(each.tokens) if alone else "", each.message)
-        for each in decoded.findings
-    ]
-    summary = Text(f"{about_rows(decoded.rows)} · {visible(decoded.tokenizer)}")
-    return Group(table, Text(), summary, *findings)
-
-
-def _drawn(row: Row, colored: bool) -> Text:
-    # WordPiece's joining space is in no token's span, so it is drawn with the next.
-    starts = np.minimum(row.starts, np.append(0, row.ends[:-1])[: len(row.ids)])
-    return masked_text(row.shown, starts, row.ends, range(len(row.ids)), row.mask, ~row.special, colored)
+def decoded_report(decoded: Decoded) -> Block:
+    """Return the report. In a terminal it is for rows with labels, and leaves out the notes."""
+    rows, drawn = decoded.rows, decoded.rows[:_NOTEBOOK_ROWS]
+    summary: list[Inline] = [Only(HTML, f"{pluralize(len(rows), 'row')} · ")]
+    summary.append(joined([about_rows(rows), decoded.tokenizer]))
+    if len(rows) > len(drawn):
+        summary.append(Only(HTML, f" · only the first {len(drawn)} rows are drawn"))
+    masked = any(row.mask is not None for row in drawn)
+    pictures = [_row(row, number, NOTEBOOK_CHAT_TOKENS // len(drawn)) for number, row in enumerate(drawn, 1)]
+    error = None if decoded.labelled else decoded.error  # With labels, it is a finding.
+    return Sheet(
+        Span([Span(summary), legend(TRAINED_LEGEND) if masked else None], css="tv-head"),
+        [Only(TERMINAL, _label_table(rows)) if decoded.labelled else None, Only(HTML, pictures)],
+        [
+            Notice(error, "bad"),
+            # A batch's findings name their rows. Tokens counted through all rows would help nobody.
+            finding_notes(decoded.findings, with_tokens=len(rows) == 1),
+            Only(HTML, [Notice(note) for note in decoded.notes]),
+        ],
+    )
 
 
 def decoded_json(decoded: Decoded) -> dict[str, Any]:
-    keys = (
-        "ids",
-        "text",
-        "shown",
-        "marks",
-        "other_ids",
-        "objective",
-        "mask",
-        "padding",
-        "target",
-        "findings",
-    )
     return {
         "tokenizer": decoded.tokenizer,
         "text": decoded.text,
-        "rows": [{key: getattr(row, key) for key in keys} for row in decoded.rows],
+        "rows": [{key: getattr(row, key) for key in _ROW_KEYS + _LABEL_KEYS} for row in decoded.rows],
         "notes": decoded.notes,
         "findings": decoded.findings,
     }
 
 
-_IDS_IN_TITLE = 20
+def about_rows(rows: Sequence[Row]) -> str:
+    """Return a line such as `8 ids · 1 of padding · 5 trained`."""
+    return " · ".join([pluralize(sum(len(row.ids) for row in rows), "id"), *label_counts(rows)])
 
 
-def ids_html(row: Row, most_tokens: int, most_characters: int, cut: range = range(0)) -> str:
-    """`cut` has the tokens that a limit takes off."""
-    segments, mask, text = row.segments, row.mask, row.shown[:most_characters]
+def label_counts(rows: Sequence[Row]) -> list[str]:
+    """Return in words how many ids are padding and how many are trained; nothing without labels."""
+    counts = []
+    if padding := sum(row.padding or 0 for row in rows):
+        counts.append(f"{padding:,} of padding")
+    if masks := [row.mask for row in rows if row.mask is not None]:
+        counts.append(f"{sum(map(np.count_nonzero, masks)):,} trained")
+    return counts
+
+
+def _label_table(rows: Sequence[Row]) -> Table:
+    lines: list[list[Inline]] = []
+    for number, row in enumerate(rows, 1):
+        count = len(row.ids)
+        # WordPiece's joining space is in no token's span, so it is drawn with the next.
+        starts = np.minimum(row.starts, np.append(0, row.ends[:-1])[:count])
+        text = MaskedText(row.shown, starts, row.ends, row.mask, ~row.special)
+        trained = "–" if row.mask is None else f"{row.mask.sum():,}"
+        lines.append([f"{number:,}", f"{count:,}", f"{row.padding:,}", trained, text.cell(0, count)])
+    counts = [Column(name, number=True) for name in ("row", "ids", "padding", "trained")]
+    return Table([*counts, mask_column("special tokens are")], lines)
+
+
+def _row(row: Row, number: int, most_tokens: int) -> Block:
+    is_cut = len(row.segments) > most_tokens or len(row.shown) > most_tokens * CHARACTERS_PER_TOKEN
+    about = joined([about_rows([row]), "only the start is drawn" if is_cut else None])
+    return [heading(f"Row {number}", about), ids_picture(row, most_tokens)]
+
+
+def ids_picture(row: Row, most_tokens: int, cut: range = range(0)) -> Picture:
+    """Return a row's first tokens as HTML, with its mask. `cut` has the tokens that a limit takes off."""
+    return Picture(html=partial(_ids_html, row, most_tokens, cut))
+
+
+def _ids_html(row: Row, most_tokens: int, cut: range) -> str:
+    segments, text = row.segments, row.shown[: most_tokens * CHARACTERS_PER_TOKEN]
     hidden, colors = set(hidden_offsets(text).tolist()), colors_of(row.ids)
-    kinds = np.full(len(text), "", object)
+    kinds = np.full(len(text), "", object)  # For each character, the kind of mark that it is in.
     for mark in row.marks:
         kinds[mark.start : mark.end] = mark.kind
     spans = pairwise(np.minimum(segments.bounds[: most_tokens + 1], len(text)).tolist())
@@ -95,11 +130,9 @@ def ids_html(row: Row, most_tokens: int, most_characters: int, cut: range = rang
             classes = "tv-uncovered"
         else:
             classes = "tv-special" if last - first == 1 and row.special[first] else f"tv-c{colors[first]}"
-        if mask is not None and first < last and mask[last - 1]:
-            classes += " tv-trained"
-        classes += " tv-cut" * (bool(cut) and first <= cut.start < last) + " tv-over" * (last - 1 in cut)
+        classes += mask_classes(row.mask, cut, first, last)
         ids = " ".join(map(str, row.ids[first:last][:_IDS_IN_TITLE].tolist())) or "no token"
-        several = f' data-tokens="{last - first}"' * (last - first > 1 and kind != "masked")
+        several = f' data-tokens="{last - first}"' if last - first > 1 and kind != "masked" else ""
         title = f"{ids}: {STAND_INS[kind]}" if kind else ids
         inside = characters_html(text, start, end, hidden)
         parts.append(f'<span class="{classes}"{several} title="{title}">{inside}</span>')

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -48,6 +48,11 @@ class Explanation(Drawable):
     stages: list[Stage]
     words: list[Word]
     note: str = ""
+
+    def _blocks(self) -> Any:
+        from tokviz.features.explain.report import NOTEBOOK_LIMITS, explanation_report
+
+        return explanation_report(self, NOTEBOOK_LIMITS)
 
 
 class ChosenToken(NamedTuple):

@@ -1,6 +1,7 @@
 """A tokenizer's details, and the checks of it against its model's files."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from tokviz.core.details import Details
 from tokviz.core.findings import WARNING, Finding
@@ -36,6 +37,11 @@ class Info(Details, Drawable):
     @property
     def warned(self) -> bool:
         return any(finding.severity == WARNING for finding in self.findings)
+
+    def _blocks(self) -> Any:
+        from tokviz.features.info.report import OTHERS_IN_A_NOTEBOOK, info_report
+
+        return info_report(self, OTHERS_IN_A_NOTEBOOK)
 
 
 def info(tokenizer: Source, *, access: Access | None = None) -> Info:

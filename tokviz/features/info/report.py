@@ -1,17 +1,28 @@
-"""A tokenizer's details and checks as labelled rows, for the terminal and the page alike."""
+"""How a tokenizer's details and checks read. The viewer's script is sent the same rows and words."""
 
 from typing import Any
 
 from tokviz.core.details import Details, NamedToken
 from tokviz.core.findings import NOTE, WARNING
-from tokviz.features.compare.html_parts import facts, stack
-from tokviz.features.dataset.html import findings_html
 from tokviz.features.info.info import Info
 from tokviz.picture.marks import TONES
 from tokviz.picture.visible import visible
+from tokviz.report.blocks import (
+    HTML,
+    TERMINAL,
+    Block,
+    Facts,
+    FindingNote,
+    Inline,
+    Only,
+    Paragraph,
+    Section,
+    Span,
+)
 from tokviz.runtime.wording import pluralize
 
-_OTHERS_LISTED = 50
+_OTHERS_LISTED = 50  # Special tokens without a role.
+OTHERS_IN_A_NOTEBOOK = 8
 _CHECK_LABELS = {
     "ids_beyond_model": "Model rows",
     "stop_not_eos": "Stop ids",
@@ -20,7 +31,23 @@ _CHECK_LABELS = {
 }
 
 
+def info_report(info: Info, most_others: int = _OTHERS_LISTED) -> Block:
+    """Return the report. Its checks are where the eye lands: first in HTML, and last in a terminal."""
+    specials: list[tuple[Inline, Inline]] = [
+        (role, [token, "  ", Span(token_id, "muted")])
+        for role, token, token_id in special_rows(info, most_others)
+    ]
+    notes = [FindingNote(each.kind, each.severity, each.message) for each in info.findings]
+    checks: Block = [Facts(_check_rows(info)), notes]
+    return [
+        Only(HTML, Section(_checks_summary(info), checks)),
+        Section(None, Facts([*fact_rows(info), *specials])),
+        Only(TERMINAL, [checks, Paragraph(_checks_summary(info))]),
+    ]
+
+
 def fact_rows(details: Details) -> list[tuple[str, str]]:
+    """Return a label and a value for each detail that is known."""
     vocabulary = f"{details.vocab_size:,}"
     if details.base_vocab_size != details.vocab_size:
         vocabulary += f" ({details.base_vocab_size:,} without added tokens)"
@@ -42,7 +69,7 @@ def fact_rows(details: Details) -> list[tuple[str, str]]:
 
 
 def special_rows(details: Details, most_others: int = _OTHERS_LISTED) -> list[tuple[str, str, str]]:
-    """Role, token and id; those without a role come last."""
+    """Return each special token's role, spelling and id. Those without a role come last."""
     others = details.other_special_tokens
     rows = [_row(role.removesuffix("_token"), token) for role, token in details.special_tokens.items()]
     rows += [_row("other", token) for token in others[:most_others]]
@@ -51,31 +78,34 @@ def special_rows(details: Details, most_others: int = _OTHERS_LISTED) -> list[tu
     return rows
 
 
-def check_rows(info: Info) -> list[tuple[str, str]]:
+def _check_rows(info: Info) -> list[tuple[str, str]]:
     return [
-        (_CHECK_LABELS[check.kind], "not checked: " * (not check.ran) + visible(check.message))
+        (_CHECK_LABELS[check.kind], visible(check.message if check.ran else f"not checked: {check.message}"))
         for check in info.checks
     ]
 
 
-def checks_summary(info: Info) -> str:
+def _checks_summary(info: Info) -> str:
     warnings = sum(finding.severity == WARNING for finding in info.findings)
     notes, ran = len(info.findings) - warnings, sum(check.ran for check in info.checks)
     if not ran and not info.findings:
         return "No check could run"
     found = pluralize(warnings, "warning") if warnings else "No warning"
-    return f"{found}{f', {pluralize(notes, NOTE)}' * bool(notes)} · {ran} of {len(info.checks)} checks ran"
+    if notes:
+        found += f", {pluralize(notes, NOTE)}"
+    return f"{found} · {ran} of {len(info.checks)} checks ran"
 
 
 def checks_drawing(info: Info) -> dict[str, Any]:
+    """Return the checks and their findings as JSON for the viewer."""
     return {
-        "summary": checks_summary(info),
+        "summary": _checks_summary(info),
         "warned": info.warned,
         "findings": [
             {"tone": TONES[each.severity], "title": each.title, "message": visible(each.message)}
             for each in info.findings
         ],
-        "rows": check_rows(info),
+        "rows": _check_rows(info),
     }
 
 
@@ -87,18 +117,3 @@ def _lengths(details: Details) -> str:
 
 def _row(role: str, token: NamedToken) -> tuple[str, str, str]:
     return visible(role), visible(token.token), "not in the vocabulary" if token.id is None else str(token.id)
-
-
-_OTHERS_IN_A_NOTEBOOK = 8
-
-
-def info_view(info: Info) -> str:
-    specials = [
-        (role, f"{token} ({token_id})" if token_id else token)
-        for role, token, token_id in special_rows(info, _OTHERS_IN_A_NOTEBOOK)
-    ]
-    return stack(
-        f'<section class="tv-card tv-stack"><h3>{checks_summary(info)}</h3>'
-        f"{facts(check_rows(info))}{findings_html(info.findings)}</section>",
-        f'<section class="tv-card">{facts([*fact_rows(info), *specials])}</section>',
-    )

@@ -33,7 +33,7 @@ def test_a_report_says_how_many_rows_are_estimates(run, tmp_path):
     answer = json.loads(run("dataset", path, "-t", "gpt-4o", "--json").stdout)
     assert (answer["estimated"], answer["estimated_rows"]) == (True, 2)
     assert [(each["kind"], each["rows"]) for each in answer["findings"]] == [("estimated", [2, 3])]
-    assert "3 rows · about " in run("dataset", path, "-t", "gpt-4o").stdout
+    assert "an estimate" in run("dataset", path, "-t", "gpt-4o").stdout
 
 
 def test_a_broken_request_is_skipped():

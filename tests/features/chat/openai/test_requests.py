@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import tokviz
 from tests.chats import TOOL, TOOLS, TREE, assistant, calling, chatml, found, kinds, stretches, trained, user
 from tests.features.chat.openai.cookbook import JARGON, JARGON_COUNTS, WEATHER, WEATHER_COUNTS
-from tokviz.features.chat.chat import chat
+from tokviz import chat
 from tokviz.features.chat.template import NoTemplate
 
 pytestmark = pytest.mark.network

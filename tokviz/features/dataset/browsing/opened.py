@@ -11,13 +11,13 @@ from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Pair
 from tokviz.corpus.messages import SIDES
 from tokviz.corpus.whole_files import Found, texts_of
-from tokviz.features.chat.report import CHAT_LEGEND, legend_html, row_tokens_html, token_count
+from tokviz.features.chat.report import CHAT_LEGEND, TRAINED_LEGEND, legend, token_count, tokens_picture
 from tokviz.features.dataset.browsing.store import Entry, RowStore
 from tokviz.features.dataset.row import MeasuredRow
 from tokviz.features.dataset.rows import measured_rows
 from tokviz.features.dataset.summary import RowFigures
 from tokviz.features.decode.decode import decode
-from tokviz.features.decode.report import ids_html
+from tokviz.features.decode.report import ids_picture
 from tokviz.features.show.report import TEXT_NAMES, pair_summary, type_words
 from tokviz.picture.marks import verdict
 from tokviz.report.blocks import (
@@ -28,7 +28,6 @@ from tokviz.report.blocks import (
     Link,
     Notice,
     Paragraph,
-    Picture,
     Span,
     heading,
     joined,
@@ -42,7 +41,6 @@ from tokviz.runtime.wording import pluralize
 _MOST_TOKENS = 10_000
 _MOST_CHARACTERS = 100_000
 _MOST_FINDINGS = 20
-_TRAINED_LEGEND = {"trained": CHAT_LEGEND["trained"]}
 
 
 def broken_row(store: RowStore, index: int, entry: Entry) -> Block:
@@ -102,14 +100,14 @@ def _text(store: RowStore, row: MeasuredRow, side: str) -> Block:
     assert tokens is not None
     roles = [message["role"] for message in row.conversation.messages] if row.conversation else []
     limit = store.options.limit
-    drawn = row_tokens_html(tokens, row.chat, roles, limit, _MOST_TOKENS, _MOST_CHARACTERS, row.mask)
+    drawn = tokens_picture(tokens, _MOST_TOKENS, limit, chat=row.chat, roles=roles, mask=row.mask)
     estimated = bool(row.chat and row.chat.estimated)
     about = [_title(side, token_count(len(tokens), estimated))]
     if not store.whole_files:
         about.append(_trained(row) if row.chat or side else "all trained")
     about += ["an estimate" if estimated else verdict(tokens), _if_cut_short(len(tokens), tokens.text)]
-    legend = CHAT_LEGEND if row.chat else _TRAINED_LEGEND if side else {}
-    return _framed(about, [_legend(legend), _viewer_link(store, row)], Picture(lambda: drawn), side)
+    samples = CHAT_LEGEND if row.chat else TRAINED_LEGEND if side else {}
+    return _framed(about, [legend(samples), _viewer_link(store, row)], drawn, side)
 
 
 def _pair(store: RowStore, row: MeasuredRow, pair: Pair, side: str) -> Block:
@@ -119,8 +117,8 @@ def _pair(store: RowStore, row: MeasuredRow, pair: Pair, side: str) -> Block:
     def text(index: int) -> Block:
         part, types = pair.parts[index], type_words(pair.type_ids[pair.places[index]])
         about = [pluralize(len(part), "token"), types, verdict(part), _if_cut_short(len(part), part.text)]
-        drawn = row_tokens_html(part, None, [], limits[index], _MOST_TOKENS, _MOST_CHARACTERS)
-        return [heading(TEXT_NAMES[index], joined(about)), Picture(lambda: drawn)]
+        drawn = tokens_picture(part, _MOST_TOKENS, limits[index])
+        return [heading(TEXT_NAMES[index], joined(about)), drawn]
 
     return _framed([_title(side, pair_summary(pair))], _viewer_link(store, row), [text(0), text(1)], side)
 
@@ -129,7 +127,7 @@ def _ids(store: RowStore, row: MeasuredRow, tokenizer: Tokenizer) -> Block:
     """Draw a row that came as ids."""
     (decoded,) = decode(tokenizer, row.ids).rows
     mask = None if row.mask is None else row.mask.astype(np.int8)
-    drawn = ids_html(replace(decoded, mask=mask), _MOST_TOKENS, _MOST_CHARACTERS, row.cut)
+    drawn = ids_picture(replace(decoded, mask=mask), _MOST_TOKENS, row.cut)
     tokens, lengths = row.figures.tokens or 0, row.figures.lengths
     about = [_title("", pluralize(tokens, "token")), _trained(row)]
     if lengths:
@@ -137,8 +135,8 @@ def _ids(store: RowStore, row: MeasuredRow, tokenizer: Tokenizer) -> Block:
     if padding := len(row.ids) - (lengths[0] if lengths else tokens):
         about.append(f"{padding:,} more of padding")
     about.append(_if_cut_short(len(row.ids), decoded.shown))
-    legend = _legend({} if mask is None else _TRAINED_LEGEND)
-    return _framed(about, [legend, _viewer_link(store, row)], Picture(lambda: drawn), "")
+    samples = legend({} if mask is None else TRAINED_LEGEND)
+    return _framed(about, [samples, _viewer_link(store, row)], drawn, "")
 
 
 def _framed(about: list[Inline], beside: Inline, tokens: Block, side: str) -> Block:
@@ -161,10 +159,6 @@ def _trained(row: MeasuredRow) -> str:
 def _if_cut_short(tokens: int, text: str) -> Inline:
     is_cut = tokens > _MOST_TOKENS or len(text) > _MOST_CHARACTERS
     return Span("only the start is drawn", strong=True) if is_cut else None
-
-
-def _legend(classes_by_name: dict[str, str]) -> Inline:
-    return Picture(lambda: legend_html(classes_by_name)) if classes_by_name else None
 
 
 def _viewer_link(store: RowStore, row: MeasuredRow) -> Inline:
