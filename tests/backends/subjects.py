@@ -168,5 +168,27 @@ SUBJECTS = {
         "byte-level BPE", lambda: f"transformers:{SMOLLM}", partial(references.of_transformers, SMOLLM)
     ),
 }
-_MADE_HERE = {"bytes": [], "byte-kind": [], "characters": [], "byt5": [], "canine": [pytest.mark.slow]}
-PARAMS = tuple(pytest.param(name, marks=_MADE_HERE.get(name, pytest.mark.network)) for name in SUBJECTS)
+_MADE_HERE = ("bytes", "byte-kind", "characters", "byt5", "canine")
+# `make test` has one real tokenizer for each format and algorithm, and `make test-all` the others.
+_ONE_OF_EACH = {
+    *(GPT2, BERT, "google-t5/t5-small", "bytes", "characters", "mistral-v1", "t5-spiece"),
+    *("cl100k_base", "qwen-ranks", "tekken", "gguf-bpe", "gguf-sentencepiece", "gguf-t5", "gguf-wordpiece"),
+    *("vocab.txt", "vocab.json+merges.txt", "byt5", "wav2vec2"),
+}
+
+
+def params(names):
+    """The subjects as pytest's parameters, each marked with its tier."""
+    return tuple(pytest.param(name, marks=list(_marks(name))) for name in names)
+
+
+def _marks(name):
+    if name not in _MADE_HERE:
+        yield pytest.mark.network
+    elif name != "bytes":
+        yield pytest.mark.slow
+    if name not in _ONE_OF_EACH:
+        yield pytest.mark.exhaustive
+
+
+PARAMS = params(SUBJECTS)

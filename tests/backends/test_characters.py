@@ -58,6 +58,7 @@ def test_a_table_that_cannot_be_followed_is_refused(load, table, changes, cause)
         load(table, **changes)
 
 
+@pytest.mark.slow
 @given(data=damaged(as_json(TABLE)))
 def test_any_damage_is_survived(tmp_path, data):
     assert_works_or_is_refused_by_name(tmp_path / "fuzzed.json", data)

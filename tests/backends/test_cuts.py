@@ -15,8 +15,7 @@ from tokviz.backends.tokenizer_json.backend import JsonBackend
 CUT = ("cl100k_base", "gpt-4o", "qwen-ranks", "tekken", "google-t5/t5-small", "FacebookAI/roberta-base")
 
 
-@pytest.mark.network
-@pytest.mark.parametrize("name", CUT)
+@pytest.mark.parametrize("name", subjects.params(CUT))
 @given(before=any_text, text=wordy_text, after=any_text, parse_special=st.booleans())
 def test_a_cut_holds_in_any_longer_text(name, before, text, after, parse_special):
     backend, text = subjects.tokenizer(name).backend, text + " ab.\nab。，ab ab"

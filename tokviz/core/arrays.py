@@ -1,4 +1,4 @@
-"""Text and ranges as NumPy arrays."""
+"""Text, ranges and Unicode properties as NumPy arrays."""
 
 import sys
 from collections.abc import Sequence
@@ -21,21 +21,21 @@ def text_of(points: Ints) -> str:
 
 
 def running_total(counts: Ints | Flags) -> Ints:
-    """Sums of the first 0, 1, … n counts: `[2, 3]` gives `[0, 2, 5]`."""
+    """Return the sums of the first 0, 1, … n counts: `[2, 3]` gives `[0, 2, 5]`."""
     totals = np.zeros(len(counts) + 1, np.int32)
     np.cumsum(counts, out=totals[1:])
     return totals
 
 
 def indexes_in(starts: Ints, ends: Ints) -> Ints:
-    """Every index of every range, in order: `[0, 5]` to `[2, 6]` gives `[0, 1, 5]`."""
+    """Return every index of every range, in order: `[0, 5]` to `[2, 6]` gives `[0, 1, 5]`."""
     lengths = ends - starts
     totals = running_total(lengths)
     return np.repeat(starts - totals[:-1], lengths) + np.arange(totals[-1], dtype=np.int32)
 
 
 def shared_prefix(first: Sequence[object] | Ints, second: Sequence[object] | Ints) -> int:
-    """How many items agree from the start.
+    """Return how many items agree from the start.
 
     >>> shared_prefix("tea", "ten")
     2
@@ -44,11 +44,11 @@ def shared_prefix(first: Sequence[object] | Ints, second: Sequence[object] | Int
     if isinstance(first, np.ndarray):
         return int(np.append(first[:shorter] != second[:shorter], True).argmax())
     pairs = enumerate(zip(first, second, strict=False))
-    return next((place for place, (one, other) in pairs if one != other), shorter)
+    return next((index for index, (one, other) in pairs if one != other), shorter)
 
 
 class CharacterClass:
-    """Which code points match a pattern. Each one is asked about once, when it is first met."""
+    """Tests arrays of code points against a pattern. Each code point is matched once, then looked up."""
 
     def __init__(self, pattern: str) -> None:
         self._match = regex.compile(pattern).match

@@ -15,7 +15,7 @@ from tokviz.runtime.errors import LoadError, library_failure
 if TYPE_CHECKING:
     from tokviz.core.pipeline import Pipeline
 
-# Added ids around the places of the texts, as in `(101, "A", 102, "B", 102)`.
+# The added ids, with a name where each text goes, as in `(101, "A", 102, "B", 102)`.
 Layout = tuple[int | str, ...]
 # Each token's start and end in code points, as a library gives them.
 Offsets = Sequence[tuple[int, int]]
@@ -60,61 +60,64 @@ class Backend(ABC):
 
     @abstractmethod
     def encode(self, texts: Sequence[str], parse_special: bool) -> IdRows:
-        """The library's ids for each text, with nothing added, padded or truncated."""
+        """Return the library's ids for each text, with nothing added, padded or truncated."""
 
     @abstractmethod
     def read_vocab(self) -> Vocab:
-        """Called once, when the vocabulary is first needed."""
+        """Return the vocabulary. It is called once, when `vocab` is first needed."""
 
     @abstractmethod
     def read_profile(self) -> Profile:
-        """Called once, and never on the way to the first tokens: it may be slow."""
+        """Return the profile. It is called once, and never on the way to the first tokens: it may be slow."""
 
     def unknown_texts(self, texts: Sequence[str], parse_special: bool) -> list[list[str]]:
-        """For each text, the normalized text behind each of its `unknown_id` tokens, in order."""
+        """Return, for each text, the normalized text behind each of its unknown tokens, in order."""
         raise NotImplementedError("A backend with an unknown id must say what text is behind it.")
 
     def offsets(self, texts: Sequence[str], parse_special: bool) -> list[Offsets] | None:
-        """The library's own, if it has any. Asked only where a normalizer replaced several characters."""
+        """Return the library's own spans, if it has any. Only a text with a long replacement needs them."""
         return None
 
     def stripping(self, parse_special: bool) -> Stripping | None:
-        """The added tokens that swallow the white space beside them, if there are any."""
+        """Return the added tokens that swallow the white space beside them, if there are any."""
         return None
 
     def chunks(self, text: str) -> list[str]:
-        """The text cut only where the parts' ids provably join up to the ids of the whole."""
+        """Return `text` in parts whose ids provably join up to the ids of the whole."""
         return [text]
 
     def cuts(self, text: str) -> Iterator[int]:
-        """Such places in rising order. Each holds in any longer text that has this one in it."""
+        """Yield the offsets at which `text` can be cut without changing its ids, ascending.
+
+        Each also holds in any longer text that contains this one.
+        """
         return iter(())
 
     def fast_engine_pieces(self) -> int:
-        """The size of the vocabulary, if a faster engine may run this tokenizer; else 0. It is quick."""
+        """Return the size of the vocabulary if the fast engine may run this tokenizer, else 0."""
         return 0
 
     def build_fast_engine(self) -> Encode | None:
-        """Takes seconds. None if the engine turns out to refuse this tokenizer."""
+        """Return the fast engine's `encode`, or None if it refuses this tokenizer. It takes seconds."""
         return None
 
     def added_names(self) -> list[str]:
-        """The texts of the added tokens, on which a faster engine is tried."""
+        """Return the texts of the added tokens, on which the fast engine is tried."""
         return []
 
     def join_pair(self, first: Ints, second: Ints, add_special: bool) -> tuple[Layout, list[int]]:
-        """The layout of these two texts' ids, and a type id for each item. Needs a `pair_layout`."""
+        """Return the layout of a pair with these ids, and a type id for each item. Needs a `pair_layout`."""
         assert self.pair_layout
         layout = self.pair_layout if add_special else ("A", "B")
         of_first = len(self.layout) if add_special else 1
-        return layout, [int(place >= of_first) for place in range(len(layout))]
+        return layout, [int(index >= of_first) for index in range(len(layout))]
 
     def with_specials(self, specials: Mapping[str, int]) -> "Backend":
-        """A copy that also has these special tokens."""
+        """Return a copy that also has these special tokens."""
         raise NotImplementedError("A backend with an `openai_name` must take the tokens that frame a chat.")
 
     def pipeline(self) -> "Pipeline | None":
-        """The stages and the model's own data, from which a cut can be explained."""
+        """Return the stages and the model's own data, from which a cut can be explained."""
         return None
 
     @lazy
@@ -137,15 +140,20 @@ class Backend(ABC):
 
 
 class Encoded(NamedTuple):
-    """Each question takes the library a second pass, so it is asked only about the chunks concerned."""
+    """A text as its backend encoded it, for the aligner's further questions.
+
+    Each takes the library a second pass, so it is asked only about the chunks concerned.
+    """
 
     backend: Backend
     chunks: Sequence[tuple[str, Ints]]  # Each with its ids.
     parse_special: bool
 
     def unknown_texts(self) -> list[str]:
+        """Return the normalized text behind each unknown token, in order."""
         lossy = [chunk for chunk, ids in self.chunks if self.backend.vocab.unknown_id in ids]
         return [hidden for part in self.backend.unknown_texts(lossy, self.parse_special) for hidden in part]
 
     def offsets(self, numbers: list[int]) -> list[Offsets] | None:
+        """Return the library's spans in each of the chunks with these numbers."""
         return self.backend.offsets([self.chunks[number][0] for number in numbers], self.parse_special)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from tokviz.core.backend import Backend, Layout
 from tokviz.core.vocab import Vocab
 
-# The roles of special tokens, in the order in which they are shown. A standard role has its place in the
+# The roles of special tokens, in the order in which they are shown. A standard role has its rank in the
 # order in which transformers gives ids to tokens that a vocabulary lacks.
 ROLES = {
     "pad_token": 5,
@@ -23,7 +23,7 @@ ROLES = {
     "audio_bos_token": None,
     "audio_eos_token": None,
 }
-STANDARD_ROLES = tuple(role for _, role in sorted((place, role) for role, place in ROLES.items() if place))
+STANDARD_ROLES = tuple(role for _, role in sorted((rank, role) for role, rank in ROLES.items() if rank))
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,8 @@ class NamedToken:
 
 @dataclass(frozen=True)
 class Details:
+    """A tokenizer's type, sizes, special tokens and templates."""
+
     tokenizer: str
     type: str
     algorithm: str
@@ -69,8 +71,8 @@ def details_of(source: str, file: str | None, backend: Backend) -> Details:
         highest_id=len(vocab.pieces) - 1,
         byte_tokens=len(vocab.byte_ids),
         max_length=profile.max_length,
-        single=_spelled(backend.layout, vocab),
-        pair=_spelled(backend.pair_layout, vocab) if backend.pair_layout else None,
+        single=_layout_text(backend.layout, vocab),
+        pair=_layout_text(backend.pair_layout, vocab) if backend.pair_layout else None,
         special_tokens=by_role,
         other_special_tokens=[NamedToken(vocab.piece(token_id), token_id) for token_id in others],
         chat_templates=list(profile.chat_templates),
@@ -79,7 +81,7 @@ def details_of(source: str, file: str | None, backend: Backend) -> Details:
 
 
 def roles_by_name(special_pieces: set[str]) -> dict[str, str]:
-    """The roles of a tokenizer without a configuration, from names such as `<bos>` and `[UNK]`."""
+    """Return the roles of a tokenizer without a configuration, from names such as `<bos>` and `[UNK]`."""
     words = {role: role.removesuffix("_token") for role in STANDARD_ROLES}
     return {
         role: name
@@ -89,5 +91,5 @@ def roles_by_name(special_pieces: set[str]) -> dict[str, str]:
     }
 
 
-def _spelled(layout: Layout, vocab: Vocab) -> str:
+def _layout_text(layout: Layout, vocab: Vocab) -> str:
     return " ".join(part if isinstance(part, str) else vocab.piece(part) for part in layout)

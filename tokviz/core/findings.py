@@ -79,7 +79,7 @@ class Finding:
 
     @classmethod
     def of(cls, kind: str, message: str, tokens: Iterable[int] = (), *, harmless: bool = False) -> "Finding":
-        """With the severity that the table gives its kind."""
+        """Return a finding with the severity of its kind, or a note if it is `harmless` and may be one."""
         severity = NOTE if harmless and KINDS[kind].note_if_harmless else KINDS[kind].severity
         return cls(kind, severity, message, tuple(tokens))
 
@@ -89,5 +89,5 @@ class Finding:
 
 
 def worst_first(kinds: Iterable[str]) -> list[str]:
-    """Kinds of loss, in the table's order."""
+    """Sort kinds of loss, the most severe first."""
     return sorted(kinds, key=list(KINDS).index)

@@ -18,6 +18,8 @@ _IS_ERROR = np.array([findings.KINDS[kind].severity == findings.ERROR for kind i
 
 @dataclass(frozen=True)
 class Loss:
+    """A span of the text that did not come back as it was, and what came back in its place."""
+
     start: int
     end: int
     kind: str
@@ -25,7 +27,7 @@ class Loss:
 
 
 class Losses(Sequence[Loss]):
-    """Replacing each span of the text with what came back gives the decoded text."""
+    """A text's losses, in order. Replacing each span with what came back gives the decoded text."""
 
     def __init__(self, edits: Edits, kinds: Ints, decoded: str) -> None:
         self.starts, self.ends, self.decoded_starts, self.decoded_ends = edits.columns
@@ -56,20 +58,20 @@ class Losses(Sequence[Loss]):
         return f"<Losses: {self.counts() or 'none'}>"
 
     def loudly_lost(self, length: int) -> Flags:
-        """By character of the text: is it in a loss whose severity is `error`?"""
-        loud = _IS_ERROR[self.kinds]
+        """Return, for each of the text's `length` characters, whether it is in a loss that is an error."""
+        errors = _IS_ERROR[self.kinds]
         flags = np.zeros(length, bool)
-        flags[indexes_in(self.starts[loud], self.ends[loud])] = True
+        flags[indexes_in(self.starts[errors], self.ends[errors])] = True
         return flags
 
     def counts(self) -> dict[str, int]:
-        """How many there are of each kind that occurs."""
+        """Return how many losses there are of each kind that occurs."""
         totals = np.bincount(self.kinds, minlength=len(KINDS)).tolist()
         return {kind: total for kind, total in zip(KINDS, totals, strict=True) if total}
 
 
 def losses_of(text: str, decoded: str, edits: Edits, unknown: Flags) -> Losses:
-    """From the edits between a text and its decoding to losses. `unknown` marks the unknown tokens' edits.
+    """Turn the edits between a text and its decoding into losses. `unknown` marks the unknown tokens' edits.
 
     1. Narrow each edit to what really differs.
     2. Split a removal into its white space and the rest.
@@ -93,6 +95,7 @@ def losses_of(text: str, decoded: str, edits: Edits, unknown: Flags) -> Losses:
 
 
 def _join_neighbors(edits: Edits, kinds: Ints, decoded: str) -> Losses:
+    """Sort the edits, and join those of one kind that touch."""
     order = edits.order()
     edits, kinds = edits[order], kinds[order]
     other_kind, apart = kinds[1:] != kinds[:-1], edits.starts[1:] != edits.ends[:-1]
@@ -107,16 +110,17 @@ def _split_removals(edits: Edits, before: Ints) -> Edits:
     removed = edits[removal]
     lengths = removed.ends - removed.starts
     characters = indexes_in(removed.starts, removed.ends)
-    blank = is_white_space(before[characters])
+    is_space = is_white_space(before[characters])
     opens = np.zeros(len(characters), bool)
-    opens[1:] = blank[1:] != blank[:-1]
+    opens[1:] = is_space[1:] != is_space[:-1]
     first_of_each_removal = running_total(lengths)[:-1]
     opens[first_of_each_removal] = True
-    places = np.repeat(removed.new_starts, lengths)
-    return Edits.joined(edits[~removal], Edits(characters, characters + 1, places, places).fused(opens))
+    positions = np.repeat(removed.new_starts, lengths)
+    return Edits.joined(edits[~removal], Edits(characters, characters + 1, positions, positions).fused(opens))
 
 
 def _kinds(edits: Edits, before: Ints, after: Ints, text: str, decoded: str) -> Ints:
+    """Return each edit's kind, as an index into KINDS. `before` and `after` are the texts' code points."""
     starts, ends, new_starts, new_ends = edits.columns
     kinds = np.full(len(edits), _NORMALIZED)
     kinds[new_starts == new_ends] = _DROPPED
@@ -131,7 +135,7 @@ def _kinds(edits: Edits, before: Ints, after: Ints, text: str, decoded: str) -> 
 
 
 def _distinct_replacements(edits: Edits, before: Ints, after: Ints) -> tuple[Ints, Ints]:
-    """The first edit of each distinct replacement, and for every edit, which of those it is like.
+    """Return the first edit of each distinct replacement, and for every edit, which of those it is like.
 
     Nearly all replace one character in one way, and are judged once. A longer one is like no other.
     """
@@ -143,13 +147,12 @@ def _distinct_replacements(edits: Edits, before: Ints, after: Ints) -> tuple[Int
 
 
 def _only_case(written: str, came_back: str) -> bool:
-    return came_back in (written.lower(), written.upper()) or written in (
-        came_back.lower(),
-        came_back.upper(),
-    )
+    recased = came_back in (written.lower(), written.upper())
+    return recased or written in (came_back.lower(), came_back.upper())
 
 
 def _all_white_space(points: Ints, starts: Ints, ends: Ints) -> Flags:
+    """Return, for each range, whether it holds nothing but white space."""
     others_before = running_total(~is_white_space(points[indexes_in(starts, ends)]))
     others_in_each = np.diff(others_before[running_total(ends - starts)])
     return others_in_each == 0

@@ -18,6 +18,8 @@ class Split:
 
 @dataclass(frozen=True)
 class MergeRule:
+    """Two pieces that byte pair encoding joins."""
+
     left: str
     right: str
     rank: int  # From 0; the lowest is merged first.
@@ -25,6 +27,8 @@ class MergeRule:
 
 @dataclass(frozen=True)
 class Merge(MergeRule):
+    """One use of a rule in a word."""
+
     step: int  # Orders the merges of one word.
     start: int  # The result covers `symbols[start:end]`.
     end: int
@@ -47,7 +51,7 @@ class Trace:
     id: int
     seen: str  # Its share of the word. The bytes of a character that no piece holds come after the first.
     origin: Literal["piece", "byte", "unknown"] = "piece"
-    symbols: tuple[str, ...] = ()  # What its merges start from; their places count from here.
+    symbols: tuple[str, ...] = ()  # What its merges start from; their positions count from here.
     merges: tuple[Merge, ...] = ()
     score: float | None = None
     matches: tuple[Match, ...] = ()
@@ -55,6 +59,8 @@ class Trace:
 
 @dataclass(frozen=True)
 class Replay:
+    """The tokens of one word, each with how it came about."""
+
     traces: list[Trace]
     remark: str = ""  # Sentences on what is particular to this word.
 
@@ -69,7 +75,7 @@ class Pipeline(ABC):
 
     @abstractmethod
     def normalized(self, text: str, parse_special: bool) -> list[Split]:
-        """The added tokens, and the normalized text between them."""
+        """Return the added tokens, and the normalized text between them."""
 
     def words(self, text: str, parse_special: bool) -> list[Split]:
         """Return the added tokens, and the words that the model is given one at a time."""
@@ -77,23 +83,23 @@ class Pipeline(ABC):
 
     @abstractmethod
     def replay(self, word: str) -> Replay:
-        """The model's work on one word, done again from its data."""
+        """Do the model's work on one word again, from its data, and return each step."""
 
     def making(self, piece: str, token_id: int) -> Making:
-        """Where the model can arrive at a token. What it makes in a longer word, it also makes alone."""
+        """Return where the model can produce a token. What it makes in a longer word, it also makes alone."""
         replay = self.replay(piece)
         if [trace.id for trace in replay.traces] != [token_id]:
             return "never"
         return "as a whole word" if replay.remark or self.method == "lookup" else "inside a word"
 
     def without_dictionary(self) -> "Pipeline":
-        """Without a word segmentation, whose cuts depend on the whole sentence."""
+        """Return the pipeline without any word segmentation, whose cuts depend on the whole sentence."""
         return self
 
     def bytes_of(self, spelled: str) -> bytes:
-        """What the model's spelling stands for."""
+        """Return the bytes that the model's spelling stands for."""
         return spelled.replace("▁", " ").encode()
 
     def readable(self, spelled: str) -> str:
-        r"""The model's spelling as text: ` the` for `Ġthe`, and `\xf0` for a stray byte."""
+        r"""Return the model's spelling as text: ` the` for `Ġthe`, and `\xf0` for a stray byte."""
         return self.bytes_of(spelled).decode("utf-8", "backslashreplace")

@@ -1,4 +1,4 @@
-"""A tokenized text, in columns."""
+"""The results of `Tokenizer.encode`, in columns: the `Tokens` of a text with its segments, and a `Pair`."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 import regex
 
 from tokviz.core.alignment.ink import PLAIN_INK
-from tokviz.core.alignment.placement import Placement, place
+from tokviz.core.alignment.placement import Placement, place_tokens
 from tokviz.core.arrays import CharacterClass, Flags, Ints, code_points, running_total, text_of
 from tokviz.core.backend import Encoded, Layout
 from tokviz.core.losses import Loss, Losses
@@ -29,7 +29,10 @@ _may_join = CharacterClass(r"[^\p{GCB=Other}\p{GCB=Control}\p{GCB=LF}\p{GCB=LV}\
 
 @dataclass(frozen=True)
 class Segments:
-    """Segment `i` is `text[bounds[i]:bounds[i + 1]]` and holds tokens `firsts[i]` up to `firsts[i + 1]`.
+    """The smallest runs of whole grapheme clusters that hold whole tokens. Each is drawn in one color.
+
+    Segment `i` is `text[bounds[i]:bounds[i + 1]]` and holds tokens `firsts[i]` up to `firsts[i + 1]`.
+    It holds no token where text is not covered, and no text where a token stands for none.
 
     It holds no token where text is not covered, and no text where a token stands for none.
     """
@@ -41,8 +44,47 @@ class Segments:
         return len(self.bounds) - 1
 
 
+def segments_of(text: str, starts: Ints, ends: Ints) -> Segments:
+    """Group tokens with these spans into segments. Here two split `é`, and none covers the space:
+
+    >>> segments_of("é a", np.array([0, 0, 2]), np.array([1, 1, 3]))
+    Segments(bounds=array([0, 1, 2, 3]), firsts=array([0, 2, 2, 3]))
+    """
+    # Widen each span to whole clusters.
+    breaks = cluster_breaks(text)
+    if not breaks.all():
+        positions, breaks_before = np.flatnonzero(breaks), running_total(breaks)
+        starts, ends = positions[breaks_before[starts + 1] - 1], positions[breaks_before[ends]]
+    # A token opens a segment if it overlaps no earlier one.
+    reach = np.maximum.accumulate(ends)
+    opens = np.ones(len(starts), bool)
+    opens[1:] = starts[1:] >= reach[:-1]
+    firsts = np.append(np.flatnonzero(opens), len(starts))
+    bounds = np.append(starts[firsts[:-1]], len(text))
+    # Text that no token covers gets a segment of its own.
+    covered = np.append(0, reach[firsts[1:] - 1])
+    gaps = np.flatnonzero(covered < bounds)
+    return Segments(np.insert(bounds, gaps, covered[gaps]), np.insert(firsts, gaps, firsts[gaps]))
+
+
+def cluster_breaks(text: str) -> Flags:
+    """Return, for each of the `len(text) + 1` positions, whether it lies between two grapheme clusters."""
+    points = code_points(text)
+    joins = _may_join(points)
+    near = joins.copy()  # Only these characters and their neighbors need the slow pattern.
+    near[1:] |= joins[:-1]
+    near[:-1] |= joins[1:]
+    characters = np.flatnonzero(near)
+    clusters = _CLUSTER.findall(text_of(points[characters]))
+    breaks = np.append(~near, True)
+    breaks[characters[running_total(np.fromiter(map(len, clusters), np.int32))[:-1]]] = True
+    return breaks
+
+
 @dataclass(frozen=True)
 class Token:
+    """One token, and its span in the text."""
+
     id: int
     piece: str
     data: bytes
@@ -53,7 +95,7 @@ class Token:
 
 
 class TokenColumns:
-    """Indexing or iterating makes each `Token` as it is asked for."""
+    """A sequence of tokens that is stored in columns. Each `Token` is made when it is asked for."""
 
     ids: Ints
 
@@ -65,8 +107,8 @@ class TokenColumns:
     @overload
     def __getitem__(self, index: slice) -> list[Token]: ...
     def __getitem__(self, index: int | slice) -> Token | list[Token]:
-        places = range(len(self))[index]
-        return self._token_at(places) if isinstance(places, int) else list(map(self._token_at, places))
+        chosen = range(len(self))[index]
+        return self._token_at(chosen) if isinstance(chosen, int) else list(map(self._token_at, chosen))
 
     def __iter__(self) -> Iterator[Token]:
         return map(self._token_at, range(len(self)))
@@ -76,7 +118,7 @@ class TokenColumns:
 
 
 class Tokens(TokenColumns, Drawable):
-    """`ids`, `starts` and `ends` are NumPy arrays; a span counts code points of `text`."""
+    """A tokenized text. `ids`, `starts` and `ends` are NumPy arrays; a span counts code points of `text`."""
 
     def __init__(
         self,
@@ -128,7 +170,7 @@ class Tokens(TokenColumns, Drawable):
 
     @property
     def spans_known(self) -> bool:
-        """When False, spans are only a best guess, and the tokens must be drawn as chips."""
+        """Whether the spans can be trusted. If not, the tokens must be drawn as chips."""
         return self.tokenizer.backend.spans_known
 
     @property
@@ -146,6 +188,7 @@ class Tokens(TokenColumns, Drawable):
 
     @property
     def exact(self) -> bool:
+        """Whether the ids decode to the text."""
         return self.decoded == self.text
 
     @property
@@ -154,7 +197,7 @@ class Tokens(TokenColumns, Drawable):
 
     @property
     def unknown_count(self) -> int:
-        """Unknown tokens that hide text. One that was typed by name does not count."""
+        """How many unknown tokens hide text. One that was typed by name does not count."""
         unknown_id = self.tokenizer.vocab.unknown_id
         if unknown_id is None or unknown_id not in self.text_ids:
             return 0
@@ -169,10 +212,11 @@ class Tokens(TokenColumns, Drawable):
         return segments_of(self.text, self.starts, self.ends)
 
     def kept_at(self, limit: int) -> int:
+        """Return how many of the text's own tokens are left when the model cuts at `limit`."""
         return kept_at(limit, len(self), self.added_before + self.added_after)
 
     def between(self, before: list[int], after: list[int]) -> "Tokens":
-        """The same text with other added specials, as it has in a pair."""
+        """Return these tokens with other added specials around them, as in a pair."""
         framed = Tokens(self.tokenizer, self.text, self.text_ids, False, self.parse_special, self._by_chunk)
         framed.added_before, framed.added_after = len(before), len(after)
         framed.ids = _between(before, self.text_ids, after)
@@ -181,14 +225,14 @@ class Tokens(TokenColumns, Drawable):
     @lazy
     def _placement(self) -> Placement:
         encoded = Encoded(self.tokenizer.backend, self._by_chunk, self.parse_special)
-        return place(self.text, self.text_ids, self.tokenizer.ink, encoded)
+        return place_tokens(self.text, self.text_ids, self.tokenizer.ink, encoded)
 
     def _with_added(self, positions: Ints) -> Ints:
         return _between([0] * self.added_before, positions, [len(self.text)] * self.added_after)
 
 
 def ink_agrees(tokens: Tokens) -> bool:
-    """Do the text and what its tokens spell hold the same ink? An exact text is placed without asking."""
+    """Return whether the text and what its tokens spell hold the same ink (see `alignment/ink.py`)."""
     if tokens.losses:
         return tokens._placement.ink_agrees
     points = code_points(tokens.text)
@@ -196,28 +240,31 @@ def ink_agrees(tokens: Tokens) -> bool:
 
 
 def kept_at(limit: int, count: int, added: int) -> int:
-    """How many of a text's own tokens fit in `limit`, once the added specials among `count` have room."""
+    """Return how many of a text's own tokens fit in `limit`, if `added` of its `count` are added specials."""
     return max(min(limit, count) - added, 0)
 
 
 @dataclass(frozen=True)
 class PairLoss(Loss):
+    """A loss in the first text of a pair (`text_of` is 0) or in the second (1)."""
+
     text_of: int
 
 
 class Pair(TokenColumns, Drawable):
-    """The columns of `Tokens`, and `type_ids`. A span counts code points of the text that `text_of` names.
+    """Two texts as one input, as a cross-encoder takes them: the columns of `Tokens`, and `type_ids`.
 
-    `parts` has the `Tokens` of each text with the added specials next to it: `[CLS] A [SEP]` and `B [SEP]`.
+    A span counts code points of the text that `text_of` names. `parts` has the `Tokens` of each text with
+    the added specials next to it: `[CLS] A [SEP]` and `B [SEP]`.
     """
 
     def __init__(self, first: Tokens, second: Tokens, add_special: bool) -> None:
-        """`first` and `second` are without added specials."""
+        """Join two texts' tokens, which are without added specials."""
         self.tokenizer = first.tokenizer
         layout, type_ids = _layout_for(first, second, add_special)
         self._swapped = layout.index("B") < layout.index("A")
         leading, trailing = (second, first) if self._swapped else (first, second)
-        around = _shared_out(layout, self.tokenizer.added_specials[1])
+        around = _added_around_each(layout, self.tokenizer.added_specials[1])
         self._in_order = (leading.between(*around[0]), trailing.between(*around[1]))
         self.parts = (self._in_order[1], self._in_order[0]) if self._swapped else self._in_order
         lengths: dict[int | str, int] = {"A": len(first), "B": len(second)}
@@ -246,7 +293,7 @@ class Pair(TokenColumns, Drawable):
 
     @property
     def places(self) -> tuple[slice, slice]:
-        """Where each of `parts` lies in the columns."""
+        """The slice of the columns in which each of `parts` lies."""
         middle = len(self._in_order[0])
         head, tail = slice(0, middle), slice(middle, len(self))
         return (tail, head) if self._swapped else (head, tail)
@@ -292,7 +339,7 @@ class Pair(TokenColumns, Drawable):
         return self.unknown_count / max(sum(len(part.text_ids) for part in self.parts), 1)
 
     def limits_at(self, limit: int) -> tuple[int, int]:
-        """How many tokens each of `parts` keeps under `longest_first`, the libraries' usual truncation.
+        """Return how many tokens each of `parts` keeps under `longest_first`, the usual truncation.
 
         The shorter text has up to half of the room that the added specials leave, and the longer the rest.
         """
@@ -300,11 +347,12 @@ class Pair(TokenColumns, Drawable):
         room = max(limit - (len(self) - sum(own)), 0)
         shorter = min(*own, room // 2)
         longer = min(max(own), room - shorter)
-        kept = (shorter, longer) if own[0] <= own[1] else (longer, shorter)
-        return len(self.parts[0]) - own[0] + kept[0], len(self.parts[1]) - own[1] + kept[1]
+        first, second = (shorter, longer) if own[0] <= own[1] else (longer, shorter)
+        return len(self.parts[0]) - own[0] + first, len(self.parts[1]) - own[1] + second
 
 
 def _layout_for(first: Tokens, second: Tokens, add_special: bool) -> tuple[Layout, list[int]]:
+    """Return the layout and type ids of a pair, or say why this tokenizer cannot join one."""
     tokenizer = first.tokenizer
     if tokenizer.backend.pair_layout is None:
         raise Unsupported(
@@ -319,10 +367,10 @@ def _layout_for(first: Tokens, second: Tokens, add_special: bool) -> tuple[Layou
     return layout, type_ids
 
 
-def _shared_out(layout: Layout, closing: list[int]) -> list[tuple[list[int], list[int]]]:
-    """The added ids before and after each text. Of those between, the earlier text gets its `closing`.
+def _added_around_each(layout: Layout, closing: list[int]) -> list[tuple[list[int], list[int]]]:
+    """Return the added ids before and after each text. Of those between, the first gets its `closing`.
 
-    >>> _shared_out((0, "A", 2, 2, "B", 2), closing=[2])
+    >>> _added_around_each((0, "A", 2, 2, "B", 2), closing=[2])
     [([0], [2]), ([2], [2])]
     """
     one, other = sorted([layout.index("A"), layout.index("B")])
@@ -330,37 +378,6 @@ def _shared_out(layout: Layout, closing: list[int]) -> list[tuple[list[int], lis
         list(map(int, ids)) for ids in (layout[:one], layout[one + 1 : other], layout[other + 1 :])
     )
     return [(before, between[: len(closing)]), (between[len(closing) :], after)]
-
-
-def segments_of(text: str, starts: Ints, ends: Ints) -> Segments:
-    breaks = cluster_breaks(text)
-    if breaks.all():
-        lefts, rights = starts, ends
-    else:
-        places, passed = np.flatnonzero(breaks), running_total(breaks)
-        lefts, rights = places[passed[starts + 1] - 1], places[passed[ends]]
-    reach = np.maximum.accumulate(rights)
-    opens = np.ones(len(starts), bool)
-    opens[1:] = lefts[1:] >= reach[:-1]
-    firsts = np.append(np.flatnonzero(opens), len(starts))
-    bounds = np.append(lefts[firsts[:-1]], len(text))
-    covered = np.append(0, reach[firsts[1:] - 1])
-    gaps = np.flatnonzero(covered < bounds)
-    return Segments(np.insert(bounds, gaps, covered[gaps]), np.insert(firsts, gaps, firsts[gaps]))
-
-
-def cluster_breaks(text: str) -> Flags:
-    """For each of the `len(text) + 1` places: does it lie between two grapheme clusters?"""
-    points = code_points(text)
-    joins = _may_join(points)
-    near = joins.copy()
-    near[1:] |= joins[:-1]
-    near[:-1] |= joins[1:]
-    characters = np.flatnonzero(near)
-    clusters = _CLUSTER.findall(text_of(points[characters]))
-    breaks = np.append(~near, True)
-    breaks[characters[running_total(np.fromiter(map(len, clusters), np.int32))[:-1]]] = True
-    return breaks
 
 
 def _between(before: list[int], middle: Ints, after: list[int]) -> Ints:

@@ -1,4 +1,4 @@
-"""A tokenizer's vocabulary, as tables indexed by id."""
+"""A tokenizer's vocabulary as tables indexed by id, and the text that a row of ids spells with it."""
 
 import codecs
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ _JOINED_AT_ONCE = 65_536
 
 @dataclass(frozen=True, eq=False)
 class Vocab:
-    """Every piece, and enough about decoding to place each one in a text.
+    """Every piece, and enough about decoding to locate each one in a text.
 
     Decoding joins the `data` of the ids, with a space wherever `space_before` or `space_after` asks for
     one between two tokens, and drops up to `opening_spaces` spaces from the first token. Last, a
@@ -38,7 +38,7 @@ class Vocab:
     denormalizer: Callable[[str], tuple[str, list[int]]] | None = None
 
     def __len__(self) -> int:
-        """How many tokens there are. With unused ids, that is less than `len(pieces)`."""
+        """Return how many tokens there are. With unused ids, that is less than `len(pieces)`."""
         return int(self.used.sum())
 
     def __contains__(self, token_id: int) -> bool:
@@ -70,7 +70,7 @@ class Vocab:
 
     @lazy
     def flat_data(self) -> tuple[NDArray[np.uint8], Ints]:
-        """All of `data` end to end, and where each id's starts."""
+        """All of `data` end to end, and the offset at which each id's bytes start."""
         return np.frombuffer(b"".join(self.data), np.uint8), running_total(self.lengths)
 
     @lazy
@@ -80,7 +80,10 @@ class Vocab:
 
 @dataclass(frozen=True)
 class Spelling:
-    """A token's range leaves out a joining space. Tokens that split a character all cover it."""
+    """The text that some ids spell, and each token's range in it.
+
+    A range leaves out a joining space. Tokens that split a character all cover it.
+    """
 
     text: str
     starts: Ints
@@ -88,13 +91,14 @@ class Spelling:
 
 
 def decoded_bytes(vocab: Vocab, ids: Ints) -> bytes:
+    """Return the bytes that `ids` decode to."""
     if vocab.denormalizer:
         return spell(vocab, ids).text[stripped_spaces(vocab, ids) :].encode()
     return _joined(vocab.data_column[ids], joining_spaces(vocab, ids))[stripped_spaces(vocab, ids) :]
 
 
 def stripped_spaces(vocab: Vocab, ids: Ints) -> int:
-    """How many spaces decoding drops from the start of the first token."""
+    """Return how many spaces decoding drops from the start of the first token."""
     if not len(ids):
         return 0
     first = vocab.data[ids[0]]
@@ -102,7 +106,7 @@ def stripped_spaces(vocab: Vocab, ids: Ints) -> int:
 
 
 def joining_spaces(vocab: Vocab, ids: Ints) -> Flags | None:
-    """Which tokens have a space put before them in decoding; None for a vocabulary that never does."""
+    """Return which tokens get a space before them in decoding; None for a vocabulary that adds none."""
     if vocab.space_before is None and vocab.space_after is None:
         return None
     spaces = np.zeros(len(ids), bool)
@@ -114,12 +118,12 @@ def joining_spaces(vocab: Vocab, ids: Ints) -> Flags | None:
 
 
 def spell(vocab: Vocab, ids: Ints, unknown_texts: Sequence[str] = ()) -> Spelling:
-    """What the ids spell, with no space stripped. `unknown_texts` stand in for the unknown tokens."""
-    spelling = _by_table(vocab, ids, unknown_texts)
+    """Return what the ids spell, with no space stripped. `unknown_texts` stand in for the unknown tokens."""
+    spelling = _spell_by_table(vocab, ids, unknown_texts)
     return _denormalized(spelling, vocab, ids) if vocab.denormalizer else spelling
 
 
-def _by_table(vocab: Vocab, ids: Ints, unknown_texts: Sequence[str]) -> Spelling:
+def _spell_by_table(vocab: Vocab, ids: Ints, unknown_texts: Sequence[str]) -> Spelling:
     data, lengths = vocab.data_column[ids], vocab.lengths[ids]
     if unknown_texts:
         hidden = [text.encode() for text in unknown_texts]
@@ -131,15 +135,16 @@ def _by_table(vocab: Vocab, ids: Ints, unknown_texts: Sequence[str]) -> Spelling
     starts = ends - lengths
     if raw.isascii():
         return Spelling(raw.decode(), starts, ends)
-    text, opens_character = _characters(raw)
-    opened = running_total(opens_character)
-    char_ends = opened[ends]
-    char_starts = np.where(lengths > 0, opened[np.minimum(starts + 1, len(raw))] - 1, char_ends)
+    text, opens_character = _decode(raw)
+    # From byte offsets to characters: a token starts at the character that its first byte belongs to.
+    characters_before = running_total(opens_character)
+    char_ends = characters_before[ends]
+    char_starts = np.where(lengths > 0, characters_before[np.minimum(starts + 1, len(raw))] - 1, char_ends)
     return Spelling(text, char_starts, char_ends)
 
 
 def _denormalized(spelling: Spelling, vocab: Vocab, ids: Ints) -> Spelling:
-    """Tokens that one rule rewrites all cover its result. Special tokens and stripped spaces are kept."""
+    """Apply the denormalizer between special tokens. Tokens that one rule rewrites all cover its result."""
     assert vocab.denormalizer
     text, special, stripped = spelling.text, vocab.is_special[ids], stripped_spaces(vocab, ids)
     starts = [stripped, *spelling.ends[special].tolist()]
@@ -149,13 +154,14 @@ def _denormalized(spelling: Spelling, vocab: Vocab, ids: Ints) -> Spelling:
         rewritten, offsets = vocab.denormalizer(text[start:end])
         parts += [rewritten, text[end:next_start]]
         sources += [np.array(offsets[: len(rewritten)], int) + start, np.arange(end, next_start)]
-    source = np.concatenate(sources)
+    source = np.concatenate(sources)  # For each new character, where its rule began to match.
     match_starts = np.append(0, source)[source.searchsorted(spelling.starts, "right")]
     new_starts, new_ends = source.searchsorted(match_starts), source.searchsorted(spelling.ends)
     return Spelling("".join(parts), new_starts.astype(np.int32), new_ends.astype(np.int32))
 
 
 def _joined(data: np.ndarray, spaces: Flags | None) -> bytes:
+    """Join the tokens' bytes, with a space before each token that `spaces` marks."""
     if spaces is not None:
         data = np.insert(data, np.flatnonzero(spaces), b" ")
     # `join` takes 80 bytes for each part, many times what a token holds.
@@ -163,8 +169,8 @@ def _joined(data: np.ndarray, spaces: Flags | None) -> bytes:
     return b"".join([b"".join(each.tolist()) for each in slices])
 
 
-def _characters(raw: bytes) -> tuple[str, Flags]:
-    """The bytes decoded as `errors="replace"` does, and which of them open a character."""
+def _decode(raw: bytes) -> tuple[str, Flags]:
+    """Decode as `errors="replace"` does. Return the text, and which of the bytes open a character."""
     try:
         return raw.decode(), np.frombuffer(raw, np.uint8) & 0xC0 != 0x80
     except UnicodeDecodeError:
@@ -178,7 +184,7 @@ def _characters(raw: bytes) -> tuple[str, Flags]:
 
 
 def _width_as_surrogate(error: UnicodeError) -> tuple[str, int]:
-    """UTF-8 holds no surrogates, so one can stand for a broken sequence and tell its length."""
+    """Replace a broken sequence by a surrogate, which UTF-8 never holds, that tells its length."""
     assert isinstance(error, UnicodeDecodeError)
     return chr(_FIRST_LOW_SURROGATE + error.end - error.start), error.end
 

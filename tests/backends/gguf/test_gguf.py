@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import gguf
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import tokviz
@@ -195,6 +195,7 @@ def test_a_mask_swallows_the_space_before_it_in_some_architectures(load):
     assert (tokens.pieces, tokens.ends.tolist()) == (["▁", "a", "<mask>"], [0, 1, 8])
 
 
+@pytest.mark.exhaustive
 @pytest.mark.network
 def test_xlm_roberta_as_in_bge_m3_gets_the_ids_of_its_own_tokenizer(load):
     model = "FacebookAI/xlm-roberta-base"
@@ -291,7 +292,6 @@ def test_an_endless_word_is_refused_and_a_long_one_is_cut(load):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
-@settings(max_examples=2 * settings().max_examples)
 @given(data=st.data())
 def test_any_damage_is_survived(tmp_path, kind, data):
     assert_works_or_is_refused_by_name(tmp_path / "fuzzed.gguf", data.draw(damaged(file_of(kind))))

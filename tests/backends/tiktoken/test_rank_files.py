@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 import tiktoken
-from hypothesis import given, settings
+from hypothesis import given
 
 import tokviz
 from tests.backends.damaged import assert_works_or_is_refused_by_name, damaged
@@ -103,7 +103,7 @@ def test_a_damaged_file_is_refused_with_the_cause(small, data, cause):
         read_file(small, "gpt2")
 
 
-@settings(max_examples=3 * settings().max_examples)
+@pytest.mark.slow
 @given(data=damaged(SMALL))
 def test_any_damage_is_survived(tmp_path, data):
     assert_works_or_is_refused_by_name(tmp_path / "fuzzed.tiktoken", data, "llama3")

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tokenizers import Regex, pre_tokenizers
 
-import tokviz
+from tests.backends.subjects import params, tokenizer
 from tests.engines import ENGINES, small_tokenizer
 from tests.samples import HUB_MODELS
 from tests.texts import FRAGMENTS
@@ -23,23 +23,22 @@ def cut_everywhere(backend, text):
         return backend._chunker.cut(text)
 
 
-@pytest.mark.network
-@pytest.mark.parametrize("source", [*HUB_MODELS, *ENGINES])
+@pytest.mark.slow
+@pytest.mark.parametrize("source", [*params(HUB_MODELS), *ENGINES])
 @given(text=wordy_text, parse_special=st.booleans())
 def test_chunks_give_the_ids_of_the_whole(source, text, parse_special):
-    backend = (small_tokenizer(source) if source in ENGINES else tokviz.load(source)).backend
+    backend = (small_tokenizer(source) if source in ENGINES else tokenizer(source)).backend
     chunks = cut_everywhere(backend, text)
     assert "".join(chunks) == text
     joined = [token_id for ids in backend.encode(chunks, parse_special) for token_id in ids]
     assert joined == backend.encode([text], parse_special)[0]
 
 
-@pytest.mark.network
-@pytest.mark.parametrize("source", HUB_MODELS)
+@pytest.mark.parametrize("source", params(HUB_MODELS))
 def test_long_prose_is_cut_and_keeps_the_librarys_ids(source):
-    tokenizer, text = tokviz.load(source), "Some words, and 12 more.\n" * 4000
-    assert len(tokenizer.backend.chunks(text)) > 40
-    assert tokenizer.encode(text).ids.tolist() == tokenizer.backend.engine.encode(text).ids
+    loaded, text = tokenizer(source), "Some words, and 12 more.\n" * 4000
+    assert len(loaded.backend.chunks(text)) > 40
+    assert loaded.encode(text).ids.tolist() == loaded.backend.engine.encode(text).ids
 
 
 def test_a_split_pattern_that_is_not_known_to_be_local_is_never_cut():
@@ -54,8 +53,8 @@ def test_a_split_pattern_that_is_not_known_to_be_local_is_never_cut():
 )
 def test_reusing_the_chunks_that_an_edit_left_alone_changes_no_id(gpt2, edits):
     text = "".join(f"Line {number} of <|endoftext|> some words.\n" for number in range(250))
-    for place, removed, typed, parse_special in edits:
-        text = text[:place] + typed + text[place + removed :]
+    for position, removed, typed, parse_special in edits:
+        text = text[:position] + typed + text[position + removed :]
         whole = gpt2.batch_ids([text], parse_special)[0]
         assert gpt2.encode(text, parse_special=parse_special).ids.tolist() == whole
 

@@ -12,6 +12,8 @@ from tests.loading.small import TEA, write
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TEXT = "Héllo,  wörld! 你好 <mask> </s> [MASK]"
 
+pytestmark = pytest.mark.slow  # Importing transformers takes seconds.
+
 
 def folder_of(folder, model, *names):
     return write(folder, {name: Path(hf_hub_download(model, name)).read_bytes() for name in names})
@@ -33,7 +35,9 @@ def test_the_file_and_autotokenizer_can_both_be_seen_where_they_differ():
         ("FacebookAI/roberta-base", ["vocab.json", "merges.txt"]),
         ("google-bert/bert-base-uncased", ["vocab.txt"]),
         ("google-t5/t5-small", ["spiece.model"]),
-        ("FacebookAI/xlm-roberta-base", ["sentencepiece.bpe.model"]),
+        pytest.param(
+            "FacebookAI/xlm-roberta-base", ["sentencepiece.bpe.model"], marks=pytest.mark.exhaustive
+        ),
     ],
 )
 def test_a_configured_folder_without_tokenizer_json_equals_autotokenizer(tmp_path, model, files):

@@ -6,10 +6,13 @@ from tokenizers import normalizers
 from transformers import AutoTokenizer, BertTokenizer
 
 import tokviz
+from tests.backends.subjects import params
 from tests.loading.small import TEA, write
 from tests.samples import HUB_MODELS
 from tokviz.features.info.report import fact_rows
 from tokviz.runtime.workers import pool
+
+pytestmark = pytest.mark.slow  # Importing transformers takes seconds.
 
 
 def assert_agrees(tokenizer, reference):
@@ -28,8 +31,7 @@ def assert_agrees(tokenizer, reference):
     )
 
 
-@pytest.mark.network
-@pytest.mark.parametrize("model", HUB_MODELS)
+@pytest.mark.parametrize("model", params(HUB_MODELS))
 def test_details_agree_with_autotokenizer(model):
     tokenizer, reference = tokviz.load(model), AutoTokenizer.from_pretrained(model)
     assert_agrees(tokenizer, reference)
@@ -165,7 +167,6 @@ def test_the_length_of_sentence_transformers_comes_from_the_hub_too():
     assert (details.max_length, details.sentence_transformers_max_length) == (512, 256)
 
 
-@pytest.mark.slow
 def test_transformers_is_asked_only_for_details_and_only_once(tmp_path, monkeypatch):
     asked, run = [], pool.run
     monkeypatch.setattr(pool, "run", lambda *args, **limits: asked.append(args) or run(*args, **limits))
@@ -226,3 +227,41 @@ def test_do_lower_case_that_changes_nothing_is_no_finding(tmp_path, lower_case, 
         tmp_path
     ).encode(CASED_TEXT)
     assert tokviz.info(tmp_path).findings == []
+
+
+def python_folder(folder, tokenizer_class, **config):
+    vocabulary = "[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\nTEA\ntea\n"
+    config |= {"tokenizer_class": tokenizer_class}
+    files = {"vocab.txt": vocabulary, "tokenizer_config.json": config}
+    return write(folder, files | {"sentence_bert_config.json": {"do_lower_case": True}})
+
+
+def test_do_lower_case_reaches_a_class_written_in_python(tmp_path):
+    python_folder(tmp_path, "BertTokenizerLegacy", do_lower_case=False)
+    reference = AutoTokenizer.from_pretrained(tmp_path)
+    plain = reference.encode("TEA")
+    reference.basic_tokenizer.do_lower_case = True  # As sentence-transformers 6.3 does.
+    tokenizer = tokviz.load(tmp_path)
+    for each in (tokenizer, pickle.loads(pickle.dumps(tokenizer))):
+        tokens = each.encode("TEA")
+        assert tokens.ids.tolist() == reference.encode("TEA") != plain
+        assert tokens.losses.counts() == {"case": 1}
+    assert tokviz.load(f"transformers:{tmp_path}").encode("TEA").ids.tolist() == plain
+    assert [finding.kind for finding in tokviz.info(tokenizer).findings] == ["auto_tokenizer_differs"]
+
+
+def test_a_class_that_ignores_do_lower_case_keeps_capitals_as_in_sentence_transformers(tmp_path):
+    write(tmp_path, {"tokenizer_config.json": BYT5, "sentence_bert_config.json": {"do_lower_case": True}})
+    reference = AutoTokenizer.from_pretrained(tmp_path)
+    reference.do_lower_case = True  # As sentence-transformers 6.3 does.
+    assert tokviz.load(tmp_path).encode("TEA").ids.tolist() == reference.encode("TEA")
+    assert tokviz.info(tmp_path).findings == []
+
+
+def test_a_class_on_which_do_lower_case_cannot_be_set_is_refused_unless_it_lowers_anyway(tmp_path):
+    cased = python_folder(tmp_path / "cased", "BertJapaneseTokenizer", do_lower_case=False)
+    with pytest.raises(tokviz.LoadError, match=r"do_lower_case.*BertJapaneseTokenizer"):
+        tokviz.load(cased)
+    assert tokviz.load(f"transformers:{cased}").encode("TEA", add_special=False).pieces == ["TEA"]
+    uncased = python_folder(tmp_path / "uncased", "BertJapaneseTokenizer", do_lower_case=True)
+    assert tokviz.load(uncased).encode("TEA", add_special=False).pieces == ["tea"]

@@ -49,6 +49,7 @@ def bare(text, start, end):
     return (end - len(inside.lstrip()), start + len(inside.rstrip())) if inside.strip() else None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", [SMALL, *REAL])
 @given(text=texts.map("".join))
 @example(text="the <!-- a cat -->\n12")
@@ -82,6 +83,7 @@ def test_an_added_token_keeps_characters_that_would_vanish_alone():
     assert [(loss.start, loss.end, loss.kind) for loss in tokens.losses] == [(0, 1, "unknown")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [SMALL, "several characters at once", "missing bytes"])
 @given(
     parts=st.lists(any_text | st.sampled_from(["e\u0301", "``", "a@b.org", "...", "<!-- a -->"]), max_size=5)

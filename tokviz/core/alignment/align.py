@@ -28,7 +28,7 @@ _SPACE = ord(" ")
 
 @dataclass(frozen=True)
 class Edits:
-    """`before[starts:ends]` became `after[new_starts:new_ends]`. In order; the rest is unchanged."""
+    """Where two texts differ, in order: `before[starts:ends]` became `after[new_starts:new_ends]`."""
 
     starts: Ints
     ends: Ints
@@ -51,15 +51,16 @@ class Edits:
 
     @classmethod
     def joined(cls, *parts: "Edits") -> "Edits":
-        """The parts one after another, not yet in order."""
+        """Concatenate the parts, without sorting them."""
         return cls(*map(np.concatenate, zip(*(part.columns for part in parts), strict=True)))
 
     def order(self) -> Ints:
+        """Return the indexes that sort the edits."""
         # Edits advance through both texts, so one sum orders them; stable sorting is linear on sorted runs.
         return np.argsort(self.starts + self.new_starts, kind="stable")
 
     def fused(self, opens: Flags) -> "Edits":
-        """One edit for each run of edits; `opens` marks the first of each."""
+        """Return one edit for each run of edits. `opens` marks the first of each run."""
         firsts = np.flatnonzero(opens)
         if len(firsts) == len(self):
             return self
@@ -71,11 +72,11 @@ class Edits:
         )
 
     def narrowed(self, before: Ints, after: Ints) -> "Edits":
-        """The edits without the characters that both sides begin or end with."""
+        """Return the edits without the characters that both sides begin or end with."""
         starts, ends, new_starts, new_ends = (column.copy() for column in self.columns)
         for ours, theirs, step in ((starts, new_starts, 1), (ends, new_ends, -1)):
-            look = min(step, 0)
-            active = np.arange(len(self))
+            look = min(step, 0)  # An end lies one past its character.
+            active = np.arange(len(self))  # The edits whose last step found equal characters.
             while len(active):
                 active = active[(ends[active] > starts[active]) & (new_ends[active] > new_starts[active])]
                 active = active[before[ours[active] + look] == after[theirs[active] + look]]
@@ -84,7 +85,7 @@ class Edits:
         return Edits(starts, ends, new_starts, new_ends)[(ends > starts) | (new_ends > new_starts)]
 
     def origins(self, new_starts: Ints, new_ends: Ints) -> tuple[Ints, Ints]:
-        """Where ranges of the new text come from. A range that reaches into an edit takes all of it."""
+        """Return where ranges of the new text come from. One that reaches into an edit takes all of it."""
         if not len(self):
             return new_starts, new_ends
         first, _ = self._origin(new_starts)
@@ -92,7 +93,8 @@ class Edits:
         return first, np.where(new_ends > new_starts, last, first)
 
     def _origin(self, characters: Ints) -> tuple[Ints, Ints]:
-        passed = np.searchsorted(self.new_ends, characters, side="right")
+        """Return the range of the old text that each of these positions of the new text comes from."""
+        passed = np.searchsorted(self.new_ends, characters, side="right")  # Edits before each.
         shifts = np.concatenate([[0], self.ends - self.new_ends], dtype=np.int32)
         starts = characters + shifts[passed]
         ends = starts + 1
@@ -103,10 +105,11 @@ class Edits:
 
 
 def align(text: Ints, spelled: Ints, ours: Ink, theirs: Ink) -> Edits:
-    """The edits that turn `text` into `spelled`. The nth ink of one is paired with the nth of the other."""
+    """Return the edits that turn `text` into `spelled`, given the paired ink of the two."""
     here, there, blank, new_blank = ours.owners, theirs.owners, ours.blank, theirs.blank
     gaps, regrouped = _gaps_and_regrouped(here, there, len(text), len(spelled))
-    gaps = _cut_at_kept_blanks(_without_lone_matches(gaps, text, spelled), text, spelled, blank, new_blank)
+    gaps = _without_lone_matches(gaps, text, spelled)
+    gaps = _cut_at_unchanged_blanks(gaps, text, spelled, blank, new_blank)
     space_here, space_there, leftovers = _paired_spaces(gaps, text, spelled, blank, new_blank)
     edits = Edits.joined(
         regrouped,
@@ -119,7 +122,7 @@ def align(text: Ints, spelled: Ints, ours: Ink, theirs: Ink) -> Edits:
 
 
 def opens_run(edits: Edits) -> Flags:
-    """Which edits overlap none before them, in either text."""
+    """Return which edits overlap none before them, in either text."""
     opens = np.ones(len(edits), bool)
     opens[1:] = (edits.starts[1:] >= np.maximum.accumulate(edits.ends)[:-1]) & (
         edits.new_starts[1:] >= np.maximum.accumulate(edits.new_ends)[:-1]
@@ -128,7 +131,7 @@ def opens_run(edits: Edits) -> Flags:
 
 
 def _gaps_and_regrouped(here: Ints, there: Ints, length: int, new_length: int) -> tuple[Edits, Edits]:
-    """The gaps between paired characters, and the places where one character pairs with several.
+    """Return the gaps between paired characters, and the ranges where one character pairs with several.
 
     From one pair to the next, each text moves on by a step. Here the steps are (1, 1), then (2, 1), which
     skips character 1 of the text, then (0, 1), which pairs character 2 a second time:
@@ -151,14 +154,14 @@ def _gaps_and_regrouped(here: Ints, there: Ints, length: int, new_length: int) -
 
 
 def _changed(here: Ints, there: Ints, text: Ints, spelled: Ints) -> Edits:
-    """The pairs whose two characters differ."""
+    """Return an edit for each pair whose two characters differ."""
     differing = np.flatnonzero(text[here] != spelled[there])
     here, there = here[differing], there[differing]
     return Edits(here, here + 1, there, there + 1)
 
 
-def _cut_at_kept_blanks(gaps: Edits, text: Ints, spelled: Ints, blank: Flags, new_blank: Flags) -> Edits:
-    """A line end or tab that came back is paired with itself, not with a space that was added after it."""
+def _cut_at_unchanged_blanks(gaps: Edits, text: Ints, spelled: Ints, blank: Flags, new_blank: Flags) -> Edits:
+    """Pair each line end or tab that came back with itself, not with a space that was added after it."""
     theirs, their_gaps = _blanks_in(gaps.new_starts, gaps.new_ends, new_blank)
     their_others = spelled[theirs] != _SPACE
     if not their_others.any():
@@ -168,27 +171,27 @@ def _cut_at_kept_blanks(gaps: Edits, text: Ints, spelled: Ints, blank: Flags, ne
     counts = np.bincount(our_gaps[our_others], minlength=len(gaps))
     as_many = counts == np.bincount(their_gaps[their_others], minlength=len(gaps))
     here, there = ours[our_others & as_many[our_gaps]], theirs[their_others & as_many[their_gaps]]
-    kept = text[here] == spelled[there]
-    return _cut_at_pairs(gaps, here[kept], there[kept])
+    same = text[here] == spelled[there]
+    return _cut_at_pairs(gaps, here[same], there[same])
 
 
 def _paired_spaces(
     gaps: Edits, text: Ints, spelled: Ints, blank: Flags, new_blank: Flags
 ) -> tuple[Ints, Ints, Edits]:
-    """Pair the white space in each gap from the right. Also returns what is left of the gaps."""
+    """Pair the white space in each gap from the right. Return both sides' positions, and the gaps left."""
     ours, our_gaps = _blanks_in(gaps.starts, gaps.ends, blank)
     theirs, their_gaps = _blanks_in(gaps.new_starts, gaps.new_ends, new_blank)
 
-    def per_gap(numbers: Ints) -> Ints:
-        return np.bincount(numbers, minlength=len(gaps))
+    def per_gap(gap_numbers: Ints) -> Ints:
+        return np.bincount(gap_numbers, minlength=len(gaps))
 
     # Where markup was removed, the white space that is left is after it, or before it, rather than inside.
     wanted = per_gap(their_gaps)
     leading, trailing = _at_the_edges(ours, our_gaps, gaps)
-    kept = np.ones(len(ours), bool)
+    usable = np.ones(len(ours), bool)
     for preferred in (leading | trailing, trailing):
-        kept &= preferred | (per_gap(our_gaps[preferred]) < wanted)[our_gaps]
-    ours, our_gaps = ours[kept], our_gaps[kept]
+        usable &= preferred | (per_gap(our_gaps[preferred]) < wanted)[our_gaps]
+    ours, our_gaps = ours[usable], our_gaps[usable]
 
     # When a run collapses to spaces, they come from its spaces rather than from its tabs or line ends.
     is_space = text[ours] == _SPACE
@@ -202,23 +205,23 @@ def _paired_spaces(
     return here, there, _cut_at_pairs(gaps, here, there)
 
 
-def _at_the_edges(blanks: Ints, numbers: Ints, gaps: Edits) -> tuple[Flags, Flags]:
-    """Which blanks have only other blanks between them and the start of their gap, and which its end."""
-    bounds, ranks = running_total(np.bincount(numbers, minlength=len(gaps))), np.arange(len(blanks))
-    leading = blanks - gaps.starts[numbers] == ranks - bounds[numbers]
-    trailing = gaps.ends[numbers] - blanks == bounds[numbers + 1] - ranks
+def _at_the_edges(blanks: Ints, gap_numbers: Ints, gaps: Edits) -> tuple[Flags, Flags]:
+    """Return which blanks have only blanks between them and their gap's start, and which its end."""
+    bounds, ranks = running_total(np.bincount(gap_numbers, minlength=len(gaps))), np.arange(len(blanks))
+    leading = blanks - gaps.starts[gap_numbers] == ranks - bounds[gap_numbers]
+    trailing = gaps.ends[gap_numbers] - blanks == bounds[gap_numbers + 1] - ranks
     return leading, trailing
 
 
 def _without_lone_matches(gaps: Edits, text: Ints, spelled: Ints) -> Edits:
-    """Most gaps are one unchanged space, and need no more work."""
+    """Drop the gaps that are one unchanged character. Most are one space, and need no more work."""
     lone = (gaps.ends - gaps.starts == 1) & (gaps.new_ends - gaps.new_starts == 1)
     lone[lone] = text[gaps.starts[lone]] == spelled[gaps.new_starts[lone]]
     return gaps[~lone]
 
 
 def _last_of_each(values: Ints, sizes: Ints, counts: Ints) -> Ints:
-    """The values lie in groups of these sizes. Take so many from the end of each.
+    """Return the last `counts` values of each group, where `values` lie in groups of these `sizes`.
 
     >>> _last_of_each(np.array([10, 11, 12, 20, 21]), np.array([3, 2]), np.array([2, 1])).tolist()
     [11, 12, 21]
@@ -228,7 +231,7 @@ def _last_of_each(values: Ints, sizes: Ints, counts: Ints) -> Ints:
 
 
 def _cut_at_pairs(gaps: Edits, here: Ints, there: Ints) -> Edits:
-    """What is left of the gaps on either side of each paired character."""
+    """Return what is left of the gaps on either side of each paired character."""
 
     def merged(*parts: Ints) -> Ints:
         return np.sort(np.concatenate(parts), kind="stable")
@@ -243,11 +246,11 @@ def _cut_at_pairs(gaps: Edits, here: Ints, there: Ints) -> Edits:
 
 
 def _blanks_in(starts: Ints, ends: Ints, blank: Flags) -> tuple[Ints, Ints]:
-    """The blank characters inside the ranges, and the number of the range that each lies in."""
+    """Return the positions of the blanks inside the ranges, and the number of the range of each."""
     characters = indexes_in(starts, ends)
-    numbers = np.repeat(np.arange(len(starts), dtype=np.int32), ends - starts)
+    gap_numbers = np.repeat(np.arange(len(starts), dtype=np.int32), ends - starts)
     chosen = blank[characters]
-    return characters[chosen], numbers[chosen]
+    return characters[chosen], gap_numbers[chosen]
 
 
 def _split_leftovers(leftovers: Edits, new_blank: Flags) -> Edits:

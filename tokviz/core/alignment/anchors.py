@@ -1,8 +1,10 @@
-"""Pair two runs of ink with the help of the library's offsets.
+"""Pair the ink of a text with that of its spelling where the two differ, and keep each difference local.
 
+They differ where a normalizer looks at several characters at once, as when two backticks become a quote.
 Ink alone cannot tell which `the` is left of `<!-- the -->the`, nor where a long replacement ends. The
 library knows, roughly: it may leave out a combining mark, and gives a replacement only the last character
-of what it replaced. So its offsets only say where each token's ink is looked for.
+of what it replaced. So its offsets only say where each token's ink is looked for. Without offsets, the
+pairing goes on from the next position at which both sides agree.
 """
 
 from collections.abc import Iterator
@@ -17,35 +19,41 @@ from tokviz.core.arrays import Flags, Ints, code_points, indexes_in, running_tot
 from tokviz.core.backend import Encoded
 from tokviz.core.vocab import Spelling
 
-_STRIDE = 4096
-_NEAR = 32
-_FAR = 16_384
-_SURE = 16  # A match this long is no accident.
+_STRIDE = 4096  # How much ink is compared at once.
+_NEAR, _FAR = 32, 16_384  # How far ahead the next match is looked for.
+_LONG_MATCH = 16  # A match this long is no accident.
 Run = tuple[int, int, int]  # Paired ink: where it starts on each side, and its length.
 
 
-def anchored(ours: Ink, theirs: Ink, spelling: Spelling, encoded: Encoded) -> tuple[Ints, Ints]:
-    """The indexes of the paired ink on each side."""
+def pair_differing_ink(ours: Ink, theirs: Ink, spelling: Spelling, encoded: Encoded) -> tuple[Ints, Ints]:
+    """Return the indexes of the paired ink on each side."""
     our_ink, their_ink = text_of(ours.values), text_of(theirs.values)
     windows = _windows(ours, theirs, spelling, encoded)
     if windows is None:
-        return back_in_step(our_ink, their_ink)
+        return _pair_by_search(our_ink, their_ink)
     # Tokens that share a character, on either side, make one block.
     opens = opens_run(windows)
     blocks, token_counts = windows.fused(opens), np.diff(np.flatnonzero(opens), append=len(opens))
-    same = _holds_its_ink(blocks, np.append(blocks.starts, len(our_ink))[1:], ours, theirs)
+    next_starts = np.append(blocks.starts, len(our_ink))[1:]
+    same = _holds_its_ink(blocks, next_starts, ours, theirs)
     sizes = blocks.new_ends - blocks.new_starts
-    earliest = np.append(0, np.where(same, blocks.starts + sizes, blocks.ends))[:-1]
+    previous_ends = np.append(0, np.where(same, blocks.starts + sizes, blocks.ends))[:-1]
 
-    changed = np.column_stack([*blocks.columns, earliest, token_counts == 1])[~same].tolist()
-    runs = np.array([run for block in changed for run in _changed(our_ink, their_ink, *block)], np.int32)
-    runs = np.vstack([np.column_stack([blocks.starts, blocks.new_starts, sizes])[same], runs.reshape(-1, 3)])
+    # An unchanged block is one run of pairs. A changed one is searched for several.
+    same_runs = np.column_stack([blocks.starts, blocks.new_starts, sizes])[same]
+    changed = np.column_stack([*blocks.columns, previous_ends, token_counts == 1])[~same].tolist()
+    found = [run for block in changed for run in _runs_in_replacement(our_ink, their_ink, block)]
+    runs = np.vstack([same_runs, np.array(found, np.int32).reshape(-1, 3)])
     here, there, sizes = runs[np.argsort(runs[:, 0] + runs[:, 1], kind="stable")].T
     return _off_dropped_marks(indexes_in(here, here + sizes), ours, encoded), indexes_in(there, there + sizes)
 
 
 def _windows(ours: Ink, theirs: Ink, spelling: Spelling, encoded: Encoded) -> Edits | None:
-    """The ranges of ink that belong together: a whole chunk where it agrees, else each token of it."""
+    """Return the ranges of ink that belong together: a whole chunk where it agrees, else each token.
+
+    Return None if the library has no offsets.
+    """
+    # Each chunk's range of ink, on both sides.
     bounds = running_total(np.array([len(chunk) for chunk, _ in encoded.chunks]))
     firsts = running_total(np.array([len(ids) for _, ids in encoded.chunks]))
     here = ours.owners.searchsorted(bounds)
@@ -53,6 +61,7 @@ def _windows(ours: Ink, theirs: Ink, spelling: Spelling, encoded: Encoded) -> Ed
     whole = Edits(here[:-1], here[1:], there[:-1], there[1:])
     agrees = _holds_its_ink(whole, whole.ends, ours, theirs)
 
+    # Each token's range of ink, in the chunks that differ.
     unsure = np.flatnonzero(~agrees)
     offsets, counts = encoded.offsets(unsure.tolist()), np.diff(firsts)[unsure]
     if offsets is None or list(map(len, offsets)) != counts.tolist():
@@ -73,7 +82,10 @@ def _windows(ours: Ink, theirs: Ink, spelling: Spelling, encoded: Encoded) -> Ed
 
 
 def _off_dropped_marks(paired: Ints, ours: Ink, encoded: Encoded) -> Ints:
-    """`Precompiled` drops a mark after `´`, but its offsets place what is left of `´` on that mark."""
+    """Move a pair from a dropped mark back to the character before it.
+
+    `Precompiled` drops a mark after `´`, but its offsets put what is left of `´` on that mark.
+    """
     late = np.diff(paired, prepend=np.int32(-1)) > 1  # The ink before it has no partner,
     late[late] = ours.values[paired[late] - 1] == ours.values[paired[late]]  # and would do as well.
     if late.any():
@@ -84,7 +96,7 @@ def _off_dropped_marks(paired: Ints, ours: Ink, encoded: Encoded) -> Ints:
 
 
 def _holds_its_ink(blocks: Edits, latest: Ints, ours: Ink, theirs: Ink) -> Flags:
-    """Which blocks' ink stands in the text unchanged. It may run on past their end, up to `latest`."""
+    """Return which blocks' ink stands in the text unchanged. It may run past their end, up to `latest`."""
     reached = blocks.starts + (blocks.new_ends - blocks.new_starts)
     fits = (blocks.ends <= reached) & (reached <= latest)
     starts, _, new_starts, new_ends = blocks[fits].columns
@@ -95,10 +107,12 @@ def _holds_its_ink(blocks: Edits, latest: Ints, ours: Ink, theirs: Ink) -> Flags
     return fits
 
 
-def _changed(
-    ours: str, theirs: str, start: int, end: int, new_start: int, new_end: int, earliest: int, one_token: int
-) -> Iterator[Run]:
-    """The pairs in a block that holds a replacement. No token has the ink from `earliest` to `start`."""
+def _runs_in_replacement(ours: str, theirs: str, block: list[int]) -> Iterator[Run]:
+    """Yield the runs of pairs in a block that holds a replacement.
+
+    No token has the ink from `earliest` to `start`, so the replacement may have begun there.
+    """
+    start, end, new_start, new_end, earliest, one_token = block
     if one_token and (tail := Postfix.similarity(ours[start:end], theirs[new_start:new_end])):
         end, new_end = end - tail, new_end - tail
         yield end, new_end, tail
@@ -111,7 +125,7 @@ def _changed(
     if earliest == end or new_start == new_end:
         return
     if one_token and not only_last_of_replaced:  # It may hold text from between two replacements.
-        here, there = back_in_step(ours[start:end], theirs[new_start:new_end])
+        here, there = _pair_by_search(ours[start:end], theirs[new_start:new_end])
         if len(here):
             yield from (
                 (start + a, new_start + b, 1) for a, b in zip(here.tolist(), there.tolist(), strict=True)
@@ -121,8 +135,8 @@ def _changed(
     yield from ((earliest, new_start, 1), (end - 1, new_start, 1), (end - 1, new_end - 1, 1))
 
 
-def back_in_step(ours: str, theirs: str) -> tuple[Ints, Ints]:
-    """The indexes of the paired ink on each side."""
+def _pair_by_search(ours: str, theirs: str) -> tuple[Ints, Ints]:
+    """Return the indexes of the paired ink on each side, found without offsets."""
     runs = []
     here = there = 0
     while here < len(ours) and there < len(theirs):
@@ -139,13 +153,17 @@ def back_in_step(ours: str, theirs: str) -> tuple[Ints, Ints]:
 
 
 def _next_anchor(ours: str, theirs: str, here: int, there: int) -> tuple[int, int]:
-    """The next place where both sides agree, preferring a long match to a near one."""
+    """Return the next position on each side at which both agree, preferring a long match to a near one."""
     surplus = (len(ours) - here) - (len(theirs) - there)
     if max(len(ours) - here, len(theirs) - there) <= 2 * _NEAR:
         return len(ours), len(theirs)
     for size, reach, skips in (
-        (_SURE, _NEAR, range(_NEAR)),
-        (_SURE, min(max(surplus, 0) + _NEAR, _FAR), (0, _SURE)),  # Past a long stretch that was removed.
+        (_LONG_MATCH, _NEAR, range(_NEAR)),
+        (
+            _LONG_MATCH,
+            min(max(surplus, 0) + _NEAR, _FAR),
+            (0, _LONG_MATCH),
+        ),  # Past a long stretch that was removed.
         (4, _NEAR, range(_NEAR)),
         (1, _NEAR, range(_NEAR)),
     ):

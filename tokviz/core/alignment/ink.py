@@ -34,6 +34,8 @@ _UNSEEN, _BLANK = -2, -1
 
 @dataclass(frozen=True)
 class Ink:
+    """The ink of a text. That of `A ﬁ` has the values `a`, `f` and `i`, and the owners 0, 2 and 2."""
+
     values: Ints
     owners: Ints  # The character that each value comes from.
     blank: Flags  # By character: it is white space, or comes back as white space.
@@ -54,12 +56,14 @@ class InkTable:
     def __init__(self, backend: Backend | None = None) -> None:
         self._backend = backend
         self._lock = threading.Lock()
+        # A code point's ink is `count` of the values, from its `first`. A negative count is a special case.
         self._counts = np.full(CODE_POINTS, _UNSEEN, np.int16)
         self._firsts = np.zeros(CODE_POINTS, np.int32)
         self._values: Ints = np.zeros(0, np.int32)
-        self._unknown = np.zeros(CODE_POINTS, bool)
+        self._unknown = np.zeros(CODE_POINTS, bool)  # Alone, it becomes the unknown token.
 
     def of(self, points: Ints) -> Ink:
+        """Return the ink of the text with these code points."""
         counts = self._counts[points]
         if (unseen := counts == _UNSEEN).any():
             with self._lock:
@@ -73,23 +77,25 @@ class InkTable:
         return Ink(values, np.repeat(inked, lengths), counts == _BLANK)
 
     def unknown_runs(self, points: Ints, count: int) -> tuple[Ints, Ints] | None:
-        """A guess at the text behind `count` unknown tokens, after `of` has seen these characters.
+        """Guess the spans behind `count` unknown tokens, or return None. `of` must have seen the text.
 
         Characters that are unknown alone stay so, and make one token each or one token a run.
         """
-        kept = np.flatnonzero(self._counts[points])
-        places = np.flatnonzero(self._unknown[points[kept]])
-        opens = np.diff(places, prepend=-2) > (0 if len(places) == count else 1)
-        starts = kept[places[opens]]
+        visible = np.flatnonzero(self._counts[points])
+        unknown = np.flatnonzero(self._unknown[points[visible]])
+        one_token_each = len(unknown) == count
+        opens = np.diff(unknown, prepend=-2) > (0 if one_token_each else 1)
+        starts = visible[unknown[opens]]
         # A normalizer may join a mark to the letter before it, or drop it there.
         if len(starts) != count or is_mark(points[starts]).any():
             return None
-        return starts, kept[places[np.roll(opens, -1)]] + 1
+        return starts, visible[unknown[np.roll(opens, -1)]] + 1
 
     def _learn(self, points: Ints) -> None:
+        """Add these code points to the table."""
         points = points[self._counts[points] == _UNSEEN]
         characters = list(map(chr, points.tolist()))
-        came_back, all_unknown = self._coming_back(characters)
+        came_back, all_unknown = self._round_trip(characters)
         self._unknown[points] = all_unknown
         inks = list(map(_ink, came_back))
         counts = np.array(list(map(len, inks)), np.int16)
@@ -97,13 +103,13 @@ class InkTable:
         self._values = np.concatenate([self._values, code_points("".join(inks))])
         # A tokenizer trims a lone space, so only neighbors tell "became a space" from "vanished".
         inkless = np.flatnonzero(counts == 0)
-        (plain, *framed), _ = self._coming_back(["aa", *(f"a{characters[index]}a" for index in inkless)])
+        (plain, *framed), _ = self._round_trip(["aa", *(f"a{characters[index]}a" for index in inkless)])
         became_space = np.array([len(text.split()) > len(plain.split()) for text in framed], bool)
         counts[inkless[became_space | is_white_space(points[inkless])]] = _BLANK
         self._counts[points] = counts  # Last, because other threads read without the lock.
 
-    def _coming_back(self, texts: list[str]) -> tuple[list[str], list[bool]]:
-        """What the texts' tokens spell, with unknowns revealed, and whether one unknown is all of it."""
+    def _round_trip(self, texts: list[str]) -> tuple[list[str], list[bool]]:
+        """Return what each text's tokens spell, with unknowns revealed, and whether it is one unknown."""
         backend = self._backend
         if backend is None:
             return texts, [False] * len(texts)
@@ -129,6 +135,7 @@ class InkTable:
 
 
 def _ink(text: str) -> str:
+    """Return `text` decomposed and case-folded, without white space, and with all marks alike."""
     # Marks go first, since case folding makes a letter of one (U+0345).
     marked = _COMBINING.sub(_ANY_MARK, unicodedata.normalize("NFKD", text))
     folded = unicodedata.normalize("NFKD", marked.casefold())

@@ -15,6 +15,8 @@ from tokviz.core.vocab import Spelling, spell, stripped_spaces
 
 @dataclass(frozen=True)
 class Placement:
+    """The spans of a text's tokens, and its losses."""
+
     starts: Ints
     ends: Ints
     losses: Losses
@@ -22,7 +24,8 @@ class Placement:
     ink_agrees: bool = True
 
 
-def place(text: str, ids: Ints, ink: InkTable, encoded: Encoded) -> Placement:
+def place_tokens(text: str, ids: Ints, ink: InkTable, encoded: Encoded) -> Placement:
+    """Return where each of `ids` lies in `text`, and what does not come back."""
     vocab, stripping = encoded.backend.vocab, encoded.backend.stripping(encoded.parse_special)
     stripped = stripped_spaces(vocab, ids)
     plain = spell(vocab, ids)
@@ -33,12 +36,13 @@ def place(text: str, ids: Ints, ink: InkTable, encoded: Encoded) -> Placement:
             starts, ends = stripping.trimmed(text, ids, starts, ends)
         return Placement(starts, ends, Losses.none())
 
+    # Spell the ids again with each unknown token revealed as the text behind it, so that the ink agrees.
     points = code_points(text)
     ours = ink.of(points)
     unknowns = np.flatnonzero(ids == vocab.unknown_id)
 
     def candidates() -> Iterator[list[str]]:
-        """The text behind each unknown token. Asking the library takes a second pass, so guess first."""
+        """Yield the texts behind the unknown tokens: a guess, then the library's slower answer."""
         if len(unknowns) and (runs := ink.unknown_runs(points, len(unknowns))):
             yield [text[start:end] for start, end in zip(runs[0].tolist(), runs[1].tolist(), strict=True)]
         yield encoded.unknown_texts() if len(unknowns) else []
@@ -50,10 +54,11 @@ def place(text: str, ids: Ints, ink: InkTable, encoded: Encoded) -> Placement:
         if ours.matches(theirs):
             break
     name = vocab.data[ids[unknowns[0]]].decode() if hidden else ""
-    hiding = unknowns[np.array(hidden, object) != name]
+    hiding = unknowns[np.array(hidden, object) != name]  # The others were typed by name.
 
+    # Line the two texts up, and carry the tokens' ranges over to the user's text.
     ink_agrees = ours.matches(theirs)
-    ours, theirs = _paired(ours, theirs, revealed, encoded)
+    ours, theirs = _paired_ink(ours, theirs, revealed, encoded)
     edits = align(points, spelled, ours, theirs)
     starts, ends = edits.origins(revealed.starts, revealed.ends)
     if stripping:
@@ -71,13 +76,13 @@ def place(text: str, ids: Ints, ink: InkTable, encoded: Encoded) -> Placement:
     return Placement(starts, ends, losses_of(text, decoded, edits, unknown), len(hiding), ink_agrees)
 
 
-def _paired(ours: Ink, theirs: Ink, spelling: Spelling, encoded: Encoded) -> tuple[Ink, Ink]:
-    """The ink of each side that has a partner on the other."""
+def _paired_ink(ours: Ink, theirs: Ink, spelling: Spelling, encoded: Encoded) -> tuple[Ink, Ink]:
+    """Return the ink of each side that has a partner on the other."""
     if ours.matches(theirs):
         return ours, theirs
-    from tokviz.core.alignment.anchors import anchored
+    from tokviz.core.alignment.anchors import pair_differing_ink
 
-    here, there = anchored(ours, theirs, spelling, encoded)
+    here, there = pair_differing_ink(ours, theirs, spelling, encoded)
     return ours[here], theirs[there]
 
 
@@ -85,6 +90,7 @@ def _to_decoded(
     edits: Edits, revealed: Spelling, plain: Spelling, hiding: Ints, stripped: int
 ) -> tuple[Edits, Flags]:
     """Carry edits on from the revealed text to the decoded one, and tell which hold an unknown token."""
+    # The two texts differ in the unknown tokens, and in the opening spaces that decoding strips.
     starts, ends = revealed.starts[hiding], revealed.ends[hiding]
     decoded_lengths = plain.ends[hiding] - plain.starts[hiding]
     if stripped:
@@ -92,13 +98,15 @@ def _to_decoded(
         decoded_lengths = np.insert(decoded_lengths, 0, 0)
     covered = Edits(*edits.origins(starts, ends), starts, ends)
 
+    # Sort those ranges in among the edits, each with how much longer it is in the decoded text.
     both = Edits.joined(covered, edits)
     growth, unknown = np.zeros(len(both), np.int32), np.zeros(len(both), bool)
     growth[: len(covered)] = decoded_lengths - (ends - starts)
-    unknown[bool(stripped) : len(covered)] = True
+    unknown[(1 if stripped else 0) : len(covered)] = True
     order = both.order()
     both, growth, unknown = both[order], growth[order], unknown[order]
 
+    # Fuse what overlaps, and shift each edit by the growth before it.
     opens = opens_run(both)
     bounds = np.append(np.flatnonzero(opens), len(both))
     fused, grown = both.fused(opens), running_total(growth)[bounds]

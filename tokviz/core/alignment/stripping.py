@@ -10,23 +10,25 @@ from tokviz.core.arrays import Ints
 
 @dataclass(frozen=True)
 class Stripping:
+    """The added tokens that swallow the white space on their left, and those that do on their right."""
+
     left: frozenset[int] = frozenset()  # The ids with `lstrip`.
     right: frozenset[int] = frozenset()
     white_space: str = r"\p{White_Space}"  # What the library takes for it, as a pattern for one character.
 
     def swallowed(self, text: str, ids: Ints, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
-        """Each token's span with the white space that it swallows."""
+        """Return each token's span, widened by the white space that it swallows."""
         wide_starts, wide_ends = starts.copy(), ends.copy()
-        if before := _places(ids, self.left):
+        if before := _indexes_of(ids, self.left):
             run = regex.compile(f"(?r){self.white_space}*").match
             wide_starts[before] = [start - _length(run(text, 0, start)) for start in starts[before].tolist()]
-        if after := _places(ids, self.right):
+        if after := _indexes_of(ids, self.right):
             run = regex.compile(f"{self.white_space}*").match
             wide_ends[after] = [end + _length(run(text, end)) for end in ends[after].tolist()]
         return wide_starts, wide_ends
 
     def trimmed(self, text: str, ids: Ints, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
-        """The spans without what their neighbors swallow.
+        """Return the spans without what their neighbors swallow.
 
         >>> ids, starts, ends = np.array([[7, 1], [0, 3], [3, 5]])
         >>> np.column_stack(Stripping(right=frozenset({7})).trimmed("<s> a", ids, starts, ends)).tolist()
@@ -35,13 +37,13 @@ class Stripping:
         wide_starts, wide_ends = self.swallowed(text, ids, starts, ends)
         if np.array_equal(wide_starts, starts) and np.array_equal(wide_ends, ends):
             return starts, ends
+        # A span must lie after all that earlier tokens swallow, and before all that later ones do.
         floors, ceilings = np.zeros_like(starts), np.full_like(ends, len(text))
         floors[1:] = np.maximum.accumulate(np.where(wide_ends > ends, wide_ends, 0))[:-1]
-        ceilings[:-1] = np.minimum.accumulate(np.where(wide_starts < starts, wide_starts, len(text))[::-1])[
-            -2::-1
-        ]
+        swallowed_from = np.where(wide_starts < starts, wide_starts, len(text))
+        ceilings[:-1] = np.minimum.accumulate(swallowed_from[::-1])[::-1][1:]
         free = np.ones(len(ids), bool)  # A stripping token that is white space itself keeps its text.
-        free[_places(ids, self.left | self.right)] = False
+        free[_indexes_of(ids, self.left | self.right)] = False
         trimmed_starts = np.where(free, np.minimum(np.maximum(starts, floors), ceilings), starts)
         trimmed_ends = np.where(free, np.minimum(np.maximum(ends, floors), ceilings), ends)
         trimmed_starts = np.maximum.accumulate(trimmed_starts)
@@ -52,12 +54,10 @@ def _length(found: "regex.Match[str] | None") -> int:
     return len(found[0]) if found else 0
 
 
-def _places(ids: Ints, wanted: frozenset[int]) -> list[int]:
+def _indexes_of(ids: Ints, wanted: frozenset[int]) -> list[int]:
     if not wanted:
         return []
-    near = np.flatnonzero(
-        ids >= min(wanted)
-    )  # Added tokens mostly come last, so few ids are left to look up.
+    near = np.flatnonzero(ids >= min(wanted))  # Added tokens mostly come last, so few are left to look up.
     return [
-        place for place, token_id in zip(near.tolist(), ids[near].tolist(), strict=True) if token_id in wanted
+        index for index, token_id in zip(near.tolist(), ids[near].tolist(), strict=True) if token_id in wanted
     ]

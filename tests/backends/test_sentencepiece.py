@@ -150,6 +150,7 @@ def test_a_piece_that_is_not_text_is_refused(tmp_path):
         tokviz.load(tmp_path / "bad.model")
 
 
+@pytest.mark.slow
 @given(data=st.deferred(lambda: damaged(trained())))
 def test_any_damage_is_survived(tmp_path, data):
     assert_works_or_is_refused_by_name(tmp_path / "fuzzed.model", data)
