@@ -54,19 +54,21 @@ def small_engine(pair=None):
     return engine
 
 
-@pytest.mark.network
-@pytest.mark.parametrize("name", HUB)
+@pytest.mark.parametrize("name", subjects.params(HUB))
 def test_a_pair_has_the_ids_and_type_ids_of_both_libraries(name):
     assert_as_tokenizers(subjects.tokenizer(name), Engine.from_file(str(hub_file(name))))
     assert_as_transformers(subjects.tokenizer(name), auto_tokenizer(name))
 
 
 @pytest.mark.network
-@pytest.mark.parametrize("name", ["byt5", "canine", "wav2vec2", "vocab.txt", "vocab.json+merges.txt"])
+@pytest.mark.parametrize(
+    "name", subjects.params(["byt5", "canine", "wav2vec2", "vocab.txt", "vocab.json+merges.txt"])
+)
 def test_a_folder_without_a_tokenizer_json_joins_a_pair_as_its_class_does(name):
     assert_as_transformers(subjects.tokenizer(name), auto_tokenizer(str(subjects.source(name))))
 
 
+@pytest.mark.slow
 def test_a_python_class_with_type_ids_and_its_own_way_with_an_empty_text():
     from transformers import ByT5Tokenizer
 

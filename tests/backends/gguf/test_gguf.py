@@ -124,6 +124,7 @@ def test_a_korean_syllable_loses_all_but_its_first_letter_as_in_llama_cpp():
     assert (tokens.pieces, tokens.exact) == (["ᄋ"], False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("pre", "words"),
     [

@@ -67,7 +67,7 @@ def test_added_specials_and_the_type_are_the_classes_own(pair):
     [
         (WAV2VEC2, "GOOD BEER", [1, 2, 3, 4, 5, 6, 7, 8, 9], "characters"),
         ("ByT5Tokenizer", "é a", [1, 1, 2, 3], "bytes"),
-        ("CanineTokenizer", "é 🍵", [1, 2, 3], "characters"),
+        pytest.param("CanineTokenizer", "é 🍵", [1, 2, 3], "characters", marks=pytest.mark.exhaustive),
         ("CTRLTokenizer", "tea a", [2, 3, 5], "BPE"),
         ("ProphetNetTokenizer", "tea a", [2, 3, 5], "WordPiece"),
         ("BertGenerationTokenizer", "green tea", [5, 9], "BPE"),

@@ -165,9 +165,9 @@ def with_lower_case(backend: Backend, config: Configuration | None) -> Backend:
         return backend
     changes_ids = False
     if isinstance(backend, PythonBackend):
-        before = backend.pieces("Aa", parse_special=False)
+        before = backend.revealed_pieces("Aa")
         backend = backend.with_lower_case()
-        changes_ids = backend.pieces("Aa", parse_special=False) != before
+        changes_ids = backend.revealed_pieces("Aa") != before
     elif isinstance(backend, JsonBackend):
         if any(step["type"] == "Lowercase" for step in Parts.of(backend.engine).normalizers):
             return backend

@@ -52,7 +52,7 @@ class PythonBackend(Backend):
         return self._reopen()
 
     def encode(self, texts: Sequence[str], parse_special: bool) -> list[list[int]]:
-        return [self._tokenizer.convert_tokens_to_ids(self.pieces(text, parse_special)) for text in texts]
+        return [self._tokenizer.convert_tokens_to_ids(self._cut(text, parse_special)) for text in texts]
 
     def unknown_texts(self, texts: Sequence[str], parse_special: bool) -> list[list[str]]:
         return [self._behind_unknowns(text, parse_special) for text in texts]
@@ -64,9 +64,9 @@ class PythonBackend(Backend):
     def join_pair(self, first: Ints, second: Ints, add_special: bool) -> tuple[Layout, list[int]]:
         return _join_pair(self._tokenizer, first, second, add_special)
 
-    def pieces(self, text: str, parse_special: bool) -> list[Any]:
-        """Return the class's own pieces, which are bytes in a few classes."""
-        return _pieces(self._tokenizer, text, parse_special)
+    def revealed_pieces(self, text: str, parse_special: bool = False) -> list[Any]:
+        """Return the class's pieces, with the text behind an unknown token in place of that token."""
+        return _pieces(self._revealing_tokenizer, text, parse_special)
 
     def with_lower_case(self) -> "PythonBackend":
         """Return a backend whose class has `do_lower_case` set. It takes this one's tokenizer over."""
@@ -121,7 +121,7 @@ class PythonBackend(Backend):
             unknown_id=tokenizer.unk_token_id if tokenizer.unk_token and not spells_bytes else None,
             space_before=space_before,
             space_after=space_after,
-            opening_spaces=int(style == "▁" and "".join(self.pieces("a", False)).startswith("▁")),
+            opening_spaces=int(style == "▁" and "".join(self._cut("a", False)).startswith("▁")),
         )
 
     @lazy
@@ -137,6 +137,9 @@ class PythonBackend(Backend):
         right = frozenset(token_id for token_id, token in typed.items() if token.rstrip)
         return Stripping(left, right, _STRIPPED) if left or right else None
 
+    def _cut(self, text: str, parse_special: bool) -> list[Any]:
+        return _pieces(self._tokenizer, text, parse_special)
+
     def _layout(self, *names: str) -> Layout:
         """Return what the class puts around the texts `names`, by running it on placeholder ids."""
         placeholders = {-1 - index: name for index, name in enumerate(names)}
@@ -145,10 +148,10 @@ class PythonBackend(Backend):
 
     def _spelling_style(self) -> str:
         """Return how the pieces write spaces and bytes: by a mark such as `▁` or `##`, or in a named way."""
-        cut = self.pieces(_SAMPLE, False)
+        cut = self._cut(_SAMPLE, False)
         if any(isinstance(piece, bytes) or "Ġ" in piece for piece in cut):
             return "byte-level"
-        if self.pieces("é", False) == ["Ã", "©"]:
+        if self._cut("é", False) == ["Ã", "©"]:
             return "raw bytes"
         if hasattr(self._tokenizer, "word_delimiter_token"):
             return "delimiter"
@@ -173,7 +176,7 @@ class PythonBackend(Backend):
             return by_style[self._style]
         if self._style in ("@@", "</w>") or hasattr(self._tokenizer, "bpe_ranks"):
             return "BPE"
-        return "characters" if all(len(piece) == 1 for piece in self.pieces(_SAMPLE, False)) else "WordLevel"
+        return "characters" if all(len(piece) == 1 for piece in self._cut(_SAMPLE, False)) else "WordLevel"
 
     def _data(self, piece: str) -> bytes:
         """Return the bytes that a piece stands for, without its word marks."""
@@ -198,7 +201,7 @@ class PythonBackend(Backend):
         return piece.endswith("</w>") if self._style == "</w>" else not piece.endswith("@@")
 
     def _behind_unknowns(self, text: str, parse_special: bool) -> list[str]:
-        cut = _pieces(self._revealing_tokenizer, text, parse_special)
+        cut = self.revealed_pieces(text, parse_special)
         ids, unknown_id = self._tokenizer.convert_tokens_to_ids(cut), self.vocab.unknown_id
         return [
             self._data(piece).decode()
