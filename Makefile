@@ -72,7 +72,9 @@ node_modules/.ready: package.json
 	@touch $@
 
 # Apart from .venv, where transformers would import PyTorch in every test that uses it.
+# In two steps, since mistral-common needs an older NumPy than requirements.txt pins.
 .venv-all/.ready: pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv-all
-	.venv-all/bin/python -m pip install -q -r requirements.txt -e '.[dev,exhaustive]'
+	.venv-all/bin/python -m pip install -q -r requirements.txt
+	.venv-all/bin/python -m pip install -q -e '.[dev,exhaustive]'
 	@touch $@
