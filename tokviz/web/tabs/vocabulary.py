@@ -1,23 +1,28 @@
 """The Vocabulary tab: search a tokenizer's tokens, a page at a time. Only counting a corpus has a button."""
 
+import pickle
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
+from tokviz.core.tokenizer import Tokenizer
 from tokviz.features.vocab.index import FOUND_KINDS, KINDS
 from tokviz.features.vocab.report import usage_report, vocab_csv, vocab_report
+from tokviz.features.vocab.usage import Counted, count_corpus
 from tokviz.features.vocab.vocab import VocabPage, vocab
 from tokviz.report.html import page_html
+from tokviz.runtime import store
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import DEFAULT_ENCODING
 from tokviz.runtime.wording import option
 from tokviz.web.assets import script
 from tokviz.web.http import files
+from tokviz.web.jobs.browsing import Browsing
 from tokviz.web.jobs.job import Job
-from tokviz.web.jobs.token_counts import TokenCounts
 from tokviz.web.site import Site
 from tokviz.web.tabs import layout
 
@@ -31,6 +36,34 @@ _EXAMPLES = {
 _ORDERS = [("Id", "id"), ("Longest first", "length"), ("Shortest first", "shortest"), ("Count", "count")]
 _ANY = "Any"
 _LABELS = {"bias": "Bias", "corpus": "Count in a corpus", "field": "Field", "encoding": "Encoding"}
+_COUNTS_FILE = "counts.pickle"
+
+
+class TokenCounts:
+    """The counted corpora of open tabs. They are in the store, so they expire and have a disk account."""
+
+    def __init__(self, site: Site) -> None:
+        self._site, self._folders = site, Browsing(lambda: site.access)
+
+    def add(self, counted: Counted, tokenizer: Tokenizer, paths: list[Path]) -> str:
+        """Save counts, and return the key that the page holds."""
+        counted.order  # noqa: B018  Sorted once, and saved with the counts.
+        saved = pickle.dumps((tokenizer.key, counted, [Path(path.name) for path in paths]))
+        with store.new_entry(self._site.settings, len(saved)) as folder:
+            (folder / _COUNTS_FILE).write_bytes(saved)
+        return self._folders.add(folder)
+
+    def find(self, key: str | None, tokenizer: Tokenizer) -> tuple[Counted | None, list[Path]]:
+        """Return the counts and their files' names, unless they have expired or are another tokenizer's."""
+        if folder := self._folders.folder(key or ""):
+            with suppress(FileNotFoundError):
+                counted_with, counted, names = pickle.loads((folder / _COUNTS_FILE).read_bytes())
+                if counted_with == tokenizer.key:  # An edited file may keep its name and its tokens.
+                    return counted, names
+        return None, []
+
+    def remove(self, key: str | None) -> None:
+        self._folders.remove(key or "")
 
 
 def build(site: Site) -> None:
@@ -126,12 +159,14 @@ def _counting(site: Site, picker: Any, counts: TokenCounts) -> gr.Textbox:
     def count(last_key: str, source: str, uploaded: list[str] | None, field: str, encoding: str) -> list[str]:
         if not (paths := job.files(uploaded)):
             raise InputError("There is no corpus to count. Add one or more files.")
-        reading = ((field or "").strip(), (encoding or "").strip() or DEFAULT_ENCODING)
-        new_key, usage = counts.add(job, site.load(source), paths, *reading)
+        field, encoding = (field or "").strip(), (encoding or "").strip() or DEFAULT_ENCODING
+        tokenizer = site.load(source)
+        counted = job.run(count_corpus, tokenizer, paths, field, encoding)
+        new_key = counts.add(counted, tokenizer, paths)
         job.commit()
         counts.remove(last_key)
         job.name_result([site.label(source)], paths)
-        return [page_html(usage_report(usage, source)), new_key]
+        return [page_html(usage_report(counted.usage, source)), new_key]
 
     job.on(
         [start.click, field.submit, encoding.submit],
