@@ -53,7 +53,7 @@ def check_report(result: RoundTrips, labels: Mapping[str, str] | None = None) ->
     names = short_names([label_of[row.tokenizer] for row in verdicts])
     tally = f"Exact: {sum(row.exact for row in verdicts)} of {pluralize(len(result.rows), 'tokenizer')}."
 
-    title = [tally, " A cell names the worst loss", Only(PAGE, ", and opens the text"), "."]
+    title: Inline = [tally, " A cell names the worst loss", Only(PAGE, ", and opens the text"), "."]
     whole_grid = Section(title, _grid(result, verdicts, names)) if verdicts else None
     narrow_grids = [
         _grid(result, verdicts[at : at + _TERMINAL_COLUMNS], names[at : at + _TERMINAL_COLUMNS])
@@ -127,7 +127,7 @@ def _card(row: Verdict | Failed) -> Block:
         facts.append(("First difference", f"at character {row.first_difference:,}{probe}"))
         facts += _excerpt_facts(row.excerpt)
     tone = loss_tone(row.losses)
-    outcome = [
+    outcome: Inline = [
         Only(HTML, _SIGNS[tone]),
         None if row.exact else Only(TERMINAL, "not exact: "),
         _loss_counts(row.losses),

@@ -106,7 +106,7 @@ def _differing_cuts(result: Comparison) -> Inline:
 def failure_notice(row: Failed) -> Block:
     """Return a failed tokenizer's name and error. On the page, a button takes its “did you mean”."""
     name = Span(row.tokenizer, strong=True, css="tv-own-line")
-    error = [Only(TERMINAL, "  failed: "), Span(row.error, verbatim=True)]
+    error: Inline = [Only(TERMINAL, "  failed: "), Span(row.error, verbatim=True)]
     return Notice([name, error, suggestion_button(row.suggestion, row.mistyped)], "bad", css="cmp-failed")
 
 

@@ -165,7 +165,7 @@ def _bar_rows(counts: dict[str, int]) -> list[BarRow]:
 def usage_report(usage: Usage, source: str) -> Block:
     """Return how much of the vocabulary a corpus uses, and its frequent words that take the most pieces."""
     counted = f"{pluralize(usage.tokens, 'token')} in {pluralize(usage.texts, 'text')}"
-    in_use = [
+    in_use: Block = [
         Figures([(_percent(usage), f"of the vocabulary is in use: {_used_of_size(usage)}")]),
         Paragraph(f"{counted}, without added BOS or EOS.", "muted"),
         Section("In use, by script", _script_usage(usage), card=False),
