@@ -55,5 +55,5 @@ def test_a_loss_is_as_severe_in_the_viewer_as_in_compare_the_terminal_and_a_save
     assert drawing["verdict"]["tone"] == tone
     assert drawing["marks"]["names"][drawing["marks"]["kinds"][0]][2] == tone
     assert f'class="tv-badge tv-{tone}"' in tokviz.check([tokenizer], text=text)._repr_html_()
-    assert tokens.losses.loudly_lost(len(text)).any() == (tone == "bad")
+    assert tokens.losses.error_mask(len(text)).any() == (tone == "bad")
     assert f'<u class="tv-{kind}" data-tone="{tone}"' in tokens._repr_html_()

@@ -91,7 +91,7 @@ def test_spans_follow_a_layout_that_puts_the_second_text_first():
     pair = tokviz.load(small_engine("<b> $B:0 <a>:0 $A:1")).encode("Is it", pair="a")
     assert pair.pieces == [token.piece for token in pair] == ["<b>", "a", "<a>", "Is", "it"]
     assert (pair.text_of.tolist(), pair.ends.tolist()) == ([1, 1, 1, 0, 0], [0, 1, 1, 2, 5])
-    assert [pair.ids[place].tolist() for place in pair.places] == [[3, 4], [2, 5, 1]]
+    assert [pair.ids[place].tolist() for place in pair.slices] == [[3, 4], [2, 5, 1]]
 
 
 @pytest.mark.network

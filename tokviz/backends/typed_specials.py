@@ -17,7 +17,6 @@ from tokviz.runtime.errors import InputError
 
 _WHITE_SPACE = " \t\n\v\f\r"
 
-
 _MOST_MARKS = 1000
 _ENDLESS_MARKS = regex.compile(rf"(?<!\p{{M}})\p{{M}}{{{_MOST_MARKS + 1}}}")
 

@@ -57,7 +57,7 @@ class Losses(Sequence[Loss]):
     def __repr__(self) -> str:
         return f"<Losses: {self.counts() or 'none'}>"
 
-    def loudly_lost(self, length: int) -> Flags:
+    def error_mask(self, length: int) -> Flags:
         """Return, for each of the text's `length` characters, whether it is in a loss that is an error."""
         errors = _IS_ERROR[self.kinds]
         flags = np.zeros(length, bool)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Method = Literal["merges", "scores", "longest match", "lookup", "added"]
-Making = Literal["inside a word", "as a whole word", "never"]
+Reachability = Literal["inside a word", "as a whole word", "never"]
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Pipeline(ABC):
     def replay(self, word: str) -> Replay:
         """Do the model's work on one word again, from its data, and return each step."""
 
-    def making(self, piece: str, token_id: int) -> Making:
+    def reachability(self, piece: str, token_id: int) -> Reachability:
         """Return where the model can produce a token. What it makes in a longer word, it also makes alone."""
         replay = self.replay(piece)
         if [trace.id for trace in replay.traces] != [token_id]:

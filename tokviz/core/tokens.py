@@ -292,7 +292,7 @@ class Pair(TokenColumns, Drawable):
         return np.array([self._swapped, not self._swapped], np.int8).repeat(list(map(len, self._in_order)))
 
     @property
-    def places(self) -> tuple[slice, slice]:
+    def slices(self) -> tuple[slice, slice]:
         """The slice of the columns in which each of `parts` lies."""
         middle = len(self._in_order[0])
         head, tail = slice(0, middle), slice(middle, len(self))

@@ -37,7 +37,7 @@ def tokens_text(tokens: Tokens) -> Text:
 def _segments(tokens: Tokens) -> list[tuple[str, str]]:
     """Return each segment's text and style."""
     segments, special = tokens.segments, tokens.is_special.tolist()
-    lost = tokens.losses.loudly_lost(len(tokens.text))
+    lost = tokens.losses.error_mask(len(tokens.text))
     parts = []
     spans = zip(pairwise(segments.bounds.tolist()), pairwise(segments.firsts.tolist()), strict=True)
     for number, ((start, end), (first, last)) in enumerate(spans):

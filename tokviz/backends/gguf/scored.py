@@ -1,8 +1,4 @@
-"""GGUF vocabularies whose pieces have scores, as in SentencePiece: the kinds `llama` and `t5`.
-
-Converting its scores to a list of merges would not do: among equal scores the leftmost pair merges first,
-which such a list cannot say, and all runs of spaces have one score.
-"""
+"""GGUF vocabularies whose pieces have scores, as in SentencePiece: the kinds `llama` and `t5`."""
 
 from collections.abc import Sequence
 

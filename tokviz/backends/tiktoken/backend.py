@@ -24,7 +24,6 @@ from tokviz.runtime.errors import InputError
 
 _CHARACTERS_PER_THREAD = 50_000
 
-
 _NEIGHBORHOOD = neighborhoods(SEPARATORS)
 
 

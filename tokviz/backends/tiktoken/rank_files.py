@@ -19,7 +19,6 @@ _LINES = re.compile(rb"(?:\s*+[A-Za-z0-9+/=]++[ \t]++\d{1,9}+[ \t]*+(?:[\r\n]|\Z
 # Ids index tables, so a file may not scatter a few tokens over millions of them.
 _MOST_UNUSED_RANKS = 1_000_000
 
-
 # Tekken files up to version 7 may leave these out.
 _EARLY_TEKKEN_SPECIALS = (
     *("<unk>", "<s>", "</s>", "[INST]", "[/INST]", "[AVAILABLE_TOOLS]", "[/AVAILABLE_TOOLS]"),

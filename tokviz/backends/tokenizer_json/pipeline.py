@@ -10,7 +10,7 @@ from tokenizers import models
 
 from tokviz.backends import byte_level, replay
 from tokviz.backends.tokenizer_json.steps import Parts
-from tokviz.core.pipeline import Making, Match, Method, Pipeline, Replay, Split, Trace
+from tokviz.core.pipeline import Match, Method, Pipeline, Reachability, Replay, Split, Trace
 from tokviz.runtime import lazy
 
 _METHODS: dict[str, Method] = {"BPE": "merges", "Unigram": "scores", "WordPiece": "longest match"}
@@ -41,7 +41,7 @@ class JsonPipeline(Pipeline):
     def replay(self, word: str) -> Replay:
         return self._model.replay(word)
 
-    def making(self, piece: str, token_id: int) -> Making:
+    def reachability(self, piece: str, token_id: int) -> Reachability:
         model = self._engine.model
         if self.method == "longest match":  # No other piece matches more of its text.
             return "inside a word"
@@ -50,7 +50,7 @@ class JsonPipeline(Pipeline):
                 return "inside a word"
             return "as a whole word" if model.ignore_merges else "never"
         if self.method == "lookup":
-            return super().making(piece, token_id)
+            return super().reachability(piece, token_id)
         if getattr(model, "ignore_merges", False):  # An unknown last letter defeats the lookup.
             merged = [token.id for token in model.tokenize(piece + _IN_NO_PIECE)]
             return "inside a word" if merged[:1] == [token_id] else "as a whole word"

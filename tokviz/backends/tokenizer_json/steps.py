@@ -18,7 +18,6 @@ from tokviz.runtime.errors import LoadError
 
 Step = dict[str, Any]
 
-
 _BYTE_PIECE = re.compile(r"<0x[0-9A-Fa-f]{2}>")
 # Ids index tables, so a file may not scatter a few tokens over billions of them.
 _MOST_UNUSED_IDS = 2_000_000

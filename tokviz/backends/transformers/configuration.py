@@ -24,7 +24,6 @@ _GENERIC_CLASSES = ("PreTrainedTokenizerFast", "TokenizersBackend")
 _FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 USAGE_KEYS = ("padding_side", "truncation_side", "model_input_names", "clean_up_tokenization_spaces")
 
-
 _MODEL, _GENERATION = "config.json", "generation_config.json"
 _LARGEST_MODEL_FILE = 20 << 20
 _NO_LIMIT = 10**12  # transformers writes 1e30 for a length that is not known.

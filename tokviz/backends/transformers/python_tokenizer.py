@@ -26,7 +26,6 @@ _SAMPLE = "the quick brown tokenizers jump"
 _STRIPPED = r"[\p{White_Space}\x1c-\x1f]"  # What `str.strip` takes.
 _MOST_IDS = 3_000_000
 
-
 _PLACEHOLDERS: dict[int, int | str] = {-1: "A", -2: "B"}
 
 

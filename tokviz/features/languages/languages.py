@@ -150,7 +150,7 @@ def _lost_text(tokens: Tokens) -> str:
     """Return the text that a reader would miss. Text in another case or form is not lost."""
     if tokens.exact:
         return ""
-    lost = text_of(code_points(tokens.text)[tokens.losses.loudly_lost(len(tokens.text))])
+    lost = text_of(code_points(tokens.text)[tokens.losses.error_mask(len(tokens.text))])
     return _INVISIBLE.sub("", lost)
 
 

@@ -53,7 +53,7 @@ def pair_report(pair: Pair, most_tokens: int | None = NOTEBOOK_TOKENS, *, draw: 
     """Return a pair's report. Unless `draw`, it has only the counts and the losses."""
     texts: list[Block] = []
     remarks: list[Block] = [_spans_note(pair)]
-    for name, part, indexes in zip(TEXT_NAMES, pair.parts, pair.places, strict=True):
+    for name, part, indexes in zip(TEXT_NAMES, pair.parts, pair.slices, strict=True):
         text, count = TokenText(part, most_tokens=most_tokens), pluralize(len(part), "token")
         types = type_words(pair.type_ids[indexes])
         about: Inline = [Only(HTML, f"{count} · "), types, Only(HTML, f" · {verdict(part)}"), cut_note(text)]

@@ -108,8 +108,8 @@ def _cause(pipeline: Pipeline, piece: str, token_id: int) -> Cause | None:
     """Return the stage that keeps a token from its text, or None if none is proven to."""
     if not piece or _BYTE_PIECE.search(piece):  # Merged bytes of a fallback: its spelling is not its text.
         return None
-    making = pipeline.making(piece, token_id)
-    if making == "never":
+    reachability = pipeline.reachability(piece, token_id)
+    if reachability == "never":
         return "model"
     prefix, suffix = pipeline.word_marks
     bare = piece.removeprefix(prefix).removesuffix(suffix) or piece
@@ -117,7 +117,7 @@ def _cause(pipeline: Pipeline, piece: str, token_id: int) -> Cause | None:
     # Of a token that opens or ends inside a character, only the whole characters can be tried.
     text = data.decode(errors="ignore")
     wanted = text.encode()
-    if making == "as a whole word":
+    if reachability == "as a whole word":
         if wanted == data and bare in _words_around(pipeline, text, bare):
             return None
         return "model"

@@ -20,7 +20,7 @@ def pair_drawing(pair: Pair, chips: bool, limit: int | None) -> Drawing:
         limits = pair.limits_at(limit)
         words += f" · {len(pair) - limit:,} over the limit, cut from the longer text first"
     drawings = []
-    for part, place, kept in zip(pair.parts, pair.places, limits, strict=True):
+    for part, place, kept in zip(pair.parts, pair.slices, limits, strict=True):
         types = pair.type_ids[place]
         placed = {"from": place.start, "of": len(pair), "typeIds": types, "types": type_words(types)}
         drawings.append(text_drawing(part, chips, kept) | {"part": placed})

@@ -115,7 +115,7 @@ def _pair(store: RowStore, row: MeasuredRow, pair: Pair, side: str) -> Block:
     limits = pair.limits_at(limit) if limit else (None, None)
 
     def text(index: int) -> Block:
-        part, types = pair.parts[index], type_words(pair.type_ids[pair.places[index]])
+        part, types = pair.parts[index], type_words(pair.type_ids[pair.slices[index]])
         about = [pluralize(len(part), "token"), types, verdict(part), _if_cut_short(len(part), part.text)]
         drawn = tokens_picture(part, _MOST_TOKENS, limits[index])
         return [heading(TEXT_NAMES[index], joined(about)), drawn]
