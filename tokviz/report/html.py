@@ -59,10 +59,10 @@ def fragment_html(content: "Block | Inline") -> Markup:
 
 def notebook_html(blocks: Block) -> str:
     """Return a report for a notebook, with its styles."""
+    report = tag("div", _Drawer("notebook").draw(blocks), css="tv-report tv-stack")
     # Without the last two classes, Jupyter typesets what lies between two dollar signs.
-    css = "tv-notebook tv-report tex2jax_ignore mathjax_ignore"
-    report = tag("div", tag("div", _Drawer("notebook").draw(blocks), css="tv-stack"), css=css)
-    return f"<style>{_notebook_styles()}</style>{report}"
+    frame = tag("div", report, css="tv-notebook tex2jax_ignore mathjax_ignore")
+    return f"<style>{_notebook_styles()}</style>{frame}"
 
 
 def standalone_html(blocks: Block, title: str) -> str:
@@ -95,7 +95,7 @@ def tag(name: str, /, *children: object, css: str = "", **attributes: Any) -> Ma
 @cache
 def _notebook_styles() -> str:
     """Return the rules, nested in the view's class so that they reach nothing else in the notebook."""
-    sheets = (_FOLDER / "frame.css", *SHARED_SHEETS, _FOLDER / "views.css")
+    sheets = (_FOLDER / "notebook.css", *SHARED_SHEETS)
     rules = "".join(sheet.read_text("utf-8") for sheet in sheets)
     rules = " ".join(re.sub(r"(?s)/\*.*?\*/", "", rules).replace(":root", "&").split())
     # The class is repeated to outweigh the notebook's own rules.

@@ -5,7 +5,8 @@ from html import escape
 from pathlib import Path
 
 from tokviz.picture.visible import visible
-from tokviz.report.suggestion import suggestion_html
+from tokviz.report.blocks import suggestion_button
+from tokviz.report.html import fragment_html
 from tokviz.runtime.errors import InputError, LoadError
 from tokviz.web.http import files
 from tokviz.web.jobs.run import Run
@@ -38,7 +39,9 @@ def progress_html(run: Run) -> str:
 
 
 def error_html(message: str, error: Exception) -> str:
-    offer = suggestion_html(error.suggestion, error.mistyped) if isinstance(error, LoadError) else ""
+    offer = ""
+    if isinstance(error, LoadError):
+        offer = fragment_html(suggestion_button(error.suggestion, error.mistyped))
     if isinstance(error, NeedsConfirming):
         offer = (
             f' <button type="button" class="tv-link" data-confirm="{escape(error.subject)}">'
