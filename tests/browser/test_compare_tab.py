@@ -37,7 +37,7 @@ def saved(page, kind):
 def test_a_probe_opens_in_the_viewer_and_a_failure_has_its_own_row(page, ask):
     ask("Round trip")
     page.click("#check-run")
-    cells = page.locator(".cmp-grid tr", has_text="Chinese").locator("a")
+    cells = page.locator(".tv-probes tr", has_text="Chinese").locator("a")
     expect(cells).to_have_text(["✓ exact", "✕ unknown", "✕ unknown", "≈ normalized"])
     assert [entry["exact"] for entry in json.loads(saved(page, "JSON"))] == [True, False, False, False]
     cells.nth(2).click()
@@ -58,9 +58,9 @@ def test_a_probe_opens_in_the_viewer_and_a_failure_has_its_own_row(page, ask):
 def test_the_heat_map_stars_the_lowest_counts_and_sorts_flagged_ones_last_with_the_chart(page, ask):
     ask("Cost by language")
     page.click("#languages-run")
-    result, names = page.locator("#languages-result"), page.locator(".cmp-heat tbody th")
+    result, names = page.locator("#languages-result"), page.locator(".tv-heat tbody th")
     expect(names).to_have_count(31)
-    rows = page.locator(".cmp-heat tbody tr").evaluate_all(
+    rows = page.locator(".tv-heat tbody tr").evaluate_all(
         "rows => rows.map(row => [...row.querySelectorAll('td:not(:has([data-flagged]))')]"
         ".map(td => td.innerText))"
     )
@@ -77,9 +77,7 @@ def test_the_heat_map_stars_the_lowest_counts_and_sorts_flagged_ones_last_with_t
     assert "★" not in result.inner_text()
     result.get_by_role("button", name="t5-small").click()
     assert names.all_text_contents()[:2] == ["English", "German"]
-    expect(page.locator(".cmp-heat tbody tr", has_text="Chinese").locator("td").nth(2)).to_contain_text(
-        "lost"
-    )
+    expect(page.locator(".tv-heat tbody tr", has_text="Chinese").locator("td").nth(2)).to_contain_text("lost")
     result.get_by_role("button", name="gpt2").dblclick()
     expect(names.first).to_have_text("Burmese")
     assert page.locator(".cmp-group > span").all_text_contents() == names.all_text_contents()
@@ -99,7 +97,7 @@ def test_parallel_files_replace_the_sample_with_their_encoding_and_reference(pag
     page.locator(".cmp-failed").get_by_role("button", name="Use bytes").click()
     page.click("#languages-run")
     expect(page.locator("#languages-heading h2")).to_have_text("bytes on test.de and test.fr")
-    expect(page.locator(".cmp-heat tbody th")).to_have_text(["fr", "de"])
+    expect(page.locator(".tv-heat tbody th")).to_have_text(["fr", "de"])
     expect(page.locator("#languages-result")).not_to_contain_text("translated")
     costs = json.loads(saved(page, "JSON"))
     assert {cost["language"]: cost["tokens"] for cost in costs} == {"de": 3, "fr": 4}
@@ -112,7 +110,7 @@ def test_a_green_verdict_is_old_under_another_pair(page, ask):
     page.click("#diff-run")
     page.locator("#diff-job").get_by_role("button", name="Use bytes").click()
     page.click("#diff-run")
-    expect(page.locator(".cmp-headline")).to_contain_text("The ids are the same")
+    expect(page.locator(".tv-headline")).to_contain_text("The ids are the same")
     expect(page.locator("#diff-heading h2")).to_have_text("bytes and bytes on the built-in probes")
     old = page.locator("#diff-heading").get_by_text("Old result")
     expect(old).to_be_hidden()
@@ -126,7 +124,7 @@ def test_a_green_verdict_is_old_under_another_pair(page, ask):
 
 def test_every_control_of_same_ids_counts_and_a_difference_is_drawn_both_ways(page, ask, tmp_path):
     ask("Same ids?")
-    headline, error = page.locator(".cmp-headline"), page.locator("#diff-job .job-error")
+    headline, error = page.locator(".tv-headline"), page.locator("#diff-job .job-error")
     page.fill("#diff-encoding input", "latin-1")
     page.click("#diff-run")
     expect(error).to_contain_text("“Encoding” is for files")
@@ -157,9 +155,9 @@ def test_every_control_of_same_ids_counts_and_a_difference_is_drawn_both_ways(pa
     clear_files(page, "diff")
     upload(page, "diff", tmp_path, {"corpus.txt": "hello\nloading bay  7\n"})
     page.click("#diff-run")
-    expect(page.locator(".cmp-headline")).to_have_text("Ids differ in 1 of 2 texts.")
-    first, second = page.locator(".cmp-example .tv-text").all()
+    expect(page.locator(".tv-headline")).to_have_text("Ids differ in 1 of 2 texts.")
+    first, second = page.locator(".tv-example .tv-text").all()
     assert first.locator("> span").all_text_contents() == ["  ", "7"]
     assert second.locator("> span").all_text_contents() == [" ", " ", "7"]
-    expect(page.locator(".cmp-example")).to_contain_text("in corpus.txt:2")
+    expect(page.locator(".tv-example")).to_contain_text("in corpus.txt:2")
     assert ",corpus.txt,2," in saved(page, "CSV")

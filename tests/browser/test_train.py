@@ -259,7 +259,7 @@ def test_no_tab_goes_on_showing_a_tokenizer_that_was_replaced(page, server):
     expect(page.locator("#vocabulary-result")).to_contain_text("of 300 tokens")
     go_to("Compare")
     page.click("#check-run")
-    expect(page.locator(".cmp-grid")).to_be_visible()
+    expect(page.locator(".tv-probes")).to_be_visible()
     go_to("Same ids?")
     pick(page, "#diff-first", "bytes")
     pick(page, "#diff-second", str(server.models / "twice"))
@@ -293,7 +293,7 @@ def test_a_server_lost_during_a_run_leaves_no_current_verdict_and_costs_no_text(
     page.get_by_role("tab", name="Compare").click()
     pick_only(page, "#check-tokenizers", "bytes")
     page.click("#check-run")
-    exact = page.locator(".cmp-grid .tv-good").first
+    exact = page.locator(".tv-probes .tv-good").first
     green = exact.evaluate("cell => getComputedStyle(cell).backgroundColor")
     expect(page.locator(".job-lost:visible")).to_have_count(0)
 

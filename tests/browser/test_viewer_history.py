@@ -178,7 +178,7 @@ def test_back_returns_to_the_report_that_a_probe_or_a_row_was_opened_from(page, 
     viewer = Viewer(page, server, GPT2, text="mine")
     page.get_by_role("tab", name="Compare").click()
     page.click("#check-run")
-    probe = page.locator(".cmp-grid tr", has_text="Chinese").locator("a").nth(1)
+    probe = page.locator(".tv-probes tr", has_text="Chinese").locator("a").nth(1)
     probe.click()
     expect(page).to_have_url(f"{server.url}?tokenizer={BERT}")
     page.go_back()

@@ -60,7 +60,7 @@ def check_report(result: RoundTrips, labels: Mapping[str, str] | None = None) ->
         for at in range(0, len(verdicts), _TERMINAL_COLUMNS)
     ]
     return [
-        Group([Only(HTML, whole_grid), Group(cards, "tv-stack")], "cmp-check"),
+        Group([Only(HTML, whole_grid), Group(cards, "tv-stack")], "tv-check"),
         Only(TERMINAL, [narrow_grids if len(result.texts) > 1 else None, Paragraph(tally)]),
     ]
 
@@ -94,7 +94,7 @@ def _grid(result: RoundTrips, verdicts: list[Verdict], names: list[str]) -> Bloc
         [probe, *(_cell(row.tokenizer, row.probes[index], text) for row in verdicts)]
         for index, (probe, text) in enumerate(result.texts.items())
     ]
-    return Table([Column("Probe", header=True), *map(Column, names)], rows, css="cmp-grid")
+    return Table([Column("Probe", header=True), *map(Column, names)], rows, css="tv-probes")
 
 
 def _cell(source: str, trip: Trip, text: str) -> Inline:

@@ -96,8 +96,11 @@ def _differing_cuts(result: Comparison) -> Inline:
     ]
     if len(starts) > len(listed):
         listed.append("…")
-    legend = Span(Span("cut differently", css="tv-c0 tv-disputed"), css="tv-text cmp-sample")
-    return [f"The cuts differ in {pluralize(len(starts), 'place')}: {' '.join(listed)}", Only(HTML, legend)]
+    legend = Span(Span("cut differently", css="tv-c0 tv-disputed"), css="tv-text tv-samples")
+    return [
+        f"The cuts differ in {pluralize(len(starts), 'place')}: {' '.join(listed)}",
+        Only(HTML, [" ", legend]),
+    ]
 
 
 # Shared with check, diff and languages.

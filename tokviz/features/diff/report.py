@@ -39,7 +39,7 @@ def diff_report(result: Difference) -> Block:
     names, setup = [("First", result.first), ("Second", result.second)], _setup_facts(result)
     not_shown = f"Not shown: {pluralize(result.not_shown, 'text')} in other groups."
     details = [
-        Group([_example_card(example) for example in result.examples], "cmp-examples"),
+        Group([_example_card(example) for example in result.examples], "tv-examples"),
         Paragraph(not_shown, "muted") if result.not_shown else None,
         _chat_cards(result),
     ]
@@ -48,7 +48,7 @@ def diff_report(result: Difference) -> Block:
     notes = [Notice(note) for note in result.notes]
     in_html = [
         Only(NOTEBOOK, Section(None, Facts(names))),
-        Notice(joined([headline, numbering, chats], " "), tone, css="cmp-headline"),
+        Notice(joined([headline, numbering, chats], " "), tone, css="tv-headline"),
         _unreachable_notice(result),
         notes,
         details,
@@ -153,14 +153,12 @@ def _example_card(example: Example) -> Block:
         ("Second", _with_ids(example.second_tokens)),
     ]
     title = Span(pluralize(example.count, "text"), strong=True)
-    return Section(
-        title, Facts(facts), aside=[Span(group, mono=True, verbatim=True), link], css="cmp-example"
-    )
+    return Section(title, Facts(facts), aside=[Span(group, mono=True, verbatim=True), link], css="tv-example")
 
 
 def _with_ids(tokens: Tokens) -> Inline:
     return Span(
-        [TokenText(tokens), "  ", Span(str(tokens.ids.tolist()), "muted", mono=True)], css="cmp-tokens"
+        [TokenText(tokens), "  ", Span(str(tokens.ids.tolist()), "muted", mono=True)], css="tv-example-tokens"
     )
 
 

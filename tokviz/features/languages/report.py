@@ -223,7 +223,7 @@ def _heat_map(result: Costs, scales: list[_Scale]) -> Block:
         rows.append(TableRow([costs[0].name, *cells], attributes={"data-language": index}))
     return [
         Paragraph([key, f"⚠ Some of the text {_FLAG_NOTE}."], "muted"),
-        Group(Table(columns, rows, css="cmp-heat"), "", attributes={"style": f"--columns:{len(names)}"}),
+        Group(Table(columns, rows, css="tv-heat"), "", attributes={"style": f"--columns:{len(names)}"}),
     ]
 
 
