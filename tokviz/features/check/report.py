@@ -146,7 +146,7 @@ def _excerpt_facts(excerpt: Excerpt) -> list[tuple[Inline, Inline]]:
     look_alike = len({unicodedata.normalize("NFKC", rest)[:1] for rest in sides.values()}) == 1
     facts: list[tuple[Inline, Inline]] = []
     for label, rest in sides.items():
-        line = [visible(excerpt.before), Span(_with_start_spelled_out(rest, look_alike), mark=True)]
+        line: Inline = [visible(excerpt.before), Span(_with_start_spelled_out(rest, look_alike), mark=True)]
         facts.append((label, Span(line, mono=True, verbatim=True, isolate=True, css="cmp-side")))
     return facts
 
