@@ -22,7 +22,8 @@ def test_the_files_of_a_folder_or_an_upload_are_rows_and_one_opens_in_the_viewer
     expect(result.locator(".tv-figures b")).to_have_text(["551", "26"])
     expect(result).to_contain_text("over the limit of 500 by 51 tokens")
     result.get_by_text("Left out: 1 skipped and 1 ignored").click()
-    expect(result).to_contain_text("Skipped 1 (an image): a.png Ignored 1 folder (.gitignore): out/")
+    left_out = ["Skipped 1 (an image): a.png", "Ignored 1 folder (.gitignore): out/"]
+    expect(result.locator("details p")).to_have_text(left_out)
     expect(tab.locator(".dataset-entry").first.locator("> *")).to_have_text(["src/34.txt", "34", "6.2%"])
 
     tab.get_by_label("Next page").press("Enter")

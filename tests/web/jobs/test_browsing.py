@@ -58,6 +58,7 @@ def test_a_chat_is_drawn_with_the_ids_of_transformers_and_its_mask(browse):
     assert re.findall('tv-heading"><b>(\\w+)', table) == ["system", *["user", "assistant"] * 2]
 
 
+@pytest.mark.slow
 def test_a_row_is_drawn_with_the_template_variables_and_limit_that_measured_it(browse):
     template = (
         "{{ mark }}{{ messages[0].content }}{% generation %}{{ messages[1].content }}{% endgeneration %}"

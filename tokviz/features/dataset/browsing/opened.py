@@ -21,6 +21,7 @@ from tokviz.features.decode.report import ids_picture
 from tokviz.features.show.report import TEXT_NAMES, pair_summary, type_words
 from tokviz.picture.marks import verdict
 from tokviz.report.blocks import (
+    CHARACTERS_PER_TOKEN,
     Block,
     FindingNote,
     Group,
@@ -39,7 +40,6 @@ from tokviz.runtime.settings import Settings
 from tokviz.runtime.wording import pluralize
 
 _MOST_TOKENS = 10_000
-_MOST_CHARACTERS = 100_000
 _MOST_FINDINGS = 20
 
 
@@ -157,7 +157,7 @@ def _trained(row: MeasuredRow) -> str:
 
 
 def _if_cut_short(tokens: int, text: str) -> Inline:
-    is_cut = tokens > _MOST_TOKENS or len(text) > _MOST_CHARACTERS
+    is_cut = tokens > _MOST_TOKENS or len(text) > _MOST_TOKENS * CHARACTERS_PER_TOKEN
     return Span("only the start is drawn", strong=True) if is_cut else None
 
 
