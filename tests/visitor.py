@@ -77,7 +77,7 @@ def _accepted(response):
 
 
 def _unpacked(body):
-    """The inverse of web/viewer/packing.py."""
+    """The inverse of `to_bytes` in web/viewer/drawing.py."""
     head_length, columns_start = struct.unpack_from("<II", body)
 
     def read(value):

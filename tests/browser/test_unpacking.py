@@ -9,7 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import tokviz
-from tokviz.web.viewer.packing import packed
+from tokviz.web.viewer.drawing import to_bytes
 
 SCRIPTS = Path(tokviz.__file__).parent / "web" / "static" / "viewer"
 SITE = "http://tokviz.invalid/"  # Every request is answered by the test.
@@ -38,4 +38,4 @@ def unpacked(page):
 @example(columns=[list(range(0, 70_000, step)) for step in (255, 256, 2**16)], text="\x00")
 def test_columns_and_text_come_back_as_they_were(unpacked, columns, text):
     value = {"text": text, "columns": [np.array(column, np.int64) for column in columns]}
-    assert unpacked(packed(value)) == {"text": text, "columns": [list(map(str, each)) for each in columns]}
+    assert unpacked(to_bytes(value)) == {"text": text, "columns": [list(map(str, each)) for each in columns]}

@@ -107,18 +107,23 @@ def test_a_link_holds_the_second_box_and_what_it_replaces_can_be_put_back(page, 
     expect(viewer.second).to_be_hidden()
 
 
-def test_a_history_kept_before_there_was_a_second_box_still_opens(page, server):
+def test_the_history_that_release_b4d4262_saved_still_opens_whole(page, server):
     step = {"label": "the edit", "typed": False, "undo": {"mode": "text"}, "redo": {"mode": "text"}}
-    older = {"text": [0, "older", 0], "chat": [0, "", 0], "ids": [0, "", 0], "idsFrom": "", "textFrom": ""}
+    # Each box of a version is its neighbor's first and last so many characters, around a middle.
+    older = {"text": [0, "old", 2], "secondText": [4, " one", 0], "idsFrom": "", "textFrom": ""}
+    older |= {box: [0, "", 0] for box in ("chat", "ids", "secondChat")}
+    state = {"sources": ["bytes"], "mode": "text", "text": "newer", "secondText": "that two"}
     kept = {
-        "tokviz.viewer": {"sources": ["bytes"], "mode": "text", "text": "newer"},
+        "tokviz.viewer": state | {"secondTextAs": "against"},
         "tokviz.history": {"versions": [step | {"content": older}, step | {"content": None}], "index": 1},
     }
     store_in_session(page, server, kept)
     viewer = TwoBoxes(page, server)
+    viewer.expect_box("Text", "newer")
+    expect(viewer.second).to_have_value("that two")
     viewer.press("Undo")
-    viewer.press("+ second text")
-    expect(viewer.second).to_have_value("older")
+    viewer.expect_box("Text", "older")
+    expect(viewer.second).to_have_value("that one")
 
 
 def test_two_chats_are_compared_and_a_broken_second_leaves_the_first_its_picture(page, server):

@@ -13,7 +13,7 @@ from tests.corpus.reading import WRITTEN, contents
 from tests.features.dataset.test_dataset import FORMS, ROWS, TEXTS, jsonl, parquet
 from tokviz.corpus.inputs import corpus_files
 from tokviz.runtime.wording import silent
-from tokviz.web.jobs.unpacking import check_unpacked_size
+from tokviz.web.jobs.offload import check_unpacked_size
 
 
 def arrow(table, writer=pyarrow.ipc.new_stream):

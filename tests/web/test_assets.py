@@ -1,6 +1,7 @@
 import re
 
-from tokviz.web.assets import STATIC, module_preloads
+from tokviz.web.app import module_preloads
+from tokviz.web.site import STATIC
 
 
 def imported_from(module):

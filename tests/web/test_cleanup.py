@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from tokviz.runtime.settings import Settings
-from tokviz.web.cleanup import clean_forever
+from tokviz.web.app import clean_forever
 
 
 def test_a_chore_that_fails_stops_neither_the_others_nor_later_rounds(capsys):

@@ -10,7 +10,7 @@ import pytest
 
 from tests.mock_hub import MockHub
 from tests.servers import CHECKOUT, SERVE, running_server
-from tokviz.web.assets import STATIC
+from tokviz.web.site import STATIC
 
 
 def failure(*flags):

@@ -1,7 +1,7 @@
 import pytest
 
 from tokviz import InputError
-from tokviz.web.tabs.typed_numbers import typed_number
+from tokviz.web.tabs.layout import typed_number
 
 
 @pytest.mark.parametrize(

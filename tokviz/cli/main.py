@@ -60,6 +60,7 @@ def cli() -> None:
 
 
 def main() -> None:
+    """Run the command line, and turn a full disk, a closed pipe or a lack of memory into one message."""
     _silence_libraries()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -78,7 +79,7 @@ def main() -> None:
 
 
 def _silence_libraries() -> None:
-    """They advise programmers, as that PyTorch is missing. Workers inherit the variables."""
+    """Turn off the libraries' advice to programmers, as that PyTorch is missing. Workers inherit this."""
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     if not sys.warnoptions:
@@ -87,6 +88,7 @@ def _silence_libraries() -> None:
 
 
 def _fail(message: str) -> NoReturn:
+    """Print an error and exit with status 2, even if standard output cannot be written."""
     with suppress(OSError):
         click.echo(f"Error: {visible(message)}", err=True)
     # Python would try to write what is left as it exits, and fail with another status.

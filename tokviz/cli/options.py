@@ -71,7 +71,7 @@ text_file = click.option(
 
 
 def access(command: Command) -> Command:
-    """The options that say how to load, handed to the command as `access`."""
+    """Add the options that say how to load, and hand them to the command as one `access`."""
 
     @models
     @click.option("--pattern", metavar="REGEX", help="The split pattern of an unknown rank file.")

@@ -1,4 +1,4 @@
-"""The files that a command names, and what a Windows shell leaves undone for them."""
+"""Click's types for the files that a command names. On Windows they expand what the shell does not."""
 
 import glob
 import os
@@ -14,6 +14,8 @@ SHELL_EXPANDS = sys.platform != "win32"
 
 
 class NamedPath(click.Path):
+    """A path that names one file or folder."""
+
     def __init__(self) -> None:
         super().__init__(path_type=Path)
 
@@ -40,7 +42,10 @@ class Files(click.Argument):
 
 
 def expanded(name: str) -> list[str]:
-    """With `~`, variables and wildcards, as Click would read every argument, a text to tokenize too."""
+    """Return the paths that `name` stands for, with `~`, variables and wildcards expanded on Windows.
+
+    Click could do that, but it would treat every argument so, a text to tokenize too.
+    """
     if SHELL_EXPANDS or os.path.lexists(name):
         return [name]
     pattern = os.path.expandvars(os.path.expanduser(name))  # noqa: PTH111
@@ -48,6 +53,7 @@ def expanded(name: str) -> list[str]:
 
 
 def one_path(name: str) -> str:
+    """Return the one path that `name` stands for, and refuse a wildcard with several matches."""
     first, *others = expanded(name)
     if others:
         raise InputError(f"{name} matches {len(others) + 1:,} files, where one is wanted. Name one of them.")

@@ -1,3 +1,5 @@
+"""`tokviz train`: a new or extended tokenizer."""
+
 from pathlib import Path
 from typing import Any
 

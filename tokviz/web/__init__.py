@@ -1,1 +1,1 @@
-"""The Gradio app: one file a tab."""
+"""The page and its server: a Gradio app with some routes of its own."""

@@ -18,13 +18,13 @@ from tokviz.runtime.settings import Settings
 
 
 def adapt(blocks: gr.Blocks, log_failure: Callable[[BaseException], None]) -> None:
-    """Call it after `blocks.queue`."""
+    """Patch Gradio's sessions, JSON, error log and idle loop. Call it after `blocks.queue`."""
     state_holder.SessionState = _Session  # type: ignore[misc]
     # The route for curl alone encodes with the standard library, which knows no `ready_json`.
-    _lend(routes, json, dumps=_dumps)
+    _patch_import(routes, json, dumps=_dumps)
     # These two print the error of a failed event, whose words may quote a visitor's input.
     for module in (routes, queueing):
-        _lend(module, traceback, print_exc=lambda: log_failure(sys.exception() or Exception()))
+        _patch_import(module, traceback, print_exc=lambda: log_failure(sys.exception() or Exception()))
     # An idle server would otherwise wake a thousand times a second.
     blocks._queue.sleep_when_free = max(blocks._queue.sleep_when_free, 0.01)
 
@@ -36,12 +36,15 @@ def callers_settings() -> Settings | None:
 
 
 def ready_json(text: str) -> object:
-    """An answer that Gradio sends as it is. It would search, copy and encode any other on the event loop."""
+    """Wrap JSON text so that Gradio sends it as it is, without copying it on the event loop."""
     return meteorjson.Fragment(text)
 
 
 async def save_upload(request: Request, folder: Path, most_bytes: int) -> list[str]:
-    """Gradio's own parser, since its upload widget waits for the progress that only this one tells."""
+    """Save a request's files into `folder`, and return their paths.
+
+    It uses Gradio's own parser, since the upload widget waits for the progress that only that one reports.
+    """
     watched = request.query_params.get("upload_id")
     progress = routes.file_upload_statuses if watched else None
     try:
@@ -55,7 +58,7 @@ async def save_upload(request: Request, folder: Path, most_bytes: int) -> list[s
 
 
 async def forget_upload_progress() -> None:
-    """Gradio would remember every upload id that anyone has named."""
+    """Drop the progress of finished uploads. Gradio would remember every id that anyone has named."""
     statuses, signals = routes.file_upload_statuses._statuses, routes.file_upload_statuses._signals
     for upload in [each for each in signals if each not in statuses or statuses[each].is_done]:
         statuses.pop(upload, None)
@@ -63,7 +66,7 @@ async def forget_upload_progress() -> None:
 
 
 class UnreadAnswers:
-    """Gradio keeps an answer until it is fetched, and that to a 1 MB text takes up to 30 MB."""
+    """Drops answers that nobody fetches. Gradio keeps them, and that to a 1 MB text takes up to 30 MB."""
 
     def __init__(self, blocks: gr.Blocks) -> None:
         self._queue: Any = blocks._queue
@@ -82,7 +85,7 @@ class UnreadAnswers:
 
 
 class _Session(state_holder.SessionState):
-    """Gradio's, without the copy of the page that it keeps for deep links.
+    """Gradio's session state, without the copy of the page that it keeps for deep links.
 
     That copy holds the visitor's last inputs and results, and making it stalls the event loop.
     """
@@ -97,12 +100,13 @@ class _Session(state_holder.SessionState):
         pass
 
 
-def _lend(borrower: Any, module: Any, **changed: Any) -> None:
-    """One of Gradio's modules gets a changed copy of a standard one. Everyone else keeps the original."""
-    vars(borrower)[module.__name__] = SimpleNamespace(**vars(module) | changed)
+def _patch_import(importer: Any, module: Any, **changed: Any) -> None:
+    """Give one of Gradio's modules a changed copy of a standard one. Everyone else keeps the original."""
+    vars(importer)[module.__name__] = SimpleNamespace(**vars(module) | changed)
 
 
 def _dumps(value: Any, **options: Any) -> str:
+    """Act as `json.dumps`, but also take a list that holds `ready_json`."""
     if isinstance(value, list) and any(isinstance(each, meteorjson.Fragment) for each in value):
         return meteorjson.dumps(value).decode()
     return json.dumps(value, **options)

@@ -1,13 +1,18 @@
-"""Start the page's server and keep it running."""
+"""Start the page's server, give its address (which holds the key) to its owner alone, and wait."""
 
 import errno
 import gc
+import html
 import os
 import signal
 import socket
+import stat
 import sys
+import tempfile
+import threading
 import time
 import urllib.request
+import webbrowser
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
@@ -16,10 +21,11 @@ from tokviz.runtime import store
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.settings import Settings, on_space
 from tokviz.runtime.workers import pool
-from tokviz.web.address import is_desktop_terminal, make_log_private, open_in_browser
 from tokviz.web.http.key import server_key
 
 _PRIVATE_NETWORKS = "127.0.0.0/8,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16,::1,fc00::/7"
+
+_SECONDS_TO_OPEN = 60
 
 
 def serve(settings: Settings, browser: bool) -> None:
@@ -34,25 +40,25 @@ def serve(settings: Settings, browser: bool) -> None:
         _prepare_environment(folder, host)
         # Start-up makes a million objects that stay. Scanning them slows it, and later stalls keystrokes.
         gc.disable()
-        from tokviz.web.launch import launch
+        from tokviz.web.app import launch
 
         url = launch(settings, host, port, key)
         gc.freeze()
         gc.enable()
         if key:
             url += f"?key={quote(key, safe='')}"
-            make_log_private()
+            _make_log_private()
         with suppress(KeyboardInterrupt):
             print(f"tokviz is at {url} ({settings.trust.mode} mode). Ctrl+C stops it.", flush=True)
-            if key and browser and is_desktop_terminal():
-                open_in_browser(url)
+            if key and browser and _is_desktop_terminal():
+                _open_in_browser(url)
             while True:
                 time.sleep(3600)
         pool.shut_down()
 
 
 def _prepare_environment(folder: Path, host: str) -> None:
-    """What Gradio and uvicorn take only from variables, some of them on import."""
+    """Set the options that Gradio and uvicorn take only from variables, some of them on import."""
     if on_space():
         # A Space's proxies are on private networks; the visitor is the last other X-Forwarded-For entry.
         os.environ.setdefault("FORWARDED_ALLOW_IPS", _PRIVATE_NETWORKS)
@@ -73,7 +79,10 @@ def _prepare_environment(folder: Path, host: str) -> None:
 
 
 def _free_port(host: str, port: int) -> int:
-    """Tried first, since Gradio takes seconds to import and then calls every failure a busy port."""
+    """Return `port` if it can be listened on, or any free one for 0.
+
+    It is tried here, since Gradio takes seconds to import and then calls every failure a busy port.
+    """
     if not 0 <= port <= 65535:
         raise InputError(f"There is no port {port}. Choose one from 1 to 65535, or 0 for any free one.")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -92,3 +101,35 @@ def _free_port(host: str, port: int) -> int:
         f"{host.strip('[]')} is not an address of this machine. "
         "Give --host 127.0.0.1 for yourself or 0.0.0.0 for everyone, and the port with --port."
     )
+
+
+def _make_log_private() -> None:
+    """Take away others' access to the file that standard output goes to, if it goes to one."""
+    with suppress(OSError):
+        mode = os.fstat(sys.stdout.fileno()).st_mode
+        if sys.platform != "win32" and stat.S_ISREG(mode):
+            os.fchmod(sys.stdout.fileno(), mode & stat.S_IRWXU)
+
+
+def _is_desktop_terminal() -> bool:
+    """Return whether a person started tokviz on a machine whose screen they see."""
+    if not sys.stdout.isatty() or "SSH_CONNECTION" in os.environ:
+        return False
+    has_display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    return sys.platform in ("darwin", "win32") or bool(has_display)
+
+
+def _open_in_browser(address: str) -> None:
+    """Open the address by way of a private file, since every account can read a command's arguments.
+
+    The file lies in the home folder, because a sandboxed browser, such as Ubuntu's, sees no other. It is
+    removed after a minute, when this returns.
+    """
+    with suppress(OSError), tempfile.TemporaryDirectory(prefix="tokviz-opening-", dir=Path.home()) as folder:
+        page, link = Path(folder, "tokviz.html"), html.escape(address)
+        page.write_text(
+            f'<meta http-equiv="refresh" content="0; url={link}"><a href="{link}">Open tokviz</a>'
+        )
+        # Some browsers' commands return only when the browser is closed.
+        threading.Thread(target=webbrowser.open, args=(page.as_uri(),), daemon=True).start()
+        time.sleep(_SECONDS_TO_OPEN)

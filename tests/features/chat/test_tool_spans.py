@@ -3,7 +3,7 @@ import pytest
 from tests.chats import PROMPT, SYSTEM, TOOLS, TREE, chatml, stretches, user
 from tokviz import chat
 from tokviz.features.chat.report import chat_json
-from tokviz.web.viewer.chat_drawing import chat_drawing
+from tokviz.web.viewer.drawing import chat_drawing
 
 pytestmark = pytest.mark.network
 

@@ -10,9 +10,9 @@ from starlette.datastructures import Headers
 from tests.servers import running_server, wait_until
 from tests.visitor import refusal
 from tokviz.runtime.settings import Settings
-from tokviz.web.http import bodies
-from tokviz.web.http.refusal import Refusal
-from tokviz.web.http.traffic import Traffic, address_of
+from tokviz.web.http import guard
+from tokviz.web.http.guard import Traffic, address_of
+from tokviz.web.messages import Refusal
 
 LIMITS = {
     "TOKVIZ_MAX_REQUESTS_PER_MINUTE": 20,
@@ -74,7 +74,7 @@ def test_an_answer_that_nobody_fetches_is_dropped(tight, visit):
 
 
 def test_a_body_that_stalls_is_refused_but_a_long_wait_after_it_is_not(monkeypatch):
-    monkeypatch.setattr(bodies, "_SECONDS_TO_SEND", 0)
+    monkeypatch.setattr(guard, "_SECONDS_TO_SEND", 0)
 
     async def read_twice(more_body):
         parts = [{"type": "http.disconnect"}, {"type": "http.request", "body": b"a", "more_body": more_body}]
@@ -84,7 +84,7 @@ def test_a_body_that_stalls_is_refused_but_a_long_wait_after_it_is_not(monkeypat
                 await asyncio.sleep(0.01)
             return parts.pop()
 
-        within_limits = bodies.bounded(receive, Headers(), 100, "Too large.")
+        within_limits = guard.bounded(receive, Headers(), 100, "Too large.")
         return [(await within_limits())["type"] for _ in range(2)]
 
     assert asyncio.run(read_twice(more_body=False)) == ["http.request", "http.disconnect"]

@@ -10,7 +10,7 @@ from tokviz.loading.access import Access
 from tokviz.runtime import store
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.settings import Settings
-from tokviz.web.jobs.status import NeedsConfirming
+from tokviz.web.jobs.job import NeedsConfirming
 from tokviz.web.jobs.training import Order, run_training
 
 

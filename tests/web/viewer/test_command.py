@@ -7,7 +7,7 @@ from tests.web.viewer.test_routes import REQUEST
 from tokviz.loading.access import Access
 from tokviz.loading.uploads import store_upload
 from tokviz.runtime.settings import Settings
-from tokviz.web.viewer import calls
+from tokviz.web.viewer import routes
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def file(tmp_path, monkeypatch, words):
 
 
 def command_for(source, access):
-    return calls.command(access, REQUEST | {"sources": [source], "content": "green tea"})["command"]
+    return routes.command(access, REQUEST | {"sources": [source], "content": "green tea"})["command"]
 
 
 def ids_from(run, line):
@@ -36,7 +36,7 @@ def test_the_command_opens_the_listed_entry_beside_a_folder_of_its_name(run, fil
     (file.parent / "work" / file.name).mkdir(parents=True)
     monkeypatch.chdir(file.parent / "work")
     access = Access(Settings.resolve(models=file.parent))
-    (source,) = [each for _, each in calls.choices(access, {"own": []})["choices"] if file.name in each]
+    (source,) = [each for _, each in routes.choices(access, {"own": []})["choices"] if file.name in each]
     assert ids_from(run, command_for(source, access)) == [1, 2]
 
 

@@ -7,7 +7,7 @@ from tokviz.loading.access import Access
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.settings import Settings
 from tokviz.web.jobs import offload
-from tokviz.web.viewer import calls
+from tokviz.web.viewer import routes
 
 TEXT = "the cat said no to the other dog " * 200
 LIMIT = 200_000
@@ -22,21 +22,21 @@ def access(tmp_path):
 @pytest.fixture
 def asked(access):
     request = {"sources": ["own.json"], **SWITCHES}
-    [drawing] = calls.tokenize(access, request | {"mode": "text", "content": TEXT})["drawings"]
+    [drawing] = routes.tokenize(access, request | {"mode": "text", "content": TEXT})["drawings"]
     return request | edit_at(TEXT, 3000, 0, "é") | {"totals": [drawing["totals"]]}
 
 
 def test_a_file_that_changed_on_disk_gives_no_patch(access, asked):
-    assert calls.edit(access, asked)["patch"]
+    assert routes.edit(access, asked)["patch"]
     ENGINES["prefix space"]().save(str(access.settings.models / "own.json"))
-    assert calls.edit(access, asked) == {"patch": None}
+    assert routes.edit(access, asked) == {"patch": None}
 
 
 def test_a_text_cannot_be_edited_past_the_limit(access, asked):
     asked["totals"][0]["bytes"] = LIMIT - 2
-    assert calls.edit(access, asked)["patch"]["drawings"][0]["whole"]["bytes"] == LIMIT
+    assert routes.edit(access, asked)["patch"]["drawings"][0]["whole"]["bytes"] == LIMIT
     with pytest.raises(InputError, match="over the limit"):
-        calls.edit(access, asked | {"typed": "é."})
+        routes.edit(access, asked | {"typed": "é."})
 
 
 def test_a_malformed_or_oversized_edit_is_refused(access, asked):
@@ -51,14 +51,14 @@ def test_a_malformed_or_oversized_edit_is_refused(access, asked):
     ]
     for change in changes:
         with pytest.raises(InputError):
-            calls.edit(access, asked | change)
+            routes.edit(access, asked | change)
 
 
 def test_a_long_edit_is_done_in_the_worker_for_long_texts(access, asked, monkeypatch):
     budgets = []
     monkeypatch.setattr(offload.pool, "run", lambda budget, *_: budgets.append(budget.name))
-    calls.edit(access, asked)
-    calls.edit(access, asked | {"removed": TEXT * 20})
+    routes.edit(access, asked)
+    routes.edit(access, asked | {"removed": TEXT * 20})
     assert budgets == ["long texts"]
 
 

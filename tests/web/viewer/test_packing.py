@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tokviz.web.viewer.packing import packed
+from tokviz.web.viewer.drawing import to_bytes
 
 
 def test_rising_positions_take_a_byte_each():
-    assert len(packed(np.arange(0, 400_000, 4))) < 100_100
+    assert len(to_bytes(np.arange(0, 400_000, 4))) < 100_100

@@ -15,8 +15,8 @@ from tokviz.core.tokenizer import Tokenizer
 from tokviz.loading.access import Access
 from tokviz.web.viewer import patch
 from tokviz.web.viewer.answers import drawings_for
+from tokviz.web.viewer.drawing import DrawRequest
 from tokviz.web.viewer.patch import Edit
-from tokviz.web.viewer.request import DrawRequest
 
 GPT2, BERT, T5 = "openai-community/gpt2", "google-bert/bert-base-uncased", "google-t5/t5-small"
 SMALL = ("several characters at once", "prefix space", "added words", "missing bytes", "end of word")
@@ -55,11 +55,12 @@ class Page:
         self.tokenizers, self.text, self.switches = tokenizers, text, switches
         self.answer = self.fresh()
 
+    def request(self):
+        return DrawRequest([], "text", self.text, *self.switches)
+
     def fresh(self):
         with mock.patch.object(patch, "_SHORT", 0):
-            return drawings_for(
-                self.tokenizers, DrawRequest([], "text", self.text, *self.switches), Access.local()
-            )
+            return drawings_for(self.tokenizers, self.request(), Access.local())
 
     def edit(self, place, removed, typed, context=60):
         """Whether a patch did it."""
@@ -67,7 +68,7 @@ class Page:
         self.text = self.text[:place] + typed + self.text[place + removed :]
         totals = [drawing["totals"] for drawing in self.answer["drawings"]]
         found = all(totals) and patch.patch_for(
-            edit, self.tokenizers, [patch.Totals(**each) for each in totals], *self.switches
+            edit, self.tokenizers, [patch.Totals(**each) for each in totals], self.request()
         )
         self.answer = patched(self.answer, found) if found else self.fresh()
         return bool(found)

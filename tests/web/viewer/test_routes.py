@@ -4,7 +4,7 @@ import tokviz
 from tokviz.loading.access import Access
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.settings import Settings
-from tokviz.web.viewer import calls
+from tokviz.web.viewer import routes
 from tokviz.web.viewer.drawing import text_drawing
 
 REQUEST = {
@@ -41,7 +41,7 @@ ACCESS = Access(Settings.resolve(public=True, max_text_bytes=100))
 )
 def test_a_malformed_or_oversized_request_is_refused(change):
     with pytest.raises(InputError):
-        calls.tokenize(ACCESS, REQUEST | change)
+        routes.tokenize(ACCESS, REQUEST | change)
 
 
 @pytest.mark.parametrize(
@@ -51,18 +51,18 @@ def test_a_malformed_or_oversized_request_is_refused(change):
 @pytest.mark.parametrize("request_", [None, [], {"source": 1}])
 def test_every_call_checks_what_it_is_sent(name, request_):
     with pytest.raises(InputError, match="Reload the page"):
-        getattr(calls, name)(ACCESS, request_)
+        getattr(routes, name)(ACCESS, request_)
 
 
 def test_a_source_that_fails_leaves_the_others_their_tokens():
-    failed, drawn = calls.tokenize(ACCESS, REQUEST | {"sources": [__file__, "bytes"]})["drawings"]
+    failed, drawn = routes.tokenize(ACCESS, REQUEST | {"sources": [__file__, "bytes"]})["drawings"]
     assert failed["error"]
     assert drawn["ids"].tolist() == [1, 108, 109, 2]
 
 
 def test_only_an_uploaded_file_can_be_stored_as_a_tokenizer():
     with pytest.raises(InputError):
-        calls.upload(ACCESS, {"names": ["tokenizer.json"], "paths": [__file__]})
+        routes.upload(ACCESS, {"names": ["tokenizer.json"], "paths": [__file__]})
 
 
 def test_tokens_whose_spans_are_not_known_are_drawn_as_chips(monkeypatch):
@@ -77,15 +77,15 @@ def test_tokens_whose_spans_are_not_known_are_drawn_as_chips(monkeypatch):
 def test_a_long_second_text_is_offloaded_as_a_long_first_one_is(monkeypatch):
     access, offloaded = Access(Settings.resolve(public=True)), []
     monkeypatch.setattr("tokviz.runtime.workers.pool.run", lambda *arguments: offloaded.append(arguments))
-    calls.tokenize(access, REQUEST | {"second": "short", "asPair": True})
+    routes.tokenize(access, REQUEST | {"second": "short", "asPair": True})
     assert offloaded == []
-    calls.tokenize(access, REQUEST | {"second": "a" * 100_001, "asPair": True})
+    routes.tokenize(access, REQUEST | {"second": "a" * 100_001, "asPair": True})
     assert len(offloaded) == 1
 
 
 def test_a_limit_cuts_the_longer_text_of_a_pair():
     asked = REQUEST | {"second": "longer", "asPair": True, "limit": 9}
-    (drawn,) = calls.tokenize(ACCESS, asked)["drawings"]
+    (drawn,) = routes.tokenize(ACCESS, asked)["drawings"]
     assert "cut" not in drawn
     assert drawn["second"]["cut"] == {"limit": 5, "from": 4, "to": 7}
     assert "3 over the limit" in drawn["both"]["words"]

@@ -1,1 +1,1 @@
-"""The guard before every route, and the routes for files and the API."""
+"""The guard before every route, the owner's key, and the routes for files."""

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from tokviz.runtime.trust import WHERE_THE_KEY_IS
-from tokviz.web.http.refusal import Refusal
+from tokviz.web.messages import Refusal
 
 _COOKIE_SECONDS = 400 * 86_400  # Browsers allow no more.
 

@@ -27,7 +27,7 @@ from tokviz.runtime.wording import Report
 from tokviz.runtime.workers import budgets, pool
 from tokviz.runtime.writing import written_whole
 from tokviz.web.http.files import link_to
-from tokviz.web.jobs.run import Cancelled
+from tokviz.web.jobs.job import Cancelled
 from tokviz.web.messages import message_for
 
 _EXPIRED = "These rows are no longer kept: they have expired, or the server was restarted. Measure again."

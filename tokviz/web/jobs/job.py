@@ -21,28 +21,33 @@ which a file can be downloaded.
 import asyncio
 import contextvars
 import functools
+import threading
+import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
 import gradio as gr
 from anyio import CapacityLimiter, to_thread
+from markupsafe import Markup
 
-from tokviz.runtime.errors import InputError
+from tokviz.picture.visible import visible
+from tokviz.report.blocks import suggestion_button
+from tokviz.report.html import fragment_html, tag
+from tokviz.runtime.errors import InputError, LoadError, TokvizError
 from tokviz.runtime.settings import Settings
 from tokviz.runtime.text_files import is_compressed
 from tokviz.runtime.trust import caller
 from tokviz.runtime.wording import wording
 from tokviz.runtime.workers import budgets, pool
-from tokviz.web.assets import listener_script, script
 from tokviz.web.gradio_compat import callers_settings
 from tokviz.web.http import files
-from tokviz.web.http.traffic import address_of
-from tokviz.web.jobs import status
-from tokviz.web.jobs.run import Cancelled, Run
-from tokviz.web.jobs.unpacking import check_unpacked_size
+from tokviz.web.http.guard import address_of
+from tokviz.web.jobs.offload import check_unpacked_size
 from tokviz.web.messages import message_for, with_labels
+from tokviz.web.site import listener_script, script
 
 Result = TypeVar("Result")
 
@@ -52,13 +57,79 @@ _HANDLERS_AT_ONCE = 16
 _RUNS_REMEMBERED = 64
 # anyio's threads are daemons. An executor's would keep Ctrl+C waiting for every job to end.
 _handlers = CapacityLimiter(_HANDLERS_AT_ONCE)
-_current: contextvars.ContextVar[Run] = contextvars.ContextVar("run")
 _QUIET: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
+
+_FILES_NAMED = 4
+
+
+class Cancelled(TokvizError):
+    """Raised in a handler whose run was cancelled or replaced."""
+
+
+class NeedsConfirming(InputError):
+    """A refusal with a button, which fires `Job.confirmed`. The event's `confirmed` is then `subject`."""
+
+    def __init__(self, message: str, button: str, subject: str) -> None:
+        super().__init__(message)
+        self.button, self.subject = button, subject
+
+
+@dataclass(eq=False)
+class Run:
+    """One call of a job's handler. It is either cancelled or committed, never both."""
+
+    session: str | None
+    address: str
+    outputs: frozenset[Any]
+    ticket: int | None  # Under this number the browser remembers the inputs.
+    inputs: int  # Their hash.
+    makes_result: bool  # Or else it acts on the one that is there.
+    progress: tuple[str, float, float | None] = ("Working", 0, None)
+    heading: str = ""
+    cancelled: bool = False
+    replaced: bool = False  # Cancelled by a newer run, which now has the page.
+    committed: bool = False
+    ended: threading.Event = field(default_factory=threading.Event)
+    _started: float = field(default_factory=time.monotonic)
+    _deciding: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    def replaces(self, other: "Run") -> bool:
+        """Return whether `other` is from the same page, and has no output that this run lacks."""
+        return other.session == self.session and other.outputs <= self.outputs
+
+    def repeats(self, other: "Run", shown: int | None) -> bool:
+        """Return whether `other` has done this run's work, which the page did not know when it asked.
+
+        `shown` is the ticket of the result that the page had then.
+        """
+        unseen = shown is None or (other.ticket or 0) > shown
+        return other.committed and self.replaces(other) and other.inputs == self.inputs and unseen
+
+    def cancel(self, replaced: bool = False) -> None:
+        with self._deciding:
+            if not self.committed:
+                self.replaced |= replaced
+                self.cancelled = True
+
+    def commit(self) -> None:
+        with self._deciding:
+            if self.cancelled:
+                raise Cancelled
+            self.committed = True
+
+
+_current: contextvars.ContextVar[Run] = contextvars.ContextVar("run")
 
 
 class Job:
+    """A tab's status line, Cancel button and result heading, with the runs of the handlers that use them."""
+
     def __init__(self, settings: Settings, name: str, labels: Mapping[str, str] | None = None) -> None:
-        """`labels` has the label of each control, by the keyword that it stands for."""
+        """Draw the job here. `labels` has the label of each control, by the keyword that it stands for."""
         self._settings, self._name, self._labels = settings, name, dict(labels or {})
         self._runs: set[Run] = set()
         self._last_committed: deque[Run] = deque(maxlen=_RUNS_REMEMBERED)
@@ -89,9 +160,10 @@ class Job:
         watched: Sequence[Any] | None = None,
         **options: Any,
     ) -> Any:
-        """Like `gr.on`. A start replaces each run in progress whose outputs are all among its own.
+        """Run `handler` at each trigger, as `gr.on` does, but with progress, Cancel and errors.
 
-        A start that only repeats a committed run, before the page has its result, is dropped.
+        A start replaces each run in progress whose outputs are all among its own. One that only repeats a
+        committed run, before the page has its result, is dropped.
         `with_event` hands the handler the `gr.EventData` before its inputs. `watched` are the inputs whose
         change makes a named result old: by default, all that are not also outputs. With none, a run is taken
         to act on the result, as turning its page does, and not to make a new one.
@@ -124,7 +196,7 @@ class Job:
             self._runs.add(run)
             try:
                 while not (await asyncio.wait([outcome], timeout=_TICK))[0] and not run.cancelled:
-                    yield self._showing(run, status.progress_html(run), not run.committed)
+                    yield self._showing(run, _progress_html(run), not run.committed)
                 yield self._ending(run, outcome, outputs)
             finally:  # Gradio also closes the generator when the visitor's tab closes.
                 run.cancel()
@@ -153,22 +225,22 @@ class Job:
         downloads: Mapping[str, str | Path] | None = None,
         saved: str = "",
     ) -> None:
-        """In a handler: the result's heading.
+        """Set the heading of the result that the calling handler returns.
 
         `tokenizers` are as `site.label` gives them. `texts` are the files, or words such as "the example".
         `downloads` has files of the store, by the words of their links. `saved` is the name of a tokenizer
         that the run has written: whatever the page shows of an earlier one of that name is then old.
         """
         run = _current.get()
-        run.heading = status.heading_html(run, tokenizers, texts, downloads or {}, saved)
+        run.heading = _heading_html(run, tokenizers, texts, downloads or {}, saved)
 
     def commit(self) -> None:
-        """In a handler, before it changes something that lasts: the run is cancelled here, or not at all."""
+        """Make the calling handler's run uncancellable. Call it before changing something that lasts."""
         self._check_wanted()
         _current.get().commit()
 
     def run(self, function: Callable[..., Result], *args: Any, **keywords: Any) -> Result:
-        """In a handler: `function(*args, **keywords, report=...)`, called in a worker.
+        """Return `function(*args, **keywords, report=...)`, called in a worker.
 
         Arguments and result are pickled. The function's module should not import gradio, which is slow.
         """
@@ -176,14 +248,15 @@ class Job:
         return pool.run(budgets.job(self._settings), work, report=self.report)
 
     def report(self, doing: str, done: float, total: float | None) -> None:
+        """Show the calling handler's progress, and stop it if it is cancelled or out of time."""
         _current.get().progress = (with_labels(doing, self._settings), done, total)
         self._check_wanted()
 
     def files(self, value: str | Sequence[str] | None) -> list[Path]:
-        """In a handler: the files in the value of a `gr.File`, checked for what they unpack to."""
+        """Return the files in the value of a `gr.File`, checked for what they unpack to."""
         paths = files.uploaded(value)
-        if packed := list(filter(is_compressed, paths)):
-            self.run(check_unpacked_size, packed, self._settings.max_unpacked_bytes)
+        if compressed := list(filter(is_compressed, paths)):
+            self.run(check_unpacked_size, compressed, self._settings.max_unpacked_bytes)
         return paths
 
     def _check_wanted(self) -> None:
@@ -197,6 +270,7 @@ class Job:
     def _call(
         self, run: Run, replaced: Sequence[Run], handler: Callable[..., Result], values: Sequence[Any]
     ) -> Result:
+        """Call the handler in this thread, once the runs that it replaces have made way."""
         try:
             for other in replaced:
                 other.ended.wait(None if other.committed else _SECONDS_TO_MAKE_WAY)
@@ -213,15 +287,16 @@ class Job:
             run.ended.set()
 
     def _ending(self, run: Run, outcome: "asyncio.Task[Any]", outputs: Sequence[Any]) -> dict[Any, Any]:
+        """Return a run's last updates: its result, its error, or that it was cancelled."""
         if run.replaced:  # Gradio sends a run's last answer once more, so it has to be one that does nothing.
             return {self._status: gr.skip()}
         if run.cancelled:
-            return self._showing(run, status.CANCELLED)
+            return self._showing(run, tag("p", "Cancelled.", role="status"))
         try:
             result = _by_output(outcome.result(), outputs)
         except Exception as error:
             message = message_for(error, callers_settings() or self._settings)
-            return self._showing(run, status.error_html(message, error))
+            return self._showing(run, _error_html(message, error))
         if run.committed:
             self._last_committed.append(run)
             for other in self._runs:  # A page of the last result must not land on top of this one.
@@ -236,13 +311,78 @@ class Job:
                 run.cancel()
 
     def _showing(self, run: Run, line: str, cancellable: bool = False) -> dict[Any, Any]:
-        return {self._status: status.line_html(run, line), self._cancel: gr.update(visible=cancellable)}
+        """Return the updates that put a line of HTML, with or without Cancel, above the result."""
+        if line and run.makes_result:  # job.css then marks the result as an earlier run's.
+            line = tag("div", Markup(line), css="job-newer")
+        return {self._status: str(line), self._cancel: gr.update(visible=cancellable)}
 
 
 def _by_output(result: Any, outputs: Sequence[Any]) -> dict[Any, Any]:
-    """Any form that a Gradio handler may return, as a dictionary."""
+    """Return a Gradio handler's result, in any of its forms, as a dictionary by output."""
     if isinstance(result, dict) and result and all(key in outputs for key in result):
         return result
     if not outputs or (isinstance(result, dict) and result == gr.skip()):
         return {}
     return dict(zip(outputs, [result] if len(outputs) == 1 else result, strict=True))
+
+
+def _progress_html(run: Run) -> Markup:
+    doing, done, total = run.progress
+    bar = tag("progress", value=f"{min(done / total, 1):.3f}" if total else None)
+    line = tag("label", f"{doing} · {run.seconds:.0f} s", bar)
+    return line + _badge("job-lost", "Broken off: the server does not answer")
+
+
+def _error_html(message: str, error: Exception) -> Markup:
+    """Return the message, with the button that the error offers, if any."""
+    offer = None
+    if isinstance(error, LoadError):
+        offer = fragment_html(suggestion_button(error.suggestion, error.mistyped))
+    elif isinstance(error, NeedsConfirming):
+        offer = " " + tag("button", error.button, css="tv-link", type="button", data_confirm=error.subject)
+    lines = Markup.escape(visible(message, keep_lines=True))
+    return tag("p", lines, offer, css="job-error tv-notice tv-bad", role="alert")
+
+
+def _heading_html(
+    run: Run,
+    tokenizers: Sequence[str],
+    texts: str | Sequence[Path],
+    downloads: Mapping[str, str | Path],
+    saved: str,
+) -> str:
+    """Return a result's heading, as in "gpt2 and t5-small on rows.csv", with its links."""
+    title: list[str] = [_listed([tag("b", tag("bdi", each)) for each in tokenizers])]
+    if texts:
+        title += [" on ", texts if isinstance(texts, str) else _file_names(texts)]
+    links = [
+        tag("a", words, css="tv-link", href=files.link_to(path), download=True)
+        for words, path in downloads.items()
+    ]
+    parts = [
+        tag("h2", *title),
+        _badge("job-old", "Old result: the inputs have changed"),
+        _badge("job-earlier", "Result of an earlier run"),
+        _badge("job-lost", "Not kept up to date: the server does not answer"),
+        tag("span", *links, css="job-downloads"),
+    ]
+    return str(tag("header", *parts, data_ticket=str(run.ticket), data_saved=saved))
+
+
+def _badge(css: str, words: str) -> Markup:
+    """Return a warning that job.css hides until it applies."""
+    return tag("span", words, css=f"{css} tv-badge tv-warn", role="status")
+
+
+def _file_names(paths: Sequence[Path]) -> Markup:
+    names: list[str] = [tag("bdi", path.name) for path in paths]
+    if len(names) > _FILES_NAMED:
+        names[_FILES_NAMED - 1 :] = [f"{len(names) - _FILES_NAMED + 1:,} more files"]
+    return _listed(names)
+
+
+def _listed(names: Sequence[str]) -> Markup:
+    """Join names as in "a, b and c"."""
+    if len(names) < 2:
+        return Markup().join(names)
+    return Markup(", ").join(names[:-1]) + " and " + names[-1]

@@ -21,8 +21,7 @@ from tokviz.runtime import store
 from tokviz.runtime.errors import InputError
 from tokviz.web.http import files
 from tokviz.web.jobs.comparisons import labelled, labels_of, load_picked
-from tokviz.web.jobs.job import Job
-from tokviz.web.jobs.status import NeedsConfirming
+from tokviz.web.jobs.job import Job, NeedsConfirming
 from tokviz.web.site import Site
 
 

@@ -10,12 +10,11 @@ from tokviz.features.check.check import all_models
 from tokviz.features.diff.diff import DiffOptions, load_sides
 from tokviz.features.languages.languages import NAMES
 from tokviz.runtime.text_files import DEFAULT_ENCODING
-from tokviz.web.assets import script
 from tokviz.web.http import files
 from tokviz.web.jobs.comparisons import Rendered, labels_of, load_picked, run_check, run_diff, run_languages
 from tokviz.web.jobs.job import Job
 from tokviz.web.messages import refuse_without_files
-from tokviz.web.site import Site
+from tokviz.web.site import Site, script
 from tokviz.web.tabs import layout
 
 _OTHERS = ("google-bert/bert-base-uncased", "google-t5/t5-small", "FacebookAI/xlm-roberta-base")

@@ -24,13 +24,12 @@ from tokviz.runtime.text_files import DEFAULT_ENCODING, parse_json
 from tokviz.runtime.trust import WHERE_THE_KEY_IS
 from tokviz.runtime.wording import option
 from tokviz.runtime.workers import budgets, pool
-from tokviz.web.assets import script
 from tokviz.web.http import files
 from tokviz.web.jobs.browsing import Browsing
 from tokviz.web.jobs.job import Job
-from tokviz.web.site import Site
+from tokviz.web.site import Site, script
 from tokviz.web.tabs import layout
-from tokviz.web.tabs.typed_numbers import typed_number
+from tokviz.web.tabs.layout import typed_number
 
 _CHATS = Path(__file__).with_name("example_chats.jsonl")
 _COMPLETIONS = Path(__file__).with_name("example_completions.jsonl")

@@ -12,9 +12,10 @@
     job = Job(...)  # The status and the result's heading.
     result = layout.result("Press Measure to …")
 
-A maker's further keywords go to its Gradio component.
+A function's further keywords go to its Gradio component.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from html import escape
@@ -22,30 +23,32 @@ from typing import Any, Literal
 
 import gradio as gr
 
-from tokviz.web.assets import listener_script
+from tokviz.runtime.errors import InputError
+from tokviz.runtime.wording import option
+from tokviz.web.site import listener_script
 
 Width = Literal["short", "medium", "long", "fill"]
 Choices = Sequence[str | tuple[str, str]]
 
 
 def toolbar(**options: Any) -> gr.Row:
-    """Pickers and a `search` box share its width. The main button comes last."""
+    """Return a row whose width pickers and a `search` box share. The main button comes last."""
     return gr.Row(elem_classes=["lay-line", "lay-toolbar"], **options)
 
 
 def inputs(**options: Any) -> gr.Row:
-    """For a `text` and `files` side by side. Either one alone needs no row."""
+    """Return a row for a `text` and `files` side by side. Either one alone needs no row."""
     return gr.Row(elem_classes=["lay-line", "lay-inputs"], **options)
 
 
 def options(**options: Any) -> gr.Row:
-    """One wrapping line of small controls."""
+    """Return a wrapping row of small controls."""
     return gr.Row(elem_classes=["lay-line", "lay-options"], **options)
 
 
 @contextmanager
 def more(label: str = "More options") -> Iterator[None]:
-    """A line of rare options, folded away. A `text` in it takes a line of its own."""
+    """Open a folded row of rare options. A `text` in it takes a line of its own."""
     with fold(label), options():
         yield
 
@@ -59,25 +62,25 @@ def main_button(label: str, **options: Any) -> gr.Button:
 
 
 def button(label: str, **options: Any) -> gr.Button:
-    """As high as a picker in the toolbar, and small among the options."""
+    """Return a button, as high as a picker in the toolbar and small among the options."""
     return gr.Button(label, elem_classes="lay-button", **options)
 
 
 def search(label: str, value: str = "", **options: Any) -> gr.Textbox:
-    """A box of one line for the toolbar. Only a screen reader gets its label, so give it a placeholder."""
+    """Return a one-line box for the toolbar. Only a screen reader gets its label, so add a placeholder."""
     return gr.Textbox(
         value, label=label, show_label=False, max_lines=1, elem_classes=["lay-control", "lay-fill"], **options
     )
 
 
 def text(label: str, value: str = "", **options: Any) -> gr.Textbox:
-    """A box of several lines. Its label is only for a screen reader, unless `show_label` is set."""
+    """Return a box of several lines. Only a screen reader gets its label, unless `show_label` is set."""
     options = {"lines": 2, "max_lines": 10, "show_label": False} | options
     return gr.Textbox(value, label=label, elem_classes=["lay-control", "lay-text"], **options)
 
 
 def keep_texts(blocks: gr.Blocks) -> None:
-    """Once the page is built: after a reload, each `text` gets back what it held."""
+    """Make each `text` get its content back after a reload. Call it once the page is built."""
     boxes = [each for each in blocks.blocks.values() if isinstance(each, gr.Textbox)]
     texts = [each for each in boxes if "lay-text" in (each.elem_classes or ())]
     script = listener_script("typed", "keptTexts", [each.elem_id for each in texts])
@@ -85,7 +88,7 @@ def keep_texts(blocks: gr.Blocks) -> None:
 
 
 def files(label: str, **options: Any) -> gr.File:
-    """One line high until it holds files. The label says which files it takes."""
+    """Return an upload area, one line high until it holds files. The label says which files it takes."""
     options = {"file_count": "multiple"} | options
     return gr.File(label=label, elem_classes=["lay-control", "lay-files"], **options)
 
@@ -99,13 +102,13 @@ def number(label: str, value: float | None = None, *, width: Width = "short", **
 
 
 def choice(label: str, choices: Choices, *, width: Width = "medium", **options: Any) -> gr.Dropdown:
-    """A list that drops down. Its first choice is chosen, unless there is a `value`."""
+    """Return a drop-down list. Its first choice is chosen, unless there is a `value`."""
     options = {"filterable": options.get("allow_custom_value", False)} | options
     return gr.Dropdown(list(choices), label=label, elem_classes=_labelled(width), **options)
 
 
 def switch(label: str, choices: Choices, value: str, **options: Any) -> gr.Radio:
-    """A few choices, all in view. Its label is only for a screen reader, unless `show_label` is set."""
+    """Return a few choices, all in view. The label is for screen readers, unless `show_label` is set."""
     options = {"show_label": False} | options
     classes = ["lay-control", "lay-switch"]
     return gr.Radio(list(choices), value=value, label=label, elem_classes=classes, **options)
@@ -116,7 +119,7 @@ def checkbox(label: str, value: bool = False, **options: Any) -> gr.Checkbox:
 
 
 def note(words: str, **options: Any) -> gr.HTML:
-    """Small print. Its value is HTML."""
+    """Return a line of small print. Its value is HTML."""
     return gr.HTML(
         words,
         html_template='<p class="tv-muted">${value}</p>',
@@ -127,10 +130,21 @@ def note(words: str, **options: Any) -> gr.HTML:
 
 
 def result(introduction: str = "", **options: Any) -> gr.HTML:
-    """Across the full width. Until there is a result, it says in plain text what the tab is for."""
+    """Return the full-width area for a result, which until then shows the plain text `introduction`."""
     waiting = f'<p class="lay-introduction">{escape(introduction)}</p>' if introduction else ""
     return gr.HTML(waiting, apply_default_css=False, **options)
 
 
 def _labelled(width: Width) -> list[str]:
     return ["lay-control", "lay-labelled", f"lay-{width}"]
+
+
+def typed_number(keyword: str, written: str, example: int | float) -> int | float:
+    """Return the number typed into the box for `keyword`, of the same type as `example`.
+
+    A comma parts thousands in a whole number, and is refused anywhere else.
+    """
+    try:
+        return int(re.sub(r",(?=\d{3}\b)", "", written)) if isinstance(example, int) else float(written)
+    except ValueError:
+        raise InputError(f"{option(keyword)} cannot be {written!r}. Write it as in {example}.") from None

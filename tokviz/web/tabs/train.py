@@ -23,7 +23,7 @@ from tokviz.web.jobs.training import Order, run_training
 from tokviz.web.messages import refuse_without_files
 from tokviz.web.site import Site
 from tokviz.web.tabs import layout
-from tokviz.web.tabs.typed_numbers import typed_number
+from tokviz.web.tabs.layout import typed_number
 
 _INTRODUCTION = (
     "Make a tokenizer, or extend a model's, from your own text, or with none, from Python's language "

@@ -19,11 +19,10 @@ from tokviz.runtime import store
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import DEFAULT_ENCODING
 from tokviz.runtime.wording import option
-from tokviz.web.assets import script
 from tokviz.web.http import files
 from tokviz.web.jobs.browsing import Browsing
 from tokviz.web.jobs.job import Job
-from tokviz.web.site import Site
+from tokviz.web.site import Site, script
 from tokviz.web.tabs import layout
 
 _SEARCHES = [("Text", "text"), ("Regex", "regex"), ("Ids", "id"), ("Variants", "variants")]

@@ -1,6 +1,11 @@
-"""All that the live viewer needs to draw one tokenizer's answer, in columns. Positions are code points."""
+"""Drawings: all that the viewer's script needs to draw one tokenizer's tokens, as NumPy columns.
 
+Positions count code points. `to_bytes` puts an answer on the wire.
+"""
+
+import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,10 +14,14 @@ from tokviz.core.arrays import Ints, code_points, indexes_in, running_total, tex
 from tokviz.core.findings import Finding
 from tokviz.core.losses import CAUSES, KINDS
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.core.tokens import Segments, Tokens, kept_at
+from tokviz.core.tokens import Pair, Segments, Tokens, kept_at
 from tokviz.core.vocab import Vocab
+from tokviz.features.chat.chat import Chat
+from tokviz.features.chat.report import headings_of
 from tokviz.features.decode.decode import Decoded
 from tokviz.features.decode.report import about_rows, label_counts
+from tokviz.features.show.against import Against, difference_rows, shared_words
+from tokviz.features.show.report import pair_summary, type_words
 from tokviz.picture.marks import (
     STAND_INS,
     STYLES,
@@ -31,9 +40,28 @@ Drawing = dict[str, Any]
 
 _NO_SPANS = "This tokenizer's pieces do not spell the text, so they are drawn as chips, without their places."
 
+_DTYPES = (("u1", range(2**8)), ("<u2", range(2**16)), ("<i4", range(-(2**31), 2**31)))
+_FEW = 100  # Narrowing so few values takes longer than sending them.
+_WIDEST = 8  # A typed array must start at a multiple of its width.
+
+
+@dataclass(frozen=True)
+class DrawRequest:
+    """What the viewer asks to have drawn, and its switches."""
+
+    sources: list[str]
+    mode: str
+    content: str  # The text, the conversation's JSON or the pasted ids.
+    add_special: bool = True
+    parse_special: bool = True
+    chips: bool = False
+    limit: int | None = None
+    second: str | None = None  # What the second box holds, if it is open.
+    as_pair: bool = False
+
 
 def text_drawing(tokens: Tokens, chips: bool = False, limit: int | None = None) -> Drawing:
-    """The text itself is left out: the browser has it."""
+    """Return the drawing of a text's tokens and losses. The text is left out, as the browser has it."""
     losses, count = tokens.losses, len(tokens)
     segments = tokens.segments
     if not tokens.spans_known:
@@ -50,7 +78,7 @@ def text_drawing(tokens: Tokens, chips: bool = False, limit: int | None = None) 
         "starts": tokens.starts,
         "ends": tokens.ends,
         "spansKnown": tokens.spans_known,
-        "notes": notes_of(tokens),
+        "notes": _notes_of(tokens),
         "marks": {
             "starts": losses.starts,
             "ends": losses.ends,
@@ -64,7 +92,7 @@ def text_drawing(tokens: Tokens, chips: bool = False, limit: int | None = None) 
 
 
 def text_summary(count: int, added: tuple[int, int], losses: dict[str, int], limit: int | None) -> Drawing:
-    """What is said of a text as a whole: the verdict, and the limit's cut if there is one."""
+    """Return what is said of a text as a whole: the verdict, and the limit's cut if there is one."""
     summary: Drawing = {"verdict": {"text": loss_words(losses), "tone": loss_tone(losses)}}
     if limit is not None and count > limit:
         kept = kept_at(limit, count, sum(added))
@@ -73,37 +101,39 @@ def text_summary(count: int, added: tuple[int, int], losses: dict[str, int], lim
 
 
 def ids_drawing(tokenizer: Tokenizer, decoded: Decoded, chips: bool = False) -> Drawing:
-    """The rows of a batch one after another, each under a heading."""
+    """Return the drawing of decoded ids: the rows of a batch one after another, each under a heading."""
     rows = decoded.rows
     text = "".join(row.shown for row in rows)
-    places = running_total(np.array([len(row.shown) for row in rows], np.int32))
+    offsets = running_total(np.array([len(row.shown) for row in rows], np.int32))
     counts = running_total(np.array([len(row.ids) for row in rows], np.int32))
     segments = Segments(
-        np.append(_joined([row.segments.bounds[:-1] for row in rows], places), places[-1]),
+        np.append(_joined([row.segments.bounds[:-1] for row in rows], offsets), offsets[-1]),
         np.append(_joined([row.segments.firsts[:-1] for row in rows], counts), counts[-1]),
     )
     ids = np.concatenate([np.zeros(0, np.int64), *(row.ids for row in rows)])
-    marks = [(mark, place) for row, place in zip(rows, places.tolist(), strict=False) for mark in row.marks]
+    marks = [
+        (mark, offset) for row, offset in zip(rows, offsets.tolist(), strict=False) for mark in row.marks
+    ]
     headings = [
         {"token": int(counts[index]), "title": f"Row {index + 1:,}", "about": about_rows([row])}
         for index, row in enumerate(rows)
     ]
     return _columns(tokenizer.vocab, text, ids, segments, chips) | {
         "text": text,
-        "starts": _joined([row.starts for row in rows], places),
-        "ends": _joined([row.ends for row in rows], places),
+        "starts": _joined([row.starts for row in rows], offsets),
+        "ends": _joined([row.ends for row in rows], offsets),
         "spansKnown": True,
         "headings": headings if len(rows) > 1 else [],
         "trained": _mask(decoded),
         "about": " · ".join(label_counts(rows)),
         "notes": [
-            *([note(decoded.error, "bad")] if decoded.error and not decoded.labelled else []),
+            *([_note(decoded.error, "bad")] if decoded.error and not decoded.labelled else []),
             *map(_finding_note, decoded.findings),
-            *(note(visible(message)) for message in decoded.notes),
+            *(_note(visible(message)) for message in decoded.notes),
         ],
         "marks": {
-            "starts": np.array([mark.start + place for mark, place in marks], np.int32),
-            "ends": np.array([mark.end + place for mark, place in marks], np.int32),
+            "starts": np.array([mark.start + offset for mark, offset in marks], np.int32),
+            "ends": np.array([mark.end + offset for mark, offset in marks], np.int32),
             "kinds": np.array([list(STAND_INS).index(mark.kind) for mark, _ in marks], np.int8),
             "names": list(STAND_INS.items()),
         },
@@ -114,22 +144,72 @@ def ids_drawing(tokenizer: Tokenizer, decoded: Decoded, chips: bool = False) -> 
     }
 
 
-def note(message: str, tone: str = "plain", tokens: Sequence[int] = ()) -> dict[str, Any]:
-    """A line under a tokenizer's summary, which may point at tokens by their indexes."""
+def chat_drawing(chat: Chat, chips: bool = False) -> Drawing:
+    """Return the drawing of a conversation: its tokens under each role, its mask and its findings."""
+    drawing = text_drawing(chat.tokens, chips, chat.limit)
+    about = "about " if chat.estimated else ""
+    if chat.trained is None:
+        trained = "the mask is not known"
+    else:
+        trained = f"{about}{chat.trained:,} trained" if chat.trained else "0 trained"
+    tools = f", {chat.tool_tokens:,} of them for tools" if chat.tool_tokens else ""
+    if chat.estimated:  # Its "exact" is about decoding, but would be read as about the count.
+        drawing["verdict"] = None
+    return drawing | {
+        "text": chat.text,
+        "template": (~chat.is_content).astype(np.int8),
+        "trained": chat.mask,
+        "headings": headings_of(chat, [message.role for message in chat.messages]),
+        "notes": _notes_of(chat.tokens, chat.findings),
+        "about": f"{about}{chat.overhead:,} from the template{tools} · {trained}",
+        "estimated": chat.estimated,
+        "framed": not chat.template,  # By OpenAI's API, with tokens that the vocabulary lacks.
+        "templateSource": chat.template,
+    }
+
+
+def against_drawing(result: Against, first: Drawing, second: Drawing) -> Drawing:
+    """Return the first prompt's drawing, holding the `second` one's and what is said of `both`."""
+    shared = {"shared": result.shared_prefix}
+    both = {"words": shared_words(result), "differences": difference_rows(result)}
+    return first | shared | {"second": second | shared, "both": both}
+
+
+def pair_drawing(pair: Pair, chips: bool, limit: int | None) -> Drawing:
+    """Return the drawing of a pair's first text, holding the `second` one's and what is said of `both`.
+
+    Each text is drawn with the added specials next to it, and its `part` says where it lies in the whole.
+    """
+    words = pair_summary(pair)
+    limits: tuple[int | None, ...] = (None, None)
+    if limit and len(pair) > limit:
+        limits = pair.limits_at(limit)
+        words += f" · {len(pair) - limit:,} over the limit, cut from the longer text first"
+    drawings = []
+    for part, indexes, part_limit in zip(pair.parts, pair.slices, limits, strict=True):
+        types = pair.type_ids[indexes]
+        in_pair = {"from": indexes.start, "of": len(pair), "typeIds": types, "types": type_words(types)}
+        drawings.append(text_drawing(part, chips, part_limit) | {"part": in_pair})
+    return drawings[0] | {"second": drawings[1], "both": {"words": words, "differences": [], "ids": pair.ids}}
+
+
+def _note(message: str, tone: str = "plain", tokens: Sequence[int] = ()) -> dict[str, Any]:
+    """Return a line for under a tokenizer's summary, which may point at tokens by their indexes."""
     return {"message": message, "tone": tone, "tokens": np.array(tokens, np.int32)}
 
 
-def notes_of(tokens: Tokens, findings: Sequence[Finding] = ()) -> list[dict[str, Any]]:
+def _notes_of(tokens: Tokens, findings: Sequence[Finding] = ()) -> list[dict[str, Any]]:
     found = list(map(_finding_note, findings))
-    return found if tokens.spans_known else [note(_NO_SPANS), *found]
+    return found if tokens.spans_known else [_note(_NO_SPANS), *found]
 
 
 def _finding_note(finding: Finding) -> dict[str, Any]:
     named = {"title": finding.title, "kind": finding.kind}
-    return note(visible(finding.message), TONES[finding.severity], finding.tokens) | named
+    return _note(visible(finding.message), TONES[finding.severity], finding.tokens) | named
 
 
 def _mask(decoded: Decoded) -> Ints | None:
+    """Return which tokens of all the rows are trained on, or None if no row has a mask."""
     if all(row.mask is None for row in decoded.rows):
         return None
     return np.concatenate(
@@ -140,6 +220,7 @@ def _mask(decoded: Decoded) -> Ints | None:
 def _columns(
     vocab: Vocab, text: str, ids: Ints, segments: Segments, chips: bool, added: tuple[int, int] = (0, 0)
 ) -> Drawing:
+    """Return the part that every drawing has: ids, segments, their styles, and the labels of chips."""
     inserted = segments.firsts[:-1][np.diff(segments.bounds) == 0]
     labelled = np.unique(ids if chips else ids[inserted[inserted < len(ids)]]).tolist()
     return {
@@ -158,5 +239,37 @@ def _columns(
 
 
 def _joined(columns: list[Ints], offsets: Ints) -> Ints:
+    """Concatenate columns, each moved up by its offset."""
     shifted = (column + offset for column, offset in zip(columns, offsets, strict=False))
     return np.concatenate([np.zeros(0, np.int32), *shifted])
+
+
+def to_bytes(value: Any) -> bytes:
+    """Return a value as JSON followed by its NumPy columns as raw bytes, for `static/viewer/server.js`.
+
+    Before the JSON come its length and the columns' offset, in 4 bytes each.
+    """
+    columns = bytearray()
+
+    def reference(column: Ints) -> dict[str, Any]:
+        narrow = _narrowest(column)
+        # Positions rise by little, so the steps between them take a quarter of the room.
+        wide = len(narrow) >= _FEW and narrow.dtype == "<i4"
+        rising = wide and bool(narrow[0] >= 0 and (narrow[1:] >= narrow[:-1]).all())
+        if rising:
+            narrow = _narrowest(np.diff(narrow, prepend=np.int32(0)))
+        start = len(columns)
+        columns.extend(narrow.tobytes() + bytes(-narrow.nbytes % _WIDEST))
+        return {"column": narrow.dtype.name, "start": start, "length": len(narrow), "steps": rising}
+
+    head = json.dumps(value, default=reference, separators=(",", ":")).encode()
+    padded = head + bytes(-len(head) % _WIDEST)
+    return np.array([len(head), 8 + len(padded)], "<u4").tobytes() + padded + columns
+
+
+def _narrowest(column: Ints) -> Ints:
+    """Return the column in the smallest integer type that holds it."""
+    if len(column) < _FEW and column.dtype == np.int32:
+        return column.astype("<i4")
+    low, high = (int(column.min()), int(column.max())) if len(column) else (0, 0)
+    return column.astype(next((kind for kind, fits in _DTYPES if low in fits and high in fits), "<i8"))

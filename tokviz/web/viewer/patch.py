@@ -1,7 +1,9 @@
-"""What an edit changes in the drawings of a text. `static/viewer/splice.js` puts it in.
+"""Patches: what an edit changes in the drawings of a text. `static/viewer/splice.js` applies them.
 
-The page holds the text and its picture, and the server nothing. The excerpt around the edit is drawn as a
-text of its own, and its rows between two seams take the place of the page's.
+The page holds the text and its drawings, and the server nothing. A keystroke sends the edit, an excerpt
+around it and the text's totals. The excerpt is drawn as a text of its own. Its ends are tokenized wrongly,
+but between two *seams* (`picture/seams.py`), cuts that nothing reaches across, it is drawn exactly as the
+whole text would be. So its rows (tokens, segments and losses) between the seams replace the page's.
 """
 
 from collections.abc import Sequence
@@ -16,7 +18,7 @@ from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens, ink_agrees
 from tokviz.features.compare.compare import differing_cuts
 from tokviz.picture.seams import first_seam
-from tokviz.web.viewer.drawing import Drawing, text_drawing, text_summary
+from tokviz.web.viewer.drawing import Drawing, DrawRequest, text_drawing, text_summary
 
 _NEAR = 100  # Prose has a seam within so many characters, and a short excerpt is drawn sooner.
 _SHORT = 2000  # An excerpt would be all of such a text, so the work of finding a first cut is spared.
@@ -24,7 +26,7 @@ _SHORT = 2000  # An excerpt would be all of such a text, so the work of finding 
 
 @dataclass(frozen=True)
 class Edit:
-    """`removed` became `typed`, between `before` and `after`. Lengths count code points."""
+    """An edit within an excerpt: `removed` became `typed`, between `before` and `after`."""
 
     before: str
     removed: str
@@ -51,7 +53,7 @@ class Edit:
         return len(typed) - len(removed)
 
     def narrowed(self, reach: int) -> "Edit":
-        """With no more than `reach` characters on either side.
+        """Return the edit with no more than `reach` characters on either side.
 
         >>> Edit("green t", "e", "o", "a cup", 10, 0).narrowed(2)
         Edit(before=' t', removed='e', typed='o', after='a ', skipped=15, remaining=3)
@@ -64,7 +66,7 @@ class Edit:
 
 @dataclass(frozen=True)
 class Totals:
-    """What an excerpt cannot tell of the whole text. The page keeps it, and sends it with the next edit."""
+    """The figures of the whole text, which an excerpt cannot tell. The page sends them with each edit."""
 
     key: str  # Of the tokenizer as it was loaded: it is another after a restart, or once a file has changed.
     bytes: int
@@ -75,7 +77,7 @@ class Totals:
 
 
 def totals_of(tokens: Tokens) -> dict[str, Any] | None:
-    """None where an edit is not worth sending: the text is short, or can have no seam."""
+    """Return a text's `Totals` for the page, or None if it is too short to patch or can have no seam."""
     if len(tokens.text) < _SHORT or not tokens.spans_known or (tokens.losses and not ink_agrees(tokens)):
         return None
     if not any(tokens.tokenizer.backend.cuts(tokens.text)):
@@ -85,22 +87,17 @@ def totals_of(tokens: Tokens) -> dict[str, Any] | None:
 
 
 def patch_for(
-    edit: Edit,
-    tokenizers: Sequence[Tokenizer],
-    totals: Sequence[Totals],
-    add_special: bool,
-    parse_special: bool,
-    chips: bool,
-    limit: int | None,
+    edit: Edit, tokenizers: Sequence[Tokenizer], totals: Sequence[Totals], asked: DrawRequest
 ) -> dict[str, Any] | None:
-    """Rows that started from `from` up to `to` are replaced, and later ones move by `growth`.
+    """Return the patch for an edit, or None if the whole text must be drawn again.
 
-    None if the whole text must be drawn again.
+    The page replaces the rows that started from `from` up to `to`, and moves later ones by `growth`.
     """
     if [each.key for each in tokenizers] != [each.key for each in totals]:
         return None
+    # Seams are looked for close to the edit first, and then in all that was sent.
     for excerpt in dict.fromkeys([edit.narrowed(_NEAR), edit]):
-        tokens = [each.encode(excerpt.new, add_special, parse_special) for each in tokenizers]
+        tokens = [each.encode(excerpt.new, asked.add_special, asked.parse_special) for each in tokenizers]
         start = first_seam(tokens, 0, len(excerpt.before)) if excerpt.skipped else 0
         length = len(excerpt.new)
         # Past the end, so that it takes in what stands there: an added special, or a loss of no length.
@@ -112,12 +109,12 @@ def patch_for(
 
     drawings = []
     for new, known in zip(tokens, totals, strict=True):
-        old = new.tokenizer.encode(excerpt.old, add_special, parse_special)
+        old = new.tokenizer.encode(excerpt.old, asked.add_special, asked.parse_special)
         now = _totals_after(known, excerpt, old, new, start, end)
         if not _stays_local(known, now, old, new):
             return None
-        whole = _summary(now, excerpt.skipped + length + excerpt.remaining, limit)
-        drawing = _rows_between(text_drawing(new, chips), start, end, excerpt.skipped)
+        whole = _summary(now, excerpt.skipped + length + excerpt.remaining, asked.limit)
+        drawing = _rows_between(text_drawing(new, asked.chips), start, end, excerpt.skipped)
         drawings.append(drawing | {"whole": whole})
     starts, ends = differing_cuts(tokens)
     rows = _rows(starts, start, end)
@@ -131,20 +128,24 @@ def patch_for(
 
 
 def _totals_after(known: Totals, edit: Edit, old: Tokens, new: Tokens, start: int, end: int) -> Totals:
-    gone = old.losses.kinds[_rows(old.losses.starts, start, end - edit.growth)]
-    come = new.losses.kinds[_rows(new.losses.starts, start, end)]
+    """Return the totals after the edit, from the excerpt's tokens before it (`old`) and after (`new`)."""
+    removed = old.losses.kinds[_rows(old.losses.starts, start, end - edit.growth)]
+    added = new.losses.kinds[_rows(new.losses.starts, start, end)]
     return Totals(
         key=known.key,
         bytes=known.bytes + edit.byte_growth,
         count=known.count + len(new) - len(old),
         added_before=known.added_before,
         added_after=known.added_after if edit.remaining else new.added_after,
-        losses=(known.losses + _loss_counts(come) - _loss_counts(gone)).tolist(),
+        losses=(known.losses + _loss_counts(added) - _loss_counts(removed)).tolist(),
     )
 
 
 def _stays_local(known: Totals, now: Totals, *excerpts: Tokens) -> bool:
-    """In a text with losses, ink that differs in one place changes how words far from it are placed."""
+    """Return whether the edit cannot move any span outside the excerpt.
+
+    In a text with losses, ink that differs at one point changes how words far from it are aligned.
+    """
     if any(known.losses):
         return all(map(ink_agrees, excerpts))
     # The ink of the rest has never been compared.
@@ -152,6 +153,7 @@ def _stays_local(known: Totals, now: Totals, *excerpts: Tokens) -> bool:
 
 
 def _summary(totals: Totals, length: int, limit: int | None) -> Drawing:
+    """Return the keys of a drawing that describe the whole text."""
     added = (totals.added_before, totals.added_after)
     losses = {kind: count for kind, count in zip(KINDS, totals.losses, strict=True) if count}
     sizes = {"length": length, "bytes": totals.bytes, "added": added, "totals": vars(totals)}
@@ -159,11 +161,14 @@ def _summary(totals: Totals, length: int, limit: int | None) -> Drawing:
 
 
 def _rows_between(drawing: Drawing, start: int, end: int, skipped: int) -> Drawing:
-    """Positions count from the start of the whole text; `firsts` and `cameBackBounds` from the first row."""
+    """Return the rows of an excerpt's drawing that start from `start` up to `end`.
+
+    Positions count from the start of the whole text; `firsts` and `cameBackBounds` from the first row.
+    """
     marks = drawing["marks"]
     tokens, segments, losses, hidden = (
-        _rows(places, start, end)
-        for places in (drawing["starts"], drawing["bounds"], marks["starts"], drawing["hidden"])
+        _rows(positions, start, end)
+        for positions in (drawing["starts"], drawing["bounds"], marks["starts"], drawing["hidden"])
     )
     quoted = marks["cameBackBounds"]
     return {
@@ -185,8 +190,9 @@ def _rows_between(drawing: Drawing, start: int, end: int, skipped: int) -> Drawi
     }
 
 
-def _rows(places: Ints, start: int, end: int) -> slice:
-    return slice(*places.searchsorted([start, end]).tolist())
+def _rows(positions: Ints, start: int, end: int) -> slice:
+    """Return the slice of ascending `positions` that lie from `start` up to `end`."""
+    return slice(*positions.searchsorted([start, end]).tolist())
 
 
 def _loss_counts(kinds: Ints) -> Ints:

@@ -28,7 +28,7 @@ export function keptTimeline(present) {
   for (const [place, neighbor] of outwards(versions.length, index)) {
     const { content } = versions[place];
     for (const box of BOXES) {
-      const [head, middle, tail] = content[box] ?? [0, "", 0]; // Kept before there was such a box.
+      const [head, middle, tail] = content[box];
       const known = versions[neighbor].content[box];
       content[box] = known.slice(0, head) + middle + known.slice(known.length - tail);
     }
