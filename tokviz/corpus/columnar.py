@@ -1,4 +1,7 @@
-"""The rows of a Parquet or Arrow file."""
+"""Read the rows of a Parquet or Arrow file, and remove the nulls that Arrow pads them with.
+
+Arrow gives every row the keys of all rows. In tools and their arguments, a template would print those.
+"""
 
 import io
 import json
@@ -21,14 +24,15 @@ _ARROW_STREAM = b"\xff\xff\xff\xff"  # What `datasets` writes.
 _BY_SUFFIX: dict[str, Columnar] = {".parquet": "parquet", ".arrow": "arrow", ".feather": "arrow"}
 
 
-# A trail is the keys from a row down to a value, whatever lists lie between them.
-Trail = tuple[str, ...]
-Padded = frozenset[Trail]
+# The keys from a row down to a value, whatever lists lie between them.
+KeyPath = tuple[str, ...]
+Padded = frozenset[KeyPath]
 
-_WRITTEN_WHOLE = ("arguments", "tools")  # A template writes every key of these.
+_RENDERED_WHOLE = ("arguments", "tools")  # A template writes every key of these.
 
 
 def columnar_form(suffix: str, opening: bytes) -> Columnar | None:
+    """Return "parquet" or "arrow" by a file's first bytes, else by its suffix, else None."""
     if suffix == ".txt":
         return None
     if opening.startswith(_PARQUET):
@@ -43,16 +47,17 @@ def columnar_rows(
     take_schema: Callable[[Any], None],
     row_groups: range | None = None,
 ) -> Iterator[tuple[dict[str, Any], int]]:
-    """Each row, and about how many bytes it has."""
+    """Yield each row with its approximate size in bytes. `take_schema` is first given the schema."""
     message = f"{name} cannot be read as {form.title()}: {{cause}}. Copy or export it again."
     with library_failure(InputError, message), ExitStack() as stack:
-        for place, batch in enumerate(_batches(file, form, row_groups, stack)):
-            if not place:
+        for index, batch in enumerate(_batches(file, form, row_groups, stack)):
+            if index == 0:
                 take_schema(batch.schema)
             yield from rows_of_batch(batch)
 
 
 def rows_of_batch(batch: Any) -> Iterator[tuple[dict[str, Any], int]]:
+    """Yield each row of a record batch with its approximate size in bytes."""
     parse = _struct_parser(batch.schema)
     for start in range(0, len(batch), _ROWS_AT_ONCE):
         part = batch.slice(start, _ROWS_AT_ONCE)
@@ -62,7 +67,7 @@ def rows_of_batch(batch: Any) -> Iterator[tuple[dict[str, Any], int]]:
 
 
 def row_group_sizes(file: IO[bytes]) -> list[int]:
-    """Of a Parquet file, in bytes."""
+    """Return the uncompressed bytes of each row group of a Parquet file."""
     import pyarrow.parquet
 
     metadata = pyarrow.parquet.read_metadata(file)
@@ -89,7 +94,7 @@ def _batches(
 
 
 def _parser(kind: Any) -> Callable[[Any], Any] | None:
-    """`to_pylist` leaves Arrow's JSON type as strings. This parses any that `kind` holds."""
+    """Return a function that parses the values of Arrow's JSON type within `kind`, or None if it has none."""
     import pyarrow
 
     if isinstance(kind, pyarrow.JsonType):
@@ -110,7 +115,7 @@ def _struct_parser(fields: Any) -> Callable[[Any], Any] | None:
 
 
 def _parsed(written: str | None) -> Any:
-    """Arrow does not check that it is JSON. What is not stays a string, and spoils at most its own row."""
+    """Parse a JSON cell. One that is not JSON stays a string, and spoils at most its own row."""
     try:
         return written and json.loads(written)
     except (ValueError, RecursionError):
@@ -118,44 +123,45 @@ def _parsed(written: str | None) -> Any:
 
 
 def padded_in(fields: Iterable[Any]) -> Padded:
-    """Where a null may be padding, by an Arrow schema: at a struct's key for which some row has a value."""
+    """Return the key paths of a schema, under tools or arguments, at which a null may be padding."""
     return frozenset(
-        trail
+        path
         for field in fields
-        for trail in _trails(field.type, (field.name,))
-        if any(column_key(key) in _WRITTEN_WHOLE for key in trail[:-1])
+        for path in _key_paths(field.type, (field.name,))
+        if any(column_key(key) in _RENDERED_WHOLE for key in path[:-1])
     )
 
 
-def without_padding(value: Any, padded: Padded, dropped: list[str], trail: Trail = ()) -> Any:
-    """A row as it was before Arrow padded it. The keys that it loses are added to `dropped`."""
-    if trail not in _above(padded):
+def without_padding(value: Any, padded: Padded, dropped: list[str], path: KeyPath = ()) -> Any:
+    """Return a row without the nulls at `padded`. The keys that it loses are added to `dropped`."""
+    if path not in _parents(padded):
         return value
     if isinstance(value, list):
-        return [without_padding(each, padded, dropped, trail) for each in value]
+        return [without_padding(each, padded, dropped, path) for each in value]
     if not isinstance(value, dict):
         return value
-    kept = {}
+    unpadded = {}
     for key, each in value.items():
-        if each is None and (*trail, key) in padded:
+        if each is None and (*path, key) in padded:
             dropped.append(key)
         else:
-            kept[key] = without_padding(each, padded, dropped, (*trail, key))
-    return kept
+            unpadded[key] = without_padding(each, padded, dropped, (*path, key))
+    return unpadded
 
 
 @lru_cache(maxsize=8)
-def _above(padded: Padded) -> Padded:
-    return frozenset(trail[:length] for trail in padded for length in range(len(trail)))
+def _parents(padded: Padded) -> Padded:
+    return frozenset(path[:length] for path in padded for length in range(len(path)))
 
 
-def _trails(kind: Any, trail: Trail) -> Iterator[Trail]:
+def _key_paths(kind: Any, path: KeyPath) -> Iterator[KeyPath]:
+    """Yield the path of each struct field within an Arrow type for which some row has a value."""
     import pyarrow
 
     if isinstance(kind, pyarrow.StructType):
         for field in kind:
             if not pyarrow.types.is_null(field.type):
-                yield (*trail, field.name)
-                yield from _trails(field.type, (*trail, field.name))
+                yield (*path, field.name)
+                yield from _key_paths(field.type, (*path, field.name))
     elif hasattr(kind, "value_type"):
-        yield from _trails(kind.value_type, trail)
+        yield from _key_paths(kind.value_type, path)

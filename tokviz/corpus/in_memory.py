@@ -1,4 +1,7 @@
-"""Rows that a program holds. Each library's objects are known by their methods, so none is imported."""
+"""Read rows from Python objects, and write any rows as JSONL.
+
+DataFrames, tables and datasets are recognised by their methods, so their libraries are not imported.
+"""
 
 import base64
 import datetime
@@ -27,7 +30,10 @@ _NO_JSON = (TypeError, ValueError, RecursionError)
 
 
 class InMemoryRows(DataFile):
-    """Each row becomes a line of JSON, which any worker can take and no later change can reach."""
+    """A program's rows, read like a file.
+
+    Each row becomes a line of JSON, which any worker can take and no later change can reach.
+    """
 
     def __init__(self, name: str, rows: Any) -> None:
         super().__init__(Path(name), DEFAULT_ENCODING, (), None)
@@ -44,7 +50,7 @@ class InMemoryRows(DataFile):
 
     @property
     def size(self) -> int | None:
-        """A guess in bytes, from its first rows. None if they may not be read a second time."""
+        """Estimate the bytes from the first rows. None if the rows cannot be read a second time."""
         rows = self._rows
         if not (isinstance(rows, list | tuple) or (is_table(rows) and isinstance(rows, Sized))):
             return None
@@ -53,7 +59,7 @@ class InMemoryRows(DataFile):
 
     @contextmanager
     def copied(self) -> Iterator[Path]:
-        """A temporary file for `CopiedRows`."""
+        """Write the rows to a temporary file for `CopiedRows`, and yield its path."""
 
         def lines() -> Iterator[bytes]:
             try:
@@ -66,12 +72,13 @@ class InMemoryRows(DataFile):
                     f"{self.name} cannot be read: {error}. Check where it comes from."
                 ) from error
 
-        waiting = lines()
-        stream = SimpleNamespace(read=lambda _: next(waiting, b""))
+        remaining = lines()
+        stream = SimpleNamespace(read=lambda _: next(remaining, b""))
         with on_disk(cast(IO[bytes], stream), self.path.name) as path:
             yield path
 
     def _rows_in(self, rows: Any) -> Iterator[Any]:
+        """Yield the rows of a DataFrame, table, dataset, mapping of columns, or iterable of any of these."""
         if hasattr(rows, "collect_schema") and hasattr(rows, "collect"):  # polars' LazyFrame.
             rows = rows.collect()
         if hasattr(rows, "itertuples"):
@@ -108,7 +115,7 @@ class InMemoryRows(DataFile):
         return (dict(zip(names, cells, strict=True)) for cells in frame.itertuples(index=False, name=None))
 
     def _note_if_from_arrow(self, name: str, cells: list[Any]) -> None:
-        """Arrow's lists reach pandas as NumPy arrays. Those of JSON stay lists."""
+        """Note a pandas column's schema if it came from Arrow, whose lists arrive as NumPy arrays."""
         import pyarrow
 
         if getattr(cells[0], "dtype", None) == "O":
@@ -116,7 +123,7 @@ class InMemoryRows(DataFile):
                 self._note_schema([pyarrow.field(name, pyarrow.infer_type(cells))])
 
     def _of_datasets(self, dataset: Any) -> Iterable[Any]:
-        """Iterating applies its format and its transform, as for the trainer."""
+        """Return the rows of a `datasets` dataset, with its format and transform applied as for a trainer."""
         import pyarrow
 
         if dataset.features:
@@ -132,7 +139,7 @@ class InMemoryRows(DataFile):
 
 
 class CopiedRows(DataFile):
-    """Held rows, for a job that reads them several times or in another process."""
+    """The temporary copy of in-memory rows, for a job that reads them twice or in another process."""
 
     def __init__(self, path: Path) -> None:
         super().__init__(path, DEFAULT_ENCODING, (), None)
@@ -145,7 +152,7 @@ class CopiedRows(DataFile):
 
 
 def is_table(value: Any) -> bool:
-    """A DataFrame, an Arrow table, or a dataset of `datasets`."""
+    """Return whether the value is a DataFrame, an Arrow table, or a dataset of `datasets`."""
     return (
         any(hasattr(value, method) for method in ("itertuples", "iter_rows", "collect_schema", "to_batches"))
         or _is_record_batch(value)
@@ -154,7 +161,7 @@ def is_table(value: Any) -> bool:
 
 
 def are_columns(mapping: Mapping[Any, Any]) -> bool:
-    """As `{"text": ["a", "b"]}` is, and neither `{"text": "a"}` nor `{"messages": [...]}` of one chat."""
+    """Return whether a mapping is columns, as `{"text": ["a", "b"]}` is, and not one row or chat."""
     if "input_ids" in mapping:
         return is_batch(mapping)
     return all(
@@ -178,7 +185,10 @@ class _Incomplete(str):
 
 
 def json_line(row: Any) -> str:
-    """An array or a tensor is a list, NaN is null, a date is ISO 8601, and bytes are `{"base64": ...}`."""
+    """Return a row as one line of JSON.
+
+    An array or a tensor is a list, NaN is null, a date is ISO 8601, and bytes are `{"base64": ...}`.
+    """
     lost: list[str] = []
 
     def plain(value: Any) -> Any:
@@ -217,7 +227,7 @@ def json_line(row: Any) -> str:
 
 
 def jsonl_of(records: Iterable[Record]) -> bytes:
-    """A line of JSONL stays as it is."""
+    """Return records as JSONL. One that was read from JSONL stays as it was written."""
     lines = []
     for record in records:
         line = record.value if isinstance(record.value, str) else json_line(record.value)

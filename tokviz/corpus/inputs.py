@@ -1,4 +1,4 @@
-"""What a caller gives as a corpus: names of files, or the rows themselves."""
+"""Turn what a caller gives as a corpus into inputs: files, folders, standard input or in-memory rows."""
 
 import io
 import os
@@ -41,14 +41,14 @@ _STATE, _INFO, _SPLITS = "state.json", "dataset_info.json", "dataset_dict.json"
 
 
 class Inputs(NamedTuple):
-    """One of the two is empty."""
+    """A corpus as paths or as in-memory rows. One of the two lists is empty."""
 
     paths: list[Path]  # As they were named, folders too.
     in_memory: list[InMemoryRows]
 
 
 def inputs_of(corpus: Any) -> Inputs:
-    """It looks at the first items of an iterable, and loses none of a generator's."""
+    """Tell whether a corpus is paths or rows. It looks at the first items, and loses none of a generator's."""
     if isinstance(corpus, str | PathLike):
         return Inputs([Path(corpus)], [])
     if isinstance(corpus, Mapping) and corpus:
@@ -72,60 +72,13 @@ def inputs_of(corpus: Any) -> Inputs:
         if not isinstance(item, str | PathLike):  # No further, since a generator may fill this row anew.
             break
     if _are_rows(first):
-        return Inputs(
-            [], [InMemoryRows(_NAME, corpus if isinstance(corpus, list | tuple) else chain(first, items))]
-        )
+        rows = corpus if isinstance(corpus, list | tuple) else chain(first, items)
+        return Inputs([], [InMemoryRows(_NAME, rows)])
     return Inputs(list(map(_path, chain(first, items))), [])
 
 
-@contextmanager
-def corpus_of(given: Inputs, field: str | None, encoding: str) -> Iterator[Corpus]:
-    """For a job that reads it several times: pipes and held rows are copied to temporary files."""
-    with ExitStack() as stack:
-        copies = [stack.enter_context(each.copied()) for each in given.in_memory]
-        files = stack.enter_context(rereadable(corpus_files(given.paths)))
-        yield Corpus(copies or files, field, encoding, in_memory=bool(copies))
-
-
-def corpus_files(given: str | Path | Iterable[str | Path]) -> list[Path]:
-    """`-` is standard input."""
-    files: list[Path] = []
-    for path in map(Path, [given] if isinstance(given, str | PathLike) else given):
-        if path != Path("-"):
-            files += _without_bookkeeping(files_in([path])) if path.is_dir() else files_in([path])
-        elif any(each is STDIN for each in files):
-            raise InputError("Standard input can be read only once. Give - once.")
-        else:
-            files.append(STDIN)
-    return files
-
-
-def columns_in(paths: Sequence[Path], encoding: str = DEFAULT_ENCODING) -> list[str]:
-    """From each file's first rows. Those inside an object are dotted, as `body.messages` is."""
-    names: dict[str, None] = {}
-    for path in paths:
-        file = DataFile(path, encoding, known_columns(None), None)
-        with closing(file.records()) as records:
-            names |= dict.fromkeys(column_names(readable_rows(file.first_of(records))))
-    return list(names)
-
-
-@contextmanager
-def rereadable(files: Sequence[Path]) -> Iterator[tuple[Path, ...]]:
-    """The files, with a temporary copy in place of each pipe."""
-    with ExitStack() as stack:
-
-        def copy(path: Path) -> Path:
-            with open_raw(path) as pipe:
-                if path is not STDIN and path.is_char_device() and pipe.peek(1) and not pipe.isatty():
-                    raise InputError(f"{path} is a device that may never end. Name a file or a pipe.")
-                return stack.enter_context(on_disk(pipe, path.name))
-
-        yield tuple(copy(path) if is_pipe(path) else path for path in files)
-
-
 def _are_rows(first: list[Any]) -> bool:
-    """Strings are paths unless they read as texts, so that a mistyped path is an error and not a row."""
+    """Return whether the items are rows. Strings must read as texts, so that a mistyped path is an error."""
     strings = [each for each in first if isinstance(each, str)]
     if any(isinstance(each, PathLike) for each in first) or any(map(os.path.isfile, strings)):
         return False
@@ -143,6 +96,7 @@ def _are_rows(first: list[Any]) -> bool:
 
 
 def _is_prose(text: str) -> bool:
+    """Return whether a string cannot be a path: it is too long, has several lines, or ends a sentence."""
     if max(map(len, re.split(r"[/\\]", text))) > _LONGEST_NAME:
         return True
     is_one_name = _FILE_NAME.search(text) and "\n" not in text.strip()  # Perhaps a line of a list of files.
@@ -162,20 +116,63 @@ def _path(name: Any) -> Path:
     return Path(name)
 
 
+@contextmanager
+def corpus_of(inputs: Inputs, field: str | None, encoding: str) -> Iterator[Corpus]:
+    """Yield a Corpus that can be read several times. Pipes and rows are copied to temporary files."""
+    with ExitStack() as stack:
+        copies = [stack.enter_context(each.copied()) for each in inputs.in_memory]
+        files = stack.enter_context(_rereadable(corpus_files(inputs.paths)))
+        yield Corpus(copies or files, field, encoding, in_memory=bool(copies))
+
+
+@contextmanager
+def _rereadable(files: Sequence[Path]) -> Iterator[tuple[Path, ...]]:
+    """Yield the files, with a temporary copy in place of each pipe."""
+    with ExitStack() as stack:
+
+        def copy(path: Path) -> Path:
+            with open_raw(path) as pipe:
+                if path is not STDIN and path.is_char_device() and pipe.peek(1) and not pipe.isatty():
+                    raise InputError(f"{path} is a device that may never end. Name a file or a pipe.")
+                return stack.enter_context(on_disk(pipe, path.name))
+
+        yield tuple(copy(path) if is_pipe(path) else path for path in files)
+
+
+def columns_in(paths: Sequence[Path], encoding: str = DEFAULT_ENCODING) -> list[str]:
+    """Return the columns in each file's first rows. An object's members are dotted, as `body.messages`."""
+    names: dict[str, None] = {}
+    for path in paths:
+        file = DataFile(path, encoding, known_columns(None), None)
+        with closing(file.records()) as records:
+            names |= dict.fromkeys(column_names(readable_rows(file.first_of(records))))
+    return list(names)
+
+
+def corpus_files(paths: str | Path | Iterable[str | Path]) -> list[Path]:
+    """Return the files that paths name, with folders expanded and `STDIN` for `-`."""
+    files: list[Path] = []
+    for path in map(Path, [paths] if isinstance(paths, str | PathLike) else paths):
+        if path != Path("-"):
+            files += _without_bookkeeping(files_in([path])) if path.is_dir() else files_in([path])
+        elif any(each is STDIN for each in files):
+            raise InputError("Standard input can be read only once. Give - once.")
+        else:
+            files.append(STDIN)
+    return files
+
+
 def _without_bookkeeping(files: list[Path]) -> list[Path]:
-    """Of a `save_to_disk` folder, what `load_from_disk` reads. `map` and older saves leave more there."""
+    """Leave out the files of a `save_to_disk` folder that `load_from_disk` does not read as rows."""
     present = set(files)
     saved, splits, shards = set(), {}, set()
     for path in files:
-        if path.name == _SPLITS and (names := _listed(path, "splits")):
+        if path.name == _SPLITS and (names := _list_in(path, "splits")):
             splits[path.parent] = names
-        elif (
-            path.name == _STATE
-            and path.with_name(_INFO) in present
-            and (each := _listed(path, "_data_files"))
-        ):
-            saved.add(path.parent)
-            shards |= {path.parent / str(isinstance(shard, dict) and shard.get("filename")) for shard in each}
+        elif path.name == _STATE and path.with_name(_INFO) in present:
+            for shard in _list_in(path, "_data_files"):
+                saved.add(path.parent)
+                shards.add(path.parent / str(isinstance(shard, dict) and shard.get("filename")))
     states = {folder / str(name) / _STATE for folder, names in splits.items() for name in names}
     if missing := sorted((shards | states) - present):
         raise InputError(f"{missing[0]} is missing from a saved dataset. Copy or save it again.")
@@ -189,8 +186,8 @@ def _without_bookkeeping(files: list[Path]) -> list[Path]:
     return list(filter(is_read, files))
 
 
-def _listed(path: Path, key: str) -> list[Any]:
-    """Nothing, if it is some other program's file of that name."""
+def _list_in(path: Path, key: str) -> list[Any]:
+    """Return the list under a key of a JSON file, or [] if it is another program's file of that name."""
     try:
         found = parse_json(read_text(path), path.name)[key]
     except (InputError, LookupError, TypeError):

@@ -1,4 +1,4 @@
-"""A list of messages, however a column stores it."""
+"""Conversations in rows: recognise messages, join a preference pair to its prompt, and list the texts."""
 
 import json
 import re
@@ -30,16 +30,8 @@ _USUAL_ROLES = (
     *("human", "gpt", "function_call", "observation"),
 )
 _MEDIA = (
-    "image",
-    "images",
-    "image_url",
-    "audio",
-    "audio_url",
-    "input_audio",
-    "video",
-    "video_url",
-    "file",
-    "source",
+    *("image", "images", "image_url", "audio", "audio_url", "input_audio"),
+    *("video", "video_url", "file", "source"),
 )
 _UNSEEN = frozenset({"role", "from", "type", "weight", "signature", "cache_control", *_MEDIA})
 _WRITTEN_AS_JSON = ("arguments", "input", "tools")
@@ -47,19 +39,25 @@ _ESCAPED = re.compile(r'["\\\x00-\x1f]')
 
 
 def is_message_list(value: Any) -> bool:
+    """Return whether the value is a list that starts with an OpenAI or ShareGPT message."""
     first = value[0] if isinstance(value, list) and value else None
     return isinstance(first, dict) and (
         {"role", "content"} <= first.keys() or {"from", "value"} <= first.keys()
     )
 
 
+def holds_chat(value: Any) -> bool:
+    """Return whether the value is an object with messages under a usual key."""
+    return isinstance(value, dict) and any(is_message_list(value.get(name)) for name in CHAT_COLUMNS)
+
+
 def may_be_json(text: str) -> bool:
-    """A quick test that nearly all prose fails."""
+    """Return whether the text starts with a bracket or a brace. Nearly all prose fails this quickly."""
     return text[:1] in JSON_OPENINGS and text.lstrip()[:1] in ("[", "{")
 
 
 def chat_in(value: Any, name: str) -> Any:
-    """The messages, or the object with them, that a cell holds as JSON text. Else the value as it is.
+    """Return the messages, or the object with them, that a cell holds as JSON text; else the value.
 
     Text that only begins as messages do is refused: counted as prose, it would give wrong figures.
     """
@@ -80,12 +78,8 @@ def chat_in(value: Any, name: str) -> Any:
     return value
 
 
-def holds_chat(value: Any) -> bool:
-    return isinstance(value, dict) and any(is_message_list(value.get(name)) for name in CHAT_COLUMNS)
-
-
 def _each_parsed(value: Any) -> Any:
-    """A list may hold each message as JSON text of its own."""
+    """Parse the items of a list that holds each message as JSON text of its own."""
     if isinstance(value, list) and value and isinstance(value[0], str) and may_be_json(value[0]):
         return [_parsed(each) if isinstance(each, str) else each for each in value]
     return value
@@ -99,20 +93,20 @@ def _parsed(text: str) -> Any:
 
 
 class Preference(NamedTuple):
-    """Each side with the prompt: two conversations or, of bare strings with no prompt, two texts."""
+    """The two sides of a preference row, each with its prompt: two conversations, or two bare texts."""
 
     chosen: Any
     rejected: Any
 
 
 def is_side(value: Any) -> bool:
-    """Elsewhere, `chosen` may be a vote or an index."""
+    """Return whether the value can be a side of a preference row, and is not a vote or an index."""
     return isinstance(value, str) or is_message_list(value) or is_message_list([value])
 
 
-def joined(prompt: list[Any], sides: list[list[Any]]) -> list[list[Any]]:
-    """Each side's whole conversation, of which only what follows the prompt is trained."""
-    wholes = [side if _repeats(side, prompt) else [*prompt, *side] for side in sides]
+def with_prompt(prompt: list[Any], sides: list[list[Any]]) -> list[list[Any]]:
+    """Return each side's whole conversation, in which only what follows the prompt is trained."""
+    wholes = [side if _begins_with_prompt(side, prompt) else [*prompt, *side] for side in sides]
     shared = 0
     while shared < min(map(len, wholes)) - 1 and wholes[0][shared] == wholes[1][shared]:
         shared += 1
@@ -122,7 +116,7 @@ def joined(prompt: list[Any], sides: list[list[Any]]) -> list[list[Any]]:
 
 
 def untrained(prompt: list[Any]) -> list[Any]:
-    """The replies within a prompt get the weight 0."""
+    """Return the prompt with the weight 0 on each of its replies."""
     return [message | {"weight": 0} if is_reply(message) else message for message in prompt]
 
 
@@ -130,8 +124,8 @@ def is_reply(message: Any) -> bool:
     return isinstance(message, dict) and _role(message) not in _NOT_REPLYING
 
 
-def _repeats(side: list[Any], prompt: list[Any]) -> bool:
-    """UltraFeedback's sides begin with the prompt, which has a column of its own too."""
+def _begins_with_prompt(side: list[Any], prompt: list[Any]) -> bool:
+    """Return whether a side already holds the prompt, as UltraFeedback's do."""
     if not prompt or side[0] == prompt[0]:
         return True
     return _role(side[0]) in _PROMPTING and _role(prompt[-1]) in ("user", "human")
@@ -142,18 +136,21 @@ def _role(message: Any) -> str:
 
 
 def strings_in(value: Any) -> Iterator[str]:
-    """In order, at any depth."""
-    waiting = [value]
-    while waiting:
-        value = waiting.pop()
+    """Yield the strings in a value, in order and at any depth."""
+    stack = [value]
+    while stack:
+        value = stack.pop()
         if isinstance(value, str):
             yield value
         elif isinstance(value, dict | list | tuple):
-            waiting += reversed(value.values() if isinstance(value, dict) else value)
+            stack += reversed(value.values() if isinstance(value, dict) else value)
 
 
 def seen_texts(conversation: dict[str, Any]) -> list[str]:
-    """Content, reasoning, names, tool calls, tools and documents. Not the usual roles, nor media."""
+    """Return the strings of a conversation that a model would see, for jobs that apply no template.
+
+    They are content, reasoning, names, tool calls, tools and documents; not the usual roles, nor media.
+    """
     messages = conversation["messages"]
     if not isinstance(messages, list) or not messages:
         raise InputError("The conversation has no list of messages. Fill it in, or remove the row.")
@@ -163,7 +160,7 @@ def seen_texts(conversation: dict[str, Any]) -> list[str]:
             if name != "messages" and setting != "":
                 setting = parse_json(setting, f'"{name}"') if isinstance(setting, str) else setting
                 for each in setting if isinstance(setting, list) else [setting]:
-                    texts += _as_json(each) if name == "tools" else strings_in(each)
+                    texts += _json_texts(each) if name == "tools" else strings_in(each)
         for number, message in enumerate(messages, 1):
             role = isinstance(message, dict) and (message.get("role") or message.get("from"))
             if not isinstance(role, str):
@@ -172,28 +169,31 @@ def seen_texts(conversation: dict[str, Any]) -> list[str]:
                 raise InputError(f"The content of message {number} is not text. Put it in quotes.")
             if role not in _USUAL_ROLES:
                 texts.append(role)
-            _gather(message, texts)
+            _collect_texts(message, texts)
     except RecursionError:
         raise InputError("The conversation is nested too deeply. Flatten it.") from None
     return list(filter(None, texts))
 
 
-def _gather(value: Any, texts: list[str]) -> None:
+def _collect_texts(value: Any, texts: list[str]) -> None:
     if isinstance(value, str):
         texts.append(value)
     elif isinstance(value, list):
         for each in value:
-            _gather(each, texts)
+            _collect_texts(each, texts)
     elif isinstance(value, dict):
         for key, each in value.items():
             if key in _WRITTEN_AS_JSON or (key in ("content", "value") and isinstance(each, dict)):
-                texts += _as_json(each)
+                texts += _json_texts(each)
             elif key not in _UNSEEN:
-                _gather(each, texts)
+                _collect_texts(each, texts)
 
 
-def _as_json(value: Any) -> list[str]:
-    """Most templates write it as JSON. Others write its strings bare, which differs where JSON escapes."""
+def _json_texts(value: Any) -> list[str]:
+    """Return a value as JSON text, as most templates write it, then the strings that JSON escapes.
+
+    Other templates write those strings bare.
+    """
     if value is None:
         return []
     written = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)

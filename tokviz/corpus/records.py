@@ -1,4 +1,4 @@
-"""The rows of a corpus's files, one at a time and not yet interpreted."""
+"""Detect a data file's form, and read its records one at a time, without interpreting them."""
 
 import codecs
 import io
@@ -32,7 +32,7 @@ from tokviz.runtime.text_files import (
 )
 from tokviz.runtime.wording import option
 
-UNDECODED = re.compile("[\udc80-\udcff]")
+UNDECODED = re.compile("[\udc80-\udcff]")  # What `surrogateescape` makes of a bad byte.
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LONGEST_EXCERPT = 2_000
 LARGEST_JSON = 500 * MB
@@ -49,26 +49,28 @@ Form = Literal["unknown", "blank", "lines", "jsonl", "json", "table", "parquet",
 
 @dataclass(frozen=True)
 class Broken:
+    """The value of a record that could not be read."""
+
     reason: str
     text: str = ""  # The row as it stood, cut short if it is long.
 
 
 class Record(NamedTuple):
-    number: (
-        int  # The line on which it starts or, in a JSON array, Parquet or Arrow, its place counted from 1.
-    )
+    """One row of a file as it was read: not yet parsed, if it is JSON."""
+
+    number: int  # Its first line or, in a JSON array, Parquet or Arrow, its position. From 1.
     value: Any  # A line of JSON still to be parsed, a parsed value, or Broken.
     size: int
     cells_written: str = ""  # A table's row as it stands.
 
     @property
     def written(self) -> str:
-        """The row as it stands in a text file."""
+        """Return the row's raw text, or "" if it came from no text file."""
         return self.value if isinstance(self.value, str) else self.cells_written
 
     @property
     def text(self) -> str:
-        """The row, cut short if it is long, to show beside whatever is wrong with it."""
+        """Return the row as text, cut short if it is long, to show beside what is wrong with it."""
         if isinstance(self.value, Broken):
             return self.value.text
         return excerpt(self.written or json.dumps(self.value, ensure_ascii=False, default=str))
@@ -78,19 +80,19 @@ class Record(NamedTuple):
 
 
 class Section(NamedTuple):
-    """Row groups of Parquet, or the bytes of some whole lines."""
+    """A part of a file that can be read alone: row groups of Parquet, or the bytes of whole lines."""
 
     start: int
     stop: int
     end: int  # Where the last one stops.
-    size: int  # About how many bytes it has, unpacked.
+    size: int  # About how many bytes it has, uncompressed.
 
 
 class DataFile:
-    """`known` are the columns that may be used, as `column_key` spells them.
+    """A file of rows in any form: lines, JSONL, JSON, a table, Parquet or Arrow.
 
-    With a `field`, rows are looked for under any file name. An undecodable byte spoils only its own row,
-    unless the reading is `strict`.
+    `known` are the columns that may be used, as `column_key` spells them. With a `field`, rows are looked for
+    under any file name. An undecodable byte spoils only its own row, unless the reading is `strict`.
     """
 
     def __init__(
@@ -111,21 +113,31 @@ class DataFile:
         self.padded: Padded = frozenset()
 
     def records(self) -> Generator[Record]:
+        """Yield the file's records. `form` and the other attributes are filled in as it is read."""
         with open_bytes(self.path) as file:
             if self._strict or is_pipe(self.path):  # Nobody asks, or nobody can tell, how far it is.
-                yield from self._by_format(file)
+                yield from self._read(file)
                 return
-            for count, record in enumerate(self._by_format(file)):
+            for count, record in enumerate(self._read(file)):
                 if count % 64 == 0:
                     self.bytes_read = os.lseek(file.fileno(), 0, os.SEEK_CUR)
                 yield record
 
     def sections(self, size: int) -> Iterator[Section] | None:
-        """Once its first records have told its form. None if it cannot be cut."""
-        return sections_of(self.path, self.form, self._encoding, size)
+        """Cut the file into sections of about `size` bytes or more, or return None if it cannot be cut.
+
+        Its form must be known, so read its first records before.
+        """
+        if is_compressed(self.path):
+            return None
+        if self.form == "parquet":
+            return _row_group_sections(self.path, size)
+        # In UTF-8 the byte of a line feed is never part of another character.
+        is_utf8 = codecs.lookup(self._encoding).name in ("utf-8", "utf-8-sig")
+        return _line_sections(self.path, size) if self.form in ("jsonl", "lines") and is_utf8 else None
 
     def records_in(self, section: Section) -> Generator[Record]:
-        """Numbered from 1, as if the file began there."""
+        """Yield a section's records, numbered from 1 as if the file began there."""
         with open_raw(self.path) as file:
             if self.form == "parquet":
                 groups = range(section.start, section.stop)
@@ -139,10 +151,10 @@ class DataFile:
         encoding = "utf-8" if section.start else self._encoding  # Only a file's start has a byte order mark.
         lines = list(io.TextIOWrapper(data, encoding, "surrogateescape", newline=""))
         self.numbered = len(lines)
-        yield from self._lines(lines)
+        yield from self._line_records(lines)
 
     def first_of(self, records: Iterator[Record]) -> list[Record]:
-        """Enough of its records to tell their columns, but only a few long ones."""
+        """Take enough records to tell the columns by, but only a few if they are long."""
         first, size = [], 0
         for record in islice(records, _ROWS_TO_TELL_COLUMNS):
             first.append(record)
@@ -151,7 +163,7 @@ class DataFile:
                 break
         return first
 
-    def _by_format(self, file: IO[bytes]) -> Iterator[Record]:
+    def _read(self, file: IO[bytes]) -> Iterator[Record]:
         buffered = cast(io.BufferedReader, file)
         if form := binary_form(self.path, buffered.peek(8)):
             self.form = form
@@ -164,7 +176,7 @@ class DataFile:
         errors = "strict" if self._strict else "surrogateescape"
         try:
             with io.TextIOWrapper(file, self._encoding, errors, newline="") as text:
-                yield from self._text(text, _suffix(self.path))
+                yield from self._text_records(text, _suffix(self.path))
         except UnicodeError:
             if self._strict:
                 raise undecodable(self.path, self._encoding) from None
@@ -173,18 +185,18 @@ class DataFile:
     def _note_schema(self, fields: Any) -> None:
         self.padded |= padded_in(fields)
 
-    def _text(self, text: IO[str], suffix: str) -> Iterator[Record]:
+    def _text_records(self, text: IO[str], suffix: str) -> Iterator[Record]:
         head = _first_lines(text, self.name)
-        self.form = self._form(head, suffix)
+        self.form = self._detect_form(head, suffix)
         if self.form == "json":
-            return self._document("".join(head), text)
+            return self._json_records("".join(head), text)
         lines = chain(head, text)
         if self.form == "table":
             header = self._header(head, suffix)
-            return self._table(lines, header) if header else iter(())
-        return self._lines(lines)
+            return self._table_records(lines, header) if header else iter(())
+        return self._line_records(lines)
 
-    def _lines(self, lines: Iterable[str]) -> Iterator[Record]:
+    def _line_records(self, lines: Iterable[str]) -> Iterator[Record]:
         is_jsonl = self.form == "jsonl"
         # Record's own constructor is written in Python, and costs as much as the reading.
         new = tuple.__new__
@@ -194,7 +206,8 @@ class DataFile:
             if not line.isspace()
         )
 
-    def _form(self, head: list[str], suffix: str) -> Form:
+    def _detect_form(self, head: list[str], suffix: str) -> Form:
+        """Return a text file's form by its suffix and first lines."""
         first_lines = [line for line in head if line.strip()]
         if not first_lines:
             return "blank"
@@ -205,7 +218,12 @@ class DataFile:
             return "json" if _is_one_value(first_lines, suffix) else "jsonl"
         if suffix in (".csv", ".tsv"):
             return "jsonl" if self._has_field and _is_json(opening, dict) else "table"
+        return self._guess_form(head, first_lines, suffix)
+
+    def _guess_form(self, head: list[str], first_lines: list[str], suffix: str) -> Form:
+        """Return the form of a file whose suffix does not tell. `first_lines` is `head` less blank lines."""
         self.guessed = True
+        opening = first_lines[0]
         if not self._has_field and suffix:
             return "jsonl" if suffix != ".txt" and _is_json(opening, dict) else "lines"
         start = first_lines[:3]
@@ -232,8 +250,8 @@ class DataFile:
     def _header(self, head: list[str], suffix: str) -> Header | None:
         return header_of(head, ",;\t|" if suffix == ".csv" else "\t,;|", self._known)
 
-    def _document(self, head: str, text: IO[str]) -> Iterator[Record]:
-        """One JSON value: a list of rows, an object that holds such a list, or one row."""
+    def _json_records(self, head: str, text: IO[str]) -> Iterator[Record]:
+        """Yield the rows of one JSON value: a list of rows, an object that holds such a list, or one row."""
         written = head + text.read(LARGEST_JSON)
         if len(written) > LARGEST_JSON:
             raise InputError(
@@ -255,7 +273,7 @@ class DataFile:
             line = json.dumps(row, ensure_ascii=False)  # Unlike a deeply nested value, text always pickles.
             yield Record(number, line, len(line))
 
-    def _table(self, lines: Iterator[str], header: Header) -> Iterator[Record]:
+    def _table_records(self, lines: Iterator[str], header: Header) -> Iterator[Record]:
         self.header_line = header.line
         if not header.is_sure:
             self.header_note = (
@@ -279,13 +297,13 @@ class DataFile:
 
 
 def excerpt(written: str) -> str:
-    """Any output can hold it: bytes that were not text become U+FFFD."""
+    """Return a row's text cut short, with U+FFFD for bytes that were not text."""
     cut = written[: _LONGEST_EXCERPT + 2].rstrip("\r\n")
     return _SURROGATE.sub("\ufffd", cut if len(cut) <= _LONGEST_EXCERPT else cut[:_LONGEST_EXCERPT] + "…")
 
 
 def binary_form(path: Path, opening: bytes) -> Columnar | None:
-    """None for text. The other binary formats that people have are refused."""
+    """Return "parquet" or "arrow", or None for text. Spreadsheets and archives raise InputError."""
     suffix = _suffix(path)
     if suffix in _UNREAD_SUFFIXES:
         raise InputError(
@@ -296,12 +314,13 @@ def binary_form(path: Path, opening: bytes) -> Columnar | None:
 
 
 def _suffix(path: Path) -> str:
+    """Return the file's suffix in lower case, looking past that of a compression."""
     path = Path(path.name.lower())
     return Path(path.stem).suffix if path.suffix in COMPRESSED_SUFFIXES else path.suffix
 
 
 def _first_lines(text: IO[str], name: str) -> list[str]:
-    """Enough to tell the form, but only three if they are long. Blank ones are not counted."""
+    """Read enough lines to tell the form by, but only three filled ones if they are long."""
     lines, filled, size = [], 0, 0
     while filled < (_LINES_TO_TELL_FORM if size < _SIZE_TO_TELL_FORM else 3):
         if not (line := text.readline(LARGEST_JSON + 1)):
@@ -318,7 +337,7 @@ def _first_lines(text: IO[str], name: str) -> list[str]:
 
 
 def _is_one_value(first_lines: list[str], suffix: str) -> bool:
-    """People give either extension to either form, so the first lines decide."""
+    """Return whether the lines begin one JSON value and not JSONL. The suffix is often wrong."""
     opening, *others = first_lines
     if others and (_is_json(opening, dict | list) or all(_is_json(line, dict) for line in others[:2])):
         return False
@@ -329,6 +348,7 @@ def _is_one_value(first_lines: list[str], suffix: str) -> bool:
 
 
 def _begins_json(lines: str) -> bool:
+    """Return whether the text is JSON, or would be if it went on."""
     try:
         json.loads(lines)
     except json.JSONDecodeError as error:
@@ -345,29 +365,18 @@ def _is_json(line: str, kind: Any) -> bool:
         return False
 
 
-def sections_of(path: Path, form: str, encoding: str, size: int) -> Iterator[Section] | None:
-    """Each has about `size` bytes or more. None if the file can only be read from its start."""
-    if is_compressed(path):
-        return None
-    if form == "parquet":
-        return _row_groups(path, size)
-    # In UTF-8 the byte of a line feed is never part of another character.
-    is_utf8 = codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
-    return _lines(path, size) if form in ("jsonl", "lines") and is_utf8 else None
-
-
-def _row_groups(path: Path, size: int) -> Iterator[Section]:
+def _row_group_sections(path: Path, size: int) -> Iterator[Section]:
     with open_raw(path) as file:
         sizes = row_group_sizes(file)
-    start = held = 0
+    start = total = 0
     for stop, more in enumerate(sizes, 1):
-        held += more
-        if held >= size or stop == len(sizes):
-            yield Section(start, stop, len(sizes), held)
-            start, held = stop, 0
+        total += more
+        if total >= size or stop == len(sizes):
+            yield Section(start, stop, len(sizes), total)
+            start, total = stop, 0
 
 
-def _lines(path: Path, size: int) -> Iterator[Section]:
+def _line_sections(path: Path, size: int) -> Iterator[Section]:
     with open_raw(path) as file:
         start, end = 0, path.stat().st_size
         while start < end:

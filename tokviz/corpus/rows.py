@@ -1,4 +1,4 @@
-"""Records as rows: columns under their keys, with what a dotted field names lifted out."""
+"""Parse a record into a row of named columns, and find the columns that a reading leaves out."""
 
 import json
 import re
@@ -25,7 +25,10 @@ _NO_NUMBER = re.compile(r"[^\d\s.,+-]")
 
 
 def row_of(record: Record, field: str | None = None) -> Row:
-    """The columns that are not null, under their keys. Of `Text` and `text`, it is the one in `field`."""
+    """Return a record's columns that are not null, by `column_key`, with any that a dotted `field` names.
+
+    Of two that differ only in case, as `Text` and `text`, the one spelled as in `field` wins.
+    """
     value = _parsed(record.value) if isinstance(record.value, str) else record.value
     if isinstance(value, dict):
         return _row(value, field)
@@ -39,6 +42,7 @@ def row_of(record: Record, field: str | None = None) -> Row:
 
 
 def readable_rows(records: Sequence[Record], field: str | None = None) -> list[Row]:
+    """Return the rows of those records that are not broken."""
     rows = []
     for record in records:
         with suppress(InputError):
@@ -47,7 +51,7 @@ def readable_rows(records: Sequence[Record], field: str | None = None) -> list[R
 
 
 def flattened(row: Row, prefix: str = "", depth: int = _DEEPEST_LISTED) -> Iterator[tuple[str, Any]]:
-    """The columns, with those of an object under dotted names in its place."""
+    """Yield each column's key and value, with the members of an object under dotted keys."""
     for name, value in row.items():
         key = prefix + column_key(name)
         with suppress(InputError):
@@ -58,8 +62,31 @@ def flattened(row: Row, prefix: str = "", depth: int = _DEEPEST_LISTED) -> Itera
             yield key, value
 
 
+def unread_in(row: Mapping[str, Any], read: Collection[str], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield the key and value of each filled column, or member of an object, that is not in `read`."""
+    for name, value in row.items():
+        key = prefix + column_key(name)
+        if key in read or value in (None, "", [], {}):
+            continue
+        if not any(column.startswith(f"{key}.") for column in read):
+            yield key, value
+        elif isinstance(value, dict):
+            yield from unread_in(value, read, f"{key}.")
+
+
+def holds_text(value: Any) -> bool:
+    """Return whether a value holds a string that is more than a number."""
+    return any(map(_NO_NUMBER.search, strings_in(value)))
+
+
+def listed(columns: Collection[str]) -> str:
+    """Return the first few column names, joined for a message."""
+    names = [name[:40] for name in columns]
+    return ", ".join(names[:COLUMNS_LISTED]) + (" and more" if len(names) > COLUMNS_LISTED else "")
+
+
 def _parsed(line: str) -> Any:
-    """As `json` has it. meteorjson is three times as fast, but refuses more, such as NaN."""
+    """Parse a line as `json` would. meteorjson is three times as fast, but refuses more, such as NaN."""
     try:
         if _is_read_alike(value := meteorjson.loads(line)):
             return value
@@ -69,7 +96,7 @@ def _parsed(line: str) -> Any:
 
 
 def _is_read_alike(value: Any) -> bool:
-    """meteorjson makes a float of a whole number that is past 64 bits."""
+    """Return False if the value holds a whole float, which meteorjson also makes of a huge integer."""
     if not isinstance(value, dict | list):
         return not (isinstance(value, float) and value.is_integer())
     items = value.values() if isinstance(value, dict) else value
@@ -83,12 +110,12 @@ def _row(value: dict[str, Any], field: str | None) -> Row:
             if value.get(name) is not None:
                 row[column_key(name)] = value[name]
             elif "." in name and column_key(name) not in row:
-                row |= _lifted(value, name)
+                row |= _dotted_columns(value, name)
     return row
 
 
-def _lifted(value: Any, name: str) -> Row:
-    """For `body.messages`, all that `body` holds, as `body.tools` and so on."""
+def _dotted_columns(value: Any, name: str) -> Row:
+    """Return, for the name `body.messages`, every member of `body` as a column: `body.tools` too."""
     *steps, last = name.split(".")
     for step in steps:
         value = _member(_members(value), step)
@@ -104,32 +131,10 @@ def _member(members: dict[str, Any], name: str) -> Any:
 
 
 def _members(value: Any) -> dict[str, Any]:
-    """Of an object or a list, or of one that a cell holds as JSON text."""
+    """Return the members of an object or a list by name or index, parsing JSON text first."""
     if isinstance(value, str) and may_be_json(value):
         with suppress(ValueError, RecursionError):
             value = json.loads(value)
     if isinstance(value, list):
-        return {str(place): each for place, each in enumerate(value)}
+        return {str(index): each for index, each in enumerate(value)}
     return value if isinstance(value, dict) else {}
-
-
-def unread_in(row: Mapping[str, Any], read: Collection[str], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Each one's key and value, unless it is empty. Of an object that is read in part, the other parts."""
-    for name, value in row.items():
-        key = prefix + column_key(name)
-        if key in read or value in (None, "", [], {}):
-            continue
-        if not any(column.startswith(f"{key}.") for column in read):
-            yield key, value
-        elif isinstance(value, dict):
-            yield from unread_in(value, read, f"{key}.")
-
-
-def holds_text(value: Any) -> bool:
-    """A number in a table's cell is no text."""
-    return any(map(_NO_NUMBER.search, strings_in(value)))
-
-
-def listed(columns: Collection[str]) -> str:
-    names = [name[:40] for name in columns]
-    return ", ".join(names[:COLUMNS_LISTED]) + " and more" * (len(names) > COLUMNS_LISTED)

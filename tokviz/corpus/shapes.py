@@ -1,4 +1,4 @@
-"""What a row holds, told from its columns: a text, a conversation, or two to choose between."""
+"""Tell from a row's columns what it holds: a text, a conversation, or a preference pair."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,14 +15,13 @@ from tokviz.corpus.messages import (
     is_message_list,
     is_reply,
     is_side,
-    joined,
     may_be_json,
     strings_in,
     untrained,
+    with_prompt,
 )
 from tokviz.corpus.records import DataFile, Record
-from tokviz.corpus.rows import Row, flattened, readable_rows
-from tokviz.corpus.rows import row_of as row_of
+from tokviz.corpus.rows import COLUMNS_LISTED, Row, flattened, readable_rows
 from tokviz.corpus.tables import UNNAMED, column_key
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import parse_json
@@ -39,9 +38,9 @@ _SHAPES = (
 )
 _COLUMNS_OF = {shape: frozenset(shape.split("+")) for shape in _SHAPES}
 _KNOWN = frozenset(SIDES).union(*_COLUMNS_OF.values())
-PROMPT = "prompt"
+_PROMPT = "prompt"
 # Where a preference row has its prompt, the likeliest first.
-_PROMPTS = (PROMPT, *CHAT_COLUMNS, "instruction", "question", "query", "input")
+_PROMPTS = (_PROMPT, *CHAT_COLUMNS, "instruction", "question", "query", "input")
 _AFTER_INSTRUCTION = ("input", "context")
 _SETTINGS = ("tools", "chat_template_kwargs", "documents", "continue_final_message")
 API_SETTINGS = ("functions", "response_format")  # No template reads these.
@@ -49,10 +48,10 @@ API_SETTINGS = ("functions", "response_format")  # No template reads these.
 _BATCH = "body.messages"
 _BATCH_ENVELOPE = ("custom_id", "method", "url", "body.model")
 _OPENAI_PREFERENCE = "input.messages+preferred_output+non_preferred_output"
-_COLUMNS_LISTED = 30
 
 
 def known_columns(field: str | None) -> frozenset[str]:
+    """Return the keys of the columns that may be read: those that `field` names, or the usual ones."""
     if field is None:
         return _KNOWN
     names = [field, *field.split("+")]
@@ -60,18 +59,22 @@ def known_columns(field: str | None) -> frozenset[str]:
 
 
 def column_names(rows: Sequence[Row]) -> list[str]:
+    """Return the keys of the rows' columns, with the members of an object under dotted keys."""
     return list(dict.fromkeys(name for row in rows for name, _ in flattened(row) if name))
 
 
 def has_known_shape(value: Any) -> bool:
-    """Whether a parsed row's own column names tell what it holds."""
+    """Return whether a parsed row's own column names tell what it holds."""
     if isinstance(value, dict):
         return bool(_shapes_in(dict.fromkeys(map(column_key, value), "-")))
     return is_message_list(value)
 
 
 def field_for(file: DataFile, first_records: Sequence[Record], field: str | None) -> str | None:
-    """The field of a whole file, or None if each row's columns tell. Where it is unclear, this asks."""
+    """Return the field to read throughout a file, or None if each row's columns tell.
+
+    Where that is unclear, it raises an InputError that lists the columns.
+    """
     path = file.name
     if file.form == "lines":
         if field is not None and column_key(field) != "text":
@@ -85,10 +88,10 @@ def field_for(file: DataFile, first_records: Sequence[Record], field: str | None
         return field
 
     def listed() -> str:
-        names = ", ".join(name[:40] for name in column_names(rows)[:_COLUMNS_LISTED]) or "none"
-        return names + (
-            f" (line {file.header_line} was taken for the header)" if file.header_line > 1 else ""
-        )
+        names = ", ".join(name[:40] for name in column_names(rows)[:COLUMNS_LISTED]) or "none"
+        if file.header_line > 1:
+            return f"{names} (line {file.header_line} was taken for the header)"
+        return names
 
     if field is not None:
         if not any(_has(row, field) for row in rows):
@@ -103,8 +106,8 @@ def field_for(file: DataFile, first_records: Sequence[Record], field: str | None
         raise InputError(
             f"{path} can be read in several ways. Its columns are: {listed()}. {_choose(shapes)}"
         )
-    if any(_is_prompt(row.get(PROMPT)) for row in rows):
-        return PROMPT
+    if any(_is_prompt(row.get(_PROMPT)) for row in rows):
+        return _PROMPT
     if any("custom_id" in row and _is_prompt(dict(flattened(row)).get(_BATCH)) for row in rows):
         return _BATCH
     if any("preferred_output" in row and _has(dict(flattened(row)), _OPENAI_PREFERENCE) for row in rows):
@@ -122,7 +125,7 @@ def field_for(file: DataFile, first_records: Sequence[Record], field: str | None
 
 
 def content_of(row: Row, field: str | None) -> tuple[str, str | dict[str, Any] | Preference]:
-    """The row's shape, and its text, its conversation or its two sides."""
+    """Return a row's shape, and its text, its conversation or its preference pair."""
     shape = _shape_of(row) if field is None else column_key(field)
     if shape not in CHAT_COLUMNS and "." not in shape:
         text = row.get(shape)
@@ -130,13 +133,13 @@ def content_of(row: Row, field: str | None) -> tuple[str, str | dict[str, Any] |
             return shape, text
     if not _has(row, shape):
         raise InputError(f"The row has nothing in {shape!r}. Fill it in, or remove the row.")
-    beside = _beside(row, shape)
+    context = _context_of(row, shape)
     if "+" in shape and (names := _preference_columns(row, shape)):
-        return shape, _preference(row, names, beside)
+        return shape, _preference(row, names, context)
     if shape in row:
         value = chat_in(row[shape], shape)
         if holds_chat(value):
-            beside = beside | value
+            context = context | value
             value = next(value[name] for name in CHAT_COLUMNS if is_message_list(value.get(name)))
         if shape.rpartition(".")[2] not in CHAT_COLUMNS and not (
             isinstance(value, list) and value and isinstance(value[0], dict)
@@ -146,14 +149,14 @@ def content_of(row: Row, field: str | None) -> tuple[str, str | dict[str, Any] |
     else:
         prompt, reply = map(column_key, shape.split("+"))
         messages = _prompt(row, prompt, reply) + _turns(row, reply, "assistant")
-    prompts = shape.rpartition(".")[2] == PROMPT or _is_batch(row, shape)
+    prompts = shape.rpartition(".")[2] == _PROMPT or _is_batch(row, shape)
     if prompts and is_message_list(messages) and not is_reply(messages[-1]):
-        return shape, _conversation(untrained(messages), beside) | {"add_generation_prompt": True}
-    return shape, _conversation(messages, beside)
+        return shape, _conversation(untrained(messages), context) | {"add_generation_prompt": True}
+    return shape, _conversation(messages, context)
 
 
 def columns_of(row: Row, shape: str, content: str | dict[str, Any] | Preference) -> list[str]:
-    """The columns from which `content_of` takes the content."""
+    """Return the columns from which `content_of` took this content."""
     if isinstance(content, str):
         return [shape]
     own = [shape] if shape in row else list(map(column_key, shape.split("+")))
@@ -166,22 +169,24 @@ def columns_of(row: Row, shape: str, content: str | dict[str, Any] | Preference)
     is_alpaca = own[0] == "instruction" and len(own) > 1 and isinstance(row["instruction"], str)
     prefix, opening = _prefix(shape), content["messages"][0].get("content")
     # A conversation's own system message wins over the column.
-    others = ["system"] if _beside(row, shape).get("system") == opening else []
+    others = ["system"] if _context_of(row, shape).get("system") == opening else []
     others += [*_AFTER_INSTRUCTION, "history", *_SETTINGS] if is_alpaca else _SETTINGS
     names = [prefix + name if prefix + name in row else name for name in (*others, *API_SETTINGS)]
-    names += _BATCH_ENVELOPE * _is_batch(row, shape)
+    if _is_batch(row, shape):
+        names += _BATCH_ENVELOPE
     return own + [name for name in names if row.get(name)]
 
 
 def is_completion(shape: str, row: Row) -> bool:
-    """Whether a base model, with no template, can be trained on the row as it stands."""
+    """Return whether a base model, with no template, can be trained on the row as it stands."""
     if names := _preference_columns(row, shape):
         return names[0] != "instruction" and all(isinstance(row[name], str) for name in names)
     return "+" in shape and not shape.startswith("instruction+")
 
 
-def _conversation(messages: Any, beside: Row) -> dict[str, Any]:
-    system = beside.get("system")
+def _conversation(messages: Any, context: Row) -> dict[str, Any]:
+    """Return the messages with the system message and template settings that `context` holds."""
+    system = context.get("system")
     if (
         system
         and isinstance(system, str)
@@ -189,10 +194,11 @@ def _conversation(messages: Any, beside: Row) -> dict[str, Any]:
         and "system" not in _speaker(messages[0])
     ):
         messages = [{"role": "system", "content": system}, *messages]
-    return {"messages": messages} | _settings(beside)
+    return {"messages": messages} | _settings(context)
 
 
 def _prompt(row: Row, name: str, reply: str = "") -> list[Any]:
+    """Return a prompt column as messages. Alpaca's instruction gains its input and its history."""
     messages = _turns(row, name, "user")
     if name == "instruction" and isinstance(row[name], str):
         extras = [_text(row, each) for each in _AFTER_INSTRUCTION if each in row and each != reply]
@@ -202,30 +208,33 @@ def _prompt(row: Row, name: str, reply: str = "") -> list[Any]:
 
 
 def _is_batch(row: Row, shape: str) -> bool:
+    """Return whether the row is a request for OpenAI's Batch API."""
     return shape in (_BATCH, "body") and "custom_id" in row
 
 
 def _is_prompt(value: Any) -> bool:
-    """Of messages. A trainer applies no template to a string, so that is a text."""
+    """Return whether a prompt is messages. A trainer applies no template to a string, so that is a text."""
     with suppress(InputError):
-        value = chat_in(value, PROMPT)
+        value = chat_in(value, _PROMPT)
     return is_message_list(value)
 
 
 def _preference_columns(row: Row, shape: str) -> list[str]:
-    """The prompt's, if there is one, then the two sides'. None for another shape."""
+    """Return a preference row's prompt column, if any, then its two sides'. Else an empty list."""
     if shape == PREFERENCE and shape not in row:
         # ShareGPT's history says more than a `prompt` that has only its last words.
-        prompts = sorted((name for name in _PROMPTS if row.get(name)), key=lambda name: not _asks(row[name]))
+        prompts = sorted(
+            (name for name in _PROMPTS if row.get(name)), key=lambda name: not _ends_in_prompt(row[name])
+        )
         return [*prompts[:1], *SIDES]
     return list(map(column_key, shape.split("+"))) if shape.count("+") == 2 and shape not in row else []
 
 
-def _asks(value: Any) -> bool:
+def _ends_in_prompt(value: Any) -> bool:
     return is_message_list(value) and not is_reply(value[-1])
 
 
-def _preference(row: Row, names: list[str], beside: Row) -> Preference:
+def _preference(row: Row, names: list[str], context: Row) -> Preference:
     *prompts, chosen, rejected = names
     if not prompts and all(isinstance(chat_in(row[name], name), str) for name in names):
         return Preference(row[chosen], row[rejected])
@@ -236,23 +245,23 @@ def _preference(row: Row, names: list[str], beside: Row) -> Preference:
     ]
     if prompt and prompts[0] in CHAT_COLUMNS and is_reply(prompt[-1]):  # It is the chosen conversation.
         prompt = prompt[:-1]
-    return Preference(*(_conversation(messages, beside) for messages in joined(prompt, sides)))
+    return Preference(*(_conversation(messages, context) for messages in with_prompt(prompt, sides)))
 
 
 def _is_within(prompt: Any, messages: list[Any]) -> bool:
-    """Whether the conversation holds the prompt's words. A side that is whole does without that column."""
+    """Return whether the conversation holds the prompt's words, which a side that is whole may not."""
     words = "".join(strings_in(messages))
-    return all(each in words for each in strings_in(chat_in(prompt, PROMPT)))
+    return all(each in words for each in strings_in(chat_in(prompt, _PROMPT)))
 
 
 def _prefix(shape: str) -> str:
-    """`body.` of `body.messages`."""
+    """Return the start of a dotted shape: `body.` of `body.messages`."""
     first = shape.partition("+")[0]
     return first[: first.rfind(".") + 1]
 
 
-def _beside(row: Row, shape: str) -> Row:
-    """`body.messages` takes its system message and its tools from `body`, or else from the row."""
+def _context_of(row: Row, shape: str) -> Row:
+    """Return the columns beside a shape's: for `body.messages`, the members of `body` over the row's."""
     if "." not in shape:
         return row
     prefix = _prefix(shape)
@@ -260,7 +269,7 @@ def _beside(row: Row, shape: str) -> Row:
 
 
 def _settings(row: Row) -> dict[str, Any]:
-    """A table has only text, where the others have true, false and null."""
+    """Return a row's template settings. A table's "true" and "false" become booleans."""
     settings = {name: row[name] for name in _SETTINGS + API_SETTINGS if row.get(name) not in (None, "")}
     flag = settings.get("continue_final_message")
     if isinstance(flag, str) and flag.strip().lower() in ("true", "false"):
@@ -269,6 +278,7 @@ def _settings(row: Row) -> dict[str, Any]:
 
 
 def _shapes_in(row: Row) -> list[str]:
+    """Return every shape that the row's columns fit."""
     shapes = _shapes_with(_KNOWN.intersection(row))
     if "rejected" in row and all(shape in CHAT_COLUMNS for shape in shapes):
         sides = [row.get(name) for name in SIDES]
@@ -333,7 +343,7 @@ def _text(row: Row, name: str) -> str:
 
 
 def _history(row: Row) -> list[Any]:
-    """Alpaca's earlier turns, as pairs of a prompt and a reply."""
+    """Return Alpaca's `history`, which is pairs of a prompt and a reply, as messages."""
     pairs = row.get("history") or []
     pairs = parse_json(pairs, '"history"') if isinstance(pairs, str) else pairs
     if not isinstance(pairs, list) or not all(isinstance(pair, list) and len(pair) == 2 for pair in pairs):
@@ -346,5 +356,6 @@ def _history(row: Row) -> list[Any]:
 
 
 def _turns(row: Row, name: str, role: str) -> list[Any]:
+    """Return a column as messages. A string becomes one message with this role."""
     value = chat_in(row[name], name)
     return list(value) if is_message_list(value) else [{"role": role, "content": _text(row, name)}]

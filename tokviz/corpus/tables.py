@@ -1,4 +1,4 @@
-"""The rows of a CSV or TSV file, under its header."""
+"""Find the header and delimiter of a CSV or TSV file, and read the rows under it."""
 
 import csv
 from collections import Counter, deque
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tokviz.runtime.errors import InputError
 
-UNNAMED = "unnamed: "  # With its place from 0, as pandas names a column that has no header.
+UNNAMED = "unnamed: "  # Followed by its index, as pandas names a column that has no header.
 _NO_DELIMITER = "\uffff"  # A noncharacter, since csv must have one.
 _QUOTE_REMEDY = "Quote the whole cell, and double each quote in it."
 
@@ -20,6 +20,8 @@ _PREAMBLES = ("#", "sep=")  # A comment, and the line that tells Excel the delim
 
 
 class Header(NamedTuple):
+    """A table's header record, and how well the lines under it agree with it."""
+
     line: int  # Where it starts, from 1.
     last_line: int
     cells: list[str]
@@ -30,14 +32,15 @@ class Header(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def column_key(name: str) -> str:
-    """A name as it can be typed: in any letter case, and with a space for a line break."""
+    """Return a column's name as it is compared: in lower case, with white space collapsed."""
     return " ".join(name.split()).lower()
 
 
 def header_of(head: Sequence[str], delimiters: str, known: Collection[str]) -> Header | None:
-    """The best reading of a file's first lines, or None if all cells are empty. A tie goes to the first.
+    """Return the likeliest header in a file's first lines, by any of the delimiters. None if all are empty.
 
-    csv.Sniffer is of no use here: it takes the commas of one column's prose for delimiters, or gives up.
+    A tie goes to the first delimiter. csv.Sniffer is of no use here: it takes the commas of one column's
+    prose for delimiters, or gives up.
     """
     csv.field_size_limit(2**31 - 1)
     readings = [_header_by(head, delimiter, known) for delimiter in delimiters]
@@ -50,60 +53,61 @@ def header_of(head: Sequence[str], delimiters: str, known: Collection[str]) -> H
 
 
 def _header_by(head: Sequence[str], delimiter: str, known: Collection[str]) -> Header | None:
+    """Return the first record that names a `known` column, or else the first that is not a title."""
     reader = csv.reader(head, delimiter=delimiter)
     records, ends = [], [0]
     for cells in islice(reader, _RECORDS_TO_TELL):
         records.append(cells)
         ends.append(reader.line_num)
     widths = list(map(filled_width, records))
-    filled = [place for place, width in enumerate(widths) if width]
+    filled = [index for index, width in enumerate(widths) if width]
     if not filled:
         return None
 
-    def is_title(place: int, width: int) -> bool:
-        """It is narrower than the table, or short with an empty line under it."""
-        is_set_off = widths[place] < width and widths[place + 1 : place + 2] == [0]
-        return len(records[place]) < width or 2 * widths[place] <= width or is_set_off
+    def is_title(index: int, width: int) -> bool:
+        """Return whether a record is narrower than the table, or short with an empty line under it."""
+        is_set_off = widths[index] < width and widths[index + 1 : index + 2] == [0]
+        return len(records[index]) < width or 2 * widths[index] <= width or is_set_off
 
-    def fit(place: int) -> float:
-        below = [each for each in filled if each >= place]
-        return sum(len(records[each]) == len(records[place]) for each in below) / len(below)
+    def fit(index: int) -> float:
+        below = [each for each in filled if each >= index]
+        return sum(len(records[each]) == len(records[index]) for each in below) / len(below)
 
-    def has_only_titles_above(place: int) -> bool:
-        above = [each for each in filled if each < place and not records[each][0].startswith(_PREAMBLES)]
-        if not above or (not widths[place - 1] and max(widths[:place]) <= 2):
+    def has_only_titles_above(index: int) -> bool:
+        above = [each for each in filled if each < index and not records[each][0].startswith(_PREAMBLES)]
+        if not above or (not widths[index - 1] and max(widths[:index]) <= 2):
             return True
-        return fit(place) > 0.5 and all(is_title(each, widths[place]) for each in above)
+        return fit(index) > 0.5 and all(is_title(each, widths[index]) for each in above)
 
-    def header(place: int, is_sure: bool) -> Header:
-        return Header(ends[place] + 1, ends[place + 1], records[place], delimiter, is_sure, fit(place))
+    def header(index: int, is_sure: bool) -> Header:
+        return Header(ends[index] + 1, ends[index + 1], records[index], delimiter, is_sure, fit(index))
 
-    for place in filled[:_TITLE_RECORDS]:
-        if any(
-            column_key(cell) in known for cell in records[place] if len(cell) < 1000
-        ) and has_only_titles_above(place):
-            return header(place, True)
-    usual = max(Counter(filter(None, widths)).items(), key=lambda pair: pair[::-1])[0]
-    place = next(place for place in filled if not is_title(place, usual))
+    for index in filled[:_TITLE_RECORDS]:
+        names_a_known_column = any(column_key(cell) in known for cell in records[index] if len(cell) < 1000)
+        if names_a_known_column and has_only_titles_above(index):
+            return header(index, True)
+    counts = Counter(filter(None, widths))
+    usual = max(counts, key=lambda width: (counts[width], width))
+    index = next(index for index in filled if not is_title(index, usual))
     # Rows that do not agree with it are one column's prose, with commas in it.
-    return header(place if fit(place) > 0.5 else filled[0], False)
+    return header(index if fit(index) > 0.5 else filled[0], False)
 
 
 def filled_width(cells: list[str]) -> int:
-    """Without the empty cells with which a spreadsheet fills up a line."""
-    return max((place for place, cell in enumerate(cells, 1) if cell.strip()), default=0)
+    """Return the number of cells, without the empty ones with which a spreadsheet ends a line."""
+    return max((index for index, cell in enumerate(cells, 1) if cell.strip()), default=0)
 
 
 def table_rows(
     name: str, lines: Iterator[str], header: Header, known: Collection[str]
 ) -> Iterator[tuple[int, dict[str, str] | str, str]]:
-    """Each row's first line, its cells by column or why it is broken, and the row as it stands."""
+    """Yield each row's line number, its cells by column (or why it is broken), and its raw text."""
     for key, count in Counter(map(column_key, header.cells)).items():
         if count > 1 and key in known:
             raise InputError(f"{name} has {count} columns named {key!r}. Rename all but one.")
-    all_names = [cell if cell.strip() else f"{UNNAMED}{place}" for place, cell in enumerate(header.cells)]
+    all_names = [cell if cell.strip() else f"{UNNAMED}{index}" for index, cell in enumerate(header.cells)]
     names = all_names[: filled_width(header.cells)]
-    for number, cells, written in _records(islice(lines, header.last_line, None), header):
+    for number, cells, written in _split_records(islice(lines, header.last_line, None), header):
         if isinstance(cells, str):
             yield number, cells, written
         elif not any(map(str.strip, cells)):
@@ -114,58 +118,62 @@ def table_rows(
             counted = f"The row's cells number {len(cells)}, and the header's {len(all_names)}."
             yield number, f"{counted} Quote any cell that holds {header.delimiter!r}.", written
         else:
-            yield (
-                number,
-                dict(zip(all_names, cells[: max(len(names), filled_width(cells))], strict=False)),
-                written,
-            )
+            width = max(len(names), filled_width(cells))
+            yield number, dict(zip(all_names, cells[:width], strict=False)), written
 
 
-def _records(lines: Iterator[str], header: Header) -> Iterator[tuple[int, list[str] | str, str]]:
-    """A quote that is never closed takes in the rows after it, so those are read again, once.
+def _split_records(lines: Iterator[str], header: Header) -> Iterator[tuple[int, list[str] | str, str]]:
+    """Yield each record's line number, its cells (or why it is broken), and its raw text.
 
-    Many programs write TSV with no quoting, so there a line that is not validly quoted is plain text.
-    So is a line of one column that merely begins with a quotation.
+    A quote that is never closed takes in the lines after it, so those are read again, once. Many programs
+    write TSV with no quoting, so there a line that is not validly quoted is plain text. So is a line of one
+    column that merely begins with a quotation.
     """
     number, width, is_tsv = header.last_line + 1, len(header.cells), header.delimiter == "\t"
     # One column has no delimiter, so a spreadsheet that parts cells by ; leaves its commas unquoted.
     delimiter = header.delimiter if width > 1 else _NO_DELIMITER
-    again: deque[str] = deque()
-    taken: list[str] = []
+    to_reread: deque[str] = deque()
+    row_lines: list[str] = []
 
     def remaining() -> Iterator[str]:
-        while again:
-            taken.append(again.popleft())
-            yield taken[-1]
+        while to_reread:
+            row_lines.append(to_reread.popleft())
+            yield row_lines[-1]
         for line in lines:
-            taken.append(line)
+            row_lines.append(line)
             yield line
 
     reader = csv.reader(remaining(), delimiter=delimiter, strict=True)
     while True:
-        is_second_reading = bool(again)
+        is_second_reading = bool(to_reread)
         try:
             cells = next(reader, None)
             if cells is None:
                 return
             # A quote at the start of one row, and another at the end of a later one.
             is_unquoted = (
-                delimiter == "\t" and len(taken) > 1 and all(line.count("\t") == width - 1 for line in taken)
+                delimiter == "\t"
+                and len(row_lines) > 1
+                and all(line.count("\t") == width - 1 for line in row_lines)
             )
             if not is_unquoted:
-                yield number, cells, "".join(taken)
+                yield number, cells, "".join(row_lines)
         except csv.Error:
             if not is_second_reading:
-                again.extend(taken[1:])
-                del taken[1:]
+                to_reread.extend(row_lines[1:])
+                del row_lines[1:]
             # The old one may have met the end of the file.
             reader = csv.reader(remaining(), delimiter=delimiter, strict=True)
-            is_unquoted = is_tsv or (width == 1 and not taken[1:] and taken[0].count('"') % 2 == 0)
+            is_unquoted = is_tsv or (width == 1 and not row_lines[1:] and row_lines[0].count('"') % 2 == 0)
             if not is_unquoted:
-                reach = f", which takes in the lines up to {number + len(taken) - 1:,}" if taken[1:] else ""
-                yield number, f"The row has a stray quote{reach}. {_QUOTE_REMEDY}", "".join(taken)
+                reach = (
+                    f", which takes in the lines up to {number + len(row_lines) - 1:,}"
+                    if row_lines[1:]
+                    else ""
+                )
+                yield number, f"The row has a stray quote{reach}. {_QUOTE_REMEDY}", "".join(row_lines)
         if is_unquoted:
-            for place, line in enumerate(taken, number):
-                yield place, line.rstrip("\r\n").split(delimiter), line
-        number += len(taken)
-        taken.clear()
+            for line_number, line in enumerate(row_lines, number):
+                yield line_number, line.rstrip("\r\n").split(delimiter), line
+        number += len(row_lines)
+        row_lines.clear()

@@ -1,4 +1,4 @@
-"""A corpus as bare texts, for jobs that apply no chat template and can pass over no row."""
+"""Read a corpus as bare texts, for jobs that apply no chat template and may skip no row."""
 
 import json
 from collections import Counter
@@ -36,11 +36,14 @@ _FILES_LISTED = 5
 _BATCH_CHARACTERS = 500_000
 _TEXT_WEIGHT = 50  # What a text costs to hold, in characters, however short it is.
 
-LocatedText = tuple[str, str, int | None]  # A text, where it was found, and its number there.
+LocatedText = tuple[str, str, int | None]  # A text, its file's name, and its row's number.
 
 
-class Notes:
-    """A file that is read again leaves the same notes."""
+class _Notes:
+    """The notes on how a corpus was read. Reading a file again adds none.
+
+    They name no folder, since they reach visitors and a trained tokenizer's README.
+    """
 
     def __init__(self) -> None:
         self.columns: dict[str, None] = {}
@@ -50,7 +53,7 @@ class Notes:
         self.broken: dict[Path, str] = {}
 
     def note_left_out(self, row: Mapping[str, Any], read: Collection[str]) -> None:
-        """The row's other columns that hold text."""
+        """Record the row's columns that hold text and were not read."""
         for key, value in unread_in(row, read):
             if key not in self.left_out and len(self.left_out) <= COLUMNS_LISTED and holds_text(value):
                 self.left_out[key] = None
@@ -78,10 +81,9 @@ class Notes:
 
 
 class Corpus:
-    """Reads each file as often as it is asked to, and remembers how it did, for the report.
+    """Files whose texts can be read any number of times, with notes on how they were read.
 
-    Telling a file's form uses up its start, so a pipe must first go through `rereadable`.
-    With `in_memory`, the files are copies of a program's rows.
+    None may be a pipe: `corpus_of` copies those. With `in_memory`, the files are copies of a program's rows.
     """
 
     def __init__(
@@ -90,7 +92,7 @@ class Corpus:
         self.files, self.field, self.in_memory = files, field, in_memory
         self.encoding = DEFAULT_ENCODING if in_memory else encoding
         self.plain: set[Path] = set()  # The files for which `texts_of` has given lines.
-        self._notes = Notes()
+        self._notes = _Notes()
 
     @property
     def columns(self) -> list[str]:
@@ -105,7 +107,7 @@ class Corpus:
         return self._notes.written()
 
     def texts_of(self, path: Path) -> Iterator[tuple[int, str]]:
-        """Each text after its row's number. Plain text gives every line, blank or not, with its line end."""
+        """Return a file's texts, each after its row's number. Plain text gives every line, with its line end."""
         file = self._file(path)
         records = file.records()
         reason = ""
@@ -144,6 +146,7 @@ class Corpus:
 
     @cached_property
     def _has_columns(self) -> bool:
+        """Return whether any of the files is more than plain text."""
         for file in map(self._file, self.files):
             with closing(file.records()) as records:
                 next(records, None)
@@ -154,12 +157,13 @@ class Corpus:
     def _row_texts(
         self, file: DataFile, records: Iterator[Record], field: str | None
     ) -> Iterator[tuple[int, str]]:
+        """Yield the texts of a file of rows. A broken row is read as plain text, and noted."""
         is_jsonl, notes = file.form == "jsonl", self._notes
-        usual = _UsualRows(field, notes)
+        fast = _FastTextReader(field, notes)
         broken, first_fault = 0, ""
-        for place, record in enumerate(records, 1):
-            number = place if is_jsonl else record.number
-            text = usual.text_in(record.value)
+        for position, record in enumerate(records, 1):
+            number = position if is_jsonl else record.number
+            text = fast.text_in(record.value)
             if text is not None and (self.field or text.isascii() or _is_text(text)):
                 yield number, text
                 continue
@@ -191,7 +195,7 @@ class Corpus:
         return texts
 
     def _as_plain_text(self, record: Record) -> list[str]:
-        """A broken row as it stands. With a field, only a string in that column will do."""
+        """Return a broken row's raw text. With a field, only a string in that column will do."""
         if self.field is not None:
             key = column_key(self.field)
             return [row[key] for row in readable_rows([record], self.field) if isinstance(row.get(key), str)]
@@ -199,17 +203,17 @@ class Corpus:
         return [text.encode(errors="backslashreplace").decode() for text in texts]
 
 
-class _UsualRows:
-    """The text of a row that has it in one column, without the cost of telling the row's shape."""
+class _FastTextReader:
+    """Reads the usual row, with its text in one column, without the cost of telling its shape."""
 
-    def __init__(self, field: str | None, notes: Notes) -> None:
+    def __init__(self, field: str | None, notes: _Notes) -> None:
         self._name, self._key, self._notes = field or "text", column_key(field or "text"), notes
         self._rivals = frozenset() if field else known_columns(None)  # They may give a row another shape.
         self._applies = self._key.rpartition(".")[2] not in CHAT_COLUMNS
         self._settled: set[str] = set()  # Names that are read, or noted as left out.
 
     def text_in(self, value: object) -> str | None:
-        """None leaves the row to the full reading."""
+        """Return a record's text, or None if the row needs the full reading."""
         if not self._applies:
             return None
         if isinstance(value, str):
@@ -249,7 +253,7 @@ def _texts_of(content: str | dict[str, Any] | Preference) -> list[str]:
 
 
 def _check_holds_rows(file: DataFile, first: list[Record]) -> None:
-    """Text that only begins like JSONL is no dataset, and neither are the keywords of a package.json."""
+    """Raise InputError for a file that only looks like rows, as a package.json does."""
     rows = readable_rows(first)
     if len(rows) <= (len(first) // 2 if file.guessed else 0):
         raise InputError("It does not hold rows of text.")
@@ -261,7 +265,7 @@ def _check_holds_rows(file: DataFile, first: list[Record]) -> None:
 
 
 def _is_text(text: str) -> bool:
-    """JSON can escape half of a character, which UTF-8 cannot hold."""
+    """Return False if the text has a lone surrogate, which JSON can escape but UTF-8 cannot hold."""
     try:
         return text.isascii() or bool(text.encode())
     except UnicodeEncodeError:
@@ -269,23 +273,24 @@ def _is_text(text: str) -> bool:
 
 
 def located_texts(corpus: Corpus) -> Iterator[LocatedText]:
+    """Yield every text of the corpus, with its file's name and its row's number."""
     for path in corpus.files:
         name = name_of(path)
         yield from ((text, name, number) for number, text in corpus.texts_of(path))
 
 
 def expected_size(corpus: Corpus) -> int | None:
-    """The bytes of what a packed file holds are not known beforehand."""
+    """Return the corpus's size in bytes, or None if it is empty or a file is compressed."""
     if any(path.suffix in COMPRESSED_SUFFIXES for path in corpus.files):
         return None
     return sum(path.stat().st_size for path in corpus.files) or None
 
 
-def batches_of(placed: Iterable[LocatedText]) -> Iterator[list[LocatedText]]:
-    """A text that is larger than a batch is alone in its own."""
+def batches_of(texts: Iterable[LocatedText]) -> Iterator[list[LocatedText]]:
+    """Group texts into batches of a bounded size. A text that is larger is alone in its own."""
     batch: list[LocatedText] = []
     size = 0
-    for each in placed:
+    for each in texts:
         weight = len(each[0]) + _TEXT_WEIGHT
         if batch and size + weight > _BATCH_CHARACTERS:
             yield batch
@@ -297,7 +302,7 @@ def batches_of(placed: Iterable[LocatedText]) -> Iterator[list[LocatedText]]:
 
 
 def size_of(batch: list[LocatedText]) -> int:
-    """As UTF-8, which a text that JSON has escaped need not have."""
+    """Return a batch's size in UTF-8. A lone surrogate raises an InputError that names its row."""
     size = 0
     for text, name, number in batch:
         try:

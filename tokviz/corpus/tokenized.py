@@ -1,4 +1,4 @@
-"""Rows that hold ids already, and perhaps a trainer's labels."""
+"""Read rows that already hold ids, and perhaps a trainer's labels, and split a batch into rows."""
 
 from collections.abc import Iterator, Mapping, Sized
 from typing import Any, NamedTuple
@@ -15,6 +15,8 @@ IGNORED = -100  # The label that a loss function ignores.
 
 
 class Tokenized(NamedTuple):
+    """The ids of one row, with its labels and attention mask or None."""
+
     input_ids: list[Any]
     labels: Any
     attention_mask: Any
@@ -26,43 +28,39 @@ class Tokenized(NamedTuple):
 
     @property
     def batch(self) -> dict[str, Any]:
-        """As `decode` takes it."""
+        """Return the row as `decode` takes it."""
         return {name: each for name, each in self._asdict().items() if name != "columns" and each is not None}
 
 
 def tokenized_in(row: Mapping[str, Any], field: str | None) -> Tokenized | None:
-    """Ids win over the text that they were made from, unless the field names another column."""
-    if IDS not in row or not may_be_tokenized(field):
+    """Return a row's ids and labels, or None if it has no ids or `field` names another column."""
+    if IDS not in row or (field is not None and field.lower() not in (IDS, f"{IDS}+labels")):
         return None
-    ids = _listed(row, IDS)
+    ids = _list_in(row, IDS)
     if not isinstance(ids, list) or not ids or isinstance(ids[0], list):
         raise InputError(
             f"{IDS!r} is not one list of ids. Write it as [40, 995], "
             f"or name another column with {option('field')}."
         )
     columns = [IDS, *(name for name in ("labels", "attention_mask") if row.get(name, "") != "")]
-    labels = _listed(row, "labels") if "labels" in columns else None
+    labels = _list_in(row, "labels") if "labels" in columns else None
     for name in LOSS_MASKS:
         if name in row and "labels" not in columns:
-            labels = labels_under(name, _listed(row, name), labels or ids)
+            labels = labels_under(name, _list_in(row, name), labels or ids)
             columns.append(name)
-    attended = _listed(row, "attention_mask") if "attention_mask" in columns else None
+    attended = _list_in(row, "attention_mask") if "attention_mask" in columns else None
     return Tokenized(ids, labels, attended, columns)
 
 
 def labels_under(name: str, mask: Any, ids: list[Any]) -> list[Any]:
-    """The labels that one of the `LOSS_MASKS` leaves of a row."""
+    """Return the labels that a loss mask gives: the id where it is 1, and IGNORED where it is 0."""
     if not isinstance(mask, list) or len(mask) != len(ids):
         raise InputError(f"{name!r} does not have one value for each id. Pad and cut both alike.")
     return [each if on else IGNORED for each, on in zip(ids, mask, strict=True)]
 
 
-def may_be_tokenized(field: str | None) -> bool:
-    return field is None or field.lower() in (IDS, f"{IDS}+labels")
-
-
 def is_batch(value: Mapping[Any, Any]) -> bool:
-    """Whether its ids are several rows', as a collator's are."""
+    """Return whether its `input_ids` are those of several rows, as a collator's are."""
     ids = value.get(IDS)
     if hasattr(ids, "shape") and len(ids.shape) != 1:  # type: ignore[union-attr]
         return len(ids.shape) > 1  # type: ignore[union-attr]
@@ -70,7 +68,10 @@ def is_batch(value: Mapping[Any, Any]) -> bool:
 
 
 def rows_of_columns(columns: Mapping[Any, Any]) -> Iterator[dict[Any, Any]]:
-    """A batch may hold more than its rows, such as `num_items_in_batch` or a model's image patches."""
+    """Turn a mapping of columns into rows.
+
+    What a batch holds besides, such as `num_items_in_batch` or image patches, is left out.
+    """
     if IDS in columns:
         count = len(columns[IDS])
         if _is_sequence(labels := columns.get("labels")) and len(labels) != count:  # type: ignore[arg-type]
@@ -84,12 +85,12 @@ def rows_of_columns(columns: Mapping[Any, Any]) -> Iterator[dict[Any, Any]]:
 
 
 def _is_sequence(value: Any) -> bool:
-    """A tensor of no dimensions has `__len__`, and fails at it."""
+    """Return whether the value is list-like. A tensor of no dimensions has `__len__`, and fails at it."""
     is_sized = isinstance(value, Sized) and not isinstance(value, str | bytes | Mapping)
     return is_sized and getattr(value, "ndim", 1) > 0
 
 
-def _listed(row: Mapping[str, Any], name: str) -> Any:
-    """A table's cell holds a list as JSON text."""
+def _list_in(row: Mapping[str, Any], name: str) -> Any:
+    """Return a column's value, parsed if it is a list written as JSON text, as in a table's cell."""
     value = row[name]
     return parse_json(value, repr(name)) if isinstance(value, str) and value.lstrip()[:1] == "[" else value

@@ -1,4 +1,4 @@
-"""Files and folders with each file as one text, and an account of all that is left out."""
+"""Find the files under folders as git would, read each as one text, and account for all that is left out."""
 
 import codecs
 import io
@@ -17,15 +17,17 @@ from tokviz.runtime.text_files import STDIN, Entry, binary_kind, check_exists, o
 if TYPE_CHECKING:
     from dulwich.ignore import Pattern
 
-NOT_IN_ENCODING = "not "  # How that reason begins.
+NOT_IN_ENCODING = "not "  # The start of the reason for a file in another encoding.
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _HEAD = 8000  # Bytes. As far as git looks for the NUL that makes a file binary.
 
-GIT = ".git"
+_GIT = ".git"
 
 
 @dataclass(frozen=True)
 class Skipped:
+    """A file that was not counted, and why."""
+
     path: str
     reason: str
     unread: bool = False  # It may well be text, so a total without it may be too low.
@@ -33,6 +35,8 @@ class Skipped:
 
 @dataclass(frozen=True)
 class Found:
+    """The result of searching paths for files."""
+
     files: list[str]  # `-` is standard input.
     named: set[str]  # Those of them that were named outright.
     skipped: list[Skipped]
@@ -40,7 +44,7 @@ class Found:
 
 
 def find_files(paths: Iterable[Path], gitignore: bool = True) -> Found:
-    """Each file once, however often it is named or linked to. What is named is never ignored."""
+    """Return each file once, however often it is named or linked to. What is named is never ignored."""
     search = _Search(gitignore)
     for path in paths:
         search.add(path)
@@ -48,7 +52,7 @@ def find_files(paths: Iterable[Path], gitignore: bool = True) -> Found:
 
 
 def texts_of(found: Found, encoding: str, limit: int) -> Iterator[tuple[str, str | Skipped]]:
-    """Each file's path and text, as `tokviz show -f` reads it. `limit` is in bytes."""
+    """Yield each file's path, and its text or why it was skipped. `limit` is in bytes."""
     for path in found.files:
         try:
             with open_bytes(STDIN if path == "-" else Path(path)) as stream:
@@ -82,7 +86,7 @@ def _unreadable(path: str, error: OSError) -> Skipped:
 
 
 class _Search:
-    """Everything is kept under its real path, so that folders may overlap."""
+    """Collects files, keyed by their real paths so that folders may overlap."""
 
     def __init__(self, gitignore: bool) -> None:
         self._gitignore = gitignore
@@ -106,11 +110,11 @@ class _Search:
     def _add_folder(self, path: Path) -> None:
         folder, real = os.path.join(path, ""), os.path.join(path.resolve(), "")  # noqa: PTH118
         shown = "" if path == Path() else folder
-        rules = Gitignore(folder) if self._gitignore else None
+        rules = _Gitignore(folder) if self._gitignore else None
         self._walked.add(str(path.resolve()))
 
         def enters(entry: Entry) -> bool:
-            if entry.name == GIT or (rules and rules.ignores(entry)):
+            if entry.name == _GIT or (rules and rules.ignores(entry)):
                 return False
             if rules:
                 rules.enter(entry)
@@ -123,7 +127,7 @@ class _Search:
                 name = folder + name
             if isinstance(entry, OSError):
                 self._skipped[key] = _unreadable(name or folder, entry)
-            elif entry.name == GIT:
+            elif entry.name == _GIT:
                 continue
             elif entry.is_dir(follow_symlinks=False):
                 self._ignored[key] = name + os.sep
@@ -137,18 +141,19 @@ class _Search:
                 self._skipped[key] = Skipped(name, "a pipe, socket or device")
 
     def found(self) -> Found:
-        taken = self._files.keys() | self._walked
+        listed = self._files.keys() | self._walked
         for key, name in self._links.items():
-            if key not in taken:
+            if key not in listed:
                 self._follow(key, name)
         return Found(
             list(self._files.values()),
             self._named,
-            [each for key, each in self._skipped.items() if key not in taken],
-            [each for key, each in self._ignored.items() if key not in taken],
+            [each for key, each in self._skipped.items() if key not in listed],
+            [each for key, each in self._ignored.items() if key not in listed],
         )
 
     def _follow(self, key: str, name: str) -> None:
+        """Add the file that a link leads to, or record why the link is skipped."""
         target = os.path.realpath(key)
         if target in self._files:
             self._skipped[key] = Skipped(name, "a link to a file that is already listed")
@@ -161,7 +166,7 @@ class _Search:
 
 
 class _Patterns:
-    """Those of one file. Like git, it passes over a malformed one."""
+    """The patterns of one ignore file. As in git, a malformed one is passed over."""
 
     def __init__(self, written: bytes, any_case: bool) -> None:
         from dulwich.ignore import Pattern, read_ignore_patterns, translate
@@ -180,6 +185,7 @@ class _Patterns:
         self._names, self._paths = (re.compile(b"|".join(each), flags) for each in (of_names, of_paths))
 
     def deciding(self, prefix: bytes, name: bytes, is_folder: bool) -> "Pattern | None":
+        """Return the last pattern that matches the entry, which decides whether it is ignored."""
         path = prefix + name
         if not (self._names.match(name) or self._paths.match(path)):
             return None
@@ -193,43 +199,43 @@ class _Rules(NamedTuple):
     prefix: bytes  # From the file's folder to that one, as in `src/web/`.
 
 
-class Gitignore:
-    """For one walk. The folder itself is never ignored, since it was asked for."""
+class _Gitignore:
+    """The ignore rules during one walk. The top folder is never ignored, since it was asked for."""
 
     def __init__(self, folder: str) -> None:
         real = Path(folder).resolve()
         upwards = [real, *real.parents]
-        root = next((each for each in upwards if os.path.lexists(each / GIT)), real)
+        root = next((each for each in upwards if os.path.lexists(each / _GIT)), real)
         # As `git init` sets core.ignoreCase: by whether the file system tells the cases apart.
-        self._any_case = os.path.lexists(root / GIT.upper())
+        self._any_case = os.path.lexists(root / _GIT.upper())
         rules: list[_Rules] = []
         for each in reversed(upwards[: upwards.index(root) + 1]):
-            rules = self._inside(each, rules)
+            rules = self._rules_inside(each, rules)
         self._rules = {os.path.join(folder, ""): rules}  # noqa: PTH118 - The start of its entries' paths.
 
     def ignores(self, entry: Entry) -> bool:
-        """The entry's folder is the first one, or one that was entered."""
+        """Return whether git would ignore an entry of the top folder, or of one passed to `enter`."""
         name, is_folder = os.fsencode(entry.name), entry.is_dir(follow_symlinks=False)
-        for patterns, prefix in self._around(entry):
+        for patterns, prefix in self._rules_for(entry):
             if pattern := patterns.deciding(prefix, name, is_folder):
                 return pattern.is_exclude
         return False
 
     def enter(self, folder: Entry) -> None:
-        self._rules[folder.path + os.sep] = self._inside(Path(folder.path), self._around(folder))
+        self._rules[folder.path + os.sep] = self._rules_inside(Path(folder.path), self._rules_for(folder))
 
-    def _around(self, entry: Entry) -> list[_Rules]:
+    def _rules_for(self, entry: Entry) -> list[_Rules]:
         return self._rules[entry.path.removesuffix(entry.name)]
 
-    def _inside(self, folder: Path, around: list[_Rules]) -> list[_Rules]:
-        """The nearest file, which overrules the others, comes first. A repository in another starts anew."""
-        if os.path.lexists(folder / GIT):
-            return self._read(folder / ".gitignore") + self._read(folder / GIT / "info" / "exclude")
+    def _rules_inside(self, folder: Path, around: list[_Rules]) -> list[_Rules]:
+        """Return a folder's rules, the nearest file first. A nested repository inherits none."""
+        if os.path.lexists(folder / _GIT):
+            return self._read(folder / ".gitignore") + self._read(folder / _GIT / "info" / "exclude")
         step = os.fsencode(folder.name) + b"/"
         return self._read(folder / ".gitignore") + [_Rules(each, prefix + step) for each, prefix in around]
 
     def _read(self, file: Path) -> list[_Rules]:
-        """Like git, it passes over a link, and a file that it cannot read."""
+        """Return an ignore file's rules. As in git, a link or an unreadable file has none."""
         with suppress(OSError):
             if file.is_file() and not file.is_symlink():
                 return [_Rules(_Patterns(file.read_bytes(), self._any_case), b"")]

@@ -1,4 +1,4 @@
-"""What a caller may use when loading. It is part of the cache's key."""
+"""What a caller may use when loading, and which paths their errors may show."""
 
 import re
 from collections.abc import Iterator
@@ -13,6 +13,8 @@ from tokviz.runtime.settings import Settings
 
 @dataclass(frozen=True)
 class Access:
+    """A caller's settings and loading options. It is part of the tokenizer cache's key."""
+
     settings: Settings  # For its `trust`, `models` and limits.
     trust_remote_code: bool = False
     pattern: str | None = None  # The split pattern of a rank file that is not recognised.
@@ -25,14 +27,14 @@ class Access:
     def local(
         cls, models: str | Path | None = None, trust_remote_code: bool = False, pattern: str | None = None
     ) -> "Access":
-        """For the library and the command line, whose user is trusted with paths."""
+        """Return the access of the library and the command line, whose user is trusted with paths."""
         settings = Settings.without_server(Path(models) if models else None)
         return cls(settings, trust_remote_code, pattern)
 
 
 @contextmanager
 def errors_naming(name: str, access: Access, *paths: Path) -> Iterator[None]:
-    """Turn any failure into a LoadError in which `name` stands for the paths."""
+    """Turn any failure inside into a LoadError, with `name` written in place of the paths."""
     try:
         with library_failure(LoadError, f"{name} cannot be loaded ({{cause}}). Check its files."):
             yield

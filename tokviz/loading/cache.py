@@ -1,4 +1,4 @@
-"""Tokenizers in memory: each is loaded once, and those used longest ago make room."""
+"""The cache of loaded tokenizers, which drops the least recently used to make room."""
 
 import math
 import threading
@@ -16,7 +16,7 @@ Stamps = dict[Path, Hashable]
 
 
 def stamps_of(files: Iterable[Path]) -> Stamps:
-    """For each file, a value that changes when the file does. Take it before the file is read."""
+    """Return, for each file, a value that changes when the file does. Call it before reading them."""
 
     def stamp(file: Path) -> Hashable:
         try:
@@ -29,8 +29,10 @@ def stamps_of(files: Iterable[Path]) -> Stamps:
 
 
 class Loaded(NamedTuple):
+    """A tokenizer, and what the cache needs in order to tell when to drop it."""
+
     tokenizer: Tokenizer
-    memory: int  # An estimate.
+    memory: int  # Estimated bytes.
     files_read: Stamps
     expires: float = math.inf
 
@@ -45,7 +47,7 @@ class _Entry:
 
     @property
     def memory_now(self) -> int:
-        """A fast engine is built long after the load."""
+        """Return its estimated bytes, with those of a fast engine that was built after the load."""
         return self.memory + self.result.result().fast.memory
 
 
@@ -54,16 +56,11 @@ class TokenizerCache:
         self._lock = threading.Lock()
         self._entries: dict[Hashable, _Entry] = {}  # The most recently used is last.
 
-    def get(
-        self,
-        key: Hashable,
-        stamp: Hashable,
-        load: Callable[[], Loaded],
-        limits: Settings,
-    ) -> Tokenizer:
-        """`load` is called again when a file that it read changes, when `stamp` does, or when it expires.
+    def get(self, key: Hashable, stamp: Hashable, load: Callable[[], Loaded], limits: Settings) -> Tokenizer:
+        """Return the tokenizer cached under `key`, or call `load` and cache its result.
 
-        Callers that ask together share one load, and its failure too; a failure is not remembered.
+        It is loaded again when it expires, or `stamp` or a file that it read changes. Callers that ask
+        together share one load, and its failure too; a failure is not cached.
         """
         outdated = self._outdated(key)
         with self._lock:
@@ -85,16 +82,17 @@ class TokenizerCache:
         return tokenizer
 
     def _outdated(self, key: Hashable) -> _Entry | None:
-        """The entry, if it has expired or a file of it has changed. A slow disk must not hold the lock."""
+        """Return the key's entry if it has expired or one of its files has changed."""
         with self._lock:
             entry = self._entries.get(key)
         if entry is None or not entry.result.done():
             return None
-        return (
-            entry if time.time() >= entry.expires or stamps_of(entry.files_read) != entry.files_read else None
-        )
+        # Outside the lock, which a slow disk must not hold.
+        is_outdated = time.time() >= entry.expires or stamps_of(entry.files_read) != entry.files_read
+        return entry if is_outdated else None
 
     def _trim(self, newest: _Entry, limits: Settings) -> None:
+        """Drop the least recently used entries, but never `newest`, until the cache is within its limits."""
         with self._lock:
             loaded = {key: entry for key, entry in self._entries.items() if entry.result.done()}
             count, memory = len(loaded), sum(entry.memory_now for entry in loaded.values())

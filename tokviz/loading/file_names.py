@@ -31,15 +31,17 @@ _LISTED = 12
 
 
 def is_vocabulary(name: str) -> bool:
+    """Return whether this is a usual name of a vocabulary file, in any format but GGUF."""
     return bool(_VOCABULARY.fullmatch(name))
 
 
 def is_companion(name: str) -> bool:
-    """A file that some transformers class reads beside its vocabulary."""
+    """Return whether some transformers class reads this file beside its vocabulary."""
     return name in _COMPANIONS
 
 
 def is_gguf(name: str) -> bool:
+    """Return whether this names a GGUF file that holds a vocabulary."""
     return bool(_GGUF.fullmatch(name))
 
 
@@ -48,21 +50,21 @@ def is_weights(name: str) -> bool:
 
 
 def stays_inside(path: str) -> bool:
-    """Is this a plain relative path, with `/` between its parts, on every system?"""
+    """Return whether this is a plain relative path on every system, with `/` between its parts."""
     return not any(_UNSAFE_PART.fullmatch(part) or len(part.encode()) > 255 for part in path.split("/"))
 
 
 def tokenizer_folder(paths: Collection[str], source: str) -> str:
-    """The subfolder that holds the tokenizer, among the files of `source`. Empty for its top."""
-    holding = {
+    """Return the subfolder that holds the tokenizer, among the files of `source`. Its top is ""."""
+    folders = {
         dirname(path)
         for path in paths
         if is_vocabulary(name := basename(path)) or name == "tokenizer_config.json"
     } or {dirname(path) for path in paths if is_gguf(basename(path))}
-    if not holding or "" in holding:
+    if not folders or "" in folders:
         return ""
-    depth = min(folder.count("/") for folder in holding)
-    nearest = sorted(folder for folder in holding if folder.count("/") == depth)
+    depth = min(folder.count("/") for folder in folders)
+    nearest = sorted(folder for folder in folders if folder.count("/") == depth)
     named = [folder for folder in nearest if basename(folder) == "tokenizer"]  # As diffusers saves it.
     if len(chosen := named or nearest) > 1:
         raise several_candidates(source, chosen)
@@ -77,5 +79,6 @@ def several_candidates(source: str, names: Sequence[str]) -> LoadError:
 
 
 def listed(names: Sequence[str]) -> str:
+    """Return the first few names, joined for a message."""
     more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
     return ", ".join(names[:_LISTED]) + more

@@ -45,29 +45,34 @@ _FOR_OTHER_LIBRARIES = re.compile(r"tekken.*\.json|.*\.tiktoken|.*\.model\.v\w+"
 
 @dataclass(frozen=True)
 class Location:
+    """A file or folder to read, and how to read it."""
+
     path: Path
     access: Access
-    through_transformers: bool = False
-    repository: str | None = None
+    through_transformers: bool = False  # The source began with `transformers:`.
+    repository: str | None = None  # The Hub repository that the files came from.
 
 
 @dataclass(frozen=True)
 class Found:
+    """A backend, and the files that its vocabulary was read from."""
+
     backend: Backend
     files: Stamps  # Those that hold the vocabulary.
 
 
-def read_location(place: Location) -> Found:
-    path = narrowed(place.path)
+def read_location(location: Location) -> Found:
+    """Read the tokenizer in a file or folder."""
+    path = tokenizer_path(location.path)
     if path.is_dir():
-        return _read_folder(path, place)
-    if place.through_transformers:
+        return _read_folder(path, location)
+    if location.through_transformers:
         raise LoadError(f"AutoTokenizer reads a folder, and {path} is a file. Name the folder that holds it.")
-    return _read_one(path, place.access, {})
+    return _read_single_file(path, location.access, {})
 
 
-def narrowed(path: Path) -> Path:
-    """The folder that is meant, when the path is a configuration file or a folder above the tokenizer's."""
+def tokenizer_path(path: Path) -> Path:
+    """Return the tokenizer's own file or folder, given that, a configuration file or a folder above."""
     if not path.is_dir():
         return path.parent if path.name in file_names.CONFIGURATION and not recognise(path) else path
     if snapshot := cached_snapshot(path):
@@ -83,14 +88,15 @@ def narrowed(path: Path) -> Path:
 
 
 def _walk(top: Path) -> Iterator[tuple[Path, list[str]]]:
-    """Each folder, relative to the top, with the names of its files."""
+    """Yield each visible folder, relative to `top`, with the names of its visible files."""
     for parent, folders, names in islice(os.walk(top, followlinks=True), _MOST_FOLDERS):
         inside = Path(parent).relative_to(top)
         folders[:] = sorted(name for name in folders if name[0] != "." and len(inside.parts) < _DEEPEST)
         yield inside, sorted(name for name in names if name[0] != ".")
 
 
-def _read_one(file: Path, access: Access, options: Mapping[str, Any]) -> Found:
+def _read_single_file(file: Path, access: Access, options: Mapping[str, Any]) -> Found:
+    """Read a file by its content. Half of a vocab.json and merges.txt pair brings in the other."""
     refuse_other_format(file)
     check_copy(file)
     alone = stamps_of([file])
@@ -113,43 +119,45 @@ def _read_one(file: Path, access: Access, options: Mapping[str, Any]) -> Found:
     return Found(read_byte_level_pair(pair[0], pair[1], options), both)
 
 
-def _read_folder(folder: Path, place: Location) -> Found:
+def _read_folder(folder: Path, location: Location) -> Found:
     config = read_configuration(folder)
-    if place.through_transformers:
-        return _read_with_transformers(folder, config, place)
-    found = _read_best_file(folder, config, place)
+    if location.through_transformers:
+        return _read_with_transformers(folder, config, location)
+    found = _read_best_file(folder, config, location)
     return Found(with_lower_case(found.backend, config), found.files)
 
 
-def _read_best_file(folder: Path, config: Configuration | None, place: Location) -> Found:
-    access, file = place.access, folder / "tokenizer.json"
+def _read_best_file(folder: Path, config: Configuration | None, location: Location) -> Found:
+    """Read a folder's tokenizer.json; else the transformers class that it names; else its one file."""
+    access, file = location.access, folder / "tokenizer.json"
     if file.is_file():
-        return Found(_read_tokenizer_json(folder, config, place), stamps_of([file]))
-    if (
-        config
-        and (config.class_name or config.model_type or config.has_own_code)
-        and _has_what_a_class_needs(folder, config)
-    ):
-        return _read_with_transformers(folder, config, place)
+        return Found(_read_tokenizer_json(folder, config, location), stamps_of([file]))
+    names_a_class = config and (config.class_name or config.model_type or config.has_own_code)
+    if config and names_a_class and _has_what_a_class_needs(folder, config):
+        return _read_with_transformers(folder, config, location)
     candidates = _candidates(folder)
     if len(candidates) > 1:
         raise file_names.several_candidates(str(folder), [each.name for each in candidates])
     if not candidates:
         raise _no_tokenizer(folder)
-    found = _read_one(candidates[0], access, config.values if config else {})
+    found = _read_single_file(candidates[0], access, config.values if config else {})
     return Found(with_configuration(found.backend, config), found.files) if config else found
 
 
-def _read_tokenizer_json(folder: Path, config: Configuration | None, place: Location) -> Backend:
-    backend, settings = read_file(folder / "tokenizer.json", place.access.pattern), place.access.settings
+def _read_tokenizer_json(folder: Path, config: Configuration | None, location: Location) -> Backend:
+    """Read a folder's tokenizer.json, with what its configuration and class add to it."""
+    backend, settings = (
+        read_file(folder / "tokenizer.json", location.access.pattern),
+        location.access.settings,
+    )
     if not config:
         return backend
     auto = AutoWorker(
         folder=folder.absolute(),
-        repository=place.repository,
+        repository=location.repository,
         model_type=config.model_type,
         has_own_code=config.has_own_code,
-        may_run_code=place.access.runs_code,
+        may_run_code=location.access.runs_code,
         cache=store.own_folder(settings, "classes"),
         budget=budgets.checks(settings),
     )
@@ -160,7 +168,10 @@ def _read_tokenizer_json(folder: Path, config: Configuration | None, place: Loca
 
 
 def _candidates(folder: Path) -> list[Path]:
-    """By content; failing that by name, so that a damaged file is read and says what is wrong with it."""
+    """Return the folder's tokenizer files, recognised by content.
+
+    Failing that they are taken by name, so that a damaged file is read and says what is wrong with it.
+    """
     files = _readable_files(folder)
     kinds = {file: recognise(file) or vocab_file_kind(file) for file in files}
     # Without merges, a table of ids is as likely to be a classifier's labels.
@@ -170,17 +181,14 @@ def _candidates(folder: Path) -> list[Path]:
     ]
 
 
-def _read_with_transformers(folder: Path, config: Configuration | None, place: Location) -> Found:
+def _read_with_transformers(folder: Path, config: Configuration | None, location: Location) -> Found:
+    """Read a folder with AutoTokenizer, after refusing what that would misread or need to run."""
     from tokviz.backends.transformers.auto_tokenizer import AutoFolder, read_with_transformers
 
     if config and not _has_what_a_class_needs(folder, config) and not _candidates(folder):
         raise _no_tokenizer(folder)
-    if (
-        config
-        and config.has_own_code
-        and not place.access.runs_code
-        and not (folder / "tokenizer.json").is_file()
-    ):
+    needs_own_code = config and config.has_own_code and not (folder / "tokenizer.json").is_file()
+    if needs_own_code and not location.access.runs_code:
         raw = next((file for file in _readable_files(folder) if recognise(file)), None)
         raise LoadError(
             f"{folder} has no tokenizer.json, and its tokenizer is its own Python code, which was not run. "
@@ -189,15 +197,18 @@ def _read_with_transformers(folder: Path, config: Configuration | None, place: L
             + (f" To read its vocabulary without that code, name {raw}." if raw else "")
         )
     _check_vocabulary_files(folder, config)
-    if not place.through_transformers:
+    if not location.through_transformers:
         check_whole(folder, read_object(folder / "config.json").get("vocab_size"))
-    origin = AutoFolder(folder.absolute(), place.repository, place.access.runs_code)
+    origin = AutoFolder(folder.absolute(), location.repository, location.access.runs_code)
     backend, names = read_with_transformers(origin, config)
     return Found(backend, stamps_of(folder / name for name in names or ["tokenizer_config.json"]))
 
 
 def _check_vocabulary_files(folder: Path, config: Configuration | None) -> None:
-    """transformers takes a Git LFS pointer for a vocabulary, and a damaged model for a rank file."""
+    """Raise LoadError for a damaged vocabulary file.
+
+    transformers takes a Git LFS pointer for a vocabulary, and a damaged model for a rank file.
+    """
     files = [file for file in _readable_files(folder) if file_names.is_vocabulary(file.name)]
     for file in [file for file in files if file.name == "tokenizer.json"] or files:
         check_copy(file)
@@ -207,6 +218,7 @@ def _check_vocabulary_files(folder: Path, config: Configuration | None) -> None:
 
 
 def _has_what_a_class_needs(folder: Path, config: Configuration) -> bool:
+    """Return whether a transformers class could be built from the folder's files."""
     return (
         config.has_own_code
         or bool(_WITHOUT_VOCABULARY.fullmatch(config.class_name or config.model_type or ""))
@@ -224,7 +236,7 @@ def _is_for_a_class(file: Path) -> bool:
 
 
 def _readable_files(folder: Path) -> list[Path]:
-    """Those that may be a tokenizer under any name."""
+    """Return the folder's files that may be a tokenizer: not hidden, configuration or weights."""
     files = (
         file
         for file in sorted(folder.iterdir())
@@ -238,6 +250,7 @@ def _readable_files(folder: Path) -> list[Path]:
 
 
 def _no_tokenizer(folder: Path) -> LoadError:
+    """Return the error for a folder without a tokenizer, or raise one for a file that explains it."""
     for file in sorted(folder.iterdir()):
         if file.is_symlink() and file_names.is_vocabulary(file.name):
             check_copy(file)

@@ -1,4 +1,4 @@
-"""From a source to a Tokenizer."""
+"""Load a tokenizer from a source: resolve it, fetch and read its files, and cache the result."""
 
 import math
 import os
@@ -17,8 +17,8 @@ from tokviz.core.tokenizer import Tokenizer
 from tokviz.loading.access import Access, errors_naming
 from tokviz.loading.cache import Loaded, Stamps, TokenizerCache, stamps_of
 from tokviz.loading.file_names import TEMPLATE_FOLDER, is_weights
-from tokviz.loading.folders import Location, narrowed, read_location
-from tokviz.loading.hub.cache import note_file, own_root, roots, trim_own_cache
+from tokviz.loading.folders import Location, read_location, tokenizer_path
+from tokviz.loading.hub.cache import listing_file, own_root, roots, trim_own_cache
 from tokviz.loading.hub.fetch import Fetched, fetch
 from tokviz.loading.hub.name import HubName, HubUnavailable, RepositoryMissing
 from tokviz.loading.objects import IN_MEMORY, TokenizerObject, name_of, snapshot_of
@@ -47,7 +47,7 @@ _cache = TokenizerCache()
 _MEMORY_PER_FILE_BYTE = 30
 _MEMORY_PER_PIECE = 300
 _MEMORY_WITHOUT_FILE = 200 * MB
-_WHOLE_MODEL = 100 * MB  # A larger file holds weights, and its size says nothing.
+_WHOLE_MODEL = 100 * MB  # A larger file holds weights too, so its size is no guide.
 _SMALL_FILE = 100_000
 
 
@@ -58,22 +58,23 @@ def load(
     trust_remote_code: bool = False,
     pattern: str | None = None,
 ) -> Tokenizer:
-    """The tokenizer at a path, under `models/`, built in, or on the Hub; or a copy of another library's."""
+    """Load a tokenizer from a path, `models/`, the built-ins or the Hub, or copy another library's."""
     return load_with(source, Access.local(models, trust_remote_code, pattern))
 
 
 def load_with(source: Source, access: Access | None = None) -> Tokenizer:
-    """Cheap to call again: a tokenizer is read anew only when its files change, or its lookup expires."""
+    """Load a tokenizer with one caller's access. It is cached until its files change or it expires."""
     if isinstance(source, Tokenizer):
         return source
+    allowed = access or Access.local()
     if not isinstance(source, str | os.PathLike):
-        return _load_object(source, access or Access.local())
-    allowed, written = access or Access.local(), os.fspath(source).strip()
+        return _load_object(source, allowed)
+    written = os.fspath(source).strip()
     name = written.removeprefix(TRANSFORMERS).strip()
     target = resolve(name, allowed)
 
     def read() -> Loaded:
-        opened = open_target(target, name, allowed, written.startswith(TRANSFORMERS))
+        opened = _open_target(target, name, allowed, written.startswith(TRANSFORMERS))
         watched = opened.files_read if isinstance(target, Path | HubName) else {}
         tokenizer = Tokenizer(written, opened.backend, opened.file, is_trusted(target, allowed))
         return Loaded(tokenizer, opened.memory, watched, opened.expires)
@@ -82,7 +83,7 @@ def load_with(source: Source, access: Access | None = None) -> Tokenizer:
 
 
 def load_each(sources: Sequence[Source], access: Access | None = None) -> list[Tokenizer | TokvizError]:
-    """Load in parallel; one that fails has its error in its place."""
+    """Load several sources in parallel. One that fails gives its error instead."""
     settings = (access or Access.local()).settings
     if len(sources) > (most := settings.max_tokenizers) and not settings.trust.may_hold_up_others:
         raise InputError(
@@ -91,7 +92,7 @@ def load_each(sources: Sequence[Source], access: Access | None = None) -> list[T
 
     with ThreadPoolExecutor(8) as pool:
         loads = [pool.submit(copy_context().run, load_or_error, source, access) for source in sources]
-        return _told_apart([each.result() for each in loads])
+        return _with_distinct_names([each.result() for each in loads])
 
 
 def load_or_error(source: Source, access: Access | None) -> Tokenizer | TokvizError:
@@ -102,7 +103,7 @@ def load_or_error(source: Source, access: Access | None) -> Tokenizer | TokvizEr
 
 
 def default_tokenizer(access: Access) -> tuple[Tokenizer, str | None]:
-    """The tokenizer that the page opens on. Where that cannot be had: `bytes`, and why."""
+    """Return the tokenizer that the page opens on; if that fails to load, `bytes` and a message."""
     try:
         return load_with(access.settings.tokenizer, access), None
     except TokvizError as error:
@@ -110,13 +111,24 @@ def default_tokenizer(access: Access) -> tuple[Tokenizer, str | None]:
         return fallback, f"Showing the built-in bytes tokenizer instead. {error}"
 
 
-def _load_object(held: TokenizerObject, access: Access) -> Tokenizer:
-    """Cached by what the object holds now, since it may have been changed since the last call."""
-    name = name_of(held)
+def _with_distinct_names(rows: list[Tokenizer | TokvizError]) -> list[Tokenizer | TokvizError]:
+    """Number the in-memory tokenizers that share a name, as in `gpt2 (in memory) #2`."""
+    names = Counter(row.source for row in rows if isinstance(row, Tokenizer))
+    return [
+        Tokenizer(f"{row.source} #{number}", row.backend)
+        if isinstance(row, Tokenizer) and row.source.endswith(IN_MEMORY) and names[row.source] > 1
+        else row
+        for number, row in enumerate(rows, 1)
+    ]
+
+
+def _load_object(original: TokenizerObject, access: Access) -> Tokenizer:
+    """Copy another library's tokenizer. It is cached by content, since it may change between calls."""
+    name = name_of(original)
     with library_failure(
         LoadError, f"{name} cannot be copied ({{cause}}). Save it, and give its path instead."
     ):
-        snapshot = snapshot_of(held)
+        snapshot = snapshot_of(original)
 
         def read() -> Loaded:
             return Loaded(Tokenizer(name, snapshot.backend()), snapshot.memory, {})
@@ -124,19 +136,8 @@ def _load_object(held: TokenizerObject, access: Access) -> Tokenizer:
         return _cache.get((name, snapshot.digest), None, read, access.settings)
 
 
-def _told_apart(rows: list[Tokenizer | TokvizError]) -> list[Tokenizer | TokvizError]:
-    """Objects of one name get their places in the list, as in `gpt2 (in memory) #2`."""
-    names = Counter(row.source for row in rows if isinstance(row, Tokenizer))
-    return [
-        Tokenizer(f"{row.source} #{place}", row.backend)
-        if isinstance(row, Tokenizer) and row.source.endswith(IN_MEMORY) and names[row.source] > 1
-        else row
-        for place, row in enumerate(rows, 1)
-    ]
-
-
 def _stamp(target: Target, access: Access) -> Hashable:
-    """Changes with the target's configuration, and with any file that could be read in place of another.
+    """Return a value that changes with the target's configuration, or with a file added beside it.
 
     The cache itself watches the vocabulary files that were read, whatever their names. An upload's files
     never change, and a repository's expire.
@@ -146,7 +147,7 @@ def _stamp(target: Target, access: Access) -> Hashable:
     if not isinstance(target, Path):
         return None
     try:
-        path = narrowed(target)
+        path = tokenizer_path(target)
         if path.is_dir():
             files = [*path.iterdir(), *path.glob(f"{TEMPLATE_FOLDER}/*")]
         else:
@@ -158,12 +159,14 @@ def _stamp(target: Target, access: Access) -> Hashable:
 
 
 def _may_be_read(file: Path) -> bool:
-    """A training run keeps rewriting its weights and logs beside the tokenizer."""
+    """Return False for weights and logs, which a training run keeps rewriting beside the tokenizer."""
     return not (is_weights(file.name) or file.name.startswith((".", "events.")) or file.suffix == ".log")
 
 
 @dataclass(frozen=True)
-class Opened:
+class _Opened:
+    """A backend, the names of its files, and what the cache needs to know about it."""
+
     backend: Backend
     file: str | None
     memory: int = _MEMORY_WITHOUT_FILE
@@ -171,41 +174,44 @@ class Opened:
     expires: float = math.inf
 
 
-def open_target(target: Target, source: str, access: Access, through_transformers: bool) -> Opened:
+def _open_target(target: Target, source: str, access: Access, through_transformers: bool) -> _Opened:
+    """Read the backend of a resolved source. Errors name the source, not its path on disk."""
     match target:
         case BuiltIn() if through_transformers:
             raise LoadError(f"{source} is built in, and unknown to AutoTokenizer. Leave out transformers:.")
         case BuiltIn("bytes"):
-            return Opened(BytesBackend(), None, 0)
+            return _Opened(BytesBackend(), None, 0)
         case BuiltIn(name):
-            return Opened(encodings.backend_for(name), None)
+            return _Opened(encodings.backend_for(name), None)
         case HubName():
             return _open_hub(target, source, access, through_transformers)
         case Upload():
-            place = target.location(access, through_transformers)
-            with errors_naming(target.label, access, target.folder, place.path):
+            location = target.location(access, through_transformers)
+            with errors_naming(target.label, access, target.folder, location.path):
                 if through_transformers:  # It was tried when it was stored, but not this way.
-                    try_in_worker(place)
-                return _open(place)
+                    try_in_worker(location)
+                return _open(location)
     with errors_naming(source.rstrip("/"), access, target):
         return _open(Location(target, access, through_transformers))
 
 
-def _open(place: Location) -> Opened:
-    found = read_location(place)
-    base = place.path if place.path.is_dir() else place.path.parent
+def _open(location: Location) -> _Opened:
+    """Read a file or folder, and estimate the memory that its tokenizer takes."""
+    found = read_location(location)
+    base = location.path if location.path.is_dir() else location.path.parent
     names = " and ".join(file.relative_to(base).as_posix() for file in found.files)
     size = sum(file.stat().st_size for file in found.files if file.is_file())
     if size > _WHOLE_MODEL:
-        return Opened(found.backend, names, files_read=found.files)
+        return _Opened(found.backend, names, files_read=found.files)
     # Reading a large vocabulary would double the wait, but a small one may as well show its faults now.
     pieces = len(found.backend.vocab.pieces) if size < _SMALL_FILE else 0
-    return Opened(
+    return _Opened(
         found.backend, names, max(size * _MEMORY_PER_FILE_BYTE, pieces * _MEMORY_PER_PIECE), found.files
     )
 
 
-def _open_hub(name: HubName, source: str, access: Access, through_transformers: bool) -> Opened:
+def _open_hub(name: HubName, source: str, access: Access, through_transformers: bool) -> _Opened:
+    """Fetch and read a Hub repository. An untrusted one waits for its turn."""
     # A queue of its own, as the trial inside needs one of the untrusted tokenizers' turns.
     downloads = replace(budgets.untrusted(access.settings), name="downloads")
     turn = nullcontext() if is_trusted(name, access) else pool.turn(downloads)
@@ -213,13 +219,13 @@ def _open_hub(name: HubName, source: str, access: Access, through_transformers: 
         with turn:
             return _fetch_and_open(name, access, through_transformers)
     except RepositoryMissing as error:
-        raise _with_other_meaning(error, name, source, access) from None
+        raise _with_suggestion(error, name, source, access) from None
     finally:
         trim_own_cache(own_root(name.repository, access), access)
 
 
-def _with_other_meaning(missing: RepositoryMissing, name: HubName, source: str, access: Access) -> LoadError:
-    """A mistyped relative path is written just like a repository."""
+def _with_suggestion(missing: RepositoryMissing, name: HubName, source: str, access: Access) -> LoadError:
+    """Return the error for a missing repository, with what the user may have meant instead."""
     if error := unpublished(name.repository):
         return error
     first = name.repository.partition("/")[0]
@@ -233,7 +239,9 @@ def _with_other_meaning(missing: RepositoryMissing, name: HubName, source: str, 
     return error
 
 
-def _fetch_and_open(name: HubName, access: Access, through_transformers: bool) -> Opened:
+def _fetch_and_open(name: HubName, access: Access, through_transformers: bool) -> _Opened:
+    """Fetch and read a repository. If that fails, repair any bad download and read it once more."""
+
     def fetched(complaint: str = "") -> Fetched:
         with errors_naming(name.repository, access, *roots(name, access)):
             try:
@@ -251,8 +259,8 @@ def _fetch_and_open(name: HubName, access: Access, through_transformers: bool) -
         return _open_fetched(first, access, through_transformers)
     except LoadError as error:
         with suppress(LoadError):  # A bad download may be the cause.
-            if _files_of(mended := fetched(str(error))) != before:
-                return _open_fetched(mended, access, through_transformers)
+            if _files_of(repaired := fetched(str(error))) != before:
+                return _open_fetched(repaired, access, through_transformers)
         raise
 
 
@@ -260,17 +268,17 @@ def _files_of(fetched: Fetched) -> Stamps:
     return stamps_of(fetched.snapshot.folder / path for path in fetched.files)
 
 
-def _open_fetched(fetched: Fetched, access: Access, through_transformers: bool) -> Opened:
+def _open_fetched(fetched: Fetched, access: Access, through_transformers: bool) -> _Opened:
     name, snapshot, path = fetched.name, fetched.snapshot, fetched.path
     # When another process looks the revision up, this one follows.
-    note = note_file(own_root(name.repository, access), name.revision)
-    watched = stamps_of([note, snapshot.root / "refs" / name.revision])
+    listing = listing_file(own_root(name.repository, access), name.revision)
+    watched = stamps_of([listing, snapshot.root / "refs" / name.revision])
     if fetched.backend:
-        return Opened(fetched.backend, path, files_read=watched, expires=fetched.expires)
-    place = Location(snapshot.folder / path, access, through_transformers, name.repository)
+        return _Opened(fetched.backend, path, files_read=watched, expires=fetched.expires)
+    location = Location(snapshot.folder / path, access, through_transformers, name.repository)
     with errors_naming(str(replace(name, path="", tag="")), access, snapshot.folder, snapshot.root):
         if not is_trusted(name, access):
-            try_in_worker(place)
-        opened = _open(place)
-    file = f"{path}/{opened.file}" if path and place.path.is_dir() else opened.file
+            try_in_worker(location)
+        opened = _open(location)
+    file = f"{path}/{opened.file}" if path and location.path.is_dir() else opened.file
     return replace(opened, file=file, files_read=watched, expires=fetched.expires)

@@ -1,4 +1,4 @@
-"""Other libraries' tokenizers, which a program holds in memory. They are only read, and then copied."""
+"""Copy the tokenizer objects of other libraries into backends. The originals are never changed."""
 
 import hashlib
 import pickle
@@ -15,6 +15,8 @@ _MEMORY_PER_BYTE = 30
 
 
 class Snapshot(NamedTuple):
+    """An object's present state, and a function that builds a backend from it."""
+
     content: bytes  # All that the backend is made from, so that any change to the object shows here.
     backend: Callable[[], Backend]
 
@@ -27,42 +29,43 @@ class Snapshot(NamedTuple):
         return len(self.content) * _MEMORY_PER_BYTE
 
 
-def name_of(held: TokenizerObject) -> str:
-    """As in `gpt2 (in memory)`: it may well differ from the files of that name."""
-    classes = _classes_of(held)
+def name_of(original: TokenizerObject) -> str:
+    """Return the object's name, as in `gpt2 (in memory)`: it may differ from the files of that name."""
+    classes = _classes_of(original)
     if "transformers.ProcessorMixin" in classes:
-        name = getattr(getattr(held, "tokenizer", None), "name_or_path", None)
+        name = getattr(getattr(original, "tokenizer", None), "name_or_path", None)
     elif "transformers.PreTrainedTokenizerBase" in classes:
-        name = held.name_or_path
+        name = original.name_or_path
     else:
-        name = held.name if "tiktoken.Encoding" in classes else None
-    return str(name or type(held).__name__).rstrip("/") + IN_MEMORY
+        name = original.name if "tiktoken.Encoding" in classes else None
+    return str(name or type(original).__name__).rstrip("/") + IN_MEMORY
 
 
-def snapshot_of(held: TokenizerObject) -> Snapshot:
-    classes = _classes_of(held)
-    if "transformers.ProcessorMixin" in classes and hasattr(held, "tokenizer"):
-        tokenizer, template = held.tokenizer, held.chat_template
+def snapshot_of(original: TokenizerObject) -> Snapshot:
+    """Return a snapshot of a transformers, tokenizers, tiktoken or SentencePiece object."""
+    classes = _classes_of(original)
+    if "transformers.ProcessorMixin" in classes and hasattr(original, "tokenizer"):
+        tokenizer, template = original.tokenizer, original.chat_template
     else:
-        tokenizer, template = held, None
+        tokenizer, template = original, None
     if _classes_of(tokenizer) & {"transformers.TokenizersBackend", "transformers.PythonBackend"}:
         return _transformers(tokenizer, template)
     if classes & {"tokenizers.Tokenizer", "tokenizers.BaseTokenizer"}:
-        return _tokenizers(getattr(held, "_tokenizer", held))
+        return _tokenizers(getattr(original, "_tokenizer", original))
     if "tiktoken.Encoding" in classes:
-        return _tiktoken(held)
+        return _tiktoken(original)
     if "sentencepiece.SentencePieceProcessor" in classes:
-        return _sentencepiece(held)
-    kind = f"the class {held.__name__} itself" if isinstance(held, type) else type(tokenizer).__name__
+        return _sentencepiece(original)
+    kind = f"the class {original.__name__} itself" if isinstance(original, type) else type(tokenizer).__name__
     raise LoadError(
         f"tokviz cannot read {kind} as a tokenizer. Give a name or a path, a transformers tokenizer or "
         "processor, a tokenizers.Tokenizer, a tiktoken.Encoding or a SentencePieceProcessor."
     )
 
 
-def _classes_of(held: object) -> set[str]:
-    """Its class and their bases, as `library.Class`."""
-    return {f"{each.__module__.partition('.')[0]}.{each.__name__}" for each in type(held).__mro__}
+def _classes_of(original: object) -> set[str]:
+    """Return the names of the object's class and its bases, as `library.Class`."""
+    return {f"{each.__module__.partition('.')[0]}.{each.__name__}" for each in type(original).__mro__}
 
 
 def _transformers(tokenizer: Any, processor_template: Any) -> Snapshot:
@@ -114,11 +117,9 @@ def _sentencepiece(processor: Any) -> Snapshot:
         raise LoadError("This SentencePieceProcessor has no model. Give it a model_file first.")
     if processor._reverse:
         raise LoadError("This SentencePieceProcessor reverses its ids. Make one without reverse=True.")
-    layout = (
-        *[processor.bos_id()] * bool(processor._add_bos),
-        "A",
-        *[processor.eos_id()] * bool(processor._add_eos),
-    )
+    before = [processor.bos_id()] if processor._add_bos else []
+    after = [processor.eos_id()] if processor._add_eos else []
+    layout = (*before, "A", *after)  # "A" stands for the text's own tokens.
     if -1 in layout:
         raise LoadError(
             "This SentencePieceProcessor adds a BOS or EOS that its model lacks. Leave that option out."

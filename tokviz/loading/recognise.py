@@ -1,4 +1,4 @@
-"""Which format a file has, by its first bytes, and the backend that reads it."""
+"""Recognise a tokenizer file's format by its first bytes, and read it with that format's backend."""
 
 import codecs
 import json
@@ -6,9 +6,7 @@ import re
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 from tokviz.backends.damage import damage_to
 from tokviz.core.backend import Backend
@@ -27,7 +25,7 @@ class Format:
 
 
 def recognise(path: Path) -> str | None:
-    """The name of the file's format. The rest of the file may still be damaged."""
+    """Return the name of the file's format, or None. The rest of the file may still be damaged."""
     try:
         found = _format_of(_head(path))
     except LoadError:
@@ -36,10 +34,11 @@ def recognise(path: Path) -> str | None:
 
 
 def read_file(path: Path, pattern: str | None = None) -> Backend:
-    """`pattern` is the split pattern of a rank file that is not known."""
+    """Read a tokenizer file in any format. `pattern` is the split pattern of an unknown rank file."""
     head = _head(path)
     if not (found := _format_of(head)):
-        raise LoadError(f"{path} {_other_format(path, head) or _reason(head, _BAD_COPIES) or _unknown(head)}")
+        reason = _why_other_format(path, head) or _matching_reason(head, _BAD_COPIES) or _why_unknown(head)
+        raise LoadError(f"{path} {reason}")
     with damage_to(str(path), found.name if found.name.endswith("file") else f"{found.name} file"):
         return found.read(path, pattern)
 
@@ -47,19 +46,19 @@ def read_file(path: Path, pattern: str | None = None) -> Backend:
 def check_copy(path: Path) -> None:
     """Refuse what a failed download or an editor leaves in the place of a file, whatever its format."""
     head = _head(path)
-    if (head or path.name != "merges.txt") and (reason := _reason(head, _BAD_COPIES)):
+    if (head or path.name != "merges.txt") and (reason := _matching_reason(head, _BAD_COPIES)):
         raise LoadError(f"{path} {reason}")
 
 
 def refuse_other_format(path: Path) -> None:
-    """Refuse, by its name, an intact file of a format that tokviz does not read."""
+    """Raise a LoadError that names the format, if the file is of one that tokviz does not read."""
     head = _head(path)
-    if not _format_of(head) and (reason := _other_format(path, head)):
+    if not _format_of(head) and (reason := _why_other_format(path, head)):
         raise LoadError(f"{path} {reason}")
 
 
-def _other_format(path: Path, head: bytes) -> str | None:
-    if reason := _reason(_unzipped(head), _OTHER_TOKENIZERS):
+def _why_other_format(path: Path, head: bytes) -> str | None:
+    if reason := _matching_reason(_unzipped(head), _OTHER_TOKENIZERS):
         return reason
     kind = binary_kind(path.name, head)
     if kind == ARCHIVE:
@@ -70,14 +69,14 @@ def _other_format(path: Path, head: bytes) -> str | None:
 
 
 def _unzipped(head: bytes) -> bytes:
-    """A look inside gzip, so that nobody is told to unpack a file that would be refused after."""
+    """Return the decompressed start of a gzip file, so that nobody is told to unpack one in vain."""
     try:
         return zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(head, _HEAD)
     except zlib.error:
         return head
 
 
-def _unknown(head: bytes) -> str:
+def _why_unknown(head: bytes) -> str:
     if cause := fence_or_comment(head.decode(errors="replace")):
         return cause
     try:
@@ -87,11 +86,12 @@ def _unknown(head: bytes) -> str:
     return f"is JSON, but not a tokenizer that tokviz reads. {_NAME_ANOTHER}"
 
 
-def _reason(head: bytes, reasons: Sequence[tuple[bytes, str]]) -> str | None:
+def _matching_reason(head: bytes, reasons: Sequence[tuple[bytes, str]]) -> str | None:
     return next((reason for signature, reason in reasons if re.match(signature, head, re.DOTALL)), None)
 
 
 def _head(path: Path) -> bytes:
+    """Return the file's first bytes, without a byte order mark."""
     if path.is_symlink() and not path.exists():
         raise LoadError(
             f"{path} is a link to a file that is gone, as when a Hub cache snapshot is copied without its "
@@ -110,52 +110,62 @@ def _format_of(head: bytes) -> Format | None:
     return next((each for each in FORMATS if re.match(each.signature, head, re.DOTALL)), None)
 
 
-def _whole(path: Path) -> bytes:
+def _read_whole(path: Path) -> bytes:
     if path.stat().st_size > _LARGEST:
         raise LoadError(f"{path} is over {_LARGEST >> 20} MB, too large for a tokenizer. Name another file.")
     return path.read_bytes().removeprefix(codecs.BOM_UTF8)
 
 
-def _backend(module: str) -> Any:
-    """Only the library that the file needs is imported."""
-    return import_module(f"tokviz.backends.{module}")
-
-
+# Each reader imports its backend, so that only the library that a file needs is loaded.
 def _gguf(path: Path, _pattern: str | None) -> Backend:
+    from tokviz.backends.gguf.backend import read_gguf
+
     with path.open("rb") as file:
-        return _backend("gguf.backend").read_gguf(file, path.stat().st_size, str(path))
+        return read_gguf(file, path.stat().st_size, str(path))
 
 
 def _tokenizer_json(path: Path, _pattern: str | None) -> Backend:
     from tokenizers import Tokenizer as Engine
 
-    return _backend("tokenizer_json.backend").JsonBackend(Engine.from_buffer(_whole(path)))
+    from tokviz.backends.tokenizer_json.backend import JsonBackend
+
+    return JsonBackend(Engine.from_buffer(_read_whole(path)))
 
 
 def _bytes(path: Path, _pattern: str | None) -> Backend:
-    if json.loads(_whole(path)).get("kind") != "byte":
+    from tokviz.backends.raw_bytes import BytesBackend
+
+    if json.loads(_read_whole(path)).get("kind") != "byte":
         raise KeyError("kind")
-    return _backend("raw_bytes").BytesBackend()
+    return BytesBackend()
 
 
 def _tekken(path: Path, _pattern: str | None) -> Backend:
-    return _backend("tiktoken.rank_files").read_tekken(_whole(path))
+    from tokviz.backends.tiktoken.rank_files import read_tekken
+
+    return read_tekken(_read_whole(path))
 
 
 def _characters(path: Path, _pattern: str | None) -> Backend:
-    return _backend("characters").read_characters(_whole(path), str(path))
+    from tokviz.backends.characters import read_characters
+
+    return read_characters(_read_whole(path), str(path))
 
 
 def _sentencepiece(path: Path, _pattern: str | None) -> Backend:
-    return _backend("sentencepiece").SentencePieceBackend(_whole(path), str(path))
+    from tokviz.backends.sentencepiece import SentencePieceBackend
+
+    return SentencePieceBackend(_read_whole(path), str(path))
 
 
 def _ranks(path: Path, pattern: str | None) -> Backend:
-    return _backend("tiktoken.rank_files").read_rank_file(_whole(path), str(path), pattern)
+    from tokviz.backends.tiktoken.rank_files import read_rank_file
+
+    return read_rank_file(_read_whole(path), str(path), pattern)
 
 
 def _json_with(*entries: bytes) -> bytes:
-    """A JSON object with one of the entries near its start. A space in one stands for any white space."""
+    """Return a pattern for a JSON object with one of the entries. A space in one is any white space."""
     return rb"\s*\{.*?(?:%b)" % b"|".join(entries).replace(b" ", rb"\s*")
 
 
@@ -176,6 +186,7 @@ FORMATS = (
     Format("rank file", rb"\s*(?:%b){4}" % _RANK_LINE, _ranks),
 )
 
+# Here and below: a pattern for a file's head, and the words that follow its name in the error.
 _BAD_COPIES = (
     (rb"\s*\Z", "is empty. Download or save it again."),
     (

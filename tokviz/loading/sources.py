@@ -1,10 +1,10 @@
-"""What a source string names. Nothing here reads a tokenizer or asks the network."""
+"""Resolve a source string, and list the sources that a picker offers. Nothing here asks the network."""
 
-import os.path
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from os.path import expanduser, lexists
 from pathlib import Path
 
 from tokviz.backends.tiktoken import encodings
@@ -16,7 +16,7 @@ from tokviz.loading.uploads import PREFIX, Upload, find_upload, label
 from tokviz.runtime.errors import LoadError
 from tokviz.runtime.trust import TRANSFORMERS, WELL_KNOWN, WHERE_THE_KEY_IS
 
-# Each names one kind of source, which no path can hide. For the Hub that is `hf://`.
+# Prefixes that force one kind of source, whatever paths exist. For the Hub it is `hf://`.
 IN_MODELS = "models:"
 BUILT_IN = "builtin:"
 
@@ -29,12 +29,14 @@ _UNPUBLISHED = re.compile(
 )
 
 
-_MOST_OWN = 50
-_HALVES = ("merges.txt", "vocab.bpe")  # The file with the ids stands for the pair.
+_MOST_OWN_UPLOADS = 50
+_MERGES_FILES = ("merges.txt", "vocab.bpe")  # The file with the ids stands for the pair.
 
 
 @dataclass(frozen=True)
 class BuiltIn:
+    """`bytes`, or a tiktoken encoding or model name."""
+
     name: str
 
 
@@ -42,7 +44,10 @@ Target = Path | Upload | BuiltIn | HubName
 
 
 def resolve(source: str, access: Access) -> Target:
-    """In public mode, no answer depends on a file outside `models/`."""
+    """Return what a source names: an upload, a path, an entry of `models/`, a built-in or a repository.
+
+    In public mode, no answer depends on a file outside `models/`.
+    """
     settings = access.settings
     if not source or len(source) > _LONGEST:
         raise LoadError(
@@ -58,7 +63,8 @@ def resolve(source: str, access: Access) -> Target:
         if is_built_in(name := source.removeprefix(BUILT_IN)):
             return BuiltIn(name)
         raise LoadError(f"{source} is not built in. Name one that is, such as bytes or o200k_base.")
-    if settings.trust.may_read_path(source) and _exists(path := Path(os.path.expanduser(source))):  # noqa: PTH111
+    # Unlike `Path.exists`, `lexists` takes any name, and finds a broken link, which is then reported as one.
+    if settings.trust.may_read_path(source) and lexists(path := Path(expanduser(source))):  # noqa: PTH111
         return path.absolute()
     if entry := _in_models(source, access):
         return entry
@@ -78,6 +84,7 @@ def is_built_in(name: str) -> bool:
 
 
 def unpublished(source: str) -> LoadError | None:
+    """Return an error if the source names a Claude or Gemini model, whose tokenizer is not published."""
     found = _UNPUBLISHED.fullmatch(source)
     if not found or source.endswith((".json", ".gguf", ".txt", ".model", ".tiktoken")):
         return None
@@ -89,25 +96,18 @@ def unpublished(source: str) -> LoadError | None:
 
 
 def is_trusted(target: Target, access: Access) -> bool:
-    """An untrusted tokenizer may be made to hang, crash or fill the memory."""
+    """Return whether the target may run outside a worker. Others may hang, crash or fill the memory."""
     if isinstance(target, HubName):
         return access.settings.trust.trusts_repository(str(target))
     return not isinstance(target, Upload) or access.settings.trust.trusts_uploads
 
 
 def _in_models(name: str, access: Access) -> Path | None:
+    """Return the path of a visible entry of `models/`, or None."""
     name = name.rstrip("/")
-    if file_names.stays_inside(name) and "/." not in f"/{name}" and _exists(access.settings.models / name):
+    if file_names.stays_inside(name) and "/." not in f"/{name}" and lexists(access.settings.models / name):
         return (access.settings.models / name).absolute()
     return None
-
-
-def _exists(path: Path) -> bool:
-    """Unlike `Path.exists`, this raises nothing for a name that is too long or is forbidden.
-
-    A broken link counts, so that it is reported as one and not looked for on the Hub.
-    """
-    return os.path.lexists(path)
 
 
 def _looks_like_path(source: str) -> bool:
@@ -120,6 +120,7 @@ def _looks_like_path(source: str) -> bool:
 
 
 def _unknown(source: str, access: Access) -> LoadError:
+    """Return the error for a source that names nothing, in words that suit the caller's access."""
     if re.match("https?://", source) and not re.match(r"https?://(huggingface|hf)\.co/", source):
         return LoadError(f"{source} is not on the Hub. Download the tokenizer's files and use those.")
     if access.settings.trust.lacks_key:
@@ -140,7 +141,7 @@ def _unknown(source: str, access: Access) -> LoadError:
 
 
 def offered_sources(access: Access) -> list[str]:
-    """In public mode the list is the same whatever visitors have loaded, and no cache is read."""
+    """Return the sources that a picker offers. What visitors have loaded is never among them."""
     cached = cached_repositories() if access.settings.trust.may_use_hub_account else []
     published = [published_source(name, access) for name in (*cached, *WELL_KNOWN)]
     return list(dict.fromkeys([*local_sources(access), access.settings.tokenizer, *published]))
@@ -148,27 +149,29 @@ def offered_sources(access: Access) -> list[str]:
 
 def local_source(name: str, access: Access) -> str:
     """Return the source of an entry of `models/`: its name, or `models:NAME` where a path hides it."""
-    return name if _loads(name, (access.settings.models / name).absolute(), access) else IN_MODELS + name
+    return (
+        name if _resolves_to(name, (access.settings.models / name).absolute(), access) else IN_MODELS + name
+    )
 
 
 def published_source(name: str, access: Access) -> str:
     """Return the source of a built-in or a repository: its name, with a prefix where a folder hides it."""
     if is_built_in(name):
-        return name if _loads(name, BuiltIn(name), access) else BUILT_IN + name
-    return name if _loads(name, HubName(name), access) else f"hf://{name}"
+        return name if _resolves_to(name, BuiltIn(name), access) else BUILT_IN + name
+    return name if _resolves_to(name, HubName(name), access) else f"hf://{name}"
 
 
 def own_uploads(own_sources: Sequence[str], access: Access) -> list[tuple[str, str, float]]:
-    """The label, source and time of each of a browser's uploads that still exists."""
+    """Return the label, source and time of each of a browser's uploads that still exists."""
     found = []
-    for source in own_sources[:_MOST_OWN]:
+    for source in own_sources[:_MOST_OWN_UPLOADS]:
         with suppress(LoadError, OSError):
             found.append((label(source, access), source, find_upload(source, access).stored_at))
     return found
 
 
 def local_sources(access: Access) -> list[str]:
-    """Everything in `models/`, by name alone: a damaged file is listed, and says so when it is loaded."""
+    """Return the sources in `models/`. No file is opened, so a damaged one is listed too."""
     try:
         entries = sorted(access.settings.models.iterdir(), key=lambda entry: entry.name.casefold())
     except OSError:
@@ -177,7 +180,7 @@ def local_sources(access: Access) -> list[str]:
 
 
 def name_problem(name: str) -> str | None:
-    """Why a tokenizer saved in `models/` under this name would hide another, or not be found by it."""
+    """Return why a tokenizer cannot be saved in `models/` under this name, or None if it can."""
     lowered = name.lower()  # macOS and Windows find a folder in any case.
     if lowered == "gpt2" or is_built_in(lowered):
         return f"{name} is the name of a built-in or well-known tokenizer, which it would hide."
@@ -187,6 +190,7 @@ def name_problem(name: str) -> str | None:
 
 
 def closest_choice(mistyped: str, access: Access) -> str | None:
+    """Return the offered source that is spelled most like `mistyped`, if any is close."""
     from difflib import get_close_matches
 
     known = [each for each in offered_sources(access) if each != mistyped]
@@ -194,7 +198,7 @@ def closest_choice(mistyped: str, access: Access) -> str | None:
     return next((spellings[each] for each in get_close_matches(mistyped.lower(), spellings, 1, 0.8)), None)
 
 
-def _loads(source: str, target: Target, access: Access) -> bool:
+def _resolves_to(source: str, target: Target, access: Access) -> bool:
     try:
         return resolve(source.removeprefix(TRANSFORMERS).strip(), access) == target
     except LoadError:
@@ -205,5 +209,5 @@ def _is_listed(name: str) -> bool:
     return not (
         name.startswith((".", "__"))
         or name.lower().endswith((".md", "thumbs.db", "desktop.ini"))
-        or name in (*file_names.CONFIGURATION, *_HALVES)
+        or name in (*file_names.CONFIGURATION, *_MERGES_FILES)
     )

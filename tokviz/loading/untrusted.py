@@ -1,8 +1,4 @@
-"""Disarm untrusted configuration files as they are stored.
-
-transformers hands every key of them to the tokenizer's class, which opens those that name a file.
-So only numbers, switches and the texts known to be plain data are kept.
-"""
+"""Guard against untrusted tokenizer files: disarm their configuration, and try them in a worker first."""
 
 import json
 import re
@@ -31,11 +27,15 @@ _TEXT = "Hello, wörld! 你好 🍵\n  12345 " + "a" * 40 + "!"
 
 
 def is_configuration(path: str) -> bool:
-    """Some file systems ignore the case of a name."""
+    """Return whether the file must be disarmed. Case is ignored, as on some file systems."""
     return basename(path).casefold() in ("tokenizer_config.json", "special_tokens_map.json", "config.json")
 
 
 def disarmed(path: str, written: bytes) -> bytes:
+    """Return a configuration file with only numbers, switches and the texts known to be plain data.
+
+    transformers hands every key to the tokenizer's class, which opens those that name a file.
+    """
     if basename(path).casefold() != "config.json":
         values = parse_object(written, path)
         return json.dumps({key: value for key, value in values.items() if _is_harmless(key, value)}).encode()
@@ -43,16 +43,16 @@ def disarmed(path: str, written: bytes) -> bytes:
         values = parse_object(written, path)
     except LoadError:
         return b""  # Still damaged, and whoever reads it judges whether that matters.
-    kept = {key: values[key] for key in ("model_type", "model_name") if isinstance(values.get(key), str)}
+    safe = {key: values[key] for key in ("model_type", "model_name") if isinstance(values.get(key), str)}
     if size := vocab_size_in(values):
-        kept["vocab_size"] = size
+        safe["vocab_size"] = size
     if stops := stop_ids_in(values):
-        kept["eos_token_id"] = stops[0] if len(stops) == 1 else stops
-    if kept.get("model_type") == "rag":  # Its class loads further folders.
-        del kept["model_type"]
+        safe["eos_token_id"] = stops[0] if len(stops) == 1 else stops
+    if safe.get("model_type") == "rag":  # Its class loads further folders.
+        del safe["model_type"]
     if _is_harmless("tokenizer_class", values.get("tokenizer_class")):
-        kept["tokenizer_class"] = values["tokenizer_class"]
-    return json.dumps(kept).encode()
+        safe["tokenizer_class"] = values["tokenizer_class"]
+    return json.dumps(safe).encode()
 
 
 def _is_harmless(key: str, value: Any) -> bool:
@@ -63,17 +63,20 @@ def _is_harmless(key: str, value: Any) -> bool:
     return isinstance(value, int | float | None) and not _MAY_BE_OPENED.fullmatch(key)
 
 
-def try_in_worker(place: Location) -> None:
-    settings = place.access.settings
+def try_in_worker(location: Location) -> None:
+    """Load and use a tokenizer in a worker. Raise LoadError if it fails, hangs or fills the memory."""
+    settings = location.access.settings
     memory = min(settings.max_worker_bytes, settings.max_memory_bytes)  # It must then fit in the server.
     try:
-        pool.run(replace(budgets.untrusted(settings), memory=memory), _trial, place)
+        pool.run(replace(budgets.untrusted(settings), memory=memory), _trial, location)
     except Stopped as error:
-        raise LoadError(f"{place.path} could not be tried out. {error} Check its files.") from None
+        raise LoadError(f"{location.path} could not be tried out. {error} Check its files.") from None
 
 
-def _trial(place: Location) -> tuple[list[str], int]:
-    """Reading the pieces and the losses runs everything that the page will."""
-    with library_failure(LoadError, f"{place.path} is not a working tokenizer ({{cause}}). Save it again."):
-        tokens = Tokenizer(str(place.path), read_location(place).backend).encode(_TEXT)
+def _trial(location: Location) -> tuple[list[str], int]:
+    """Encode a text and read its pieces and losses, which runs everything that the page will."""
+    with library_failure(
+        LoadError, f"{location.path} is not a working tokenizer ({{cause}}). Save it again."
+    ):
+        tokens = Tokenizer(str(location.path), read_location(location).backend).encode(_TEXT)
         return tokens.pieces, len(tokens.losses)

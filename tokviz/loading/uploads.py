@@ -1,4 +1,4 @@
-"""An `upload:` source's entry in the store: its files, and a label."""
+"""Store, find and remove the tokenizers that visitors upload or train, as `upload:` sources."""
 
 import re
 import shutil
@@ -32,6 +32,8 @@ _CODE = (".py", ".pyc", ".pyd", ".so", ".dll", ".dylib")
 
 @dataclass(frozen=True)
 class Upload:
+    """An entry of the store that holds a tokenizer's files and a label. Nobody can guess its name."""
+
     root: Path
 
     @property
@@ -44,7 +46,7 @@ class Upload:
 
     @property
     def path(self) -> Path:
-        """A file that came alone is read as if it had been named."""
+        """Return the file or folder to read, below any folders that hold nothing else."""
         path = self.folder
         while path.is_dir() and len(inside := list(path.iterdir())) == 1:
             path = inside[0]
@@ -64,6 +66,7 @@ class Upload:
 
 
 def find_upload(source: str, access: Access) -> Upload:
+    """Return the upload that a source names, or raise LoadError if it is gone."""
     if root := store.lasting_entry(access.settings, source.removeprefix(PREFIX)):
         return Upload(root)
     raise LoadError(
@@ -72,7 +75,7 @@ def find_upload(source: str, access: Access) -> Upload:
 
 
 def label(source: str, access: Access) -> str:
-    """What to call a source on the page: `tokenizer.json (upload a904)`, and any other source as it is."""
+    """Return a source's name on the page: `tokenizer.json (upload a904)`, or else the source itself."""
     name = source.removeprefix(TRANSFORMERS)
     if name.startswith(PREFIX):
         with suppress(LoadError, OSError):
@@ -82,7 +85,10 @@ def label(source: str, access: Access) -> str:
 
 
 def remove_upload(source: str, access: Access) -> bool:
-    """Is it gone? Whoever is given a link knows the source, so in public that is not enough to delete it."""
+    """Delete an upload if the caller may, and return whether it is gone.
+
+    Anyone with a link knows the source, so in public only the address that stored it may.
+    """
     entry = store.lasting_entry(access.settings, source.removeprefix(PREFIX))
     if entry and (access.settings.trust.may_remove_any_upload or store.is_callers(entry)):
         store.remove(entry)
@@ -90,7 +96,7 @@ def remove_upload(source: str, access: Access) -> bool:
 
 
 def store_upload(files: Sequence[tuple[str, Path]], access: Access) -> str:
-    """Takes each file's original name and where it is now: one file, several, or one zip of a folder."""
+    """Store one file, several, or a zip, each given as its name and present path. Return the source."""
     if not files:
         raise LoadError("No file was uploaded. Drop a tokenizer's file, its several files, or a zip of them.")
     names = [re.split(r"[/\\]", name)[-1] for name, _ in files]
@@ -108,13 +114,15 @@ def store_upload(files: Sequence[tuple[str, Path]], access: Access) -> str:
 
 
 def store_folder(folder: Path, label: str, access: Access) -> str:
-    """A copy of the folder, such as a visitor's trained tokenizer."""
+    """Store a copy of a folder, such as a visitor's trained tokenizer, and return its source."""
     files = [file for file in sorted(folder.rglob("*")) if file.is_file()]
     return _store([_from_disk(file.relative_to(folder).as_posix(), file) for file in files], label, access)
 
 
 @dataclass(frozen=True)
 class _Incoming:
+    """A file to store, from disk or from a zip."""
+
     path: str
     size: int
     open: Callable[[], IO[bytes]]
@@ -125,7 +133,7 @@ def _from_disk(name: str, file: Path) -> _Incoming:
 
 
 def _members(archive: zipfile.ZipFile, name: str, access: Access) -> list[_Incoming]:
-    """zipfile never gives more of a member than its stated size, so the sizes can be trusted."""
+    """Return the files in a zip. zipfile never gives more than a stated size, so those can be trusted."""
     members = []
     for member in archive.infolist():
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
@@ -142,12 +150,13 @@ def _members(archive: zipfile.ZipFile, name: str, access: Access) -> list[_Incom
 
 
 def _is_needed(path: str) -> bool:
-    """Nothing would read code, or weights, which are often pickles."""
+    """Return False for hidden files, code and weights, which nothing reads."""
     hidden = any(part.startswith(".") or part == "__MACOSX" for part in path.split("/"))
     return not (hidden or file_names.is_weights(path) or path.lower().endswith(_CODE))
 
 
 def _store(files: list[_Incoming], label: str, access: Access) -> str:
+    """Write the files to a new entry, try the tokenizer in a worker, and return its source."""
     label = label[:_LONGEST_LABEL]
     _check_names(files, label)
     if len(files) != 1:  # A file that comes alone is judged by its content.
@@ -193,6 +202,7 @@ def _check_size(what: str, size: int, limit: int, variable: str) -> None:
 
 
 def _write(file: _Incoming, target: Path) -> None:
+    """Copy a file into the store, disarming it if it is a configuration."""
     with file.open() as incoming, written_whole(target) as stream:
         if not is_configuration(file.path):
             shutil.copyfileobj(incoming, stream)

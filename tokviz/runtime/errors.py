@@ -26,7 +26,7 @@ class Unsupported(TokvizError):
 
 @contextmanager
 def library_failure(error: type[TokvizError], message: str) -> Iterator[None]:
-    """Raise `error` for whatever a library raises inside. `{cause}` in `message` takes its words."""
+    """Raise `error` for whatever a library raises inside. Its words replace `{cause}` in `message`."""
     try:
         yield
     except (TokvizError, KeyboardInterrupt, SystemExit, GeneratorExit, MemoryError):

@@ -12,7 +12,7 @@ from tokviz.runtime.errors import InputError
 from tokviz.runtime.trust import DEFAULT_TOKENIZER, Trust
 
 MB = 1_000_000
-# The library and the other commands read no more, so a variable that is meant for a server cannot fail them.
+# What is read outside a server, so that a bad variable meant for a server cannot fail another command.
 _FOR_EVERYONE = (
     *("tokenizer", "models", "max_text_bytes", "max_download_bytes", "max_job_seconds", "max_worker_bytes"),
     *("max_template_seconds", "worker_idle_seconds", "max_tokenizers", "max_memory_bytes", "upload_seconds"),
@@ -21,11 +21,14 @@ _FOR_EVERYONE = (
 
 
 def _limit(local: int, public: int, about: str) -> Any:
+    """Return a limit's field, with its local default, its public default and its line in the docs."""
     return field(default=local, metadata={"public": public, "about": about})
 
 
 @dataclass(frozen=True)
 class Settings:
+    """The options and limits of one server, request, command or library call."""
+
     tokenizer: str = DEFAULT_TOKENIZER
     host: str = "127.0.0.1"
     port: int = 7860
@@ -63,9 +66,10 @@ class Settings:
 
     @classmethod
     def resolve(cls, **flags: Any) -> "Settings":
-        """A server's: flags that are not None, then `TOKVIZ_*` variables, then the defaults of the mode."""
-        given = {name: value for name, value in flags.items() if value is not None}
-        chosen = _from_environment({each.name for each in fields(cls)} - {*given, "guest"}) | given
+        """Return a server's settings: flags that are not None, then variables, then the mode's defaults."""
+        from_flags = {name: value for name, value in flags.items() if value is not None}
+        chosen = _from_environment({each.name for each in fields(cls)} - {*from_flags, "guest"})
+        chosen |= from_flags
         chosen.setdefault("host", os.environ.get("GRADIO_SERVER_NAME") or cls.host)
         if "port" not in chosen and (port := os.environ.get("GRADIO_SERVER_PORT")):
             chosen["port"] = _whole_number("GRADIO_SERVER_PORT", port)
@@ -76,6 +80,7 @@ class Settings:
 
     @classmethod
     def without_server(cls, models: Path | None = None) -> "Settings":
+        """Return the settings of the library, and of every command but `serve`."""
         settings = cls(**_from_environment(_FOR_EVERYONE))
         return replace(settings, models=models) if models else settings
 
@@ -84,6 +89,7 @@ class Settings:
         return Trust(self.public, self.guest, self.tokenizer, self.token_repos)
 
     def check_text_size(self, text: str) -> None:
+        """Raise InputError if the text is over `max_text_bytes`."""
         limit = self.max_text_bytes
         if len(text) > limit or len(text.encode("utf-8", "surrogatepass")) > limit:
             raise InputError(self.text_too_large)
@@ -97,10 +103,12 @@ class Settings:
 
 
 def on_space() -> bool:
+    """Return whether this process runs in a Hugging Face Space."""
     return os.environ.get("SYSTEM") == "spaces" or "SPACE_ID" in os.environ
 
 
 def size_in_words(size: int) -> str:
+    """Return a number of bytes as people write it, such as `1.5 MB`."""
     for unit, name in ((1_000 * MB, "GB"), (MB, "MB"), (1_000, "KB")):
         if size >= unit:
             return f"{round(size / unit, 1):g} {name}"
@@ -115,6 +123,7 @@ def is_loopback(host: str) -> bool:
 
 
 def _from_environment(names: Container[str]) -> dict[str, Any]:
+    """Return the values of those fields among `names` whose variable is set."""
     values: dict[str, Any] = {}
     for each in fields(Settings):
         variable = f"TOKVIZ_{each.name.upper()}"

@@ -26,7 +26,7 @@ _LEAST_BYTES = 32_000
 
 _lock = threading.Lock()  # Two callers must not both be given the last of the disk.
 _owners: dict[Path, str] = {}  # Addresses are kept off the disk, so a restart forgets them.
-_promised: dict[Path, int] = {}  # What the entries that are being written may grow to.
+_reserved: dict[Path, int] = {}  # What the entries that are being written may grow to.
 _temporary: list[Path] = []
 
 
@@ -35,7 +35,7 @@ class NoRoom(InputError):
 
 
 def own_folder(settings: Settings, name: str) -> Path:
-    """Where tokviz keeps files. Public mode shares none of them with the server's own user."""
+    """Return a folder for tokviz's own files. Public and local mode have separate ones."""
     from huggingface_hub import constants
 
     return Path(constants.HF_ASSETS_CACHE, "tokviz", settings.trust.mode, name)
@@ -43,7 +43,7 @@ def own_folder(settings: Settings, name: str) -> Path:
 
 @contextmanager
 def temporary_entries() -> Iterator[Path]:
-    """The folder of the entries that do not last, for as long as the server runs."""
+    """Make the folder for the entries that end with the server, and remove it on exit."""
     with tempfile.TemporaryDirectory(prefix="tokviz-", ignore_cleanup_errors=True) as folder:
         _temporary.append(Path(folder).resolve())
         try:
@@ -53,13 +53,16 @@ def temporary_entries() -> Iterator[Path]:
 
 
 def temporary_roots() -> list[Path]:
-    """None but in a server."""
+    """Return the folders that `temporary_entries` has open. Outside a server there are none."""
     return list(_temporary)
 
 
 @contextmanager
 def new_entry(settings: Settings, size: int = 0, lasting: bool = False) -> Iterator[Path]:
-    """An empty folder with room for `size` bytes. It is removed again if filling it fails."""
+    """Yield a new, empty entry with room for `size` bytes, and remove it if filling it fails.
+
+    A `lasting` entry outlives the server.
+    """
     root = own_folder(settings, "uploads") if lasting else _temporary[-1]
     entry = root / secrets.token_hex(16)
     with _lock:
@@ -67,19 +70,19 @@ def new_entry(settings: Settings, size: int = 0, lasting: bool = False) -> Itera
         _check_room(settings, size)
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         entry.mkdir()
-        _owners[entry], _promised[entry] = caller.get(), size
+        _owners[entry], _reserved[entry] = caller.get(), size
     try:
         yield entry
     except BaseException:
         remove(entry)
         raise
     finally:
-        _promised.pop(entry)
+        _reserved.pop(entry)
 
 
 @contextmanager
 def outside_share(entries: Iterable[Path]) -> Iterator[None]:
-    """Leave entries out of their owner's share, while those that will take their place are written."""
+    """Leave entries out of their owner's share while their replacements are written."""
     with _lock:
         owners = {entry: _owners.pop(entry) for entry in entries if entry in _owners}
     try:
@@ -90,12 +93,13 @@ def outside_share(entries: Iterable[Path]) -> Iterator[None]:
 
 
 def check_room(settings: Settings) -> None:
-    """For an entry whose size was not known beforehand: call it as the entry grows."""
+    """Raise NoRoom if the store or the caller's share is full. Call it while an entry grows."""
     with _lock:
         _check_room(settings, 0)
 
 
 def lasting_entry(settings: Settings, name: str) -> Path | None:
+    """Return the lasting entry of that name, or None if there is none or it has expired."""
     if not re.fullmatch("[0-9a-f]{32}", name):
         return None
     entry = own_folder(settings, "uploads") / name
@@ -103,12 +107,12 @@ def lasting_entry(settings: Settings, name: str) -> Path | None:
 
 
 def is_callers(entry: Path) -> bool:
-    """Did it come from the caller's address, since the server started?"""
+    """Return whether the entry came from the caller's address since the server started."""
     return _owners.get(entry) == caller.get()
 
 
 def temporary_entry_of(file: str) -> Path | None:
-    """The entry that holds this file, if one does. The disk is not asked about any other path."""
+    """Return the temporary entry that holds this file, or None. No path outside them is touched."""
     for root in _temporary:
         if file.startswith(f"{root}{os.sep}") and file == os.path.normpath(file) and os.path.isfile(file):  # noqa: PTH113
             return root / Path(file).relative_to(root).parts[0]
@@ -125,6 +129,7 @@ def remove(folder: Path) -> None:
 
 
 def size_of(folder: Path, least_file_bytes: int = _BLOCK_BYTES) -> int:
+    """Return the bytes under a folder, with each file counted as at least `least_file_bytes`."""
     total = 0
     for parent, _, names in os.walk(folder):
         for name in names:
@@ -148,16 +153,19 @@ def _remove_expired(settings: Settings) -> None:
         if entry.is_file():  # Gradio leaves an empty one each time it reads an upload.
             with suppress(OSError):
                 entry.unlink()
-        elif entry not in _promised and not _is_current(entry, settings):
+        elif entry not in _reserved and not _is_current(entry, settings):
             remove(entry)
     for gone in [entry for entry in _owners if not entry.exists()]:
         del _owners[gone]
 
 
 def _check_room(settings: Settings, size: int) -> None:
-    """Nothing is evicted to make room, or one visitor could delete another's files."""
+    """Raise NoRoom unless `size` more bytes fit.
+
+    Nothing is evicted to make room, or one visitor could delete another's files.
+    """
     sizes = {
-        entry: max(size_of(entry, _LEAST_BYTES), _promised.get(entry, 0), _LEAST_BYTES)
+        entry: max(size_of(entry, _LEAST_BYTES), _reserved.get(entry, 0), _LEAST_BYTES)
         for entry in _entries(settings)
     }
     callers = sum(taken for entry, taken in sizes.items() if is_callers(entry))

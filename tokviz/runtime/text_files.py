@@ -1,4 +1,4 @@
-"""Reading users' text files: packed or not, in the stated encoding, with line ends kept."""
+"""Find and read users' text files: compressed or not, in the stated encoding, with line ends unchanged."""
 
 import codecs
 import gzip
@@ -22,19 +22,18 @@ from tokviz.runtime.wording import option
 from tokviz.runtime.writing import is_descriptor
 
 DEFAULT_ENCODING = "utf-8-sig"
-# Told by identity, so that no path that a user gives is standard input by accident.
+# Compared with `is`, so that no path that a user gives is standard input by accident.
 STDIN = Path("stdin")
 COMPRESSED_SUFFIXES = (".gz", ".zst", ".zstd")
 _GZIP_MAGIC = b"\x1f\x8b"
-_ZSTD_MAGICS = (
-    b"\x28\xb5\x2f\xfd",
-    b"\x50\x2a\x4d\x18",
-)  # A frame, or the skippable one that pzstd puts first.
+# A frame, or the skippable one that pzstd puts first.
+_ZSTD_MAGICS = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")
 _COPY_PREFIX = "tokviz-piped-"
 
 
 PICKLE, ARCHIVE = "a Python pickle", "a compressed archive"
 
+# Kinds of binary file, so that one is refused for what it is and not as damaged text.
 _BY_SIGNATURE = {
     rb"\x93NUMPY": "a NumPy array",
     rb".{4}\0{4}\{\"": "a safetensors file",
@@ -72,7 +71,7 @@ class NotText(InputError):
 
 
 def files_in(paths: Iterable[str | Path]) -> list[Path]:
-    """The files, and those under any folder in order of name, leaving out hidden ones and its README."""
+    """Return the files named, and those under each folder by name, less hidden ones and its README."""
     files = []
     for path in map(Path, paths):
         check_exists(path)
@@ -89,20 +88,20 @@ def files_in(paths: Iterable[str | Path]) -> list[Path]:
 
 
 def walk(folder: str, enters: Callable[[Entry], bool]) -> Iterator[Entry | OSError]:
-    """What is under it in order of name, with the error in place of a folder that cannot be listed.
+    """Yield the entries under a folder in order of name, or the error of a folder that cannot be listed.
 
-    A folder is given itself only if it is not entered. A link is never entered, so no walk goes in a circle.
+    A subfolder is yielded only if `enters` refuses it. A link is never entered, so no walk loops.
     """
-    waiting = _listed(folder)
-    while waiting:
-        entry = waiting.pop()
+    stack = _entries_in_reverse(folder)
+    while stack:
+        entry = stack.pop()
         if not isinstance(entry, OSError) and entry.is_dir(follow_symlinks=False) and enters(entry):
-            waiting += _listed(entry.path)
+            stack += _entries_in_reverse(entry.path)
         else:
             yield entry
 
 
-def _listed(folder: str) -> list[Entry | OSError]:
+def _entries_in_reverse(folder: str) -> list[Entry | OSError]:
     try:
         with os.scandir(folder) as entries:
             return [*sorted(entries, key=attrgetter("name"), reverse=True)]
@@ -111,6 +110,7 @@ def _listed(folder: str) -> list[Entry | OSError]:
 
 
 def check_exists(path: Path) -> None:
+    """Raise InputError unless the path exists."""
     try:
         path.stat()
     except (FileNotFoundError, NotADirectoryError, ValueError):
@@ -124,28 +124,32 @@ def _unreadable(path: Path, error: OSError) -> InputError:
 
 
 def is_pipe(path: Path) -> bool:
-    """Whether it can be read only once."""
+    """Return whether the path can be read only once."""
     return path is STDIN or not path.is_file()
 
 
 def can_be_reopened(path: Path) -> bool:
-    """From its start, and by any process. On macOS, /dev/stdin goes on from where it was left."""
+    """Return whether any process can read the path again from its start.
+
+    On macOS, /dev/stdin goes on from where it was left, even if it is a file.
+    """
     return not (is_pipe(path) or is_descriptor(path))
 
 
 def is_compressed(path: Path) -> bool:
+    """Return whether the file starts as gzip or Zstandard does."""
     with open_raw(path) as file:
         return file.peek(4).startswith((_GZIP_MAGIC, *_ZSTD_MAGICS))
 
 
 def name_of(path: Path) -> str:
-    """For messages and reports. A pipe's copy goes by the pipe's name."""
+    """Return the file's name for messages and reports. A pipe's copy goes by the pipe's name."""
     return path.name if path.parent.name.startswith(_COPY_PREFIX) else str(path)
 
 
 @contextmanager
 def open_raw(path: Path) -> Iterator[io.BufferedReader]:
-    """The file's own bytes. A failure to read becomes an InputError."""
+    """Open a file, or `STDIN`, without decompressing it. A failure to read raises InputError."""
     try:
         if path is not STDIN:
             with path.open("rb") as file:
@@ -160,11 +164,11 @@ def open_raw(path: Path) -> Iterator[io.BufferedReader]:
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
-    """The file's bytes, unpacked if it is gzip or Zstandard. A failure to read becomes an InputError."""
+    """Open a file, or `STDIN`, and decompress gzip or Zstandard. A failure to read raises InputError."""
     with open_raw(path) as file:
         opening = file.peek(4)
         if opening.startswith(_ZSTD_MAGICS):
-            yield _unpacked_zstd(file, name_of(path))
+            yield _decompress_zstd(file, name_of(path))
             return
         try:
             yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if opening.startswith(_GZIP_MAGIC) else file
@@ -174,7 +178,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
             ) from error
 
 
-def _unpacked_zstd(file: IO[bytes], name: str) -> IO[bytes]:
+def _decompress_zstd(file: IO[bytes], name: str) -> IO[bytes]:
     import pyarrow
 
     stream = pyarrow.CompressedInputStream(file, "zstd")
@@ -197,7 +201,7 @@ def _unpacked_zstd(file: IO[bytes], name: str) -> IO[bytes]:
 
 
 class _Stream(io.RawIOBase):
-    """Lets io buffer another stream, without closing it."""
+    """A raw stream over a `read` function, so that io can buffer it without closing `file`."""
 
     def __init__(self, read: Callable[[int], bytes], file: IO[bytes]) -> None:
         self._read, self._file = read, file
@@ -214,30 +218,31 @@ class _Stream(io.RawIOBase):
         return self._file.fileno()
 
 
+def read_text(path: Path, encoding: str = DEFAULT_ENCODING) -> str:
+    """Return a file's text, with its line ends unchanged."""
+    with _open_text(path, encoding) as file:
+        return file.read()
+
+
 @contextmanager
-def open_text(path: Path, encoding: str = DEFAULT_ENCODING, newline: str = "") -> Iterator[IO[str]]:
-    """Bytes that are not in the encoding become an InputError with their line."""
+def _open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
+    """Open a file as text. Bytes that are not in the encoding raise an InputError that names their line."""
     check_encoding(encoding)
     try:
         with open_bytes(path) as file:
-            yield io.TextIOWrapper(file, encoding, newline=newline)
+            yield io.TextIOWrapper(file, encoding, newline="")
     except UnicodeError:
         raise undecodable(path, encoding) from None
 
 
-def read_text(path: Path, encoding: str = DEFAULT_ENCODING) -> str:
-    with open_text(path, encoding) as file:
-        return file.read()
-
-
 def read_lines(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[str]:
-    """Each line with its own line end."""
-    with open_text(path, encoding) as file:
+    """Yield a file's lines, each with its own line end."""
+    with _open_text(path, encoding) as file:
         yield from file
 
 
 def read_within(stream: IO[bytes], limit: int) -> bytes | None:
-    """All that is left of it, or None if that is over the limit."""
+    """Return the rest of the stream, or None if that is over `limit` bytes."""
     data = bytearray()
     while piece := stream.read(1 << 20):  # One read of the whole limit would first reserve as much.
         data += piece
@@ -247,7 +252,7 @@ def read_within(stream: IO[bytes], limit: int) -> bytes | None:
 
 
 def decode_text(data: bytes, name: str, encoding: str = DEFAULT_ENCODING) -> str:
-    """For bytes that come from no path, such as standard input."""
+    """Decode bytes that come from no path, with the errors of `read_text`."""
     check_encoding(encoding)
     try:
         return data.decode(encoding)
@@ -257,7 +262,7 @@ def decode_text(data: bytes, name: str, encoding: str = DEFAULT_ENCODING) -> str
 
 @contextmanager
 def on_disk(stream: IO[bytes], name: str) -> Iterator[Path]:
-    """A copy of what a pipe gives, which can be read twice and takes no memory."""
+    """Yield a temporary file with the stream's bytes, so that a pipe can be read twice."""
     limit = Settings.without_server().max_unpacked_bytes
     with tempfile.TemporaryDirectory(prefix=_COPY_PREFIX) as folder:
         try:
@@ -278,28 +283,29 @@ def on_disk(stream: IO[bytes], name: str) -> Iterator[Path]:
 
 
 def parse_json(text: str, name: str) -> Any:
+    """Parse JSON, or raise an InputError that says where `name` is wrong."""
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
         if cause := fence_or_comment(text):
             raise InputError(f"{name} {cause}") from None
-        place = f"line {error.lineno}, column {error.colno}" if "\n" in text else f"column {error.colno}"
+        position = f"line {error.lineno}, column {error.colno}" if "\n" in text else f"column {error.colno}"
         raise InputError(
-            f"{name} is not JSON: {error.msg.removesuffix(' at')} at {place}. Mend it there."
+            f"{name} is not JSON: {error.msg.removesuffix(' at')} at {position}. Mend it there."
         ) from None
     except (RecursionError, ValueError):
         raise InputError(f"{name} is nested too deeply, or holds a huge number. Simplify it.") from None
 
 
 def fence_or_comment(text: str) -> str | None:
-    """Why JSON that was copied from a web page or a chat cannot be read, in words that follow its name."""
+    """Return a complaint if JSON starts with a comment or a Markdown fence, to follow its name."""
     if text.lstrip().startswith(("```", "~~~", "//", "/*")):
         return "starts with a comment or a Markdown fence, which JSON cannot hold. Remove it."
     return None
 
 
 def binary_kind(name: str, head: bytes) -> str | None:
-    """As in "a NumPy array". `head` is the file's first kilobyte or more."""
+    """Return the kind of a binary file, such as "a NumPy array", or None. `head` is its first kilobyte."""
     signature = _SIGNATURE.match(head)
     found = _KINDS[signature.lastindex - 1] if signature and signature.lastindex else None
     if found in (None, ARCHIVE) and name.lower().endswith(_SUFFIXES) and _CONTROL_BYTE.search(head):
@@ -308,7 +314,7 @@ def binary_kind(name: str, head: bytes) -> str | None:
 
 
 def refuse_binary(name: str, head: bytes) -> None:
-    """No encoding would help with such a file."""
+    """Raise NotText if the file is of a known binary kind, with which no encoding would help."""
     if kind := binary_kind(name, head):
         raise NotText(f"{name} is {kind}, not text. {NotText.REMEDY}")
 
@@ -326,6 +332,7 @@ def check_encoding(encoding: str) -> None:
 
 
 def undecodable(path: Path, encoding: str) -> InputError:
+    """Return the error for a file that is not in the encoding, naming its first bad line."""
     with open_bytes(path) as file:
         return _undecodable(name_of(path), file, encoding)
 

@@ -54,25 +54,33 @@ class Trust:
         self.trusts_uploads = not public
 
     def may_read_path(self, source: str) -> bool:
-        """A public server's owner publishes the tokenizer that it opens on."""
+        """Return whether `source` may be read as a path. In public, only the opening tokenizer may."""
         return self.may_see_paths or (self._public and source == self._owners_choice)
 
     def may_use_token(self, repository: str) -> bool:
+        """Return whether the owner's Hub token may be sent for this repository."""
         return self.may_use_hub_account or repository.lower() in self._token_repos
 
     def may_use_hub_cache(self, name: str) -> bool:
-        """The cache does not say which of its repositories are private. The well-known ones are not."""
+        """Return whether this repository may be taken from the owner's Hub cache.
+
+        The cache does not say which repositories are private, so a guest gets only the well-known ones.
+        """
         return self.may_use_hub_account or (self.lacks_key and name in WELL_KNOWN)
 
     def may_download_from(self, url: str) -> bool:
+        """Return whether a download may be redirected there. In public, only to the Hub's own hosts."""
         address = urlsplit(url)
         is_the_hubs = address.scheme == "https" and _HUB_HOST.fullmatch(address.hostname or "")
         return not self._public or bool(is_the_hubs)
 
     def trusts_repository(self, name: str) -> bool:
-        """`name` includes any revision but main: anyone can put files at `refs/pr/1` of any repository."""
+        """Return whether a repository's files may be read outside a worker process.
+
+        `name` includes any revision but main: anyone can put files at `refs/pr/1` of any repository.
+        """
         return not self._public or name.lower() in self._vouched_for
 
     def share_of(self, whole: int, parts: int) -> int:
-        """How much of it one address may have."""
+        """Return how much of a resource one address may have: one of `parts` in public, else all."""
         return max(whole // parts, 1) if self._public else whole

@@ -1,4 +1,4 @@
-"""Words for messages: counted nouns, and an option as its user knows it.
+"""How the lower layers speak to the user: an option's name, counted nouns, and progress.
 
 An option is a keyword in Python, a flag on the command line, and a control on the page.
 """
@@ -13,17 +13,20 @@ Wording = Literal["keywords", "flags"] | Mapping[str, str]
 wording: ContextVar[Wording] = ContextVar("wording", default="keywords")
 
 
-# What it is doing, how much is done, and of how much if that is known. Raising from it cancels the work.
+# A progress callback: the step, how much is done, and the total if known. Raising from it cancels the work.
 Report = Callable[[str, float, float | None], None]
 
 
 def option(keyword: str, value: str | bool | None = None) -> str:
-    """`option("field", "text")` is `field="text"`, `--field text` or `text under “Field”`."""
+    """Return an option as the current user would give it.
+
+    `option("field", "text")` is `field="text"`, `--field text` or `text under “Field”`.
+    """
     chosen = wording.get()
     if chosen == "keywords":
-        return f"{keyword}=" + (
-            "" if value is None else f'"{value}"' if isinstance(value, str) else str(value)
-        )
+        if isinstance(value, str):
+            return f'{keyword}="{value}"'
+        return f"{keyword}=" if value is None else f"{keyword}={value}"
     if isinstance(chosen, Mapping) and keyword in chosen:
         return (f"{value} under " if isinstance(value, str) else "") + f"“{chosen[keyword]}”"
     flag = f"--{keyword.replace('_', '-')}" + (f" {value}" if isinstance(value, str) else "")
@@ -31,7 +34,7 @@ def option(keyword: str, value: str | bool | None = None) -> str:
 
 
 def is_offered(keyword: str) -> bool:
-    """A page has fewer options, and a remedy that needs a missing one is best left out."""
+    """Return whether the current user has this option. The page has fewer than the command line."""
     chosen = wording.get()
     return not isinstance(chosen, Mapping) or keyword in chosen
 
@@ -42,4 +45,4 @@ def pluralize(number: int, noun: str) -> str:
 
 
 def silent(doing: str, done: float, total: float | None) -> None:
-    """The report of a caller who does not watch."""
+    """Ignore progress. It is the `Report` of a caller who does not watch."""

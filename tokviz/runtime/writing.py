@@ -15,7 +15,7 @@ from tokviz.runtime.errors import InputError
 
 @contextmanager
 def written_whole(file: Path) -> Iterator[IO[bytes]]:
-    """No reader ever sees part of the file, and a failure leaves nothing behind."""
+    """Yield a stream whose bytes replace `file` on success. A failure leaves nothing behind."""
     file.parent.mkdir(parents=True, exist_ok=True)
     partial = file.with_name(f".{uuid.uuid4().hex}.partial")
     try:
@@ -30,10 +30,10 @@ def written_whole(file: Path) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def output_file(file: Path, inputs: Iterable[Path] = ()) -> Iterator[IO[bytes]]:
-    """`written_whole` for a place that the user chose, which may be a link, a pipe or a device."""
+    """Yield a stream for an output that the user named, which may be a link, a pipe or a device."""
     check_output(file, inputs)
     try:
-        with file.open("ab") if is_stream(file) else written_whole(file.resolve()) as stream:
+        with file.open("ab") if _is_stream(file) else written_whole(file.resolve()) as stream:
             yield stream
     except BrokenPipeError:
         raise
@@ -42,7 +42,7 @@ def output_file(file: Path, inputs: Iterable[Path] = ()) -> Iterator[IO[bytes]]:
 
 
 def check_output(file: Path, inputs: Iterable[Path] = ()) -> None:
-    """Also called before long work, so that a mistaken name costs none of it."""
+    """Raise InputError if `file` cannot be written or is one of the inputs. Call it before long work."""
     try:
         if file.is_file() and any(each.exists() and file.samefile(each) for each in inputs):
             raise InputError(f"{file} is one of the inputs, and would be lost. Write to another file.")
@@ -57,7 +57,7 @@ def check_output(file: Path, inputs: Iterable[Path] = ()) -> None:
 
 @contextmanager
 def folder_written_whole(folder: Path, replace: bool) -> Iterator[Path]:
-    """An empty folder to fill, which then takes the place of `folder`.
+    """Yield an empty folder to fill, which then becomes `folder`.
 
     Without `replace`, a `folder` that holds anything by then is an `OSError`, whoever filled it and when.
     """
@@ -78,11 +78,12 @@ def folder_written_whole(folder: Path, replace: bool) -> Iterator[Path]:
 
 
 def is_descriptor(file: Path) -> bool:
+    """Return whether the path names an open file descriptor, as `/dev/stdout` does."""
     return file.as_posix().startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
 
 
-def is_stream(file: Path) -> bool:
-    """`/dev/stdout` is one even while the shell sends it to a file."""
+def _is_stream(file: Path) -> bool:
+    """Return whether the path is a pipe, device or descriptor, which cannot be replaced by renaming."""
     return is_descriptor(file) or (file.exists() and not file.is_file())
 
 

@@ -30,7 +30,7 @@ _RETRY_SECONDS = 600
 
 @dataclass(frozen=True)
 class Snapshot:
-    """One commit of a repository."""
+    """One commit of a repository, in the cache folder `root`."""
 
     root: Path
     commit: str
@@ -43,8 +43,22 @@ class Snapshot:
         return [file.relative_to(self.folder).as_posix() for file in self.folder.rglob("*") if file.is_file()]
 
 
+@dataclass(frozen=True)
+class Listing:
+    """What the Hub last said about a revision. It is saved in tokviz's folder, not the user's cache."""
+
+    commit: str
+    paths: list[str] | None  # Every file of the commit. None if another program cached it.
+    failed: bool = False  # The last lookup failed, and the cached files were used instead.
+    written: float = field(default_factory=lambda: time.time())  # Saved as the file's time.
+
+    @property
+    def expires(self) -> float:
+        return self.written + (_RETRY_SECONDS if self.failed else _FRESH_SECONDS)
+
+
 def own_root(repository: str, access: Access) -> Path:
-    """For notes, and for the files that cannot go into the user's cache."""
+    """Return tokviz's folder for a repository: for listings, and files barred from the user's cache."""
     trust = access.settings.trust
     # What the token fetched is out of reach as soon as the owner takes the repository off the list.
     with_token = trust.may_use_token(repository) and not trust.may_use_hub_account
@@ -53,7 +67,7 @@ def own_root(repository: str, access: Access) -> Path:
 
 
 def roots(name: HubName, access: Access) -> list[Path]:
-    """Every folder that may hold its snapshots, the preferred one first."""
+    """Return the folders that may hold a repository's snapshots, the preferred one first."""
     own = own_root(name.repository, access)
     if access.settings.trust.may_use_hub_cache(str(name)):
         return [Path(constants.HF_HUB_CACHE, _folder(name.repository)), own]
@@ -65,7 +79,7 @@ def _folder(repository: str) -> str:
 
 
 def cached_snapshot(root: Path, revision: str = "main") -> Snapshot | None:
-    """The one that huggingface_hub would use without a network."""
+    """Return the snapshot that huggingface_hub would use offline. Its folder may be missing."""
     with suppress(OSError, ValueError):
         commit = revision if HASH.fullmatch(revision) else (root / "refs" / revision).read_text().strip()
         if HASH.fullmatch(commit):
@@ -73,15 +87,11 @@ def cached_snapshot(root: Path, revision: str = "main") -> Snapshot | None:
     return None
 
 
-def repository_of(root: Path) -> str:
-    return root.name.removeprefix("models--").replace("--", "/")
-
-
 def cached_repositories() -> list[str]:
-    """Those that the machine's owner has a tokenizer of."""
+    """Return the repositories of which the machine's owner has a tokenizer cached."""
     caches = (Path(constants.HF_HUB_CACHE), store.own_folder(Access.local().settings, "hub"))
     found = [root for cache in caches for root in cache.glob("models--*") if _has_tokenizer(root)]
-    return sorted(set(map(repository_of, found)))
+    return sorted({root.name.removeprefix("models--").replace("--", "/") for root in found})
 
 
 def _has_tokenizer(root: Path) -> bool:
@@ -103,45 +113,30 @@ def trim_own_cache(used: Path, access: Access) -> None:
                 store.remove(root)
 
 
-@dataclass(frozen=True)
-class Note:
-    commit: str
-    paths: list[str] | None  # All that the commit has. Unknown if another program cached it.
-    failed: bool = False  # The last lookup did, and the cached files stood in.
-    written: float = field(default_factory=lambda: time.time())  # Kept as the file's time.
-
-    @property
-    def expires(self) -> float:
-        return self.written + (_RETRY_SECONDS if self.failed else _FRESH_SECONDS)
-
-
-def note_file(own_root: Path, revision: str) -> Path:
+def listing_file(own_root: Path, revision: str) -> Path:
     return own_root / "notes" / f"{_digest(revision)}.json"
 
 
 def head_file(own_root: Path, commit: str, path: str) -> Path:
-    """For the start of a GGUF file."""
+    """Return where the fetched start of a GGUF file is saved."""
     return own_root / "heads" / commit / f"{_digest(path)}.head"
 
 
-def read_note(file: Path) -> Note | None:
+def read_listing(file: Path) -> Listing | None:
     try:
-        return Note(**json.loads(file.read_bytes()), written=file.stat().st_mtime)
+        return Listing(**json.loads(file.read_bytes()), written=file.stat().st_mtime)
     except (OSError, ValueError, TypeError):
         return None
 
 
-def save_note(file: Path, note: Note) -> bool:
+def save_listing(file: Path, listing: Listing) -> None:
+    saved = {"commit": listing.commit, "paths": listing.paths, "failed": listing.failed}
     with suppress(OSError):  # Without a disk to write to, the next process asks again.
         with written_whole(file) as stream:
-            stream.write(
-                json.dumps({"commit": note.commit, "paths": note.paths, "failed": note.failed}).encode()
-            )
-        os.utime(file, (note.written, note.written))
-        return True
-    return False
+            stream.write(json.dumps(saved).encode())
+        os.utime(file, (listing.written, listing.written))
 
 
 def _digest(name: str) -> str:
-    """A name may be long, hold a slash, or differ from another by case alone."""
+    """Return a file name for a name that may be long, hold a slash, or differ from another only in case."""
     return hashlib.sha256(name.encode()).hexdigest()

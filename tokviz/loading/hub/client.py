@@ -1,4 +1,4 @@
-"""Requests to the Hub, all made by huggingface_hub. Importing this is slow, so a cached load does not."""
+"""Make limited requests to the Hub, and explain their failures. A cached load avoids this slow import."""
 
 import threading
 import time
@@ -10,7 +10,6 @@ from typing import cast
 
 import httpx2
 from huggingface_hub import HfApi, constants, errors, get_hf_file_metadata, hf_hub_download, hf_hub_url
-from huggingface_hub.errors import FileMetadataError, HfHubHTTPError, LocalEntryNotFoundError
 from huggingface_hub.utils import (
     build_hf_headers,
     get_session,
@@ -22,7 +21,7 @@ from huggingface_hub.utils import (
 
 from tokviz.loading.access import Access
 from tokviz.loading.file_names import stays_inside
-from tokviz.loading.hub.cache import HASH, Note
+from tokviz.loading.hub.cache import HASH, Listing
 from tokviz.loading.hub.name import (
     HubName,
     HubUnavailable,
@@ -43,42 +42,40 @@ _RETRIES = 3
 _WAIT_SECONDS = 30
 _RETRIED_STATUSES = (408, 429, 500, 502, 503, 504)
 
-_current: ContextVar["Limits | None"] = ContextVar("limits", default=None)
+_current: ContextVar["_Limits | None"] = ContextVar("limits", default=None)
 _hooks_lock = threading.Lock()
 
 
 _LONGEST_QUOTE = 300
 
 
-class _NoProgressBar(tqdm):
-    def __init__(self, *arguments: object, **options: object) -> None:
-        super().__init__(*arguments, **options | {"disable": True})
-
-
 class HubClient:
-    """For one load: its downloads together stay under the limit."""
+    """The Hub requests of one load, all made by huggingface_hub. Its downloads share one size limit."""
 
-    def __init__(self, name: HubName, access: Access, patient: bool) -> None:
+    def __init__(self, name: HubName, access: Access, retry: bool) -> None:
         settings = access.settings
         self._name, self._repository, self._trust = name, name.repository, settings.trust
-        self._limits = Limits(name, settings, patient)
+        self._limits = _Limits(name, settings, retry)
         self._limit = self._bytes_left = settings.max_download_bytes
         self._token = None if self._trust.may_use_token(name.repository) else False
         # The first call may make requests of its own, which the limits are not about.
         self._headers = build_hf_headers(token=self._token, library_name="tokviz")
-        self._plain = {"Accept": "*/*"}  # For a redirect to the file, not its address in Xet.
+        self._download_headers = {"Accept": "*/*"}  # For a redirect to the file, not its address in Xet.
         if not self._trust.may_use_hub_account:
-            self._plain["Accept-Encoding"] = "identity"  # So that its size can be counted as it comes.
+            self._download_headers["Accept-Encoding"] = (
+                "identity"  # So that its size can be counted as it comes.
+            )
 
-    def listing(self) -> Note:
+    def listing(self) -> Listing:
+        """Return the revision's commit and the paths of its files."""
         too_large = f"{self._name} has too many files to list. Download its tokenizer files."
-        with self._asking(_LISTING_BYTES, too_large):
+        with self._guarded(_LISTING_BYTES, too_large):
             try:
                 return self._listing()
             except (ValueError, KeyError, TypeError, AttributeError) as error:
-                raise error if isinstance(error, HfHubHTTPError) else impostor(self._name) from None
+                raise error if isinstance(error, errors.HfHubHTTPError) else impostor(self._name) from None
 
-    def _listing(self) -> Note:
+    def _listing(self) -> Listing:
         seconds = constants.HF_HUB_ETAG_TIMEOUT
         is_default = seconds == constants.DEFAULT_ETAG_TIMEOUT
         timeout = httpx2.Timeout(seconds, connect=_CONNECT_SECONDS if is_default else seconds)
@@ -87,36 +84,38 @@ class HubClient:
             try:
                 info = api.model_info(self._repository, revision=self._name.revision, timeout=timeout)  # type: ignore[arg-type]
                 break
-            except HfHubHTTPError as error:  # It waits by itself only in a download. The limits end this.
+            except errors.HfHubHTTPError as error:
+                # huggingface_hub retries only downloads. `_Limits` ends this loop.
                 if error.response.status_code != 429:
                     raise
                 time.sleep((_seconds_to_wait(error.response) or 0) + 1)
         if not (info.sha and HASH.fullmatch(info.sha)):
             raise impostor(self._name)
-        return Note(
-            info.sha, [file.rfilename for file in info.siblings or [] if stays_inside(file.rfilename)]
-        )
+        paths = [file.rfilename for file in info.siblings or []]
+        return Listing(info.sha, list(filter(stays_inside, paths)))
 
     def download(self, commit: str, path: str, cache: Path, again: bool = False) -> Path:
-        with self._asking(self._bytes_left):
+        """Download a file into `cache` and return its path. With `again`, a cached copy is replaced."""
+        with self._guarded(self._bytes_left):
             file = self._download(commit, path, cache, again)
         self._bytes_left -= file.stat().st_size
         return file
 
     def update_ref(self, path: str, cache: Path) -> None:
-        """Asked by revision for a file that it has, huggingface_hub only points the ref at its snapshot."""
-        with self._asking(self._limit):
+        """Point the revision's ref at its snapshot, by asking for a file that is already cached."""
+        with self._guarded(self._limit):
             self._download(self._name.revision, path, cache, again=False)
 
     def hash_of(self, commit: str, path: str) -> str | None:
-        with self._asking(2**63):
+        """Return the hash by which the Hub knows a file."""
+        with self._guarded(2**63):
             return get_hf_file_metadata(self._url(commit, path), self._token, library_name="tokviz").etag
 
     def read_range(self, commit: str, path: str, start: int, end: int) -> tuple[bytes, int]:
-        """Those bytes of a file, and its whole size."""
+        """Return a range of a file's bytes, and the file's whole size."""
         end = min(end, start + max(self._bytes_left, 1))
         with (
-            self._asking(self._bytes_left),
+            self._guarded(self._bytes_left),
             http_stream_backoff(
                 "GET",
                 self._url(commit, path),
@@ -145,15 +144,15 @@ class HubClient:
                 cache_dir=cache,
                 force_download=again,
                 token=self._token,
-                headers=self._plain,
+                headers=self._download_headers,
                 library_name="tokviz",
                 tqdm_class=_NoProgressBar,
             )
         )
 
     @contextmanager
-    def _asking(self, most_bytes: int, too_large: str | None = None) -> Iterator[None]:
-        """Only a failure of the disk leaves as an OSError."""
+    def _guarded(self, most_bytes: int, too_large: str | None = None) -> Iterator[None]:
+        """Limit the requests inside, and turn their failures into LoadErrors. A disk's OSError passes."""
         too_large = too_large or (
             f"The tokenizer of {self._name} is over the download limit of {size_in_words(self._limit)}. "
             "Raise TOKVIZ_MAX_DOWNLOAD_BYTES where tokviz runs."
@@ -162,15 +161,15 @@ class HubClient:
             with self._limits.applied(most_bytes, too_large):
                 yield
         except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError) as error:
-            is_wrapper = isinstance(error, LocalEntryNotFoundError) or type(error) is ValueError
+            is_wrapper = isinstance(error, errors.LocalEntryNotFoundError) or type(error) is ValueError
             if explained := self._explained((is_wrapper and error.__cause__) or error):
                 raise explained from error
             raise
 
     def _explained(self, error: BaseException) -> LoadError | None:
         match error:
-            case HfHubHTTPError():
-                return _refusal(error, self._name, self._trust)
+            case errors.HfHubHTTPError():
+                return _refusal_error(error, self._name, self._trust)
             case httpx2.TimeoutException():
                 remedy = (
                     "Check the network, raise HF_HUB_ETAG_TIMEOUT and HF_HUB_DOWNLOAD_TIMEOUT if it is slow"
@@ -180,26 +179,33 @@ class HubClient:
                 return unavailable(self._name, "it redirects in a circle")
             case httpx2.HTTPError() | httpx2.InvalidURL():
                 return unavailable(self._name, "the connection failed")
-            case FileMetadataError() | OSError(errno=None):  # The latter is a file of the wrong size.
+            case errors.FileMetadataError() | OSError(errno=None):  # The latter is a file of the wrong size.
                 return impostor(self._name)
         return None
 
 
-class Limits:
-    """For one load. Unless it is `patient`, nothing is retried.
+class _NoProgressBar(tqdm):
+    def __init__(self, *arguments: object, **options: object) -> None:
+        super().__init__(*arguments, **options | {"disable": True})
 
-    Public mode must not be patient: to retry a connection, huggingface_hub opens a session without the hooks.
+
+class _Limits:
+    """Limits on the size, time, retries and hosts of one load's requests, as hooks on the HTTP session.
+
+    Left alone, huggingface_hub follows any redirect, takes a file of any size, and retries for many minutes.
+    Public mode must not `retry`: to retry a connection, the library opens a session without the hooks.
     """
 
-    def __init__(self, name: HubName, settings: Settings, patient: bool) -> None:
+    def __init__(self, name: HubName, settings: Settings, retry: bool) -> None:
         self._name, self._trust = name, settings.trust
         self._deadline = time.monotonic() + settings.max_job_seconds
-        self._retries_left, self._wait_left = (_RETRIES if patient else 0), _WAIT_SECONDS
+        self._retries_left, self._wait_left = (_RETRIES if retry else 0), _WAIT_SECONDS
         self._unanswered = False
         self._bytes_left, self._too_large = 0, ""
 
     @contextmanager
     def applied(self, most_bytes: int, too_large: str) -> Iterator[None]:
+        """Hold the requests made inside to these limits. No other program's requests are affected."""
         with _hooks_lock:  # The session may be the caller's own, and is made anew after some failures.
             hooks = get_session().event_hooks
             if _on_request not in hooks["request"]:
@@ -213,7 +219,7 @@ class Limits:
             _current.reset(token)
 
     def check_request(self, request: httpx2.Request) -> None:
-        if self._unanswered and not self._take_retry():
+        if self._unanswered and not self._spend_retry():
             raise unavailable(self._name, "it stopped answering")
         self._unanswered = True
         self._count(0)
@@ -229,10 +235,10 @@ class Limits:
         headers.pop("X-HF-Warning", None)  # It would be printed: advice to sign in, on every first load.
         # With this header the download goes to hf_xet, whose requests no hook sees.
         headers.pop(constants.HUGGINGFACE_HEADER_X_XET_HASH, None)
-        if response.status_code in _RETRIED_STATUSES and not self._take_retry(
+        if response.status_code in _RETRIED_STATUSES and not self._spend_retry(
             _seconds_to_wait(response) or 0
         ):
-            raise _busy(response, self._name, self._trust)
+            raise _busy_error(response, self._name, self._trust)
         is_head = response.request.method == "HEAD"
         size = headers.get(constants.HUGGINGFACE_HEADER_X_LINKED_SIZE) if is_head else ""
         size = size or (headers.get("Content-Length", "") if response.is_success else "")
@@ -242,11 +248,13 @@ class Limits:
             raise LoadError(self._too_large)
         response.stream = _CountedStream(cast(httpx2.SyncByteStream, response.stream), self._count)
 
-    def _take_retry(self, wait: int = 0) -> bool:
+    def _spend_retry(self, wait: int = 0) -> bool:
+        """Use up one retry and `wait` seconds, and return whether that much was left."""
         self._retries_left, self._wait_left = self._retries_left - 1, self._wait_left - wait
         return self._retries_left >= 0 and self._wait_left >= 0
 
     def _count(self, size: int) -> None:
+        """Count received bytes, and raise once the size limit or the deadline is passed."""
         self._bytes_left -= size
         if self._bytes_left < 0:
             raise LoadError(self._too_large)
@@ -278,28 +286,29 @@ def _on_response(response: httpx2.Response) -> None:
 
 
 def _seconds_to_wait(response: httpx2.Response) -> int | None:
-    """Every answer has a RateLimit header; it counts only when no request is left."""
+    """Return how long the Hub asks to wait. Its RateLimit header counts only if no request is left."""
     if (limit := parse_ratelimit_headers(response.headers)) and limit.remaining == 0:
         return limit.reset_in_seconds
     wait = response.headers.get("Retry-After", "").strip()
     return int(wait) if wait.isdecimal() else None
 
 
-def _busy(response: httpx2.Response, name: HubName, trust: Trust) -> HubUnavailable:
+def _busy_error(response: httpx2.Response, name: HubName, trust: Trust) -> HubUnavailable:
     if response.status_code != 429:
         return unavailable(name, f"it answered with error {response.status_code}")
     wait = _seconds_to_wait(response)
     return HubUnavailable(
         f"The Hub's rate limit was reached before {name} could be fetched. "
-        f"Try again in {'a few minutes' if wait is None else f'{wait} seconds'}, or {_sign_in(trust)}."
+        f"Try again in {'a few minutes' if wait is None else f'{wait} seconds'}, or {_sign_in_remedy(trust)}."
     )
 
 
-def _refusal(error: HfHubHTTPError, name: HubName, trust: Trust) -> LoadError:
-    repository, response, sign_in = name.repository, error.response, _sign_in(trust)
+def _refusal_error(error: errors.HfHubHTTPError, name: HubName, trust: Trust) -> LoadError:
+    """Return the error for an HTTP error from the Hub, with its cause and remedy."""
+    repository, response, sign_in = name.repository, error.response, _sign_in_remedy(trust)
     status, said = response.status_code, _quoted(error.server_message)
     if status in (408, 429) or status >= 500:
-        return _busy(response, name, trust)
+        return _busy_error(response, name, trust)
     match error:
         case errors.GatedRepoError():
             return LoadError(
@@ -331,7 +340,7 @@ def _refusal(error: HfHubHTTPError, name: HubName, trust: Trust) -> LoadError:
     )
 
 
-def _sign_in(trust: Trust) -> str:
+def _sign_in_remedy(trust: Trust) -> str:
     if trust.may_use_hub_account:
         return "run `hf auth login` or set HF_TOKEN"
     if trust.lacks_key:
@@ -340,6 +349,6 @@ def _sign_in(trust: Trust) -> str:
 
 
 def _quoted(message: str | None) -> str:
-    """A server's words, with nothing that a terminal would act on."""
+    """Return a server's message in parentheses, without anything that a terminal would act on."""
     words = "".join(filter(str.isprintable, " ".join((message or "").split())))
     return f" ({words[:_LONGEST_QUOTE].rstrip('.')})" if words else ""

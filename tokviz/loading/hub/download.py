@@ -1,4 +1,4 @@
-"""Bring a commit's files to disk, and mend those that a bad download left."""
+"""Choose which of a repository's files a tokenizer needs, download them, and repair bad downloads."""
 
 import hashlib
 import json
@@ -29,22 +29,100 @@ _MOST_FILES = 64
 _PAIRS = ({"vocab.json", "merges.txt"}, {"encoder.json", "vocab.bpe"})
 
 
-def is_web_page(file: Path) -> bool:
-    with file.open("rb") as stream:
-        return bool(_WEB_PAGE.match(stream.read(1024)))
+def plan_download(
+    name: HubName, paths: Sequence[str], access: Access, through_transformers: bool
+) -> tuple[str, list[str]]:
+    """Return the file or folder to read, and the files to download for it, among a commit's `paths`.
+
+    AutoTokenizer also needs the vocabulary files that a tokenizer.json otherwise replaces.
+    """
+    if name.tag:
+        return _tagged_file(name, paths), []
+    target = name.path
+    if target in paths and basename(target) in file_names.CONFIGURATION:
+        target = dirname(target)
+    elif target in paths:
+        return target, _files_for_one(name, paths)
+    prefix = join(target, "")
+    inside = [path.removeprefix(prefix) for path in paths if path.startswith(prefix)]
+    if not inside and target:
+        raise PathMissing(
+            f"{name.repository} has no file or folder {target}. Check the spelling on its page."
+        )
+    folder = join(prefix, file_names.tokenizer_folder(inside, str(name)), "")
+    names = sorted(path.removeprefix(folder) for path in paths if path.startswith(folder))
+    top = [each for each in names if "/" not in each]
+    vocabulary = list(filter(file_names.is_vocabulary, top))
+    if not vocabulary and not through_transformers and (models := list(filter(file_names.is_gguf, top))):
+        if len(models) > 1:
+            raise file_names.several_candidates(
+                str(name), [join(folder, each).removeprefix(prefix) for each in models]
+            )
+        return join(folder, models[0]), []
+    wanted = [
+        each
+        for each in names
+        if each in file_names.CONFIGURATION or dirname(each) == file_names.TEMPLATE_FOLDER
+    ]
+    if "tokenizer.json" in top and not through_transformers:
+        wanted.append("tokenizer.json")
+    else:
+        wanted += [*vocabulary, *filter(file_names.is_companion, top)]
+        if access.runs_code:
+            wanted += [each for each in top if each.endswith((".py", ".txt", ".model"))]
+    if not wanted:
+        raise LoadError(
+            f"{name} has no tokenizer files. Use the repository of the model that it is built on."
+        )
+    if len(wanted) > _MOST_FILES:
+        raise LoadError(f"{name} has over {_MOST_FILES} tokenizer files. Name one of them.")
+    return folder.rstrip("/"), [join(folder, each) for each in dict.fromkeys(wanted)]
+
+
+def _files_for_one(name: HubName, paths: Sequence[str]) -> list[str]:
+    """Return the files to download for a name that is one file. GGUF is read in parts instead."""
+    file = basename(name.path)
+    if file_names.is_weights(file):
+        raise LoadError(
+            f"{name} holds weights, not a tokenizer. Name the repository alone: {name.repository}."
+        )
+    if file.lower().endswith(".gguf"):
+        return []
+    together = next((pair for pair in _PAIRS if file in pair), {file})
+    return [path for each in sorted(together) if (path := join(dirname(name.path), each)) in paths]
+
+
+def _tagged_file(name: HubName, paths: Sequence[str]) -> str:
+    """Return the GGUF file of the name's quantization. `F16` is not `BF16`, nor is `Q2_K` `Q2_K_L`."""
+    models = sorted(path for path in paths if file_names.is_gguf(basename(path)))
+    if not models:
+        raise PathMissing(f"{name.repository} has no GGUF file. Leave out :{name.tag}.")
+    is_default = name.tag.lower() == "latest"
+    tag = re.compile(rf"(?<![a-z0-9]){re.escape('Q4_K_M' if is_default else name.tag)}(?!\w)", re.IGNORECASE)
+    found = list(filter(tag.search, models)) or (models if is_default else [])
+    if not found:
+        raise PathMissing(
+            f"{name.repository} has no GGUF file for {name.tag}. Name one of {file_names.listed(models)}."
+        )
+    if len(found) > 1:
+        raise file_names.several_candidates(str(replace(name, tag="")), found)
+    return found[0]
 
 
 class Download:
-    """`complaint` is why the cached files did not load. A vocabulary that it names is checked by its hash."""
+    """Brings the files of one commit to disk.
+
+    `load_error` is why the cached files did not load. A vocabulary that it names is checked by its hash.
+    """
 
     def __init__(
-        self, name: HubName, commit: str, client: "HubClient", access: Access, complaint: str
+        self, name: HubName, commit: str, client: "HubClient", access: Access, load_error: str
     ) -> None:
         self._name, self._commit, self._client = name, commit, client
-        self._access, self._complaint = access, complaint
+        self._access, self._load_error = access, load_error
 
     def snapshot_with(self, paths: Sequence[str]) -> Snapshot:
-        """In the user's cache where that is allowed and can be written, and else in tokviz's own."""
+        """Return a snapshot with these files: in the user's cache if possible, else in tokviz's own."""
         own = Snapshot(own_root(self._name.repository, self._access), self._commit)
         shared = Snapshot(roots(self._name, self._access)[0], self._commit)
         if shared != own:
@@ -64,13 +142,14 @@ class Download:
         return own
 
     def _into_cache(self, snapshot: Snapshot, path: str) -> None:
+        """Download a file into the user's cache, unless an undamaged copy is there."""
         file, cache = snapshot.folder / path, snapshot.root.parent
         if not file.is_file():
             self._client.download(self._commit, path, cache)
         if not self._is_damaged(file, path):
             return
         self._client.download(self._commit, path, cache, again=True)
-        if _is_junk(file, path) and self._differs(file, path):  # Other programs must not find it.
+        if _is_junk(file, path) and self._differs_from_hub(file, path):  # Other programs must not find it.
             blob = file.resolve()
             for link in [each for each in snapshot.root.glob("snapshots/**/*") if each.resolve() == blob]:
                 link.unlink()
@@ -78,26 +157,26 @@ class Download:
             raise impostor(self._name)
 
     def _into_own_folder(self, snapshot: Snapshot, path: str) -> None:
-        """By way of a scratch cache, so that no reader sees a configuration before it is disarmed."""
+        """Download a file by way of a scratch cache, so that no configuration is seen undisarmed."""
         file = snapshot.folder / path
         disarm = is_configuration(path) and not self._access.settings.trust.may_run_code
         if file.is_file() and (disarm or not self._is_damaged(file, path)):
             return
         with tempfile.TemporaryDirectory(prefix="tokviz-") as scratch:
             fetched = self._client.download(self._commit, path, Path(scratch))
-            if _is_junk(fetched, path) and self._differs(fetched, path):
+            if _is_junk(fetched, path) and self._differs_from_hub(fetched, path):
                 raise impostor(self._name)
             data = disarmed(path, fetched.read_bytes()) if disarm else fetched.read_bytes()
         with written_whole(file) as stream:
             stream.write(data)
 
     def _is_damaged(self, file: Path, path: str) -> bool:
-        """Differing from the Hub's file is not enough: people patch a cached configuration on purpose."""
-        doubted = path in self._complaint and file_names.is_vocabulary(basename(path))
-        return (doubted or _is_junk(file, path)) and self._differs(file, path)
+        """Return whether a file looks broken and is not the Hub's. One that was only patched is fine."""
+        is_blamed = path in self._load_error and file_names.is_vocabulary(basename(path))
+        return (is_blamed or _is_junk(file, path)) and self._differs_from_hub(file, path)
 
-    def _differs(self, file: Path, path: str) -> bool:
-        """The Hub names a file by Git's hash of it or, in LFS, by the hash of its bytes alone."""
+    def _differs_from_hub(self, file: Path, path: str) -> bool:
+        """Compare a file with the Hub's hash of it, which is Git's or, in LFS, that of its bytes."""
         blob = file.readlink().name if file.is_symlink() else ""
         expected = blob if HASH.fullmatch(blob) else self._client.hash_of(self._commit, path)
         data = file.read_bytes()
@@ -108,15 +187,23 @@ class Download:
         )
 
     def _update_ref(self, new: Snapshot, paths: Sequence[str]) -> None:
-        """Unless the user would lose by it: weights in the old snapshot load offline only through the ref."""
+        """Point the revision's ref at the new snapshot, unless the old one holds more than a tokenizer.
+
+        Weights in the old snapshot load offline only through the ref.
+        """
         old = cached_snapshot(new.root, self._name.revision)
         if not paths or old == new:
             return
         left_behind = set(old.paths()) - set(new.paths()) if old else set()
         folders = {dirname(path) for path in paths if basename(path) == "tokenizer_config.json"}
         if all(dirname(path) in folders and _is_tokenizer_file(basename(path)) for path in left_behind):
-            with suppress(LoadError, OSError):  # The note names the snapshot too.
+            with suppress(LoadError, OSError):  # The saved listing names the snapshot too.
                 self._client.update_ref(paths[0], new.root.parent)
+
+
+def is_web_page(file: Path) -> bool:
+    with file.open("rb") as stream:
+        return bool(_WEB_PAGE.match(stream.read(1024)))
 
 
 def _is_tokenizer_file(name: str) -> bool:
@@ -124,6 +211,7 @@ def _is_tokenizer_file(name: str) -> bool:
 
 
 def _is_junk(file: Path, path: str) -> bool:
+    """Return whether the file is empty, a web page, or a .json that does not parse."""
     if is_web_page(file) or not file.stat().st_size:
         return True
     if path.endswith(".json"):
@@ -132,77 +220,3 @@ def _is_junk(file: Path, path: str) -> bool:
         except (ValueError, RecursionError):
             return True
     return False
-
-
-def plan(name: HubName, paths: Sequence[str], access: Access, whole: bool) -> tuple[str, list[str]]:
-    """The file or folder to read, and the files to download for it."""
-    if name.tag:
-        return _tagged_file(name, paths), []
-    target = name.path
-    if target in paths and basename(target) in file_names.CONFIGURATION:
-        target = dirname(target)
-    elif target in paths:
-        return target, _files_for_one(name, paths)
-    prefix = join(target, "")
-    inside = [path.removeprefix(prefix) for path in paths if path.startswith(prefix)]
-    if not inside and target:
-        raise PathMissing(
-            f"{name.repository} has no file or folder {target}. Check the spelling on its page."
-        )
-    folder = join(prefix, file_names.tokenizer_folder(inside, str(name)), "")
-    names = sorted(path.removeprefix(folder) for path in paths if path.startswith(folder))
-    top = [each for each in names if "/" not in each]
-    vocabulary = list(filter(file_names.is_vocabulary, top))
-    if not vocabulary and not whole and (models := list(filter(file_names.is_gguf, top))):
-        if len(models) > 1:
-            raise file_names.several_candidates(
-                str(name), [join(folder, each).removeprefix(prefix) for each in models]
-            )
-        return join(folder, models[0]), []
-    wanted = [
-        each
-        for each in names
-        if each in file_names.CONFIGURATION or dirname(each) == file_names.TEMPLATE_FOLDER
-    ]
-    if "tokenizer.json" in top and not whole:
-        wanted.append("tokenizer.json")
-    else:
-        wanted += [*vocabulary, *filter(file_names.is_companion, top)]
-        if access.runs_code:
-            wanted += [each for each in top if each.endswith((".py", ".txt", ".model"))]
-    if not wanted:
-        raise LoadError(
-            f"{name} has no tokenizer files. Use the repository of the model that it is built on."
-        )
-    if len(wanted) > _MOST_FILES:
-        raise LoadError(f"{name} has over {_MOST_FILES} tokenizer files. Name one of them.")
-    return folder.rstrip("/"), [join(folder, each) for each in dict.fromkeys(wanted)]
-
-
-def _files_for_one(name: HubName, paths: Sequence[str]) -> list[str]:
-    file = basename(name.path)
-    if file_names.is_weights(file):
-        raise LoadError(
-            f"{name} holds weights, not a tokenizer. Name the repository alone: {name.repository}."
-        )
-    if file.lower().endswith(".gguf"):
-        return []
-    together = next((pair for pair in _PAIRS if file in pair), {file})
-    return [path for each in sorted(together) if (path := join(dirname(name.path), each)) in paths]
-
-
-def _tagged_file(name: HubName, paths: Sequence[str]) -> str:
-    """The GGUF file of a quantization: `F16` is not `BF16`, nor is `Q2_K` `Q2_K_L`."""
-    models = sorted(path for path in paths if file_names.is_gguf(basename(path)))
-    if not models:
-        raise PathMissing(f"{name.repository} has no GGUF file. Leave out :{name.tag}.")
-    is_default = name.tag.lower() == "latest"
-    tag = re.compile(rf"(?<![a-z0-9]){re.escape('Q4_K_M' if is_default else name.tag)}(?!\w)", re.IGNORECASE)
-    found = list(filter(tag.search, models)) or (models if is_default else [])
-    if not found:
-        raise PathMissing(
-            f"{name.repository} has no GGUF file for {name.tag}. Name one of {file_names.listed(models)}."
-        )
-    if len(found) > 1:
-        raise file_names.several_candidates(str(replace(name, tag="")), found)
-    return found[0]

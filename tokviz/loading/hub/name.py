@@ -1,4 +1,4 @@
-"""The ways in which a Hub repository, or a place in one, is written."""
+"""The name of a Hub repository or of a file in one, and the errors for a name that cannot be fetched."""
 
 import re
 from dataclasses import dataclass, replace
@@ -31,21 +31,24 @@ class HubName:
 
     def __str__(self) -> str:
         revision = "" if self.revision == "main" else f"@{self.revision}"
-        place = f":{self.tag}" if self.tag else f"/{self.path}" if self.path else ""
-        return f"{self.repository}{revision}{place}"
+        path = f"/{self.path}" if self.path else ""
+        return self.repository + revision + (f":{self.tag}" if self.tag else path)
 
     def readings(self) -> list["HubName"]:
-        """`@release/v2` is the folder v2 at the revision release, or else the revision release/v2."""
+        """Return each way to split the name into a revision and a path, shortest revision first.
+
+        `@release/v2` is the folder v2 at the revision release, or else the revision release/v2.
+        """
+        readings = [self]
         parts = self.path.split("/") if self.path and self.revision != "main" else []
-        return [
-            replace(self, revision="/".join([self.revision, *parts[:taken]]), path="/".join(parts[taken:]))
-            if taken
-            else self
-            for taken in range(min(len(parts), _MOST_SLASHES) + 1)
-        ]
+        for count in range(1, min(len(parts), _MOST_SLASHES) + 1):
+            revision = "/".join([self.revision, *parts[:count]])
+            readings.append(replace(self, revision=revision, path="/".join(parts[count:])))
+        return readings
 
 
 def parse_hub_name(source: str) -> HubName | None:
+    """Parse `org/name`, with any `@revision`, `/path` or `:tag`, or a Hub URL. Else return None."""
     forms: tuple[str, ...] = _FORMS
     if address := _ADDRESS.fullmatch(source):
         source, forms = address[1], (_PAGE, *_FORMS)
@@ -65,7 +68,7 @@ class HubUnavailable(LoadError):
 
 
 class RepositoryMissing(LoadError):
-    """The Hub does not have it, or does not admit to it. The name may be mistyped."""
+    """The Hub has no such repository, or hides it. The name may be mistyped."""
 
 
 class PathMissing(LoadError):
@@ -73,7 +76,7 @@ class PathMissing(LoadError):
 
 
 class RevisionMissing(PathMissing):
-    """It is the revision."""
+    """The repository has no such revision."""
 
 
 def unavailable(name: HubName, cause: str, remedy: str = "Check the network and try again") -> HubUnavailable:
@@ -83,4 +86,5 @@ def unavailable(name: HubName, cause: str, remedy: str = "Check the network and 
 
 
 def impostor(name: HubName) -> HubUnavailable:
+    """Return the error for an answer that cannot be the Hub's."""
     return unavailable(name, "something else answered in its place, as a proxy or a login page does")
