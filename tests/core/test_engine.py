@@ -11,7 +11,7 @@ from tokviz.backends.tokenizer_json import fast
 from tokviz.backends.tokenizer_json.backend import JsonBackend
 from tokviz.core.engine import EngineDiffers
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.loading.cache import TokenizerCache
+from tokviz.loading.cache import Loaded, TokenizerCache
 from tokviz.runtime.settings import Settings
 
 pytest.importorskip("fastokens")
@@ -163,7 +163,7 @@ def test_the_engines_memory_counts_toward_the_limit_of_tokenizers_in_memory():
     cache, limits = TokenizerCache(), Settings(max_memory_bytes=1_000)
 
     def get(key):
-        return cache.get(key, None, lambda: (watched(), 1, {}), limits)
+        return cache.get(key, None, lambda: Loaded(watched(), 1, {}), limits)
 
     first, second = get("first"), get("second")
     assert get("first") is first

@@ -23,6 +23,7 @@ def test_every_form_of_file_gives_the_same_texts(save, name, ending, field):
     assert (texts, corpus.notes) == (TEXTS, ["Column read: text."])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "content", "encoding"),
     [("a.parquet", parquet(ROWS), "utf-8"), ("a.csv", table().encode("utf-16"), "utf-16")],
@@ -145,6 +146,7 @@ def test_a_broken_row_is_plain_text_unless_a_field_is_named(save, name, content,
         read(save(name, content), field)
 
 
+@pytest.mark.slow
 def test_training_counts_broken_rows_once_however_often_it_reads_them(save, tmp_path):
     path = save("a.jsonl", jsonl([{"body": "ab"}] * 200) + '{"body": "\\ud83d"}\n{"body": "cut')
     training = tokviz.train(path, "chars", out=tmp_path / "out")

@@ -6,7 +6,7 @@ import pytest
 import tokviz
 from tests.engines import small_tokenizer
 from tests.loading.small import TEA, access, ids, words, write
-from tokviz.loading.cache import TokenizerCache
+from tokviz.loading.cache import Loaded, TokenizerCache
 from tokviz.loading.load import load_with
 from tokviz.runtime.settings import Settings
 
@@ -32,12 +32,12 @@ def test_a_slow_load_does_not_hold_up_another():
     def slow():
         started.set()
         release.wait()
-        return late, 0, {}
+        return Loaded(late, 0, {})
 
     with ThreadPoolExecutor() as pool:
         waiting = pool.submit(cache.get, "a", None, slow, Settings())
         started.wait()
-        assert cache.get("b", None, lambda: (quick, 0, {}), Settings()) is quick
+        assert cache.get("b", None, lambda: Loaded(quick, 0, {}), Settings()) is quick
         release.set()
         assert waiting.result() is late
 

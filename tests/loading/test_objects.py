@@ -57,102 +57,104 @@ MAKERS = {
 
 @pytest.fixture(scope="module", params=MAKERS)
 def extended(request):
-    held = MAKERS[request.param]()
-    held.add_tokens(["<tool>"])
-    held.add_special_tokens({"pad_token": "<|turn|>"})
-    return held, tokviz.load(held)
+    original = MAKERS[request.param]()
+    original.add_tokens(["<tool>"])
+    original.add_special_tokens({"pad_token": "<|turn|>"})
+    return original, tokviz.load(original)
 
 
 @network
 @given(text=any_text)
 def test_ids_are_those_of_a_transformers_tokenizer_with_its_added_tokens(extended, text):
-    held, loaded = extended
+    original, loaded = extended
     for each in (text, TEXT + text):
-        assert loaded.encode(each).ids.tolist() == held(each)["input_ids"]
-    assert loaded.details.special_tokens["pad_token"].id == held.pad_token_id
+        assert loaded.encode(each).ids.tolist() == original(each)["input_ids"]
+    assert loaded.details.special_tokens["pad_token"].id == original.pad_token_id
 
 
 @network
 def test_ids_are_those_of_an_extended_tiktoken_encoding():
     base = tiktoken.get_encoding("cl100k_base")
     specials = base._special_tokens | {"<|turn|>": 100264}
-    held = tiktoken.Encoding(
+    original = tiktoken.Encoding(
         "chat", pat_str=base._pat_str, mergeable_ranks=base._mergeable_ranks, special_tokens=specials
     )
-    for each in (base, held):
+    for each in (base, original):
         assert ids(each, TEXT) == each.encode(TEXT, allowed_special="all")
-    assert tokviz.load(held).details.tokenizer == "chat (in memory)"
+    assert tokviz.load(original).details.tokenizer == "chat (in memory)"
 
 
 def test_an_encoding_without_special_tokens_has_no_roles():
-    held = small_encoding()
-    assert ids(held, "abc ab") == held.encode("abc ab")
-    assert tokviz.load(held).details.special_tokens == {}
+    original = small_encoding()
+    assert ids(original, "abc ab") == original.encode("abc ab")
+    assert tokviz.load(original).details.special_tokens == {}
 
 
 @network
 @pytest.mark.parametrize("options", [{}, {"add_bos": True}, {"add_bos": True, "add_eos": True}])
 def test_ids_are_those_of_a_sentencepiece_processor_with_its_bos_and_eos(options):
-    held = mistral(**options)
-    assert ids(held, TEXT) == held.encode(TEXT)
-    assert pickle.loads(pickle.dumps(tokviz.load(held))).encode(TEXT).ids.tolist() == held.encode(TEXT)
+    original = mistral(**options)
+    assert ids(original, TEXT) == original.encode(TEXT)
+    assert pickle.loads(pickle.dumps(tokviz.load(original))).encode(TEXT).ids.tolist() == original.encode(
+        TEXT
+    )
 
 
 def test_ids_are_those_of_a_ready_made_tokenizers_class():
-    held = ByteLevelBPETokenizer()
-    held.train_from_iterator(CORPUS, vocab_size=300, show_progress=False)
-    assert ids(held, TEXT) == held.encode(TEXT).ids
+    original = ByteLevelBPETokenizer()
+    original.train_from_iterator(CORPUS, vocab_size=300, show_progress=False)
+    assert ids(original, TEXT) == original.encode(TEXT).ids
 
 
 def test_an_engine_keeps_its_truncation_padding_and_switch():
-    held = words("a", "b")
-    held.add_special_tokens(["<s>"])
-    held.encode_special_tokens = True
-    whole = held.encode("a <s> b").ids
-    held.enable_truncation(2)
-    held.enable_padding(length=9)
-    before = held.to_str()
-    assert ids(held, "a <s> b") == whole
-    assert (held.to_str(), held.encode_special_tokens) == (before, True)
+    original = words("a", "b")
+    original.add_special_tokens(["<s>"])
+    original.encode_special_tokens = True
+    whole = original.encode("a <s> b").ids
+    original.enable_truncation(2)
+    original.enable_padding(length=9)
+    before = original.to_str()
+    assert ids(original, "a <s> b") == whole
+    assert (original.to_str(), original.encode_special_tokens) == (before, True)
 
 
 @network
 def test_a_transformers_tokenizers_last_call_neither_counts_nor_is_undone():
-    held = AutoTokenizer.from_pretrained(SMOLLM)
-    whole = held("<|im_start|>one two three")["input_ids"]
-    held("a", truncation=True, padding="max_length", max_length=2, split_special_tokens=True)
-    engine = held.backend_tokenizer
+    original = AutoTokenizer.from_pretrained(SMOLLM)
+    whole = original("<|im_start|>one two three")["input_ids"]
+    original("a", truncation=True, padding="max_length", max_length=2, split_special_tokens=True)
+    engine = original.backend_tokenizer
     before = engine.to_str()
-    assert ids(held, "<|im_start|>one two three") == whole
+    assert ids(original, "<|im_start|>one two three") == whole
     assert (engine.to_str(), engine.encode_special_tokens) == (before, True)
 
 
 @pytest.mark.parametrize("make", [lambda: words("a"), ByT5Tokenizer], ids=["tokenizers", "python"])
 def test_a_later_change_reaches_the_next_load_and_not_the_earlier_one(make):
     def own_ids():
-        encoded = held.encode("a <new>")
+        encoded = original.encode("a <new>")
         return getattr(encoded, "ids", encoded)
 
-    held = make()
-    earlier, before = tokviz.load(held), own_ids()
-    held.add_tokens(["<new>"])
-    assert ids(held, "a <new>") == own_ids() != before
+    original = make()
+    earlier, before = tokviz.load(original), own_ids()
+    original.add_tokens(["<new>"])
+    assert ids(original, "a <new>") == own_ids() != before
     assert earlier.encode("a <new>").ids.tolist() == before
 
 
 def test_an_unchanged_object_is_copied_once():
-    held = words("a")
-    assert tokviz.load(held) is tokviz.load(held)
+    original = words("a")
+    assert tokviz.load(original) is tokviz.load(original)
 
 
 @network
 def test_a_template_and_a_role_that_were_set_in_memory_are_used():
-    held = AutoTokenizer.from_pretrained(SMOLLM)
-    earlier = tokviz.load(held)
-    held.chat_template = {"default": chatml(end="{{ eos_token }}")}
-    assert tokviz.chat(TREE, held).ids.tolist() == held.apply_chat_template(TREE)["input_ids"]
-    held.eos_token = "<|endoftext|>"
-    assert tokviz.chat(TREE, held).ids.tolist() == held.apply_chat_template(TREE)["input_ids"]
+    original = AutoTokenizer.from_pretrained(SMOLLM)
+    earlier = tokviz.load(original)
+    original.chat_template = {"default": chatml(end="{{ eos_token }}")}
+    assert tokviz.chat(TREE, original).ids.tolist() == original.apply_chat_template(TREE)["input_ids"]
+    original.eos_token = "<|endoftext|>"
+    assert tokviz.chat(TREE, original).ids.tolist() == original.apply_chat_template(TREE)["input_ids"]
     assert "<|endoftext|>" not in tokviz.chat(TREE, earlier).text
 
 
@@ -162,9 +164,9 @@ def test_a_processors_template_wins_over_its_tokenizers():
         def __init__(self, tokenizer, chat_template=None):
             super().__init__(tokenizer, chat_template=chat_template)
 
-    held = Processor(AutoTokenizer.from_pretrained(SMOLLM), chatml(start="Seen:"))
-    result = tokviz.chat(TREE, held)
-    assert result.text == held.apply_chat_template(TREE)
+    original = Processor(AutoTokenizer.from_pretrained(SMOLLM), chatml(start="Seen:"))
+    result = tokviz.chat(TREE, original)
+    assert result.text == original.apply_chat_template(TREE)
     assert result.tokens.tokenizer.source == f"{SMOLLM} (in memory)"
 
 
@@ -182,18 +184,19 @@ def test_objects_of_one_name_are_told_apart_by_their_places():
     assert not different.same
 
 
+@pytest.mark.slow
 def test_every_function_takes_an_object(tmp_path):
-    held = small_encoding()
+    original = small_encoding()
     (tmp_path / "a.txt").write_text("abc ab\n")
-    count = len(held.encode("abc ab"))
-    assert tokviz.compare(held, "abc ab").rows[0].count == count
-    assert tokviz.check(held).rows[0].exact
-    assert not tokviz.languages(held).failed
-    assert tokviz.decode(held, [256]).text == "ab"
-    assert tokviz.explain(held, "ab").words[0].ids == [256]
-    assert tokviz.vocab(held).tokenizer == "small (in memory)"
-    assert tokviz.dataset(tmp_path / "a.txt", held).tokens == count
-    trained = tokviz.train(tmp_path / "a.txt", vocab_size=300, out=tmp_path / "out", tokenizers=held)
+    count = len(original.encode("abc ab"))
+    assert tokviz.compare(original, "abc ab").rows[0].count == count
+    assert tokviz.check(original).rows[0].exact
+    assert not tokviz.languages(original).failed
+    assert tokviz.decode(original, [256]).text == "ab"
+    assert tokviz.explain(original, "ab").words[0].ids == [256]
+    assert tokviz.vocab(original).tokenizer == "small (in memory)"
+    assert tokviz.dataset(tmp_path / "a.txt", original).tokens == count
+    trained = tokviz.train(tmp_path / "a.txt", vocab_size=300, out=tmp_path / "out", tokenizers=original)
     assert "small (in memory)" in [score.tokenizer for score in trained.scores]
 
 
@@ -202,8 +205,8 @@ import json, sys
 import tokviz
 from transformers import ByT5Tokenizer
 
-def count(held):
-    print(json.dumps([tokviz.dataset("a.txt", held).tokens, len(held("straße")["input_ids"])]))
+def count(original):
+    print(json.dumps([tokviz.dataset("a.txt", original).tokens, len(original("straße")["input_ids"])]))
 
 class Shouting(ByT5Tokenizer):
     def _tokenize(self, text):
@@ -267,6 +270,7 @@ def test_an_object_that_fails_keeps_its_row_under_a_short_name():
     assert failed.tokenizer == "Tokenizer (in memory)"
 
 
+@pytest.mark.slow
 def test_an_object_is_recognised_without_importing_other_libraries():
     code = (
         "import sys, tokviz, tokenizers; tokviz.load(tokenizers.Tokenizer(tokenizers.models.BPE()));"

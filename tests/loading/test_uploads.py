@@ -134,6 +134,7 @@ def test_an_upload_expires_even_while_it_is_in_memory(upload, stored, tmp_path):
     assert label(unused, access()) == unused
 
 
+@pytest.mark.slow
 def test_a_stored_folder_loads_in_another_process_of_the_same_mode(hub, tmp_path):
     source = store_folder(
         write(tmp_path / "trained", {"tokenizer.json": TEA, "byte.json": {}}), "mine", access()

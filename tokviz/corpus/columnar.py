@@ -4,7 +4,6 @@ Arrow gives every row the keys of all rows. In tools and their arguments, a temp
 """
 
 import io
-import json
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
@@ -12,6 +11,7 @@ from contextlib import ExitStack
 from functools import lru_cache
 from typing import IO, Any, Literal
 
+from tokviz.corpus.messages import parsed_or_same
 from tokviz.corpus.tables import column_key
 from tokviz.runtime.errors import InputError, library_failure
 
@@ -98,7 +98,8 @@ def _parser(kind: Any) -> Callable[[Any], Any] | None:
     import pyarrow
 
     if isinstance(kind, pyarrow.JsonType):
-        return _parsed
+        # Arrow does not check that it is JSON. What is not stays a string, and spoils only its own row.
+        return lambda cell: cell and parsed_or_same(cell)
     if isinstance(kind, pyarrow.StructType):
         return _struct_parser(kind)
     is_list = isinstance(kind, pyarrow.ListType | pyarrow.LargeListType | pyarrow.FixedSizeListType)
@@ -112,14 +113,6 @@ def _struct_parser(fields: Any) -> Callable[[Any], Any] | None:
     if not parsers:
         return None
     return lambda struct: struct and struct | {name: parse(struct[name]) for name, parse in parsers.items()}
-
-
-def _parsed(written: str | None) -> Any:
-    """Parse a JSON cell. One that is not JSON stays a string, and spoils at most its own row."""
-    try:
-        return written and json.loads(written)
-    except (ValueError, RecursionError):
-        return written
 
 
 def padded_in(fields: Iterable[Any]) -> Padded:

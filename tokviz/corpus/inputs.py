@@ -48,7 +48,7 @@ class Inputs(NamedTuple):
 
 
 def inputs_of(corpus: Any) -> Inputs:
-    """Tell whether a corpus is paths or rows. It looks at the first items, and loses none of a generator's."""
+    """Return a corpus as paths or as rows, judging by its first items. A generator loses none."""
     if isinstance(corpus, str | PathLike):
         return Inputs([Path(corpus)], [])
     if isinstance(corpus, Mapping) and corpus:

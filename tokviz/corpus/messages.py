@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -62,9 +62,9 @@ def chat_in(value: Any, name: str) -> Any:
     Text that only begins as messages do is refused: counted as prose, it would give wrong figures.
     """
     if isinstance(value, str) and may_be_json(value):
-        if _CHAT_OBJECT.match(value) and holds_chat(parsed := _parsed(value)):
+        if _CHAT_OBJECT.match(value) and holds_chat(parsed := parsed_or_same(value)):
             return parsed
-        if _LIST_OF_OBJECTS.match(value) and is_message_list(parsed := _each_parsed(_parsed(value))):
+        if _LIST_OF_OBJECTS.match(value) and is_message_list(parsed := _each_parsed(parsed_or_same(value))):
             return parsed
         if (opening := _MESSAGE_KEYS.match(value)) and _ROLE_KEY.search(value):
             if "'" in opening.groups():
@@ -81,11 +81,12 @@ def chat_in(value: Any, name: str) -> Any:
 def _each_parsed(value: Any) -> Any:
     """Parse the items of a list that holds each message as JSON text of its own."""
     if isinstance(value, list) and value and isinstance(value[0], str) and may_be_json(value[0]):
-        return [_parsed(each) if isinstance(each, str) else each for each in value]
+        return [parsed_or_same(each) if isinstance(each, str) else each for each in value]
     return value
 
 
-def _parsed(text: str) -> Any:
+def parsed_or_same(text: str) -> Any:
+    """Return the value of a JSON text, or the text itself if it is not JSON."""
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
@@ -199,11 +200,9 @@ def _json_texts(value: Any) -> list[str]:
     written = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
     if "\\" not in written:
         return [written]
-    parsed = None
+    strings: Iterable[str] = ()
     with suppress(ValueError):
-        parsed = json.loads(written)
+        strings = strings_in(json.loads(written))
     is_ascii = written.isascii()
-    return [
-        written,
-        *(each for each in strings_in(parsed) if _ESCAPED.search(each) or (is_ascii and not each.isascii())),
-    ]
+    escaped = [each for each in strings if _ESCAPED.search(each) or (is_ascii and not each.isascii())]
+    return [written, *escaped]

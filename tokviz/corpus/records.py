@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple, cast
 
 from tokviz.corpus.columnar import Columnar, Padded, columnar_form, columnar_rows, padded_in, row_group_sizes
-from tokviz.corpus.messages import is_message_list
+from tokviz.corpus.messages import is_message_list, parsed_or_same
 from tokviz.corpus.tables import Header, column_key, filled_width, header_of, table_rows
 from tokviz.corpus.tokenized import is_batch, rows_of_columns
 from tokviz.runtime.errors import InputError
@@ -359,10 +359,7 @@ def _begins_json(lines: str) -> bool:
 
 
 def _is_json(line: str, kind: Any) -> bool:
-    try:
-        return isinstance(json.loads(line), kind)
-    except (ValueError, RecursionError):
-        return False
+    return isinstance(parsed_or_same(line), kind)
 
 
 def _row_group_sections(path: Path, size: int) -> Iterator[Section]:

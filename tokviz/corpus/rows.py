@@ -1,6 +1,5 @@
 """Parse a record into a row of named columns, and find the columns that a reading leaves out."""
 
-import json
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -8,7 +7,7 @@ from typing import Any
 
 import meteorjson
 
-from tokviz.corpus.messages import chat_in, is_message_list, may_be_json, strings_in
+from tokviz.corpus.messages import chat_in, is_message_list, may_be_json, parsed_or_same, strings_in
 from tokviz.corpus.records import Broken, Record
 from tokviz.corpus.tables import column_key
 from tokviz.runtime.errors import InputError
@@ -133,8 +132,7 @@ def _member(members: dict[str, Any], name: str) -> Any:
 def _members(value: Any) -> dict[str, Any]:
     """Return the members of an object or a list by name or index, parsing JSON text first."""
     if isinstance(value, str) and may_be_json(value):
-        with suppress(ValueError, RecursionError):
-            value = json.loads(value)
+        value = parsed_or_same(value)
     if isinstance(value, list):
         return {str(index): each for index, each in enumerate(value)}
     return value if isinstance(value, dict) else {}

@@ -107,7 +107,7 @@ class Corpus:
         return self._notes.written()
 
     def texts_of(self, path: Path) -> Iterator[tuple[int, str]]:
-        """Return a file's texts, each after its row's number. Plain text gives every line, with its line end."""
+        """Return a file's texts, each after its row's number. Plain text gives every line whole."""
         file = self._file(path)
         records = file.records()
         reason = ""

@@ -1,4 +1,4 @@
-"""What a caller may use when loading, and which paths their errors may show."""
+"""What a caller may use when loading, where their files are, and which paths their errors may show."""
 
 import re
 from collections.abc import Iterator
@@ -30,6 +30,16 @@ class Access:
         """Return the access of the library and the command line, whose user is trusted with paths."""
         settings = Settings.without_server(Path(models) if models else None)
         return cls(settings, trust_remote_code, pattern)
+
+
+@dataclass(frozen=True)
+class Location:
+    """A file or folder to read, and how to read it."""
+
+    path: Path
+    access: Access
+    through_transformers: bool = False  # The source began with `transformers:`.
+    repository: str | None = None  # The Hub repository that the files came from.
 
 
 @contextmanager

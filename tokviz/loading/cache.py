@@ -32,7 +32,7 @@ class Loaded(NamedTuple):
     """A tokenizer, and what the cache needs in order to tell when to drop it."""
 
     tokenizer: Tokenizer
-    memory: int  # Estimated bytes.
+    memory: int  # Estimated bytes, without those of a fast engine, which is built later.
     files_read: Stamps
     expires: float = math.inf
 
@@ -40,15 +40,12 @@ class Loaded(NamedTuple):
 @dataclass
 class _Entry:
     stamp: Hashable
-    result: Future[Tokenizer] = field(default_factory=Future)
-    memory: int = 0
-    files_read: Stamps = field(default_factory=dict)
-    expires: float = math.inf
+    future: Future[Loaded] = field(default_factory=Future)
 
     @property
-    def memory_now(self) -> int:
-        """Return its estimated bytes, with those of a fast engine that was built after the load."""
-        return self.memory + self.result.result().fast.memory
+    def memory(self) -> int:
+        loaded = self.future.result()
+        return loaded.memory + loaded.tokenizer.fast.memory
 
 
 class TokenizerCache:
@@ -69,15 +66,14 @@ class TokenizerCache:
             entry = self._entries[key] = usable or _Entry(stamp)
         if entry is not known:
             try:
-                tokenizer, entry.memory, entry.files_read, entry.expires = Loaded(*load())
+                entry.future.set_result(load())
             except BaseException as error:
                 with self._lock:
                     if self._entries.get(key) is entry:
                         del self._entries[key]
-                entry.result.set_exception(error)
+                entry.future.set_exception(error)
                 raise
-            entry.result.set_result(tokenizer)
-        tokenizer = entry.result.result()
+        tokenizer = entry.future.result().tokenizer
         self._trim(entry, limits)
         return tokenizer
 
@@ -85,20 +81,20 @@ class TokenizerCache:
         """Return the key's entry if it has expired or one of its files has changed."""
         with self._lock:
             entry = self._entries.get(key)
-        if entry is None or not entry.result.done():
-            return None
+            if entry is None or not entry.future.done():  # A failed load leaves the cache before it is done.
+                return None
+        loaded = entry.future.result()
         # Outside the lock, which a slow disk must not hold.
-        is_outdated = time.time() >= entry.expires or stamps_of(entry.files_read) != entry.files_read
+        is_outdated = time.time() >= loaded.expires or stamps_of(loaded.files_read) != loaded.files_read
         return entry if is_outdated else None
 
     def _trim(self, newest: _Entry, limits: Settings) -> None:
         """Drop the least recently used entries, but never `newest`, until the cache is within its limits."""
         with self._lock:
-            loaded = {key: entry for key, entry in self._entries.items() if entry.result.done()}
-            count, memory = len(loaded), sum(entry.memory_now for entry in loaded.values())
+            loaded = {key: entry for key, entry in self._entries.items() if entry.future.done()}
+            count, memory = len(loaded), sum(entry.memory for entry in loaded.values())
             for key, entry in loaded.items():
-                if entry is not newest and (
-                    count > limits.max_tokenizers or memory > limits.max_memory_bytes
-                ):
+                is_over = count > limits.max_tokenizers or memory > limits.max_memory_bytes
+                if is_over and entry is not newest:
                     del self._entries[key]
-                    count, memory = count - 1, memory - entry.memory_now
+                    count, memory = count - 1, memory - entry.memory

@@ -25,7 +25,7 @@ from tokviz.backends.transformers.configuration import (
 )
 from tokviz.core.backend import Backend
 from tokviz.loading import file_names
-from tokviz.loading.access import Access
+from tokviz.loading.access import Access, Location
 from tokviz.loading.cache import Stamps, stamps_of
 from tokviz.loading.hub.cache import cached_snapshot
 from tokviz.loading.recognise import check_copy, read_file, recognise, refuse_other_format
@@ -41,16 +41,6 @@ _MOST_FILES = 200
 _WITHOUT_VOCABULARY = re.compile(r"(byt5|canine|perceiver|dia)(tokenizer)?", re.IGNORECASE)
 # Vocabularies that no class of transformers reads, or only with a further package.
 _FOR_OTHER_LIBRARIES = re.compile(r"tekken.*\.json|.*\.tiktoken|.*\.model\.v\w+")
-
-
-@dataclass(frozen=True)
-class Location:
-    """A file or folder to read, and how to read it."""
-
-    path: Path
-    access: Access
-    through_transformers: bool = False  # The source began with `transformers:`.
-    repository: str | None = None  # The Hub repository that the files came from.
 
 
 @dataclass(frozen=True)

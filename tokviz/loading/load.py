@@ -14,10 +14,10 @@ from tokviz.backends.raw_bytes import BytesBackend
 from tokviz.backends.tiktoken import encodings
 from tokviz.core.backend import Backend
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.loading.access import Access, errors_naming
+from tokviz.loading.access import Access, Location, errors_naming
 from tokviz.loading.cache import Loaded, Stamps, TokenizerCache, stamps_of
 from tokviz.loading.file_names import TEMPLATE_FOLDER, is_weights
-from tokviz.loading.folders import Location, read_location, tokenizer_path
+from tokviz.loading.folders import read_location, tokenizer_path
 from tokviz.loading.hub.cache import listing_file, own_root, roots, trim_own_cache
 from tokviz.loading.hub.fetch import Fetched, fetch
 from tokviz.loading.hub.name import HubName, HubUnavailable, RepositoryMissing

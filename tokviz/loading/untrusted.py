@@ -8,7 +8,8 @@ from typing import Any
 
 from tokviz.backends.transformers.configuration import parse_object, stop_ids_in, vocab_size_in
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.loading.folders import Location, read_location
+from tokviz.loading.access import Location
+from tokviz.loading.folders import read_location
 from tokviz.runtime.errors import LoadError, library_failure
 from tokviz.runtime.workers import budgets, pool
 from tokviz.runtime.workers.worker import Stopped

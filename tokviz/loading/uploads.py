@@ -11,9 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from tokviz.loading import file_names
-from tokviz.loading.access import Access, errors_naming
-from tokviz.loading.folders import Location
-from tokviz.loading.untrusted import disarmed, is_configuration, try_in_worker
+from tokviz.loading.access import Access, Location, errors_naming
 from tokviz.runtime import store
 from tokviz.runtime.errors import LoadError, library_failure
 from tokviz.runtime.settings import MB, size_in_words
@@ -157,6 +155,8 @@ def _is_needed(path: str) -> bool:
 
 def _store(files: list[_Incoming], label: str, access: Access) -> str:
     """Write the files to a new entry, try the tokenizer in a worker, and return its source."""
+    from tokviz.loading.untrusted import try_in_worker  # It brings NumPy, and resolving a source must not.
+
     label = label[:_LONGEST_LABEL]
     _check_names(files, label)
     if len(files) != 1:  # A file that comes alone is judged by its content.
@@ -203,6 +203,8 @@ def _check_size(what: str, size: int, limit: int, variable: str) -> None:
 
 def _write(file: _Incoming, target: Path) -> None:
     """Copy a file into the store, disarming it if it is a configuration."""
+    from tokviz.loading.untrusted import disarmed, is_configuration
+
     with file.open() as incoming, written_whole(target) as stream:
         if not is_configuration(file.path):
             shutil.copyfileobj(incoming, stream)

@@ -107,6 +107,7 @@ def test_offline_mode_is_obeyed(hub, monkeypatch):
     assert hub.requests == []
 
 
+@pytest.mark.slow
 def test_a_cached_repository_needs_neither_the_network_nor_a_slow_import(hub, tmp_path):
     hub.add("org/tea", MODEL | {"config.json": '{"model_type": "gpt2"}'})
     tokviz.load("org/tea")

@@ -28,7 +28,7 @@ class Streamed:
         return iter(self.rows)
 
 
-HELD = {
+CONTAINERS = {
     "dicts": lambda: ROWS,
     "generator": lambda: (row for row in ROWS),
     "sentences": lambda: iter(TEXTS),
@@ -47,12 +47,13 @@ HELD = {
 }
 
 
-@pytest.mark.parametrize("held", HELD)
-def test_whatever_holds_the_rows_gives_the_same_texts(held):
-    assert opened(tokviz.dataset(HELD[held](), "bytes")) == ROWS
-    assert tokviz.diff("bytes", "bytes", HELD[held]()).texts == 2
+@pytest.mark.parametrize("container", CONTAINERS)
+def test_whatever_holds_the_rows_gives_the_same_texts(container):
+    assert opened(tokviz.dataset(CONTAINERS[container](), "bytes")) == ROWS
+    assert tokviz.diff("bytes", "bytes", CONTAINERS[container]()).texts == 2
 
 
+@pytest.mark.slow
 def test_a_generator_is_trained_on_whole_though_training_reads_twice(tmp_path):
     rows = ({"text": f"oak {number}"} for number in range(100, 400))
     training = tokviz.train(rows, vocab_size=270, out=tmp_path / "out", encoding="utf-16")

@@ -33,7 +33,7 @@ COLUMNAR = {
 
 @pytest.mark.parametrize("ending", ["", ".gz", ".zst"])
 @pytest.mark.parametrize("name", COLUMNAR)
-def test_columnar_files_are_read_packed_or_not_and_refused_when_cut(save, name, ending):
+def test_columnar_files_are_read_compressed_or_not_and_refused_when_cut(save, name, ending):
     assert contents(save(name + ending, COLUMNAR[name])) == TEXTS
     with pytest.raises(tokviz.InputError, match=r"cannot be read as (Arrow|Parquet)"):
         contents(save(name + ending, COLUMNAR[name][:-30]))
