@@ -4,7 +4,7 @@ import pyarrow
 import pytest
 
 from tokviz import InputError
-from tokviz.runtime.text_files import files_in, is_compressed, read_lines, read_text
+from tokviz.runtime.text_files import binary_kind, files_in, is_compressed, read_lines, read_text
 
 
 @pytest.fixture
@@ -60,3 +60,15 @@ def test_zstandard_is_told_by_its_bytes_and_read_through_all_frames(saved):
 def test_a_cut_off_zstandard_file_is_named(saved):
     with pytest.raises(InputError, match="cut-off Zstandard"):
         read_text(saved(zstd(b"abc" * 100)[:-3]))
+
+
+@pytest.mark.parametrize(
+    ("head", "kind"),
+    [
+        (b"%PDF-1.7\n%\xe2\xe3\xcf\xd3\n", "a PDF document"),
+        (b"%PDF-1.4\r1 0 obj", "a PDF document"),
+        (b"%PDF-1.4 is how such a file begins.\n", None),
+    ],
+)
+def test_prose_that_begins_with_a_signature_is_text(head, kind):
+    assert binary_kind("notes.txt", head) == kind

@@ -6,7 +6,7 @@ import pytest
 
 import tokviz
 from tests.chats import CALLS, assistant, calling, chatml, user
-from tests.corpus.test_held import Streamed
+from tests.corpus.test_in_memory import Streamed
 from tests.features.dataset.test_dataset import flagged, jsonl, parquet
 
 TEMPLATE = chatml(CALLS, start="{{ tools | tojson if tools }}")
