@@ -26,7 +26,7 @@ PIECES = ["<unk>", *"▁theaIHlo", *map("".join, MERGES), "Hello"]
 
 
 def exhaustive(*names):
-    return [pytest.param(name, marks=pytest.mark.exhaustive) for name in names]
+    return [pytest.param(name, marks=[pytest.mark.exhaustive, pytest.mark.network]) for name in names]
 
 
 def numbered(pieces):
@@ -67,7 +67,15 @@ BUILT = {
     "word-level": lambda: small(models.WordLevel(numbered(PIECES), "<unk>"), None, WORDS),
     "segmented": lambda: tokviz.Tokenizer("zh", SegmentedBackend(subjects.tokenizer(subjects.GPT2).backend)),
 }
-BUILT_PARAMS = [pytest.param(name, marks=[pytest.mark.network] * (name == "segmented")) for name in BUILT]
+BUILT_PARAMS = [
+    pytest.param(name, marks=pytest.mark.network if name == "segmented" else ()) for name in BUILT
+]
+
+# One tokenizer for each way of replaying; `make test-all` has the others.
+REPLAYED = {*ONE_OF_EACH, "google-t5/t5-small", "t5-spiece", "cl100k_base", "gguf-sentencepiece", "bytes"}
+REAL_PARAMS = [
+    each if each.values[0] in REPLAYED else exhaustive(*each.values)[0] for each in subjects.PARAMS
+]
 
 
 @cache
@@ -90,7 +98,7 @@ def after_merging(word):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [*subjects.PARAMS, *BUILT_PARAMS])
+@pytest.mark.parametrize("name", [*REAL_PARAMS, *BUILT_PARAMS])
 @settings(max_examples=settings().max_examples // 2)
 @given(text=any_text, parse_special=st.booleans())
 def test_every_text_is_explained_and_the_explanation_ends_in_the_real_ids(name, text, parse_special):

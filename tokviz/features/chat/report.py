@@ -279,5 +279,5 @@ def mask_classes(mask: Flags | Ints | None, cut: range, first: int, end: int) ->
 
 def legend(classes_by_name: Mapping[str, str]) -> Inline:
     """Return each name drawn as a token with those CSS classes, or None if there are no names."""
-    samples = [[Span(name, css=classes), " "] for name, classes in classes_by_name.items()]
+    samples: list[Inline] = [[Span(name, css=classes), " "] for name, classes in classes_by_name.items()]
     return Only(HTML, Span(samples, css="tv-text tv-samples")) if samples else None
