@@ -8,6 +8,12 @@ from tests.chats import SMOLLM, TREE
 HOST = "<style>.output div span { border: 0; }</style><p class='tv-notice' id='outside'>Other output</p>"
 
 
+def test_a_views_own_rules_reach_its_marks(page):
+    page.goto("about:blank")
+    page.set_content(tokviz.explain("bytes", "a")._repr_html_())
+    expect(page.locator("mark").first).to_have_css("border-radius", "3px")
+
+
 @pytest.mark.parametrize(("light", "green"), [("true", "rgb(26, 138, 69)"), ("false", "rgb(79, 209, 127)")])
 def test_a_view_follows_the_theme_and_neither_takes_nor_gives_styles(page, light, green):
     view = tokviz.chat(TREE, SMOLLM)._repr_html_()
