@@ -10,7 +10,7 @@ from typing import IO, Any, TypeVar
 
 from tokviz.core.engine import bytes_to_repay
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.corpus.in_memory import InMemoryRows
+from tokviz.corpus.in_memory import InMemoryRows, jsonl_of
 from tokviz.corpus.inputs import corpus_files, inputs_of
 from tokviz.features.dataset.batches import BATCH_CHARACTERS, Batch, Part, batches_in, parts_in
 from tokviz.features.dataset.measure import Measured, measure, measure_in_pool, measure_on_executor
@@ -56,8 +56,8 @@ def dataset(
     warning to. `take_rows` is handed every row's figures, in order, a batch at a time.
     The work is done on an `executor`, or on the Dask cluster at the address `dask`, if one is given.
     """
-    given = inputs_of(files)
-    paths = corpus_files(given.paths)
+    inputs = inputs_of(files)
+    paths = corpus_files(inputs.paths)
     options = Options(
         field=field,
         encoding=encoding,
@@ -76,13 +76,12 @@ def dataset(
 
         def take(measured: Measured) -> None:
             if keep_file:
-                keep_file.write(measured.sound_jsonl())
+                keep_file.write(_clean_rows(measured))
             if take_rows:
                 take_rows(measured.rows)
 
-        inputs = given.in_memory or paths
         return measure_dataset(
-            inputs, tokenizer, options, access, take=take, executor=executor, report=report
+            inputs.in_memory or paths, tokenizer, options, access, take=take, executor=executor, report=report
         )
 
 
@@ -118,13 +117,9 @@ def measure_dataset(
     tick()
     with ExitStack() as stack:
         if executor is None:
-            reading = _read_as_job(inputs, options, settings, tick) if as_job else None
-            batches = stack.enter_context(
-                reading or closing(batches_in(inputs, options.field, options.encoding))
-            )
-            tokenizer, batches = _choose_engine(
-                tokenizer, batches, size, budgets.batches(settings).share, settings
-            )
+            batches = stack.enter_context(_read(inputs, options, settings, as_job, tick))
+            processes = budgets.batches(settings).share
+            tokenizer, batches = _choose_engine(tokenizer, batches, size, processes, settings)
             results = measure_in_pool(tokenizer, batches, options, settings, tick)
         else:
             # A whole file's rows would all come back at once, and a lone file would busy only one worker.
@@ -143,15 +138,23 @@ def measure_dataset(
 
 
 @contextmanager
-def _read_as_job(
-    inputs: Sequence[Path | InMemoryRows], options: Options, settings: Settings, tick: Callable[[], None]
+def _read(
+    inputs: Sequence[Path | InMemoryRows],
+    options: Options,
+    settings: Settings,
+    as_job: bool,
+    tick: Callable[[], None],
 ) -> Iterator[Iterator[Batch]]:
-    """Hold a job's turn, and give the batches as a killable worker reads them."""
-    job = budgets.job(settings)
-    reader = replace(job, name="files", wait_seconds=None)  # Or it would take a second turn.
-    batches = pool.stream(reader, batches_in, inputs, options.field, options.encoding, tick=tick)
-    with pool.turn(job), closing(batches):
-        yield batches
+    """Give the inputs' batches. For a job, hold a job's turn and have a killable worker read them."""
+    arguments = (inputs, options.field, options.encoding)
+    if as_job:
+        job = budgets.job(settings)
+        reader = replace(job, name="files", wait_seconds=None)  # Or it would take a second turn.
+        with pool.turn(job), closing(pool.stream(reader, batches_in, *arguments, tick=tick)) as batches:
+            yield batches
+    else:
+        with closing(batches_in(*arguments)) as batches:
+            yield batches
 
 
 def _choose_engine(
@@ -190,6 +193,13 @@ def _open_keep_file(out: Path, inputs: Sequence[Path]) -> AbstractContextManager
     if out.suffix.lower() in _NOT_JSONL:
         raise InputError(f"The rows are kept as JSONL, which {out.name} is no name for. End it in .jsonl.")
     return output_file(out, inputs)
+
+
+def _clean_rows(measured: Measured) -> bytes:
+    """Return the batch's rows that have no warning, as JSONL."""
+    assert measured.batch is not None
+    pairs = zip(measured.batch.records, measured.rows, strict=True)
+    return jsonl_of(record for record, row in pairs if not row.warned)
 
 
 def _check_executor(executor: object, dask: str | None) -> None:

@@ -13,7 +13,6 @@ from typing import NamedTuple
 from tokviz.core.arrays import Ints
 from tokviz.core.engine import NAME as FAST_ENGINE
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.corpus.in_memory import jsonl_of
 from tokviz.corpus.records import Record
 from tokviz.features.chat.conversation import is_text_part
 from tokviz.features.dataset.batches import Batch, Part, tasks_of
@@ -39,7 +38,7 @@ class Trace(NamedTuple):
 
 
 class Measured(NamedTuple):
-    """A measured batch. `Options.detail` says which of `rows`, `batch` and `traces` it has."""
+    """A measured batch. `Options.detail` says how much it has besides the summary."""
 
     summary: Dataset
     rows: list[RowFigures]
@@ -47,12 +46,6 @@ class Measured(NamedTuple):
     bytes_read: int
     has_chats: bool = False
     batch: Batch | None = None
-
-    def sound_jsonl(self) -> bytes:
-        """Return the rows that have no warning, as JSONL."""
-        assert self.batch is not None
-        pairs = zip(self.batch.records, self.rows, strict=True)
-        return jsonl_of(record for record, row in pairs if not row.warned)
 
 
 class _MeasuredPart(NamedTuple):
@@ -72,13 +65,13 @@ def measure(tokenizer: Tokenizer, batch: Batch, options: Options, template_secon
     )
     if any(row.tokens is not None or row.sides or row.pair is not None for row in rows):
         summary = replace(summary, engines=frozenset([tokenizer.engine]))
-    traces = map(partial(_trace, tokenizer), rows, batch.records)
+    wants_traces = options.detail >= Detail.TRACES
     return Measured(
         with_unread(summary, unread.names, None if unread.first is None else figures[unread.first]),
         rows=figures if options.detail >= Detail.FIGURES else [],
-        traces=list(traces) if options.detail >= Detail.TRACES else [],
+        traces=list(map(partial(_trace, tokenizer), rows, batch.records)) if wants_traces else [],
         bytes_read=batch.bytes_read,
-        has_chats=any(side.conversation for row in rows for side in row.sides or [row]),
+        has_chats=wants_traces and any(side.conversation for row in rows for side in row.sides or [row]),
     )
 
 

@@ -3,11 +3,13 @@
 import dataclasses
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cache
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 from tokviz.core.findings import Finding
@@ -71,7 +73,7 @@ class Detail(IntEnum):
     SUMMARY = 0
     FIGURES = 1  # Every row's.
     RECORDS = 2  # The rows as they were read.
-    TRACES = 3  # Every row's first words and checksum.
+    TRACES = 3  # Every row's first words and checksum, and whether any is a chat.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,32 +116,24 @@ class UnreadColumns:
 
 @dataclass(slots=True)
 class _Text:
-    """A text or a conversation to encode. Each step fills in more of it, or its `error`."""
+    """One text or conversation of a row. Each step fills in more of it, or its `error`.
 
+    A row has one, or a preference's chosen and rejected one. Where those are `paired`, the text that each
+    is paired with comes first.
+    """
+
+    index: int  # Its row's, in the batch.
+    shape: str = ""
     text: str = ""  # A conversation's is set when it is rendered.
     add_special: bool = False
+    paired: bool = False
     conversation: Conversation | None = None
     template: Template | None = None  # None for a request to OpenAI's API.
     layout: Layout | None = None
     tokens: Tokens | None = None
     losses: Mapping[str, int] | None = None
     error: InputError | None = None
-
-
-@dataclass(slots=True)
-class _Row:
-    """A parsed row.
-
-    It has one text, or a preference's chosen and rejected one. Where those are `paired`, the text that each
-    is paired with comes first.
-    """
-
-    index: int  # In the batch.
-    number: int  # In the file.
-    shape: str = ""
-    texts: Sequence[_Text] = ()
-    paired: bool = False
-    result: MeasuredRow | None = None  # Already there if it is broken, or holds ids.
+    result: MeasuredRow | None = None  # Of a row that holds ids, which needs no further step.
 
 
 @on_one_thread()
@@ -171,50 +165,51 @@ def _measure(
     unread: UnreadColumns,
 ) -> list[MeasuredRow]:
     """Measure some records, each given with its index in the batch. Each step takes all of them at once."""
-    rows = [_parse(tokenizer, batch, index, record, options, unread) for index, record in records]
-    _render(tokenizer, rows, seconds)
-    texts = [text for row in rows for text in row.texts]
-    for add_special in (True, False):
-        waiting = [each for each in texts if each.tokens is None and not each.error]
-        _encode(tokenizer, [each for each in waiting if bool(each.add_special) == add_special], add_special)
+    texts = [
+        text for index, record in records for text in _parse(tokenizer, batch, index, record, options, unread)
+    ]
+    _render(tokenizer, texts, seconds)
+    waiting = [each for each in texts if each.tokens is None and not each.error and not each.result]
+    _encode(tokenizer, [each for each in waiting if each.add_special], add_special=True)
+    _encode(tokenizer, [each for each in waiting if not each.add_special], add_special=False)
     counts = iter(loss_counts([each.tokens for each in texts if each.tokens is not None]))
     for each in texts:
         if each.tokens is not None:
             each.losses = next(counts)
-    return [row.result or _row_result(batch.file, row, options) for row in rows]
+    return [_row_result(batch, list(of_row), options) for _, of_row in groupby(texts, attrgetter("index"))]
 
 
 def _parse(
     tokenizer: Tokenizer, batch: Batch, index: int, record: Record, options: Options, unread: UnreadColumns
-) -> _Row:
-    """Tell a record's shape and its texts, and note the columns that are not read."""
+) -> list[_Text]:
+    """Return a record's texts, at least one, and note the columns that are not read."""
     try:
         row = row_of(record, batch.field)
         if IDS in row and (tokenized := tokenized_in(row, batch.field)):
             figures = RowFigures(batch.file, record.number, tokenized.shape)
             result = by_labels(tokenizer, figures, tokenized, options.limit)
             unread.note(index, row, tokenized.shape, tokenized.columns)
-            return _Row(index, record.number, result=result)
+            return [_Text(index, result=result)]
         shape, content = content_of(row, batch.field)
-        paired = False
         if isinstance(content, str):
-            texts = [_Text(content, options.add_special)]
+            texts = [_Text(index, shape, content, options.add_special)]
         elif not isinstance(content, Preference):
             if not options.template and (names := pair_columns(row, shape)) and reads_pairs(tokenizer):
                 unread.note(index, row, shape, names)
-                return _Row(index, record.number, shape, [_Text(row[name]) for name in names], paired=True)
-            texts = [_conversation(tokenizer, row, shape, content, options)]
+                return [_Text(index, shape, row[name], paired=True) for name in names]
+            texts = [_Text(index, shape, conversation=_conversation(tokenizer, row, shape, content, options))]
         elif isinstance(content.chosen, str):
-            texts = [_Text(side, options.add_special) for side in content]
+            texts = [_Text(index, shape, side, options.add_special) for side in content]
         elif not options.template and reads_pairs(tokenizer) and (three := prompt_and_sides(content)):
-            texts, paired = list(map(_Text, three)), True
+            texts = [_Text(index, shape, text, paired=True) for text in three]
         else:
-            texts = [_conversation(tokenizer, row, shape, side, options) for side in content]
+            sides = [_conversation(tokenizer, row, shape, side, options) for side in content]
+            texts = [_Text(index, shape, conversation=side) for side in sides]
         if not unread.settled[shape].issuperset(row):
             unread.note(index, row, shape, _columns_read(tokenizer, options, columns_of(row, shape, content)))
-        return _Row(index, record.number, shape, texts, paired)
+        return texts
     except InputError as error:
-        return _Row(index, record.number, result=_bad_row(batch.file, record.number, error))
+        return [_Text(index, error=error)]
 
 
 def _columns_read(tokenizer: Tokenizer, options: Options, columns: list[str]) -> list[str]:
@@ -226,7 +221,7 @@ def _columns_read(tokenizer: Tokenizer, options: Options, columns: list[str]) ->
 
 def _conversation(
     tokenizer: Tokenizer, row: Row, shape: str, content: dict[str, Any], options: Options
-) -> _Text:
+) -> Conversation:
     """Read a conversation. With no template anywhere, a prompt and its completion are joined as they are."""
     read = read_conversation(
         content, template=options.template, variables=options.variables, limit=options.limit
@@ -236,28 +231,28 @@ def _conversation(
         opening_ids = tokenizer.added_specials[0] if options.add_special else []
         opening = "".join(map(tokenizer.vocab.piece, opening_ids))
         read = replace(read, template=_END_TO_END, variables=read.variables | {"opening": opening})
-    return _Text(conversation=read)
+    return read
 
 
-def _render(tokenizer: Tokenizer, rows: list[_Row], seconds: float | None) -> None:
+def _render(tokenizer: Tokenizer, texts: list[_Text], seconds: float | None) -> None:
     """Lay out every conversation. A request to OpenAI's API gets its tokens here too."""
     template_for = cache(lambda wanted, has_tools: choose_template(tokenizer, wanted, has_tools))
-    chats = [(row.index, each, each.conversation) for row in rows for each in row.texts if each.conversation]
-    for _, chat, conversation in chats:  # First, so that this is not on a template's clock.
+    chats = [(each, each.conversation) for each in texts if each.conversation]
+    for chat, conversation in chats:  # First, so that this is not on a template's clock.
         if is_request(tokenizer, conversation.template):
             _frame_request(tokenizer, chat, conversation)
         else:
             chat.template = template_for(conversation.template, conversation.tools is not None)
     layouts: dict[tuple[str, str], Layouts] = {}
-    for index, chat, conversation in chats:
+    for chat, conversation in chats:
         if chat.template is None:
             continue
         key = (chat.template.source, repr(conversation.variables))
         try:
             if key not in layouts:
-                begin_rendering(seconds, index if layouts else None)  # At first, no row is to blame.
+                begin_rendering(seconds, chat.index if layouts else None)  # At first, no row is to blame.
                 layouts[key] = Layouts(chat.template, conversation.variables)
-            begin_rendering(seconds, index)
+            begin_rendering(seconds, chat.index)
             chat.layout = layouts[key].of(conversation)
             chat.text = chat.layout.text
         except BrokenTemplate:
@@ -298,23 +293,24 @@ def _encoding_error(error: InputError, text: str) -> InputError:
     return error
 
 
-def _row_result(file: str, row: _Row, options: Options) -> MeasuredRow:
-    """Put a row's encoded texts together."""
-    limit = options.limit
-    for text in row.texts:
+def _row_result(batch: Batch, texts: list[_Text], options: Options) -> MeasuredRow:
+    """Put one row's encoded texts together."""
+    first, limit = texts[0], options.limit
+    file, number = batch.file, batch.records[first.index].number
+    for text in texts:
         if text.error:
-            return _bad_row(file, row.number, text.error)
-    if row.paired:
-        first, *seconds = (_text_result(file, row, text, None) for text in row.texts)
-        sides = [as_pair(first, second, options.add_special, limit) for second in seconds]
-    elif len(row.texts) == 1:
-        return _text_result(file, row, row.texts[0], limit)
+            return MeasuredRow(RowFigures(file, number, findings=[Finding.of(BAD_ROW, str(text.error))]))
+    if len(texts) == 1:
+        return first.result or _text_result(file, number, first, limit)
+    if first.paired:
+        opening, *endings = (_text_result(file, number, text, None) for text in texts)
+        sides = [as_pair(opening, ending, options.add_special, limit) for ending in endings]
     else:
-        sides = [_text_result(file, row, text, limit) for text in row.texts]
+        sides = [_text_result(file, number, text, limit) for text in texts]
     return both_sides(sides[0], sides[1], limit) if len(sides) == 2 else sides[0]
 
 
-def _text_result(file: str, row: _Row, text: _Text, limit: int | None) -> MeasuredRow:
+def _text_result(file: str, number: int, text: _Text, limit: int | None) -> MeasuredRow:
     """Return the figures and findings of one text, as if it were the whole row."""
     tokens, losses, conversation = text.tokens, text.losses, text.conversation
     assert tokens is not None and losses is not None
@@ -334,7 +330,7 @@ def _text_result(file: str, row: _Row, text: _Text, limit: int | None) -> Measur
         findings.append(_UNKNOWN)
     if losses:
         findings.append(_INEXACT)
-    figures = RowFigures(file, row.number, row.shape, count, trained, cut, unknown, losses, findings)
+    figures = RowFigures(file, number, text.shape, count, trained, cut, unknown, losses, findings)
     return MeasuredRow(figures, tokens, conversation, chat, mask)
 
 
@@ -379,10 +375,6 @@ def _padding_findings(
                 "gets the same. Store them as JSON (the Json feature of datasets), or drop the nulls first."
             )
             yield index, Finding.of("null_arguments", message)
-
-
-def _bad_row(file: str, number: int, error: InputError) -> MeasuredRow:
-    return MeasuredRow(RowFigures(file, number, findings=[Finding.of(BAD_ROW, str(error))]))
 
 
 def _with_finding(row: MeasuredRow, finding: Finding) -> MeasuredRow:
