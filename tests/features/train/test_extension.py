@@ -13,9 +13,8 @@ from tests.features.train.corpora import chinese, contents, english, hindi, save
 from tokviz.corpus.texts import Corpus
 from tokviz.features.train.base import Base
 from tokviz.features.train.corpus import Reading, survey
-from tokviz.features.train.extension.learning import learn_more
-from tokviz.features.train.extension.tokens import extended
-from tokviz.features.train.plan import plan_of
+from tokviz.features.train.extension import extended, learn_more
+from tokviz.features.train.plan import TrainOptions, plan_of
 from tokviz.features.train.report import training_report
 from tokviz.report.html import page_html
 from tokviz.runtime.wording import silent
@@ -148,7 +147,7 @@ def test_chinese_word_splitting_is_kept():
 def test_any_corpus_gives_tokens_that_their_own_pieces_produce(tmp_path_factory, kind, text):
     old = BASES[kind]()
     base = Base(tokviz.load(old), "base", "extend")
-    plan = plan_of("byte-bpe", None, None, (), False, False, None, 0, (), base=base, add=200)
+    plan = plan_of(TrainOptions(holdout=0, add=200), base)
     corpus = Corpus([saved(tmp_path_factory.mktemp("any") / "c.txt", f"x {text}")], None, "utf-8")
     tokens = learn_more(base, plan, Reading(corpus, survey(corpus, silent), 0), silent).tokens
     new = extended(old, tokens)

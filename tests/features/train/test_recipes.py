@@ -8,7 +8,7 @@ from tokenizers import Tokenizer as Engine
 from transformers import AutoTokenizer
 
 import tokviz
-from tests.features.train.corpora import contents, english, hindi, saved
+from tests.features.train.corpora import chinese, contents, english, hindi, saved
 from tests.texts import any_text
 from tokviz.backends.split_patterns import O200K
 from tokviz.features.train.recipes import RECIPES
@@ -178,3 +178,13 @@ def test_the_same_input_gives_the_same_folder(made, corpus, recipe):
     size = 400 if RECIPES[recipe].learns_pieces else None
     again = tokviz.train(corpus, recipe, vocab_size=size, special_tokens=["<|user|>"])
     assert contents(again.path) == contents(made(recipe)[0])
+
+
+@pytest.mark.parametrize("recipe", ["byte-bpe", "wordpiece"])
+def test_segmenting_gets_a_note_only_if_auto_tokenizer_then_gives_other_ids(tmp_path, recipe):
+    training = tokviz.train(saved(tmp_path / "c.txt", chinese(200) + english(20)), recipe, segment="zh")
+    ours, theirs = tokviz.load(training.path), AutoTokenizer.from_pretrained(training.path)
+    texts = [*chinese(50).splitlines(), "the北京tea，我们1984年", "们喜 欢北"]
+    differ = any(ours.encode(text).ids.tolist() != theirs(text)["input_ids"] for text in texts)
+    assert any("AutoTokenizer" in note for note in training.notes) == differ
+    assert ("transformers does not" in (training.path / "README.md").read_text("utf-8")) == differ

@@ -14,9 +14,8 @@ import tokviz
 from tests.features.train.corpora import english, hindi, saved
 from tokviz.backends import byte_level
 from tokviz.backends.split_patterns import BY_NAME
-from tokviz.features.train.learning import training_pipeline
-from tokviz.features.train.plan import plan_of
-from tokviz.features.train.splits import words_of
+from tokviz.features.train.learning import training_pipeline, words_of
+from tokviz.features.train.plan import TrainOptions, plan_of
 
 OWN = [r"^a|(?:\d[a1]){1,2}+|[$^]{2}+|\s+$|[\s\S]", r"(?m)^a+|b+$|(?s:.)"]
 
@@ -35,7 +34,7 @@ def tiktoken_words(regex, text):
 @example(text="1234567 a  \n  b \n")
 @example(text="aa\naa1a1a1a$$$$ bb\nbb")
 def test_a_split_cuts_where_tiktoken_does(pattern, text):
-    plan = plan_of("byte-bpe", None, None, (), False, False, None, 0, (), pattern)
+    plan = plan_of(TrainOptions(pattern=pattern))
     words = words_of(training_pipeline(plan, models.BPE()), text)
     assert list(map(byte_level.bytes_of, words)) == tiktoken_words(BY_NAME.get(pattern, pattern), text)
 
@@ -43,7 +42,7 @@ def test_a_split_cuts_where_tiktoken_does(pattern, text):
 @pytest.mark.parametrize("recipe", ["byte-bpe", "normalized-bpe", "unigram", "wordpiece"])
 @pytest.mark.parametrize("word", ["क्षितिज", "ที่นี่", "မြန်မာ", "مَرْحَبًا", "தமிழ்"])
 def test_no_recipe_cuts_a_word_at_its_marks(recipe, word):
-    plan = plan_of(recipe, None, None, (), False, False, None, 0, ())
+    plan = plan_of(TrainOptions(recipe))
     assert len(words_of(training_pipeline(plan, models.BPE()), word)) == 1
 
 

@@ -4,12 +4,13 @@ import pytest
 from gradio_client import Client
 from gradio_client.exceptions import AppError
 
+from tests.servers import AS_OWNER
 from tests.visitor import refusal
 
 
 @pytest.fixture(scope="module")
 def client(local):
-    client = Client(local.url, verbose=False, analytics_enabled=False)
+    client = Client(local.url, headers=AS_OWNER, verbose=False, analytics_enabled=False)
     yield client
     client.close()
 

@@ -4,7 +4,6 @@ At each gate it makes the file GATE.reached in the folder $GATES, and waits for 
 """
 
 import os
-import shutil
 import sys
 from pathlib import Path
 
@@ -33,11 +32,11 @@ def announcing_its_end(function):
 
 
 def build(settings):
-    from tokviz.features.train import destination
+    from tokviz.features.train import folder
     from tokviz.web.tabs import train
 
-    shutil.make_archive = gated("packing", shutil.make_archive)
-    destination.write_folder = gated("writing", destination.write_folder)
+    train._zipped = gated("packing", train._zipped)
+    folder.write_folder = gated("writing", folder.write_folder)
     train.run_training = announcing_its_end(train.run_training)
     return build_page(settings)
 

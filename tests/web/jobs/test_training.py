@@ -5,18 +5,19 @@ from types import SimpleNamespace
 import pytest
 
 from tests.features.train.corpora import contents, saved
-from tokviz.features.train import destination
+from tokviz.features.train.folder import write_folder
+from tokviz.features.train.plan import TrainOptions
 from tokviz.loading.access import Access
 from tokviz.runtime import store
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.settings import Settings
 from tokviz.web.jobs.job import NeedsConfirming
-from tokviz.web.jobs.training import Order, run_training
+from tokviz.web.tabs.train import run_training
 
 
 class JobInThisProcess:
     def run(self, function, *args, **keywords):
-        return function(*args, **keywords)
+        return function(*args, **keywords, report=self.report)
 
     def report(self, *progress):
         pass
@@ -38,7 +39,7 @@ def site(tmp_path, monkeypatch):
 
 def train(site, name=None, replaces=None):
     job = JobInThisProcess()
-    job.html, job.source = run_training(site, job, Order("tea", [], "chars", None, name, replaces, [], {}))
+    job.html, job.source = run_training(site, job, "tea", TrainOptions("chars", name=name), replaces)
     return job
 
 
@@ -91,14 +92,12 @@ def test_replacing_is_not_offered_for_more_than_a_tokenizer(site):
 
 @pytest.mark.parametrize(("name", "wanted"), [(None, "pasted-chars"), ("mine", "mine")])
 def test_a_training_whose_name_is_taken_at_the_last_moment_gets_the_next(site, monkeypatch, name, wanted):
-    write_folder = destination.write_folder
-
     def overtaken(folder, *arguments):
         if folder == Path("models", wanted):
             take(wanted)
         write_folder(folder, *arguments)
 
-    monkeypatch.setattr(destination, "write_folder", overtaken)
+    monkeypatch.setattr("tokviz.features.train.folder.write_folder", overtaken)
     job = train(site, name)
     assert is_theirs(wanted)
     assert job.name == job.source == f"{wanted}-2"

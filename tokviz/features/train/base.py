@@ -9,8 +9,8 @@ from tokviz.backends.segmented import SegmentedBackend
 from tokviz.backends.tokenizer_json.backend import JsonBackend
 from tokviz.core.details import STANDARD_ROLES
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.features.train.learning import words_of
 from tokviz.features.train.recipes import Inherited, Model, Recipe, Step, Way, split_at
-from tokviz.features.train.splits import words_of
 from tokviz.runtime.errors import Unsupported
 from tokviz.runtime.wording import option
 
@@ -21,6 +21,8 @@ _FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 
 @dataclass(frozen=True)
 class Base:
+    """A tokenizer that a training starts from, and in which `way`."""
+
     tokenizer: Tokenizer
     name: str  # As a report calls it.
     way: Way
@@ -31,6 +33,7 @@ class Base:
 
     @property
     def backend(self) -> JsonBackend:
+        """Its tokenizer.json backend. Any other format is refused."""
         backend = self.tokenizer.backend
         inner = backend.inner if isinstance(backend, SegmentedBackend) else backend
         if type(inner) is JsonBackend:
@@ -43,9 +46,10 @@ class Base:
 
     @property
     def recipe(self) -> Recipe:
+        """Its pipeline, as a recipe."""
         model, engine, parts = self._model(), self.backend.engine, self.backend.parts
         configuration = self._configuration()
-        post_processor = _saved(engine.post_processor)
+        post_processor = _as_json(engine.post_processor)
         added = self._added_tokens(configuration, post_processor)
         left_out = set(self.backend.added_names()) - {token["content"] for token in added} if added else ()
         splits_words = parts.byte_level or (model != "bpe" and len(words_of(engine, "a b")) > 1)
@@ -55,9 +59,9 @@ class Base:
             else f"A new vocabulary with the normalizer, split, special tokens and templates of {self.name}.",
             model=model,
             specials={"unk_token": self._unknown} if self._unknown else {},
-            normalizer=_saved(engine.normalizer),
-            pre_tokenizer=_saved(engine.pre_tokenizer),
-            decoder=_saved(engine.decoder),
+            normalizer=_as_json(engine.normalizer),
+            pre_tokenizer=_as_json(engine.pre_tokenizer),
+            decoder=_as_json(engine.decoder),
             min_frequency=None if model == "unigram" else 1,
             byte_fallback=not parts.byte_level
             and any(step["type"] == "ByteFallback" for step in parts.decoders),
@@ -75,12 +79,14 @@ class Base:
 
     @property
     def _unknown(self) -> str | None:
+        """Its unknown token, if it has one."""
         if self.backend.parts.model != "Unigram":
             return self.backend.engine.model.unk_token or None
         vocab = self.backend.vocab
         return None if vocab.unknown_id is None else vocab.piece(vocab.unknown_id)
 
     def _model(self) -> Model:
+        """Return its kind of model, or refuse one that cannot be trained in this way."""
         parts, model = self.backend.parts, self.backend.engine.model
         remedy = "Train one of the recipes instead."
         if parts.model == "BPE":
@@ -105,7 +111,7 @@ class Base:
         raise Unsupported(f"{self._refusal}: {reason}. {remedy}")
 
     def _configuration(self) -> dict[str, Any]:
-        """Its `tokenizer_config.json`, with what its class would otherwise supply."""
+        """Return its `tokenizer_config.json`, with what its class would otherwise supply."""
         profile, engine = self.tokenizer.profile, self.backend.engine
         # transformers would give a token that the vocabulary lacks an id of its own.
         roles = {role: name for role, name in profile.roles.items() if engine.token_to_id(name) is not None}
@@ -124,7 +130,7 @@ class Base:
         return {key: value for key, value in values.items() if value} | dict(profile.usage)
 
     def _added_tokens(self, configuration: dict[str, Any], post_processor: Step | None) -> list[Step]:
-        """Those that a new vocabulary starts with, in their old order."""
+        """Return the added tokens that a new vocabulary starts with, in their old order."""
         if self.way == "extend":
             return []
         engine, profile = self.backend.engine, self.tokenizer.profile
@@ -153,13 +159,14 @@ class Base:
 
 
 def _word_split(marker: str) -> Step:
-    """For a pipeline that gives its model whole lines: letters, punctuation and each digit stay apart."""
+    """Return a split into letters, punctuation and single digits, for a model that gets whole lines."""
     space = "".join(f"\\x{{{ord(each):X}}}" for each in marker)
     letter = r"\p{L}\p{M}\x{200C}\x{200D}"
     return split_at(rf"[{space}]?(?:[{letter}]+|[^{space}\s{letter}\p{{N}}]+)|[\s\S]")
 
 
 def _inserted_by(processor: Step | None) -> Iterator[str]:
+    """Yield the special tokens that a post-processor inserts."""
     if not processor:
         return
     for inner in processor.get("processors", ()):
@@ -169,5 +176,5 @@ def _inserted_by(processor: Step | None) -> Iterator[str]:
         yield from entry["tokens"]
 
 
-def _saved(stage: Any) -> Step | None:
+def _as_json(stage: Any) -> Step | None:
     return None if stage is None else dict(json.loads(stage.__getstate__()))

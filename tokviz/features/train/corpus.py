@@ -21,6 +21,8 @@ _LONGEST_PASSAGE = 256
 _LINES_PER_BATCH = 256
 _OPENING_CHARACTERS = 50_000
 
+EXAMPLE_NAME = "python-docs"
+
 
 @dataclass(frozen=True)
 class CorpusSize:
@@ -30,16 +32,17 @@ class CorpusSize:
 
 
 def survey(corpus: Corpus, report: Report) -> CorpusSize:
-    """Read everything once, so that a fault in the last line is found before the training starts."""
+    """Check and count the whole corpus, so that a fault in its last line is found before the training."""
     check_encoding(corpus.encoding)
     for file in corpus.files:
         _check_is_text(file, corpus.encoding)
     lines = size = reported = 0
     for file in corpus.files:
         for number, line in corpus.texts_of(file):
-            lines += bool(line) and not line.isspace()
+            if line and not line.isspace():
+                lines += 1
             try:
-                size += _size(line)
+                size += _utf8_size(line)
             except UnicodeEncodeError as error:
                 raise InputError(
                     f"Row {number} of {name_of(file)} has a lone surrogate "
@@ -82,31 +85,32 @@ class Reading:
         self._chosen = {start + int(chance() * (end - start)) for start, end in bounds}
 
     def __iter__(self) -> Iterator[list[str]]:
+        """Yield batches of lines, and fill `sample` on the way. A very long line comes in parts."""
         self.sample, self.share_read = [], 0.0
         batch: list[str] = []
-        number, room, waiting = -1, SAMPLE_BYTES, 0
+        number, room, batch_size = -1, SAMPLE_BYTES, 0
         for line in self._texts():
             if line and not line.isspace() and (number := number + 1) in self._chosen:
-                taken = self._sampled(line, room)
-                room -= _size(taken)
+                taken = self._add_to_sample(line, room)
+                room -= _utf8_size(taken)
                 line = line[len(taken) :] if self.held_out else line
             if len(line) > _LONGEST_PART:
                 self.share_read = max(number, 0) / self._lines
                 yield batch
-                yield from ([part] for part in parts_of(line))
-                batch, waiting = [], 0
+                yield from ([part] for part in _parts_of(line))
+                batch, batch_size = [], 0
                 continue
             batch.append(line)
-            waiting += len(line)
-            if waiting > _LONGEST_PART or len(batch) == _LINES_PER_BATCH:
+            batch_size += len(line)
+            if batch_size > _LONGEST_PART or len(batch) == _LINES_PER_BATCH:
                 self.share_read = number / self._lines
                 yield batch
-                batch, waiting = [], 0
+                batch, batch_size = [], 0
         yield batch
         self.share_read = 1.0
 
     def opening(self) -> list[str]:
-        """Enough of the first lines to try a split on."""
+        """Return enough of the first lines to try a split on."""
         taken, room = [], _OPENING_CHARACTERS
         for text in (line[:_LONGEST_PART] for line in self._texts()):
             taken.append(text)
@@ -118,21 +122,24 @@ class Reading:
         for file in self.corpus.files:
             for _, line in self.corpus.texts_of(file):
                 if self.in_passages:
-                    yield from parts_of(line, _LONGEST_PASSAGE)
+                    yield from _parts_of(line, _LONGEST_PASSAGE)
                 else:
                     yield line
 
-    def _sampled(self, line: str, room: int) -> str:
-        """A line that does not fit is passed over, unless the sample would then be empty."""
-        if _size(line) > room:
+    def _add_to_sample(self, line: str, room: int) -> str:
+        """Add a line to the sample if it fits in `room` bytes, and return what was added.
+
+        A first line that does not fit is cut, so that the sample is never empty.
+        """
+        if _utf8_size(line) > room:
             line = "" if self.sample else line[:room].encode()[:room].decode(errors="ignore")
         if line:
             self.sample.append(line)
         return line
 
 
-def parts_of(line: str, longest: int = _LONGEST_PART) -> Iterator[str]:
-    """Cut before a space where there is one, since no recipe's token reaches across that."""
+def _parts_of(line: str, longest: int = _LONGEST_PART) -> Iterator[str]:
+    """Cut a long line into parts, before a space if possible: no recipe's token reaches across that."""
     start = 0
     while len(line) - start > longest:
         space = line.rfind(" ", start + 1, start + longest)
@@ -142,7 +149,7 @@ def parts_of(line: str, longest: int = _LONGEST_PART) -> Iterator[str]:
     yield line[start:]
 
 
-def _size(text: str) -> int:
+def _utf8_size(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode())
 
 
@@ -161,4 +168,14 @@ def _check_is_text(file: Path, encoding: str) -> None:
 
 
 def _is_wide(encoding: str) -> bool:
+    """Return whether the encoding has zero bytes in plain text, as UTF-16 does."""
     return b"\0" in "a".encode(encoding)
+
+
+def example_text() -> str:
+    """Return a corpus that is always at hand: the language reference that comes with Python."""
+    from pydoc_data.topics import topics
+
+    # The topics quote each other, and a repeated line would be both trained on and held out.
+    lines = dict.fromkeys(" ".join(line.split()) for line in "\n".join(topics.values()).splitlines())
+    return "".join(f"{line}\n" for line in lines if line[:1].isalpha())

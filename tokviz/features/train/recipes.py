@@ -21,7 +21,7 @@ SEGMENTED_IDS = (
 
 @dataclass(frozen=True)
 class Inherited:
-    """What a recipe that was read from a tokenizer has besides the stages."""
+    """What a recipe that was read from another tokenizer has besides the stages."""
 
     way: Way
     added_tokens: list[Step]  # For a new vocabulary. An extension has them already.
@@ -32,6 +32,8 @@ class Inherited:
 
 @dataclass(frozen=True)
 class Recipe:
+    """A kind of tokenizer: its model, its special tokens and the stages around the model."""
+
     about: str
     model: Model
     specials: Mapping[str, str]  # Role to token, in the order of their ids.
@@ -47,11 +49,11 @@ class Recipe:
 
     @property
     def learns_pieces(self) -> bool:
-        """Does the size of its vocabulary depend on a choice, and not on an alphabet alone?"""
+        """Whether its vocabulary's size is a choice, and not set by an alphabet."""
         return self.model not in ("chars", "bytes")
 
     def takes(self, option: str) -> bool:
-        """Does this argument of `train` make any difference to it?"""
+        """Return whether this argument of `train` makes any difference to the recipe."""
         if self.inherited and option in OPTIONAL and option != "min_frequency":
             return option in TAKEN_BY[self.inherited.way]
         match option:
@@ -82,7 +84,7 @@ TAKEN_BY: dict[str, tuple[str, ...]] = {
 
 
 def split_at(regex: str) -> Step:
-    """What lies between two matches is a word too, so no text is lost."""
+    """Return a split at a regex's matches. What lies between two is a word too, so no text is lost."""
     return _step("Split", pattern={"Regex": regex}, behavior="Isolated", invert=False)
 
 

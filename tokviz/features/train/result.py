@@ -1,10 +1,32 @@
-"""What a training made, and how well it does."""
+"""A training's result: what it holds, how its figures are measured, and its notes."""
 
-from dataclasses import dataclass
+import heapq
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
-from tokviz.features.train.corpus import CorpusSize
+from tokenizers import Tokenizer as Engine
+
+from tokviz.backends.segmented import SegmentedBackend
+from tokviz.backends.tokenizer_json.backend import JsonBackend
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.core.vocab import Vocab
+from tokviz.features.languages.languages import sample_texts
+from tokviz.features.train.base import Base
+from tokviz.features.train.corpus import FEWEST_LINES_TO_HOLD_OUT, CorpusSize, Reading
+from tokviz.features.train.extension import Continued, NewToken, extended
+from tokviz.features.train.learning import TOO_FINE, WHOLE_WORDS, Learned, full_pipeline
 from tokviz.features.train.plan import Plan
+from tokviz.features.train.recipes import DEFAULT_RECIPE, SEGMENTED_IDS
+from tokviz.runtime.settings import size_in_words
+from tokviz.runtime.wording import option, pluralize
+
+_EXAMPLE_CHARACTERS = 600
+_LINES_EXPLAINED = 100
+_BATCH_CHARACTERS = 32_768  # Enough for all cores, and little enough to add nothing to the peak of memory.
+_CODE = Path(__file__).parent  # This package's own source.
 
 
 @dataclass(frozen=True)
@@ -34,6 +56,8 @@ class Sample:
 
 @dataclass(frozen=True)
 class SweepPoint:
+    """The sample's tokens at one size of a sweep."""
+
     size: int  # As asked for. For an extension, a number of new tokens.
     vocab_size: int  # As reached.
     bytes_per_token: float
@@ -51,6 +75,8 @@ class Change:
 
 @dataclass(frozen=True)
 class Extension:
+    """What an extension added, and what that saves."""
+
     base: str
     added: int
     first_id: int  # The new ids run on from here.
@@ -66,6 +92,8 @@ class LongToken:
 
 @dataclass(frozen=True)
 class Training:
+    """A trained tokenizer: where it is, how it was made, and how well it does."""
+
     path: Path
     source: str  # What `tokviz.load` and `-t` take.
     vocab_size: int
@@ -79,3 +107,232 @@ class Training:
     columns: list[str]  # Those of the corpus that were read.
     replaced: bool = False  # Another tokenizer was at `path`, and is gone.
     extension: Extension | None = None
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that is settled before the trainer starts."""
+
+    plan: Plan
+    reading: Reading
+    folder: Path
+    source: str
+    others: list[Tokenizer]  # To compare with.
+
+
+def measure_vocabulary(setup: Setup, learned: Learned) -> Training:
+    """Return the result for a new vocabulary."""
+    plan, lines = setup.plan, learned.sample
+    new = _tokenizer(setup, full_pipeline(plan, learned.models[plan.vocab_size]))
+    least = min(size or 0 for size in learned.models)
+    sweep = []
+    for size in sorted({max(each, least) for each in plan.sweep}):
+        model = learned.models[size]
+        tokenizer = _tokenizer(setup, full_pipeline(plan, model))
+        tokens = sum(len(ids) for batch in _batches(lines) for ids in tokenizer.batch_ids(batch))
+        sweep.append(SweepPoint(size, len(model["vocab"]), _bytes_per_token(lines, tokens), tokens))
+    notes = _vocabulary_notes(plan, len(new.vocab), learned)
+    return replace(_measure(setup, [new, *setup.others], lines, notes), sweep=sweep)
+
+
+def measure_extension(setup: Setup, base: Base, continued: Continued, engine: Engine) -> Training:
+    """Return the result for an extension: `engine`, which has the first `plan.add` of the learned tokens."""
+    plan, old, new = setup.plan, base.tokenizer, _tokenizer(setup, engine)
+    tokens, first_id = continued.tokens[: plan.add], len(old.vocab.pieces)
+    others = [each for each in setup.others if each.key != old.key]
+    notes = _extension_notes(plan, tokens, continued.fineness)
+    training = _measure(setup, [new, old, *others], continued.sample, notes, first_id)
+
+    after, before = training.scores[:2]
+    name = "Held-out text" if training.sample.held_out else "Training text"
+    changes = [Change(name, before.tokens, after.tokens)]
+    english = [sample_texts()["eng_Latn"]]
+    python = [file.read_text("utf-8") for file in sorted(_CODE.glob("*.py"))]
+    for name, texts in (("English sample", english), ("Python sample", python)):
+        changes.append(Change(name, _id_counts(old, texts).total(), _id_counts(new, texts).total()))
+    largest = new
+    if len(continued.tokens) > len(tokens):
+        largest = _tokenizer(setup, extended(base.backend.engine, continued.tokens))
+    sweep = _extension_sweep(plan, largest, continued) if plan.sweep else []
+    return replace(training, sweep=sweep, extension=Extension(base.name, len(tokens), first_id, changes))
+
+
+def _measure(
+    setup: Setup, tokenizers: list[Tokenizer], lines: list[str], notes: list[str], first_id: int = 0
+) -> Training:
+    """Return what every result has. The first tokenizer is the new one, with new tokens from `first_id`."""
+    new, reading, corpus = tokenizers[0], setup.reading, setup.reading.corpus
+    example = "\n".join(line.rstrip("\r\n") for line in lines[:5])[:_EXAMPLE_CHARACTERS]
+    sample = Sample(reading.held_out, len(lines), len("".join(lines).encode()), example, reading.in_passages)
+    if lines:
+        notes.insert(0, _sample_note(setup.plan, sample))
+    if new.backend.auto_tokenizer_omits:
+        notes.append(SEGMENTED_IDS)
+    if corpus.field is not None and not corpus.files:
+        notes.append(f"There is no corpus to read the field {corpus.field!r} from.")
+    return Training(
+        path=setup.folder,
+        source=setup.source,
+        vocab_size=len(new.vocab),
+        options=setup.plan,
+        corpus=reading.size,
+        sample=sample,
+        scores=[_score(each, lines) for each in tokenizers] if lines else [],
+        longest_tokens=_longest_tokens(new.vocab, first_id),
+        sweep=[],
+        notes=notes + corpus.notes,
+        columns=corpus.columns,
+    )
+
+
+def _tokenizer(setup: Setup, engine: Engine) -> Tokenizer:
+    backend = JsonBackend(engine)
+    return Tokenizer(setup.source, SegmentedBackend(backend) if setup.plan.segment else backend)
+
+
+def _score(tokenizer: Tokenizer, sample: list[str]) -> Score:
+    tokens = unknown = changed = 0
+    kinds: Counter[str] = Counter()
+    for line in chain.from_iterable(tokenizer.encode_batch(lines, False) for lines in _batches(sample)):
+        tokens += len(line)
+        unknown += line.unknown_count
+        if not line.exact and (changed := changed + 1) <= _LINES_EXPLAINED:
+            kinds.update(line.losses.counts())
+    return Score(
+        tokenizer=tokenizer.source,
+        vocab_size=len(tokenizer.vocab),
+        tokens=tokens,
+        bytes_per_token=_bytes_per_token(sample, tokens),
+        unknown_ratio=unknown / max(tokens, 1),
+        exact_ratio=1 - changed / len(sample),
+        exact=not changed,
+        loss_kinds=[kind for kind, _ in kinds.most_common()],
+    )
+
+
+def _longest_tokens(vocab: Vocab, first_id: int) -> list[LongToken]:
+    """Return the ten longest tokens from `first_id` on. Added tokens and single characters do not count."""
+    texts = {
+        token_id: data
+        for token_id, data in enumerate(vocab.data[first_id:], first_id)
+        if token_id not in vocab.added_ids and len(data.decode(errors="replace")) > 1
+    }
+    return [
+        LongToken(token_id, data.decode(errors="backslashreplace"), len(data))
+        for token_id, data in heapq.nlargest(10, texts.items(), key=lambda entry: len(entry[1]))
+    ]
+
+
+def _bytes_per_token(sample: list[str], tokens: int) -> float:
+    return sum(len(line.encode()) for line in sample) / tokens if tokens else 0.0
+
+
+def _batches(lines: list[str]) -> Iterator[list[str]]:
+    batch, size = [], 0
+    for line in lines:
+        batch.append(line)
+        size += len(line)
+        if size >= _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def _id_counts(tokenizer: Tokenizer, texts: list[str]) -> Counter[int]:
+    return Counter(
+        int(each) for lines in _batches(texts) for ids in tokenizer.batch_ids(lines) for each in ids
+    )
+
+
+def _extension_sweep(plan: Plan, largest: Tokenizer, continued: Continued) -> list[SweepPoint]:
+    """Return a point for each number of new tokens, from one encoding of the sample with all of them.
+
+    Going back from the last token, each use of a token is replaced by its parts.
+    """
+    tokens, counts = continued.tokens, _id_counts(largest, continued.sample)
+    old_size, totals = len(largest.vocab) - len(tokens), [counts.total()]
+    new_ids = {token.piece: token.id for token in tokens}
+    for token in reversed(tokens):
+        uses = counts[token.id]
+        for part in filter(new_ids.__contains__, token.merge or ()):
+            counts[new_ids[part]] += uses
+        totals.append(totals[-1] + uses * (len(token.merge or token.old_ids) - 1))
+    totals.reverse()
+    reached = {size: min(size, len(tokens)) for size in plan.sweep}
+    return [
+        SweepPoint(size, old_size + added, _bytes_per_token(continued.sample, totals[added]), totals[added])
+        for size, added in reached.items()
+    ]
+
+
+def _vocabulary_notes(plan: Plan, reached: int, learned: Learned) -> list[str]:
+    notes = []
+    if plan.vocab_size and reached < plan.vocab_size:
+        notes.append(_shortfall(plan, plan.vocab_size, reached, learned.size_with_whole_words))
+    if plan.sweep and plan.sweep[0] not in learned.models:
+        least = min(size for size in learned.models if size)
+        notes.append(f"The curve starts at {least:,}, which the alphabet and the special tokens take.")
+    if (inherited := plan.steps.inherited) and inherited.left_out:
+        notes.append(
+            f"Left out: {inherited.left_out:,} added tokens of {plan.like} that are not special and that no "
+            "template names."
+        )
+    return notes
+
+
+def _extension_notes(plan: Plan, tokens: Sequence[NewToken], fineness: float) -> list[str]:
+    notes = []
+    if characters := sum(not token.merge for token in tokens):
+        notes.append(
+            f"New tokens for characters that were spelled in bytes: {characters:,}. They come first."
+        )
+    if plan.add and len(tokens) < plan.add:
+        notes.append(
+            f"Only {len(tokens):,} of {plan.add:,} tokens could be added: nothing is left to merge inside "
+            f"the parts that the corpus is split into. {_more_text(plan)}"
+        )
+    if fineness > TOO_FINE:
+        notes.append(
+            f"The split of {plan.extend} cuts this text into {fineness:.1f} times as many parts as "
+            f"{WHOLE_WORDS} does. An extension has to keep it, and no token reaches across a cut, which "
+            "limits what new tokens can save."
+        )
+    notes.append("The English and Python samples are small: other such text may change more.")
+    return notes
+
+
+def _shortfall(plan: Plan, asked: int, reached: int, with_whole_words: int | None) -> str:
+    """Return the note that says why the vocabulary is smaller than was asked for."""
+    filled = f"{reached:,} of {asked:,} tokens"
+    if not plan.steps.learns_pieces:
+        return f"The alphabet could not fill the size asked for: {filled}."
+    if with_whole_words is None:
+        return f"The corpus could not fill the size asked for: {filled}. {_more_text(plan)}"
+    other = f"the recipe {DEFAULT_RECIPE}" if plan.like else option("pattern", WHOLE_WORDS)
+    if with_whole_words >= asked:
+        return (
+            f"The split, not the corpus, stopped the training at {filled}: it cuts inside words, and no "
+            f"token reaches across a cut. With {other}, this corpus fills the size."
+        )
+    return (
+        f"The split stopped the training at {filled}: it cuts inside words, and no token reaches across a "
+        f"cut. With {other}, this corpus gives {with_whole_words:,}."
+    )
+
+
+def _more_text(plan: Plan) -> str:
+    remedy = "More text, or a lower minimum frequency," if (plan.min_frequency or 0) > 1 else "More text"
+    return f"{remedy} would give more."
+
+
+def _sample_note(plan: Plan, sample: Sample) -> str:
+    unit = "passage" if sample.in_passages else "line"
+    amount = f"{pluralize(sample.lines, unit)} ({size_in_words(sample.bytes)})"
+    if sample.held_out:
+        return f"Held out from training, and measured on: {amount}."
+    if not plan.steps.learns_pieces:
+        return f"Nothing is held out for {plan.recipe}. Measured on {amount} of the corpus."
+    why = (
+        f"the corpus has fewer than {FEWEST_LINES_TO_HOLD_OUT} lines" if plan.holdout else "the holdout is 0"
+    )
+    return f"Nothing was held out, as {why}. Measured on {amount} of the training text, which flatters it."

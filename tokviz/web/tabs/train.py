@@ -1,14 +1,22 @@
-"""The Train tab."""
+"""The Train tab: its form, and the job that hands the form to `train_with`."""
 
+import io
+import zipfile
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from html import escape
-from typing import Any
+from pathlib import Path
+from typing import Any, cast
 
 import gradio as gr
 
 from tokviz.backends.split_patterns import BY_NAME
-from tokviz.features.train.plan import sizes_in, tokens_in
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.features.compare.each_tokenizer import Failed
+from tokviz.features.train.corpus import EXAMPLE_NAME, example_text
+from tokviz.features.train.folder import AlreadyExists, Files
+from tokviz.features.train.plan import TrainOptions, sizes_in, tokens_in
 from tokviz.features.train.recipes import (
     DEFAULT_HOLDOUT,
     DEFAULT_RECIPE,
@@ -17,9 +25,15 @@ from tokviz.features.train.recipes import (
     SEGMENTED_IDS,
     TAKEN_BY,
 )
+from tokviz.features.train.report import training_report
+from tokviz.features.train.train import train_with
+from tokviz.loading.sources import published_source
+from tokviz.report.html import page_html
+from tokviz.runtime import store
 from tokviz.runtime.errors import InputError
-from tokviz.web.jobs.job import Job
-from tokviz.web.jobs.training import Order, run_training
+from tokviz.web.http import files
+from tokviz.web.jobs.comparisons import labelled, labels_of, load_picked
+from tokviz.web.jobs.job import Job, NeedsConfirming
 from tokviz.web.messages import refuse_without_files
 from tokviz.web.site import Site
 from tokviz.web.tabs import layout
@@ -35,6 +49,18 @@ _WAYS = {"recipe": "From a recipe", "like": "Like a model", "extend": "Extend a 
 _ABOUT = {
     "like": "A new vocabulary, with that tokenizer's normalizer, split, special tokens and chat template.",
     "extend": "Every id of that BPE stays. New tokens come after them, and the sweep counts those.",
+}
+
+# How each box is read. An empty box leaves `train` its default.
+_READERS: dict[str, Callable[[str], Any]] = {
+    "vocab_size": partial(typed_number, "vocab_size", example=4000),
+    "add": partial(typed_number, "add", example=2000),
+    "min_frequency": partial(typed_number, "min_frequency", example=2),
+    "holdout": partial(typed_number, "holdout", example=0.01),
+    "sweep": sizes_in,
+    "special_tokens": tokens_in,
+    "field": str,
+    "encoding": str,
 }
 
 
@@ -70,14 +96,18 @@ def build(site: Site) -> None:
     def run(event: gr.EventData, *values: Any) -> tuple[str, str]:
         # A press of Train has the button as its target, and no data.
         confirmed = getattr(event.target, "elem_id", "") != start.elem_id
-        order = _order(job, dict(zip(form, values, strict=True)), str(event.confirmed) if confirmed else None)
-        return run_training(site, job, order)
+        filled = dict(zip(form, values, strict=True))
+        text, uploads = filled["text"] or "", job.files(filled["uploads"])
+        if text.strip() and uploads:
+            raise InputError("There is both pasted text and a file. Clear one of them.")
+        options = _options(filled, has_files=bool(uploads))
+        return run_training(site, job, uploads or text, options, str(event.confirmed) if confirmed else None)
 
     job.on([start.click, job.confirmed], run, list(form.values()), [result, site.new_source], with_event=True)
     deciding = [form["way"], form["recipe"], form["segment"]]
     gr.on(
         [each.change for each in deciding],
-        _fitted,
+        _fit_controls,
         deciding,
         [about, base, form["recipe"], *(form[name] for name in OPTIONAL)],
         trigger_mode="always_last",
@@ -86,20 +116,24 @@ def build(site: Site) -> None:
     )
 
 
-def _fitted(way: str, recipe: str, segment: bool) -> list[Any]:
-    """A way shows only its own controls. Those that one recipe has no use for are greyed out."""
-    taken = _taken(way, recipe)
+def _fit_controls(way: str, recipe: str, segment: bool) -> list[Any]:
+    """Return the updates that show only this way's controls, and grey out those unused by the recipe."""
+    taken = _options_taken(way, recipe)
     shown = set(OPTIONAL) - {"add"} if way == "recipe" else taken
     about = _ABOUT.get(way) or RECIPES[recipe].about
+    # WordPiece sets Chinese characters apart anyway. Of another tokenizer's pipeline only the report knows.
+    if segment and way == "recipe" and "segment" in taken and RECIPES[recipe].model != "wordpiece":
+        about += f" {SEGMENTED_IDS}"
     return [
-        escape(f"{about} {SEGMENTED_IDS}" if segment and "segment" in taken else about),
+        escape(about),
         gr.update(visible=way != "recipe"),
         gr.update(visible=way == "recipe"),
         *(gr.update(visible=name in shown, interactive=name in taken) for name in OPTIONAL),
     ]
 
 
-def _taken(way: str, recipe: str) -> set[str]:
+def _options_taken(way: str, recipe: str) -> set[str]:
+    """Return which of the `OPTIONAL` arguments make a difference to this way or recipe."""
     return set(TAKEN_BY[way] if way in TAKEN_BY else filter(RECIPES[recipe].takes, OPTIONAL))
 
 
@@ -119,34 +153,87 @@ def _rare_controls() -> dict[str, Any]:
     }
 
 
-def _order(job: Job, form: dict[str, Any], replaces: str | None) -> Order:
-    text, uploads, way = form["text"] or "", job.files(form["uploads"]), form["way"]
-    if text.strip() and uploads:
-        raise InputError("There is both pasted text and a file. Clear one of them.")
+def _options(form: dict[str, Any], has_files: bool) -> TrainOptions:
+    """Return what the form asks for, without the controls that are hidden or greyed out."""
     typed = {name: value.strip() for name, value in form.items() if isinstance(value, str) and value.strip()}
-    if not uploads:  # Pasted rows may have a field.
-        refuse_without_files(encoding=typed.get("encoding"), field=not text and typed.get("field"))
-
-    unused = set(OPTIONAL) - _taken(way, form["recipe"])
-    options: dict[str, Any] = {name: True for name in ("bos", "eos") if form[name]}
-    options |= {name: read(typed[name]) for name, read in _READERS.items() if name in typed.keys() - unused}
+    if not has_files:  # Pasted rows may have a field.
+        refuse_without_files(encoding=typed.get("encoding"), field=not form["text"] and typed.get("field"))
+    way = form["way"]
+    unused = set(OPTIONAL) - _options_taken(way, form["recipe"])
+    chosen: dict[str, Any] = {name: True for name in ("bos", "eos") if form[name]}
+    chosen |= {name: read(typed[name]) for name, read in _READERS.items() if name in typed.keys() - unused}
     if form["segment"]:
-        options["segment"] = "zh"
+        chosen["segment"] = "zh"
     if typed.get("pattern", _DEFAULT_PATTERN) != _DEFAULT_PATTERN:
-        options["pattern"] = form["pattern"]  # Untrimmed: an expression may start with a space.
-    options = {name: value for name, value in options.items() if name not in unused}
-    recipe, base = (way, str(form["base"] or "")) if way in TAKEN_BY else (form["recipe"], None)
-    return Order(text, uploads, recipe, base, typed.get("name"), replaces, form["tokenizers"] or [], options)
+        chosen["pattern"] = form["pattern"]  # Untrimmed: an expression may start with a space.
+    chosen = {name: value for name, value in chosen.items() if name not in unused}
+    chosen |= {way: str(form["base"] or "")} if way in TAKEN_BY else {"recipe": form["recipe"]}
+    return TrainOptions(**chosen, name=typed.get("name"), tokenizers=form["tokenizers"] or [])
 
 
-# How each box is read. An empty box leaves `train` its default.
-_READERS: dict[str, Callable[[str], Any]] = {
-    "vocab_size": partial(typed_number, "vocab_size", example=4000),
-    "add": partial(typed_number, "add", example=2000),
-    "min_frequency": partial(typed_number, "min_frequency", example=2),
-    "holdout": partial(typed_number, "holdout", example=0.01),
-    "sweep": sizes_in,
-    "special_tokens": tokens_in,
-    "field": str,
-    "encoding": str,
-}
+def run_training(
+    site: Site, job: Job, corpus: list[Path] | str, options: TrainOptions, confirmed: str | None
+) -> tuple[str, str]:
+    """Train on uploads or pasted text, and return the report and the new tokenizer's source.
+
+    `confirmed` is the name that the user has just agreed to replace.
+    """
+    if confirmed not in (None, options.name):
+        raise InputError(f"The name is no longer {confirmed}, so nothing was replaced. Press “Train”.")
+    # Tokenizers are loaded in the server, so that its cache and limits apply.
+    bases = {way: str(getattr(options, way)) for way in TAKEN_BY if getattr(options, way) is not None}
+    loaded_bases: dict[str, Any] = {way: site.load(source) for way, source in bases.items()}
+    picked = load_picked(site, cast(list[str], options.tokenizers)) if options.tokenizers else []
+    # Without a network the default tokenizer cannot be had, and that must not stop a training.
+    others = [each for each in picked if isinstance(each, Tokenizer)]
+    options = replace(
+        options, **loaded_bases, tokenizers=others, force=confirmed is not None, rename_if_taken=True
+    )
+    downloads = {}
+
+    def before_saving(name: str, contents: Files) -> None:
+        downloads["Download as a zip"] = files.download(site.settings, f"{name}.zip", _zipped(name, contents))
+        job.commit()
+
+    with store.new_entry(site.settings, len(corpus) if isinstance(corpus, str) else 0) as scratch:
+        paths = [_written(corpus, scratch)] if isinstance(corpus, str) else corpus
+        try:
+            training = train_with(
+                paths, options, site.access, job.report, run=job.run, before_saving=before_saving
+            )
+        except AlreadyExists as error:
+            if options.name and site.settings.trust.may_replace_models:
+                raise NeedsConfirming(str(error), f"Replace {options.name}", options.name) from None
+            raise
+    store.remove(scratch)
+
+    compared = list(dict.fromkeys([*bases.values(), *(each.source for each in others)]))
+    name = training.path.name if site.settings.trust.may_write_models else site.label(training.source)
+    labels = labels_of(site, compared)
+    if isinstance(corpus, str):
+        corpus = "your text" if corpus else "Python's language reference"
+    job.name_result([name, *labels.values()], corpus, downloads, saved=name)
+    shown = replace(training, scores=labelled(training.scores, labels | {training.source: name}))
+    beside = list(bases.values()) if training.extension else compared
+    failed = [each for each in picked if isinstance(each, Failed)]
+    report = training_report(shown, beside or [published_source("bytes", site.access)], failed)
+    return page_html(report), training.source
+
+
+def _written(text: str, folder: Path) -> Path:
+    """Write the pasted text, or else the example, to a file in `folder`, and return its path."""
+    file = folder / f"{'pasted' if text else EXAMPLE_NAME}.txt"
+    # A lone surrogate is kept, so that it is refused with its line like any text that is not UTF-8.
+    file.write_bytes((text or example_text()).encode(errors="surrogatepass"))
+    return file
+
+
+def _zipped(name: str, contents: Files) -> bytes:
+    """Return a zip that unpacks to a folder called `name`."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.mkdir(name, 0o755)
+        for file, text in contents.items():
+            archive.writestr(f"{name}/{file}", text)
+            archive.getinfo(f"{name}/{file}").external_attr = 0o100644 << 16  # Or it unpacks as private.
+    return buffer.getvalue()

@@ -1,4 +1,4 @@
-"""Learn the merges that come after a BPE's own.
+"""Extend a BPE: learn the merges that come after its own.
 
 The corpus is reduced to its distinct words and their counts. Each is encoded with the old model, and each
 of its tokens is spelled as one private character; the library's trainer then merges those. So a new merge
@@ -8,19 +8,26 @@ joins what the old ones really leave, and every new token is what its own text e
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
 from tokenizers import Tokenizer as Engine
 from tokenizers import models, pre_tokenizers, trainers
 
+from tokviz.backends import byte_level
+from tokviz.backends.tokenizer_json.steps import Parts
 from tokviz.features.train.base import Base
 from tokviz.features.train.corpus import Reading
-from tokviz.features.train.extension.tokens import NewToken, text_of
-from tokviz.features.train.learning import Reported, fed, training_pipeline
+from tokviz.features.train.learning import (
+    WithProgress,
+    fineness,
+    runaway_refused,
+    trainer_input,
+    training_pipeline,
+    words_of,
+)
 from tokviz.features.train.plan import Plan
-from tokviz.features.train.splits import fineness, runaway_refused, words_of
 from tokviz.runtime.errors import InputError, library_failure
 from tokviz.runtime.wording import Report
 
@@ -33,45 +40,74 @@ Counts = Mapping[str, int]
 
 
 @dataclass(frozen=True)
+class NewToken:
+    """A token that an extension adds."""
+
+    id: int
+    piece: str
+    text: str | None  # None for a piece that starts or ends inside a character.
+    old_ids: list[int]  # How the old tokenizer spelled it.
+    merge: tuple[str, str] | None  # None for a character that the old one spelled in bytes.
+
+
+@dataclass(frozen=True)
 class Continued:
+    """What the worker sends back from continuing a BPE's training."""
+
     tokens: list[NewToken]  # In the order of learning, up to the largest size asked for.
     sample: list[str]
     fineness: float  # Of a byte-level split. Otherwise 1.
 
 
 def learn_more(base: Base, plan: Plan, reading: Reading, report: Report) -> Continued:
-    """A worker's job."""
+    """Learn the new tokens: first any characters that were spelled in bytes, then merges. For a worker."""
     message = "The training failed ({cause}). Try another tokenizer or corpus."
     with library_failure(InputError, message), runaway_refused():
         old, wanted = base.backend.engine, plan.sizes[-1]
-        words = _word_counts(old, plan, Reported(reading, report))
+        words = _word_counts(old, plan, WithProgress(reading, report))
         first_id = max(old.get_vocab().values()) + 1
         characters = (
             _missing_characters(old, words, plan.min_frequency or 1) if plan.steps.byte_fallback else []
         )
         tokens = [
-            NewToken(token_id, character, _ids(old, character), None)
+            _new_token(base, token_id, character, None)
             for token_id, character in enumerate(characters[:wanted], first_id)
         ]
         if len(tokens) < wanted:
-            spelled = _spelled(old, words, tokens)
+            spelled = _in_private_characters(old, words, tokens)
             del words
             merges = _usable_merges(base, *spelled, wanted - len(tokens), plan.min_frequency or 0)
             tokens += [
-                NewToken(token_id, left + right, _ids(old, left + right), (left, right))
+                _new_token(base, token_id, left + right, (left, right))
                 for token_id, (left, right) in enumerate(merges, first_id + len(tokens))
             ]
         cuts = 1 if plan.steps.byte_fallback else fineness(old, reading.opening())
         return Continued(tokens, reading.sample, cuts)
 
 
-def _word_counts(old: Engine, plan: Plan, reading: Reported) -> dict[str, int]:
-    """Counted by the library, on all cores. A trainer's saved state is the only place that shows them."""
+def extended(old: Engine, tokens: Sequence[NewToken]) -> Engine:
+    """Return a copy of the engine that has the new tokens."""
+    saved = json.loads(old.to_str())
+    model = saved["model"]
+    # An added token that the model lacks is numbered after the model's own, so its id would move.
+    model["vocab"] |= {token["content"]: token["id"] for token in saved["added_tokens"]}
+    model["vocab"] |= {token.piece: token.id for token in tokens}
+    model["merges"] += [token.merge for token in tokens if token.merge]
+    return Engine.from_str(json.dumps(saved))
+
+
+def _new_token(base: Base, token_id: int, piece: str, merge: tuple[str, str] | None) -> NewToken:
+    old = base.backend
+    return NewToken(token_id, piece, _text_of(piece, old.parts), _ids(old.engine, piece), merge)
+
+
+def _word_counts(old: Engine, plan: Plan, reading: WithProgress) -> dict[str, int]:
+    """Count the corpus's words on all cores, with a trainer: only its saved state shows such counts."""
     counter = training_pipeline(plan, models.WordLevel())
     added = list(old.get_added_tokens_decoder().values())
     counter.add_tokens(added)
     trainer = trainers.WordLevelTrainer(vocab_size=0, show_progress=False)
-    counter.train_from_iterator(fed(plan, reading, [token.content for token in added]), trainer)
+    counter.train_from_iterator(trainer_input(plan, reading, [token.content for token in added]), trainer)
     words = json.loads(trainer.__getstate__())["WordLevelTrainer"]["words"]
     # An added token is counted as a word, with any white space that it strips. The model never sees it.
     names = {token.content for token in added}
@@ -81,7 +117,7 @@ def _word_counts(old: Engine, plan: Plan, reading: Reported) -> dict[str, int]:
 
 
 def _missing_characters(old: Engine, words: Counts, min_frequency: int) -> list[str]:
-    """Those that fall back on bytes, the most frequent first."""
+    """Return the characters that fall back on bytes, the most frequent first."""
     missing = {
         character
         for character in set("".join(words))
@@ -91,16 +127,21 @@ def _missing_characters(old: Engine, words: Counts, min_frequency: int) -> list[
     for word, count in words.items():
         for character in missing.intersection(word):
             counts[character] += count * word.count(character)
-    return [each for each in _most_first(counts) if counts[each] >= min_frequency]
+    return [each for each in _by_frequency(counts) if counts[each] >= min_frequency]
 
 
-def _most_first(counts: Counts) -> list[str]:
-    """Ties go by the character, since the library hands the words over in an order that varies."""
+def _by_frequency(counts: Counts) -> list[str]:
+    """Sort the most frequent first. Ties go by the key, since the library's order of words varies."""
     return sorted(counts, key=lambda each: (-counts[each], each))
 
 
-def _spelled(old: Engine, words: Counts, characters: list[NewToken]) -> tuple[Counts, dict[str, str]]:
-    """The words of several tokens in private characters, with their counts; and each character's piece."""
+def _in_private_characters(
+    old: Engine, words: Counts, characters: list[NewToken]
+) -> tuple[Counts, dict[str, str]]:
+    """Spell each word of several tokens with one private character a token.
+
+    Return those words with their counts, and the piece that each character stands for.
+    """
     model, bare = old.model, Engine(old.model)
     # Nothing is merged with, or across, what the model drops or still spells in byte tokens.
     lacking = {each: " " for each in set("".join(words)) if model.token_to_id(each) is None}
@@ -123,7 +164,7 @@ def _spelled(old: Engine, words: Counts, characters: list[NewToken]) -> tuple[Co
     # that most words have: their merges are the likeliest to be seen again.
     renamed = {
         ord(each): chr(new)
-        for new, each in enumerate(_most_first(Counter(chain.from_iterable(spelled))), _FIRST_PRIVATE)
+        for new, each in enumerate(_by_frequency(Counter(chain.from_iterable(spelled))), _FIRST_PRIVATE)
     }
     added = {token.id: token.piece for token in characters}
     pieces = {
@@ -136,7 +177,7 @@ def _spelled(old: Engine, words: Counts, characters: list[NewToken]) -> tuple[Co
 def _usable_merges(
     base: Base, spelled: Counts, pieces: dict[str, str], wanted: int, min_frequency: int
 ) -> list[tuple[str, str]]:
-    """The trainer cannot be told to pass over a merge, so it is asked for more than are wanted."""
+    """Return up to `wanted` usable merges. The trainer cannot skip one, so it is asked for more."""
     asked = wanted + wanted // 4 + 100
     while True:
         merges = _merges(spelled, len(pieces) + asked, min_frequency)
@@ -155,7 +196,7 @@ def _merges(spelled: Counts, size: int, min_frequency: int) -> list[list[str]]:
 
 
 def _repeated(words: Counts) -> Iterator[str]:
-    """The trainer takes no counts, so it gets each word as often as the corpus has it."""
+    """Yield texts that have each word as often as the corpus does, since the trainer takes no counts."""
     text = ""
     for word, count in words.items():
         at_once = _CHARACTERS_PER_TEXT // (len(word) + 1) + 1
@@ -168,7 +209,7 @@ def _repeated(words: Counts) -> Iterator[str]:
 
 
 def _usable(base: Base, merges: list[list[str]], pieces: dict[str, str]) -> Iterator[tuple[str, str]]:
-    """The merges, as pieces, that make a token which is new and which its own text produces.
+    """Yield, as pieces, the merges that make a token which is new and which its own text produces.
 
     Leaving one out takes those that build on it too, and changes how no other is reached.
     """
@@ -181,7 +222,7 @@ def _usable(base: Base, merges: list[list[str]], pieces: dict[str, str]) -> Iter
         piece = pieces[left] + pieces[right]
         if piece in made or old.token_to_id(piece) is not None or _READ_AS_A_BYTE.fullmatch(piece):
             continue
-        text = text_of(piece, parts)
+        text = _text_of(piece, parts)
         if keeps_start and text is not None and not _reaches_model_whole(old, text, piece):
             continue
         pieces[left + right] = piece
@@ -190,10 +231,21 @@ def _usable(base: Base, merges: list[list[str]], pieces: dict[str, str]) -> Iter
 
 
 def _reaches_model_whole(old: Engine, text: str, piece: str) -> bool:
-    """Taken out of its word, a text may be normalized or split otherwise, or hold an added token."""
+    """Return whether the text alone reaches the model as this one piece.
+
+    Taken out of its word, it may be normalized or split otherwise, or hold an added token.
+    """
     encoding = old.encode(text, add_special_tokens=False)
     return len(set(encoding.word_ids)) == 1 and encoding.ids == _ids(old, piece)
 
 
 def _ids(old: Engine, piece: str) -> list[int]:
     return [token.id for token in old.model.tokenize(piece)]
+
+
+def _text_of(piece: str, parts: Parts) -> str | None:
+    """Return a piece's text, or None if it starts or ends inside a character."""
+    try:
+        return byte_level.bytes_of(piece).decode() if parts.byte_level else parts.unmarked(piece)
+    except UnicodeDecodeError:
+        return None

@@ -4,11 +4,11 @@ import pytest
 
 import tokviz
 from tests.features.train.corpora import contents, saved
-from tokviz.features.train.destination import (
+from tokviz.features.train.folder import (
     AlreadyExists,
     default_name,
     named_folder,
-    unused_name,
+    unused_folder,
     write_folder,
 )
 from tokviz.loading.access import Access
@@ -122,6 +122,6 @@ def test_a_tokenizer_that_is_saved_between_the_last_check_and_the_move_is_not_re
 def test_an_unused_name_passes_over_folders_and_files_but_not_an_empty_folder():
     saved(Path("models/tea/tokenizer.json"), "old")
     saved(Path("models/tea-2"), "a file")
-    assert unused_name(Path("models"), "tea") == "tea-3"
+    assert unused_folder(Path("models/tea")) == Path("models/tea-3")
     Path("models/tea-3").mkdir()
-    assert unused_name(Path("models"), "tea") == "tea-3"
+    assert unused_folder(Path("models/tea")) == Path("models/tea-3")

@@ -1,1 +1,0 @@
-"""Continuing the training of an existing BPE."""
