@@ -198,7 +198,7 @@ def test_nor_is_the_folder_that_an_object_in_memory_came_from(text):
         tokviz.train(text, extend=held, add=5, out="base", force=True)
 
 
-def test_the_command_reports_before_and_after(run):
+def test_the_command_reports_before_and_after(run, real_worker):
     saved(Path("c.txt"), hindi(300) + english(20))
     saved_base(byte_level(), Path("base"))
     printed = run("train", "c.txt", "--extend", "base", "--sweep", "20,40").stdout

@@ -182,9 +182,10 @@ def test_the_same_input_gives_the_same_folder(made, corpus, recipe):
 
 @pytest.mark.parametrize("recipe", ["byte-bpe", "wordpiece"])
 def test_segmenting_gets_a_note_only_if_auto_tokenizer_then_gives_other_ids(tmp_path, recipe):
-    training = tokviz.train(saved(tmp_path / "c.txt", chinese(200) + english(20)), recipe, segment="zh")
+    training = tokviz.train(saved(tmp_path / "c.txt", chinese(200) + "学生\n" * 50), recipe, segment="zh")
     ours, theirs = tokviz.load(training.path), AutoTokenizer.from_pretrained(training.path)
-    texts = [*chinese(50).splitlines(), "the北京tea，我们1984年", "们喜 欢北"]
+    # rjieba reads 大学 生活, across the 学生 that was learned.
+    texts = [*chinese(50).splitlines(), "the北京tea，我们1984年", "大学生活"]
     differ = any(ours.encode(text).ids.tolist() != theirs(text)["input_ids"] for text in texts)
     assert any("AutoTokenizer" in note for note in training.notes) == differ
     assert ("transformers does not" in (training.path / "README.md").read_text("utf-8")) == differ

@@ -82,7 +82,7 @@ def test_what_a_pattern_does_not_match_is_kept(corpus):
         ({"pattern": "qwen", "recipe": "unigram"}, "no use for a split pattern"),
     ],
 )
-def test_a_bad_pattern_gets_one_message(corpus, capfd, options, message):
+def test_a_bad_pattern_gets_one_message(corpus, capfd, real_worker, options, message):
     with pytest.raises(tokviz.TokvizError, match=message):
         tokviz.train(corpus, **options)
     assert capfd.readouterr().err == ""
