@@ -122,6 +122,7 @@ def untrained(prompt: list[Any]) -> list[Any]:
 
 
 def is_reply(message: Any) -> bool:
+    """Return whether a message is the model's own turn, and not a prompt or a tool's result."""
     return isinstance(message, dict) and _role(message) not in _NOT_REPLYING
 
 

@@ -114,9 +114,9 @@ def field_for(file: DataFile, first_records: Sequence[Record], field: str | None
         return _OPENAI_PREFERENCE
     # A list of another kind may be the real content, and the only string just its id.
     columns = dict.fromkeys(name for row in rows for name in row if name and not name.startswith(UNNAMED))
-    wordy = [name for name in columns if any(_may_hold_words(row.get(name)) for row in rows)]
-    if len(wordy) == 1 and any(_is_readable(row.get(wordy[0])) for row in rows):
-        return wordy[0]
+    text_columns = [name for name in columns if any(_may_hold_words(row.get(name)) for row in rows)]
+    if len(text_columns) == 1 and any(_is_readable(row.get(text_columns[0])) for row in rows):
+        return text_columns[0]
     raise InputError(
         f"It is unclear which column of {path} to read. Its columns are: {listed()}. "
         f"Name one with {option('field')}, or a prompt's and a reply's, "
@@ -127,6 +127,7 @@ def field_for(file: DataFile, first_records: Sequence[Record], field: str | None
 def content_of(row: Row, field: str | None) -> tuple[str, str | dict[str, Any] | Preference]:
     """Return a row's shape, and its text, its conversation or its preference pair."""
     shape = _shape_of(row) if field is None else column_key(field)
+    # Most rows have plain text in one column.
     if shape not in CHAT_COLUMNS and "." not in shape:
         text = row.get(shape)
         if isinstance(text, str) and (shape == "text" or not may_be_json(text)):
@@ -136,21 +137,20 @@ def content_of(row: Row, field: str | None) -> tuple[str, str | dict[str, Any] |
     context = _context_of(row, shape)
     if "+" in shape and (names := _preference_columns(row, shape)):
         return shape, _preference(row, names, context)
-    if shape in row:
+    if shape in row:  # One column: a text, messages, or an object that holds messages.
         value = chat_in(row[shape], shape)
         if holds_chat(value):
             context = context | value
             value = next(value[name] for name in CHAT_COLUMNS if is_message_list(value.get(name)))
-        if shape.rpartition(".")[2] not in CHAT_COLUMNS and not (
-            isinstance(value, list) and value and isinstance(value[0], dict)
-        ):
+        is_list_of_objects = isinstance(value, list) and value and isinstance(value[0], dict)
+        if shape.rpartition(".")[2] not in CHAT_COLUMNS and not is_list_of_objects:
             return shape, _text(row, shape)
         messages = parse_json(value, f'"{shape}"') if isinstance(value, str) else value
-    else:
+    else:  # Two columns: a prompt and its reply.
         prompt, reply = map(column_key, shape.split("+"))
         messages = _prompt(row, prompt, reply) + _turns(row, reply, "assistant")
-    prompts = shape.rpartition(".")[2] == _PROMPT or _is_batch(row, shape)
-    if prompts and is_message_list(messages) and not is_reply(messages[-1]):
+    is_prompt_only = shape.rpartition(".")[2] == _PROMPT or _is_batch(row, shape)
+    if is_prompt_only and is_message_list(messages) and not is_reply(messages[-1]):
         return shape, _conversation(untrained(messages), context) | {"add_generation_prompt": True}
     return shape, _conversation(messages, context)
 

@@ -70,6 +70,7 @@ def _header_by(head: Sequence[str], delimiter: str, known: Collection[str]) -> H
         return len(records[index]) < width or 2 * widths[index] <= width or is_set_off
 
     def fit(index: int) -> float:
+        """Return the share of the filled records from this one on that have as many cells."""
         below = [each for each in filled if each >= index]
         return sum(len(records[each]) == len(records[index]) for each in below) / len(below)
 
@@ -133,7 +134,7 @@ def _split_records(lines: Iterator[str], header: Header) -> Iterator[tuple[int, 
     # One column has no delimiter, so a spreadsheet that parts cells by ; leaves its commas unquoted.
     delimiter = header.delimiter if width > 1 else _NO_DELIMITER
     to_reread: deque[str] = deque()
-    row_lines: list[str] = []
+    row_lines: list[str] = []  # The lines that the reader has taken for the present record.
 
     def remaining() -> Iterator[str]:
         while to_reread:
@@ -162,7 +163,7 @@ def _split_records(lines: Iterator[str], header: Header) -> Iterator[tuple[int, 
             if not is_second_reading:
                 to_reread.extend(row_lines[1:])
                 del row_lines[1:]
-            # The old one may have met the end of the file.
+            # The old reader may have met the end of the file.
             reader = csv.reader(remaining(), delimiter=delimiter, strict=True)
             is_unquoted = is_tsv or (width == 1 and not row_lines[1:] and row_lines[0].count('"') % 2 == 0)
             if not is_unquoted:

@@ -59,6 +59,7 @@ class _Notes:
                 self.left_out[key] = None
 
     def written(self) -> list[str]:
+        """Return the notes as sentences."""
         notes = []
         if self.columns:
             notes.append(
@@ -110,7 +111,7 @@ class Corpus:
         """Return a file's texts, each after its row's number. Plain text gives every line whole."""
         file = self._file(path)
         records = file.records()
-        reason = ""
+        reason = ""  # Why the file is read as plain lines, where that needs saying.
         try:
             first = file.first_of(records)
             field = field_for(file, first, self.field)
@@ -208,7 +209,7 @@ class _FastTextReader:
 
     def __init__(self, field: str | None, notes: _Notes) -> None:
         self._name, self._key, self._notes = field or "text", column_key(field or "text"), notes
-        self._rivals = frozenset() if field else known_columns(None)  # They may give a row another shape.
+        self._rivals = frozenset() if field else known_columns(None)  # Columns that may give another shape.
         self._applies = self._key.rpartition(".")[2] not in CHAT_COLUMNS
         self._settled: set[str] = set()  # Names that are read, or noted as left out.
 

@@ -205,9 +205,8 @@ def _open(location: Location) -> _Opened:
         return _Opened(found.backend, names, files_read=found.files)
     # Reading a large vocabulary would double the wait, but a small one may as well show its faults now.
     pieces = len(found.backend.vocab.pieces) if size < _SMALL_FILE else 0
-    return _Opened(
-        found.backend, names, max(size * _MEMORY_PER_FILE_BYTE, pieces * _MEMORY_PER_PIECE), found.files
-    )
+    memory = max(size * _MEMORY_PER_FILE_BYTE, pieces * _MEMORY_PER_PIECE)
+    return _Opened(found.backend, names, memory, found.files)
 
 
 def _open_hub(name: HubName, source: str, access: Access, through_transformers: bool) -> _Opened:

@@ -44,7 +44,7 @@ def read_file(path: Path, pattern: str | None = None) -> Backend:
 
 
 def check_copy(path: Path) -> None:
-    """Refuse what a failed download or an editor leaves in the place of a file, whatever its format."""
+    """Raise LoadError for a bad copy of any format: empty, a Git LFS pointer, UTF-16 or a web page."""
     head = _head(path)
     if (head or path.name != "merges.txt") and (reason := _matching_reason(head, _BAD_COPIES)):
         raise LoadError(f"{path} {reason}")

@@ -219,6 +219,7 @@ class _Limits:
             _current.reset(token)
 
     def check_request(self, request: httpx2.Request) -> None:
+        """Raise if the request is one retry too many, is too late, or goes to a forbidden host."""
         if self._unanswered and not self._spend_retry():
             raise unavailable(self._name, "it stopped answering")
         self._unanswered = True
@@ -231,6 +232,7 @@ class _Limits:
             )
 
     def check_response(self, response: httpx2.Response) -> None:
+        """Raise if the Hub is busy past the retries or the body is too large, and count the body."""
         self._unanswered, headers = False, response.headers
         headers.pop("X-HF-Warning", None)  # It would be printed: advice to sign in, on every first load.
         # With this header the download goes to hf_xet, whose requests no hook sees.

@@ -51,7 +51,7 @@ def plan_download(
         )
     folder = join(prefix, file_names.tokenizer_folder(inside, str(name)), "")
     names = sorted(path.removeprefix(folder) for path in paths if path.startswith(folder))
-    top = [each for each in names if "/" not in each]
+    top = [each for each in names if "/" not in each]  # The files in the tokenizer's folder itself.
     vocabulary = list(filter(file_names.is_vocabulary, top))
     if not vocabulary and not through_transformers and (models := list(filter(file_names.is_gguf, top))):
         if len(models) > 1:
@@ -202,6 +202,7 @@ class Download:
 
 
 def is_web_page(file: Path) -> bool:
+    """Return whether the file is HTML or XML, as a proxy's login page is."""
     with file.open("rb") as stream:
         return bool(_WEB_PAGE.match(stream.read(1024)))
 

@@ -1,4 +1,4 @@
-"""Get the tokenizer files of a Hub repository, and no others: from disk, or else from the Hub."""
+"""Find a Hub repository's tokenizer files on disk, or else fetch them, and no others, from the Hub."""
 
 import math
 import time
@@ -183,6 +183,7 @@ class _Lookup:
 
     def _holds_tokenizer(self, snapshot: Snapshot, path: str, files: list[str]) -> bool:
         """Return whether the snapshot has a vocabulary, or is known to need none, as ByT5 does."""
+        # huggingface_hub leaves this marker for a file that the commit does not have.
         absent = snapshot.root / ".no_exist" / snapshot.commit / join(path, "tokenizer.json")
         return any(file_names.is_vocabulary(basename(each)) for each in files) or any(
             file.is_file()

@@ -24,6 +24,8 @@ _MOST_SLASHES = 3  # In a revision.
 
 @dataclass(frozen=True)
 class HubName:
+    """A model repository at a revision, and perhaps one file or folder in it."""
+
     repository: str
     revision: str = "main"
     path: str = ""  # A file or folder in it.
