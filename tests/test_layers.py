@@ -11,19 +11,28 @@ import tokviz
 LAYERS = ("cli", "web", "features", "report", "picture", "corpus", "loading", "backends", "core", "runtime")
 PACKAGE = Path(tokviz.__file__).parent
 NOTEBOOK_VIEWS = {
-    ("core/notebook.py", "tokviz.report.html"),
-    ("core/tokens.py", "tokviz.features.show.report"),
+    ("tokviz.core.notebook", "tokviz.report.html"),
+    ("tokviz.core.tokens", "tokviz.features.show.report"),
 }
 
 
-def imports_in(layer):
-    for path in (PACKAGE / layer).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                for module in (
-                    [node.module] if isinstance(node, ast.ImportFrom) else [n.name for n in node.names]
-                ):
-                    yield path.relative_to(PACKAGE).as_posix(), module
+def module_of(path):
+    return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
+
+
+@pytest.fixture(scope="module")
+def imports():
+    """What each module imports, inside functions too. `from a import b` gives `a`, and `a.b` if it is one."""
+    paths = {module_of(path): path for path in PACKAGE.rglob("*.py")}
+    found = {module: set() for module in paths}
+    for module, path in paths.items():
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                found[module].update(alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                found[module].add(node.module)
+                found[module].update(paths.keys() & {f"{node.module}.{alias.name}" for alias in node.names})
+    return found
 
 
 def modules_after(code):
@@ -32,10 +41,26 @@ def modules_after(code):
 
 
 @pytest.mark.parametrize("layer", LAYERS)
-def test_imports_point_down(layer):
+def test_imports_point_down(layer, imports):
     forbidden = (*(f"tokviz.{each}" for each in LAYERS[: LAYERS.index(layer)]), "torch")
     forbidden += () if layer == "web" else ("gradio",)
-    assert {found for found in imports_in(layer) if found[1].startswith(forbidden)} <= NOTEBOOK_VIEWS
+    modules = [module for module in imports if module.startswith(f"tokviz.{layer}.")]
+    upward = {(module, each) for module in modules for each in imports[module] if each.startswith(forbidden)}
+    assert modules and upward <= NOTEBOOK_VIEWS
+
+
+def test_no_import_circle_is_larger_than_a_dozen_modules(imports):
+    def reached_from(start):
+        reached, waiting = set(), [start]
+        while waiting:
+            new = (imports[waiting.pop()] & imports.keys()) - reached
+            reached |= new
+            waiting += new
+        return reached
+
+    reach = {module: reached_from(module) for module in imports}
+    largest = max(([other for other in reach[module] if module in reach[other]] for module in reach), key=len)
+    assert len(largest) <= 12, sorted(largest)
 
 
 def test_importing_tokviz_imports_no_heavy_library():
