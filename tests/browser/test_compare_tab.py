@@ -91,16 +91,21 @@ def test_parallel_files_replace_the_sample_with_their_encoding_and_reference(pag
     upload(page, "languages", tmp_path, {"test.de": "Tee", "test.fr": "thé"}, "latin-1")
     page.fill("#languages-encoding input", "latin-1")
     page.click("#languages-run")
+    page.locator("#languages-job").get_by_role("button", name="Use bytes").click()
+    page.click("#languages-run")
     expect(page.locator("#languages-job .job-error")).to_contain_text("“Reference language”")
     page.get_by_label("Reference language").fill("fr")
-    page.click("#languages-run")
-    page.locator(".cmp-failed").get_by_role("button", name="Use bytes").click()
     page.click("#languages-run")
     expect(page.locator("#languages-heading h2")).to_have_text("bytes on test.de and test.fr")
     expect(page.locator(".tv-heat tbody th")).to_have_text(["fr", "de"])
     expect(page.locator("#languages-result")).not_to_contain_text("translated")
     costs = json.loads(saved(page, "JSON"))
     assert {cost["language"]: cost["tokens"] for cost in costs} == {"de": 3, "fr": 4}
+
+    pick_only(page, "#languages-tokenizers", "./missing.json")
+    page.click("#languages-run")
+    expect(page.locator("#languages-job .job-error")).to_contain_text("missing.json")
+    assert json.loads(saved(page, "JSON")) == costs
 
 
 def test_a_green_verdict_is_old_under_another_pair(page, ask):

@@ -8,7 +8,9 @@ from tokviz.loading.load import default_tokenizer, load_with
 from tokviz.loading.sources import local_sources, name_problem, offered_sources, resolve
 
 
-@pytest.mark.parametrize("name", ["bytes", "o200k_base", "O200K_base", "gpt-4o", "gpt-4o-mine", "gpt2"])
+@pytest.mark.parametrize(
+    "name", ["bytes", "o200k_base", "O200K_base", "gpt-4o", "gpt-4o-mine", "gpt2", "t5-small"]
+)
 def test_a_name_that_would_hide_a_built_in_is_a_problem(name):
     assert "would hide" in name_problem(name)
 

@@ -20,6 +20,8 @@ from tokviz.runtime.trust import TRANSFORMERS, WELL_KNOWN, WHERE_THE_KEY_IS
 IN_MODELS = "models:"
 BUILT_IN = "builtin:"
 
+# The Hub also serves these well-known repositories without their organization.
+_BARE_HUB_NAMES = ("gpt2", "bert-base-uncased", "t5-small", "xlm-roberta-base")
 _LONGEST = 4096
 _PATH_START = re.compile(r"[/\\.~]|[A-Za-z]:[/\\]|file:")
 # As the makers' own APIs, Bedrock, Vertex and OpenRouter write them.
@@ -182,7 +184,7 @@ def local_sources(access: Access) -> list[str]:
 def name_problem(name: str) -> str | None:
     """Return why a tokenizer cannot be saved in `models/` under this name, or None if it can."""
     lowered = name.lower()  # macOS and Windows find a folder in any case.
-    if lowered == "gpt2" or is_built_in(lowered):
+    if lowered in _BARE_HUB_NAMES or is_built_in(lowered):
         return f"{name} is the name of a built-in or well-known tokenizer, which it would hide."
     if name != name.strip() or name.startswith((PREFIX, TRANSFORMERS)) or not _is_listed(name):
         return f"{name!r} is not a name that the picker would list."

@@ -1,4 +1,5 @@
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -70,10 +71,11 @@ def test_a_confirmation_holds_for_no_other_name(site, name, replaces):
     assert contents(Path("models")) == before
 
 
-def test_a_caller_who_may_not_replace_gets_no_offer_and_cannot_insist(site, monkeypatch):
-    monkeypatch.setattr(site.settings.trust, "may_replace_models", False)
+def test_a_caller_without_the_key_is_told_of_it_gets_no_offer_and_cannot_insist(site):
+    site.settings = replace(site.settings, guest=True)
+    site.access = Access(site.settings)
     take("mine")
-    with pytest.raises(InputError, match="already exists") as refusal:
+    with pytest.raises(InputError, match=r"already exists.*\?key=") as refusal:
         train(site, "mine")
     assert not isinstance(refusal.value, NeedsConfirming)
     with pytest.raises(InputError, match="replac"):

@@ -6,7 +6,9 @@ from typing import Any
 
 import gradio as gr
 
+from tokviz.core.tokenizer import Tokenizer
 from tokviz.features.check.check import all_models
+from tokviz.features.compare.each_tokenizer import Failed, raise_failures
 from tokviz.features.diff.diff import DiffOptions, load_sides
 from tokviz.features.languages.languages import NAMES
 from tokviz.runtime.text_files import DEFAULT_ENCODING
@@ -47,7 +49,7 @@ def _round_trip(site: Site) -> None:
     )
 
     def run(sources: list[str], text: str | None) -> str:
-        loaded = load_picked(site, sources)
+        loaded = _load_some(site, sources)
         rendered = panel.job.run(run_check, loaded, labels_of(site, sources), text or None)
         return panel.finish(rendered, sources, "your text" if text else _PROBES)
 
@@ -113,7 +115,7 @@ def _cost_by_language(site: Site) -> None:
         if not paths:
             refuse_without_files(encoding=_typed(encoding))
         options = {"reference": _typed(reference), "encoding": _typed(encoding) or DEFAULT_ENCODING}
-        loaded = load_picked(site, sources)
+        loaded = _load_some(site, sources)
         rendered = panel.job.run(run_languages, loaded, labels_of(site, sources), paths, **options)
         return panel.finish(rendered, sources, paths or "the built-in sample")
 
@@ -141,6 +143,14 @@ class _Panel:
         }
         self.job.name_result([self._site.label(str(source)) for source in sources], texts, downloads)
         return rendered.html
+
+
+def _load_some(site: Site, sources: Sequence[str]) -> list[Tokenizer | Failed]:
+    """Load the picked tokenizers. If none loads, refuse the run, which keeps the last report on the page."""
+    rows = load_picked(site, sources)
+    if all(isinstance(row, Failed) for row in rows):
+        raise_failures(rows)
+    return rows
 
 
 def _examples(site: Site) -> list[str]:

@@ -31,6 +31,7 @@ from tokviz.loading.sources import published_source
 from tokviz.report.html import page_html
 from tokviz.runtime import store
 from tokviz.runtime.errors import InputError
+from tokviz.runtime.trust import WHERE_THE_KEY_IS
 from tokviz.web.http import files
 from tokviz.web.jobs.comparisons import labelled, labels_of, load_picked
 from tokviz.web.jobs.job import Job, NeedsConfirming
@@ -204,6 +205,8 @@ def run_training(
         except AlreadyExists as error:
             if options.name and site.settings.trust.may_replace_models:
                 raise NeedsConfirming(str(error), f"Replace {options.name}", options.name) from None
+            if site.settings.trust.lacks_key:
+                raise InputError(f"{error} Replacing it needs the server's key. {WHERE_THE_KEY_IS}") from None
             raise
     store.remove(scratch)
 
