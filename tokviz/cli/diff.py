@@ -52,10 +52,8 @@ def command(
 
     if len(sources) != 2:
         raise InputError(f"diff takes two tokenizers, not {len(sources)}. Name them with -t FIRST -t SECOND.")
-    with _with_piped(files) as paths, progress() as report:
+    with _or_piped(files) as paths, progress() as report:
         result = diff(sources[0], sources[1], paths, report=report, **choices)
-    if paths != files:
-        result = result.without_folders()
     if as_json:
         print_json(diff_json(result))
     else:
@@ -67,12 +65,10 @@ def command(
 
 
 @contextmanager
-def _with_piped(files: tuple[Path, ...]) -> Iterator[tuple[Path, ...]]:
-    """Yield the files, with standard input saved as one if it is named `-` or piped in their place."""
-    dash = Path("-")
-    if dash not in files and (files or sys.stdin.isatty()):
+def _or_piped(files: tuple[Path, ...]) -> Iterator[tuple[Path, ...]]:
+    """Yield the files or, without any, a copy of standard input if something is piped in."""
+    if files or sys.stdin is None or sys.stdin.isatty():
         yield files
         return
     with on_disk(sys.stdin.buffer, "stdin") as piped:
-        named = files or ((dash,) if piped.stat().st_size else ())
-        yield tuple(piped if path == dash else path for path in named)
+        yield (piped,) if piped.stat().st_size else ()

@@ -1,5 +1,6 @@
 import gzip
 import json
+import sys
 import tracemalloc
 from collections import Counter
 from itertools import zip_longest
@@ -12,6 +13,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 import tokviz
 from tests.backends.gguf.gguf_files import bpe_keys, write_gguf
 from tests.backends.subjects import hub_file
+from tokviz.cli.diff import command
 from tokviz.core.details import NamedToken
 from tokviz.features.diff import diff as diff_module
 from tokviz.features.diff.vocab import Entry
@@ -205,3 +207,16 @@ def test_texts_past_the_limit_on_groups_are_still_counted(pair, monkeypatch):
 def test_input_that_cannot_be_compared_says_why(pair, corpus, content, options, message):
     with pytest.raises(tokviz.InputError, match=message):
         tokviz.diff(*pair, corpus(content), **options)
+
+
+def test_a_file_keeps_its_folder_beside_standard_input(pair, corpus, run):
+    path = corpus("ab\n")
+    printed = run("diff", "-t", pair[0], "-t", pair[1], path, "-", "--json", stdin="cc\n").stdout
+    assert [each["found_in"] for each in json.loads(printed)["examples"]] == [str(path), "stdin"]
+
+
+def test_closed_standard_input_leaves_the_probes(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "stdin", None)
+    with pytest.raises(SystemExit, match="0"):
+        command(["-t", "bytes", "-t", "bytes", "--json"])
+    assert json.loads(capsys.readouterr().out)["probes"]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tokviz.core.arrays import Ints, code_points, running_total
+from tokviz.core.arrays import Ints, code_points, running_total, shared_prefix
 from tokviz.core.notebook import Drawable
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens
@@ -96,8 +96,4 @@ def differing_cuts(tokens: Sequence[Tokens]) -> tuple[Ints, Ints]:
 
 def first_difference(tokens: Tokens) -> int | None:
     """Return the offset at which the decoded text first departs from the text, or the shorter one ends."""
-    if tokens.exact:
-        return None
-    length = min(len(tokens.text), len(tokens.decoded))
-    unequal = code_points(tokens.text[:length]) != code_points(tokens.decoded[:length])
-    return int(np.append(unequal, True).argmax())
+    return None if tokens.exact else shared_prefix(code_points(tokens.text), code_points(tokens.decoded))

@@ -3,22 +3,23 @@
 It streams, so a corpus of any size takes the same memory.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import chain
+from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tokviz.core.arrays import Flags, Ints, indexes_in, running_total
+from tokviz.core.arrays import shared_prefix
 from tokviz.core.notebook import Drawable
 from tokviz.core.probes import PROBES
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens
 from tokviz.corpus.inputs import corpus_of, inputs_of
 from tokviz.corpus.texts import Corpus, LocatedText, batches_of, expected_size, located_texts, size_of
-from tokviz.features.compare.each_tokenizer import Sources, load_all
+from tokviz.features.compare.each_tokenizer import load_all
 from tokviz.features.diff.chats import ChatDifference, Renderings, chat_differences, render_probes
 from tokviz.features.diff.vocab import (
     SpecialDifference,
@@ -33,7 +34,6 @@ from tokviz.features.diff.vocab import (
 from tokviz.loading.access import Access
 from tokviz.loading.load import Source
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.settings import Settings
 from tokviz.runtime.text_files import DEFAULT_ENCODING, name_of, read_text
 from tokviz.runtime.wording import Report, silent
 
@@ -100,38 +100,10 @@ class Difference(Drawable):
             and all(each.what == "special" for each in self.special_tokens)
         )
 
-    def without_folders(self) -> "Difference":
-        """Return a copy that gives only the names of files, for uploads and other temporary files."""
-        return replace(
-            self, examples=[replace(each, found_in=Path(each.found_in).name) for each in self.examples]
-        )
-
     def _blocks(self) -> Any:
         from tokviz.features.diff.report import diff_notebook_report
 
         return diff_notebook_report(self)
-
-
-@dataclass(frozen=True)
-class DiffOptions:
-    """The keywords of `diff` that say how to read and compare."""
-
-    field: str | None = None
-    whole: bool = False
-    encoding: str = DEFAULT_ENCODING
-    examples: int = EXAMPLES
-    add_special: bool = True
-    parse_special: bool = True
-
-
-@dataclass(frozen=True)
-class Sides:
-    """Two loaded tokenizers, with the probe chats that their templates rendered."""
-
-    first: Tokenizer
-    second: Tokenizer
-    chats: Renderings
-    settings: Settings  # The caller's limits.
 
 
 def diff(
@@ -148,41 +120,25 @@ def diff(
     parse_special: bool = True,
     access: Access | None = None,
     report: Report = silent,
+    rendered_chats: Renderings | None = None,
 ) -> Difference:
     """Compare ids over the files' lines or rows, whole files, the given texts, or else the probes.
 
     Texts are compared without added specials. Those are compared once, and count if `add_special` is on.
-    """
-    options = DiffOptions(field, whole, encoding, examples, add_special, parse_special)
-    return diff_sides(load_sides([first, second], access, report), files, options, texts, report)
-
-
-def load_sides(sources: Sources, access: Access | None, report: Report) -> Sides:
-    """Load two tokenizers and render their probe chats: the first half of `diff`.
-
-    The page runs it outside the job's worker, which a template that never ends would take down with it.
+    `rendered_chats` is the result of `render_probes`, for a caller that has run it already.
     """
     report("Loading tokenizers", 0, None)
-    first, second = load_all(sources, access)
+    ours, theirs = (each.on_library for each in load_all([first, second], access))
     settings = (access or Access.local()).settings
-    return Sides(first, second, render_probes(first, second, settings, report), settings)
-
-
-def diff_sides(
-    sides: Sides,
-    files: str | Path | Iterable[Any],
-    options: DiffOptions,
-    texts: Iterable[str] | None = None,
-    report: Report = silent,
-) -> Difference:
-    """Compare two loaded tokenizers: the second half of `diff`."""
-    first, second = sides.first.on_library, sides.second.on_library
-    pair = _Pair(first, second, counterparts(first.vocab, second.vocab), options.parse_special)
-    groups: dict[GroupKey, _Group] = {_ONLY_NUMBERS: _Group()}
+    if rendered_chats is None:
+        rendered_chats = render_probes(ours, theirs, settings, report)
+    counterpart = counterparts(ours.vocab, theirs.vocab)
+    pair = _Pair(ours, theirs, counterpart.tolist(), parse_special)
+    groups = defaultdict(_Group, {_ONLY_NUMBERS: _Group()})
     compared = differing = read = 0
-    with corpus_of(inputs_of(files), options.field or None, options.encoding) as corpus:
+    with corpus_of(inputs_of(files), field or None, encoding) as corpus:
         size = expected_size(corpus)
-        for batch in batches_of(_texts_to_compare(corpus, texts, options.whole)):
+        for batch in batches_of(_texts_to_compare(corpus, texts, whole)):
             read += size_of(batch)
             differing += _add_to_groups(pair, batch, groups)
             compared += len(batch)
@@ -192,29 +148,29 @@ def diff_sides(
             "There is no text to compare. Give a file with text in it, or none to use the probes."
         )
 
-    examples = _largest_examples(pair, groups, options.examples, report)
-    added = added_differences(first, second)
-    chats = chat_differences(first, second, sides.chats, compare_ids=not differing)
+    largest = _largest_examples(pair, groups, examples, report)
+    added = added_differences(ours, theirs)
+    chats = chat_differences(ours, theirs, rendered_chats, compare_ids=not differing)
     return Difference(
-        first=first.source,
-        second=second.source,
-        same=not differing and not (options.add_special and added),
+        first=ours.source,
+        second=theirs.source,
+        same=not differing and not (add_special and added),
         probes=not corpus.files and texts is None,
         texts=compared,
         differing=differing,
         only_numbers=groups[_ONLY_NUMBERS].count,
-        examples=examples,
-        not_shown=differing - sum(example.count for example in examples),
-        vocabulary=vocab_difference(first.vocab, second.vocab, pair.counterpart),
-        special_tokens=special_differences(first, second),
+        examples=largest,
+        not_shown=differing - sum(example.count for example in largest),
+        vocabulary=vocab_difference(ours.vocab, theirs.vocab, counterpart),
+        special_tokens=special_differences(ours, theirs),
         added_tokens=added,
         columns=corpus.columns,
         notes=corpus.notes,
         read_as_lines=corpus.read_as_lines,
-        chats_differ=bool(chats) if sides.chats else None,
+        chats_differ=bool(chats) if rendered_chats else None,
         chats=chats,
-        has_template=(bool(first.profile.chat_templates), bool(second.profile.chat_templates)),
-        unreachable=unreachable_difference(first, second, pair.counterpart, sides.settings, report),
+        has_template=(bool(ours.profile.chat_templates), bool(theirs.profile.chat_templates)),
+        unreachable=unreachable_difference(ours, theirs, counterpart, settings, report),
     )
 
 
@@ -246,7 +202,6 @@ def _texts_to_compare(corpus: Corpus, texts: Iterable[str] | None, whole: bool) 
 class _Mismatch(NamedTuple):
     """Where the ids of one text first differ."""
 
-    text_index: int  # In its batch.
     token_index: int
     key: GroupKey
 
@@ -257,38 +212,13 @@ class _Pair:
 
     first: Tokenizer
     second: Tokenizer
-    counterpart: Ints  # For each id of the first, the second's id for that token.
+    counterpart: list[int]  # For each id of the first, the second's id for that token.
     parse_special: bool
 
-    def mismatches(self, texts: Sequence[str]) -> list[_Mismatch]:
-        """Return a mismatch for each text whose ids differ."""
-        ours, our_bounds = self._joined_ids(self.first, texts)
-        theirs, their_bounds = self._joined_ids(self.second, texts)
-        if np.array_equal(our_bounds, their_bounds) and np.array_equal(ours, theirs):
-            return []
-
-        # Cut each text's ids to the shorter side's, so that the arrays line up. That side keeps its END:
-        # [5, 6, END] and [5, END] become [5, 6] and [5, END], and so still differ.
-        lengths = np.minimum(np.diff(our_bounds), np.diff(their_bounds))
-        ours = ours[indexes_in(our_bounds[:-1], our_bounds[:-1] + lengths)]
-        theirs = theirs[indexes_in(their_bounds[:-1], their_bounds[:-1] + lengths)]
-        bounds = running_total(lengths)
-        starts, ends = bounds[:-1], bounds[1:]
-
-        first_other_id = _next_flagged(ours != theirs, starts)
-        differing = np.flatnonzero(first_other_id < ends)
-
-        # Ids may differ where the pieces agree, so a text's group is decided by its first other piece.
-        other_piece = np.where(
-            ours == _END, theirs != _END, (theirs == _END) | (self.counterpart[ours] != theirs)
-        )
-        first_other_piece = _next_flagged(other_piece, starts)[differing]
-        pieces_differ = first_other_piece < ends[differing]
-        at = np.where(pieces_differ, first_other_piece, first_other_id[differing])
-        our_keys = np.where(pieces_differ, ours[at], _END).tolist()
-        their_keys = np.where(pieces_differ, theirs[at], _END).tolist()
-        keys = zip(our_keys, their_keys, strict=True)
-        return list(map(_Mismatch, differing.tolist(), (at - starts[differing]).tolist(), keys))
+    def mismatches(self, texts: Sequence[str]) -> list[_Mismatch | None]:
+        """Return each text's mismatch, or None where its ids agree."""
+        rows = zip(self._ids(self.first, texts), self._ids(self.second, texts), strict=True)
+        return [None if ours == theirs else self._mismatch(ours, theirs) for ours, theirs in rows]
 
     def excerpt(self, text: str, mismatch: _Mismatch) -> str:
         """Return the part of a long text near its mismatch if that shows it too, or else the whole text."""
@@ -317,30 +247,21 @@ class _Pair:
         return text
 
     def _is_in_group(self, text: str, key: GroupKey) -> bool:
-        return any(mismatch.key == key for mismatch in self.mismatches([text]))
+        (mismatch,) = self.mismatches([text])
+        return mismatch is not None and mismatch.key == key
 
-    def _joined_ids(self, tokenizer: Tokenizer, texts: Sequence[str]) -> tuple[Ints, Ints]:
-        """Return all the ids in one array, with END after each text, and the bounds of the texts in it."""
+    def _mismatch(self, ours: memoryview, theirs: memoryview) -> _Mismatch:
+        """Return the first differing pieces or, where all the pieces agree, the first differing ids."""
+        for index, (our_id, their_id) in enumerate(zip_longest(ours, theirs, fillvalue=_END)):
+            if our_id == _END or their_id == _END or self.counterpart[our_id] != their_id:
+                return _Mismatch(index, (our_id, their_id))
+        return _Mismatch(shared_prefix(ours, theirs), _ONLY_NUMBERS)
+
+    def _ids(self, tokenizer: Tokenizer, texts: Sequence[str]) -> Iterable[memoryview]:
+        """Return each text's ids as a memoryview, which compares like a list in a tenth of the memory."""
         if len(texts) == 1:  # It may be a whole file, which `encode` spreads over the cores.
-            rows: Sequence[Sequence[int] | Ints] = [tokenizer.encode(texts[0], False, self.parse_special).ids]
-        else:
-            rows = tokenizer.batch_ids(texts, self.parse_special)
-        lengths = np.fromiter(map(len, rows), np.int32, len(rows))
-        if isinstance(rows[0], np.ndarray):
-            ids = np.concatenate(rows).astype(np.int32)
-        else:
-            ids = np.fromiter(chain.from_iterable(rows), np.int32, lengths.sum())
-        return np.insert(ids, np.cumsum(lengths), _END), running_total(lengths + 1)
-
-
-def _next_flagged(flags: Flags, starts: Ints) -> Ints:
-    """Return the first flagged index at or after each start, or `len(flags)` where there is none.
-
-    >>> _next_flagged(np.array([False, True, False]), np.array([0, 2])).tolist()
-    [1, 3]
-    """
-    flagged = np.append(np.flatnonzero(flags), len(flags))
-    return flagged[np.searchsorted(flagged, starts)]
+            return [tokenizer.encode(texts[0], False, self.parse_special).ids.data]
+        return (np.asarray(ids, np.int32).data for ids in tokenizer.batch_ids(texts, self.parse_special))
 
 
 @dataclass
@@ -352,21 +273,18 @@ class _Group:
     shortest_length: float = float("inf")  # Before it was cut to an excerpt.
 
 
-def _add_to_groups(pair: _Pair, batch: list[LocatedText], groups: dict[GroupKey, _Group]) -> int:
+def _add_to_groups(pair: _Pair, batch: list[LocatedText], groups: defaultdict[GroupKey, _Group]) -> int:
     """Add the batch's differing texts to their groups, and return how many there are."""
     mismatches = pair.mismatches([text for text, _, _ in batch])
-    for mismatch in mismatches:
-        group = groups.get(mismatch.key)
-        if group is None:
-            if len(groups) > _MOST_GROUPS:
-                continue
-            group = groups[mismatch.key] = _Group()
+    for (text, name, number), mismatch in zip(batch, mismatches, strict=True):
+        if mismatch is None or (mismatch.key not in groups and len(groups) > _MOST_GROUPS):
+            continue
+        group = groups[mismatch.key]
         group.count += 1
-        text, name, number = batch[mismatch.text_index]
         if len(text) < group.shortest_length:
             group.shortest_length = len(text)
             group.shortest = (pair.excerpt(text, mismatch) if len(text) > _LONG_TEXT else text, name, number)
-    return len(mismatches)
+    return len(batch) - mismatches.count(None)
 
 
 def _largest_examples(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tokviz.core.arrays import Ints
+from tokviz.core.arrays import Flags, Ints
 from tokviz.core.details import NamedToken
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.vocab import Vocab
@@ -145,8 +145,10 @@ def unreachable_difference(
     if len(shared) < max(_SHARED_OF_SMALLER * smaller, _SHARED_OF_LARGER * larger):
         return None
     try:
-        ours = _unreachable_in_sample(first, shared, settings, report)
-        theirs = _unreachable_in_sample(second, counterpart[shared], settings, report)
+        ours = np.fromiter(unreachable_among(first, _sample(first.vocab, shared), settings, report), np.int32)
+        theirs = np.fromiter(
+            unreachable_among(second, _sample(second.vocab, counterpart[shared]), settings, report), np.int32
+        )
     except InputError:  # The comparison of ids stands without it.
         return None
     return Unreachable(
@@ -156,17 +158,14 @@ def unreachable_difference(
     )
 
 
-def _unreachable_in_sample(tokenizer: Tokenizer, shared: Ints, settings: Settings, report: Report) -> Ints:
-    """Return the unreachable ids among a sample of the `shared` ones and a sample of the others."""
-    own = tokenizer.vocab.used.copy()
+def _sample(vocab: Vocab, shared: Ints) -> Flags:
+    """Return flags for a sample of the `shared` ids and a sample of the others."""
+    own = vocab.used.copy()
     own[shared] = False
     sample = np.zeros_like(own)
     sample[_evenly_spaced(shared, _MOST_SHARED)] = True
     sample[_evenly_spaced(np.flatnonzero(own), _MOST_OWN)] = True
-    causes = unreachable_among(tokenizer, sample, settings, report)
-    if causes is None:
-        raise InputError("It cannot be checked.")
-    return np.fromiter(causes, np.int32)
+    return sample
 
 
 def _evenly_spaced(ids: Ints, most: int) -> Ints:

@@ -40,19 +40,17 @@ _TEXTS_PER_CALL = 20_000
 _MOST_WITHOUT_PIPELINE = 100_000
 _BYTE_PIECE = re.compile(r"<0x[0-9A-Fa-f]{2}>")
 
-_found: WeakKeyDictionary[Vocab, Causes | None] = WeakKeyDictionary()
+_found: WeakKeyDictionary[Vocab, Causes] = WeakKeyDictionary()
 
 
-def unreachable(tokenizer: Tokenizer, settings: Settings, report: Report = silent) -> Causes | None:
-    """Return the cause for each unreachable id, or None if it cannot be checked. The answer is cached."""
+def unreachable(tokenizer: Tokenizer, settings: Settings, report: Report = silent) -> Causes:
+    """Return the cause for each unreachable id, or raise if it cannot be checked. The answer is cached."""
     if tokenizer.vocab not in _found:
         _found[tokenizer.vocab] = unreachable_among(tokenizer, tokenizer.vocab.used, settings, report)
     return _found[tokenizer.vocab]
 
 
-def unreachable_among(
-    tokenizer: Tokenizer, among: Flags, settings: Settings, report: Report
-) -> Causes | None:
+def unreachable_among(tokenizer: Tokenizer, among: Flags, settings: Settings, report: Report) -> Causes:
     """Like `unreachable`, for the flagged ids only. An untrusted tokenizer is run in a worker."""
     if tokenizer.trusted and settings.trust.may_hold_up_others:
         return _search(tokenizer.on_library, among, report)
@@ -60,12 +58,22 @@ def unreachable_among(
     return pool.run(budget, _search, tokenizer.on_library, among, report=report)
 
 
-def _search(tokenizer: Tokenizer, among: Flags, report: Report) -> Causes | None:
+def _search(tokenizer: Tokenizer, among: Flags, report: Report) -> Causes:
     vocab, pipeline = tokenizer.vocab, tokenizer.backend.pipeline()
     left = among & ~vocab.is_special
     left[[each for each in (*vocab.added_ids, *vocab.byte_ids, vocab.unknown_id) if each is not None]] = False
     if pipeline is None:
-        return {} if _all_produced(tokenizer, left, report) else None
+        # Without a pipeline there is no cause, and a token that is left proves nothing.
+        if left.sum() <= _MOST_WITHOUT_PIPELINE:
+            for neighbors in _NEIGHBORS[:2]:
+                _clear(tokenizer, left, neighbors, 1, report)
+        if left.any():
+            raise InputError(
+                f"{tokenizer.source} was not checked for unreachable tokens, since it does not show its "
+                "steps. Load its tokenizer.json if it has one, or list the tokens that a corpus leaves "
+                "unused."
+            )
+        return {}
     # Most tokens are cleared many to a text, which costs half as much as a text for each.
     _clear(tokenizer, left, ("", ""), _TEXTS_JOINED, report)
     _clear(tokenizer, left, (_RARE_LETTER, ""), _TEXTS_JOINED, report)
@@ -78,18 +86,6 @@ def _search(tokenizer: Tokenizer, among: Flags, report: Report) -> Causes | None
             if cause := _cause(pipeline.without_dictionary(), vocab.piece(token_id), token_id):
                 causes[token_id] = cause
     return causes
-
-
-def _all_produced(tokenizer: Tokenizer, left: Flags, report: Report) -> bool:
-    """Return whether each token that is `left` comes out of its own text.
-
-    That is all that can be told without a pipeline: with no cause, a token that is left proves nothing.
-    """
-    if left.sum() > _MOST_WITHOUT_PIPELINE:
-        return False
-    for neighbors in _NEIGHBORS[:2]:
-        _clear(tokenizer, left, neighbors, 1, report)
-    return not left.any()
 
 
 def _clear(

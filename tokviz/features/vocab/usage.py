@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,6 @@ from tokviz.corpus.inputs import corpus_of, inputs_of
 from tokviz.corpus.texts import Corpus, LocatedText, batches_of, expected_size, size_of
 from tokviz.features.vocab.index import index_of
 from tokviz.features.vocab.words import Word, WordCounts, most_cut
-from tokviz.runtime import lazy
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import DEFAULT_ENCODING, check_encoding, name_of
 from tokviz.runtime.wording import Report, silent
@@ -52,12 +50,8 @@ class Counted:
     """A corpus's token counts. `vocab` takes them in place of the corpus, and then does not count again."""
 
     counts: Ints  # By id.
+    order: Ints  # All ids, the most frequent first.
     usage: Usage
-
-    @lazy
-    def order(self) -> Ints:
-        """All ids, the most frequent first."""
-        return np.argsort(-self.counts, kind="stable")
 
 
 def count_corpus(
@@ -94,7 +88,7 @@ def count_corpus(
         columns=corpus.columns,
         notes=corpus.notes,
     )
-    return Counted(counts, usage)
+    return Counted(counts, np.argsort(-counts, kind="stable"), usage)
 
 
 def _add_counts(tokenizer: Tokenizer, texts: Iterable[str], counts: Ints) -> None:
@@ -102,10 +96,7 @@ def _add_counts(tokenizer: Tokenizer, texts: Iterable[str], counts: Ints) -> Non
     chunks = ((chunk, "", None) for text in texts if text for chunk in tokenizer.backend.chunks(text))
     for batch in batches_of(chunks):
         rows = tokenizer.batch_ids([chunk for chunk, _, _ in batch])
-        if isinstance(rows[0], np.ndarray):
-            ids = np.concatenate(rows).astype(np.int32)
-        else:
-            ids = np.fromiter(chain.from_iterable(rows), np.int32)
+        ids = np.concatenate([np.asarray(row, np.int32) for row in rows])
         counts += np.bincount(ids, minlength=len(counts))
 
 

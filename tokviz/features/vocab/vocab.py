@@ -8,22 +8,13 @@ from typing import Any
 import numpy as np
 
 from tokviz.core.arrays import Flags, Ints
-from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.vocab import Vocab
-from tokviz.features.vocab.index import (
-    FOUND_KINDS,
-    KINDS,
-    MakeUp,
-    VocabIndex,
-    index_of,
-    script_pattern,
-)
+from tokviz.features.vocab.index import FOUND_KINDS, KINDS, MakeUp, VocabIndex, index_of, script_pattern
 from tokviz.features.vocab.unreachable import Cause, Causes, unreachable
 from tokviz.features.vocab.usage import Counted, Usage, count_corpus
 from tokviz.loading.access import Access
 from tokviz.loading.load import Source, load_with
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.settings import Settings
 from tokviz.runtime.text_files import DEFAULT_ENCODING
 from tokviz.runtime.wording import Report, option, silent
 
@@ -105,7 +96,7 @@ def vocab(
             matches = matches & _in_ranges(index, query)
 
     # What is slow comes last, so that a mistyped option is refused at once.
-    causes = _unreachable(tokenizer, settings, report) if kind == "unreachable" else {}
+    causes = unreachable(tokenizer, settings, report) if kind == "unreachable" else {}
     counted = corpus
     if corpus is not None and not isinstance(corpus, Counted):
         counted = count_corpus(tokenizer, corpus, field, encoding, report)
@@ -143,16 +134,6 @@ def _check_needs_no_corpus(kind: str | None, sort: str, field: str | None) -> No
     ):
         if asked:
             raise InputError(f"{what} takes a corpus. Give one with {option('corpus')}.")
-
-
-def _unreachable(tokenizer: Tokenizer, settings: Settings, report: Report) -> Causes:
-    causes = unreachable(tokenizer, settings, report)
-    if causes is None:
-        raise InputError(
-            f"{tokenizer.source} was not checked for unreachable tokens, since it does not show its steps. "
-            "Load its tokenizer.json if it has one, or list the tokens that a corpus leaves unused."
-        )
-    return causes
 
 
 def _one_of(what: str, name: str, names: list[str]) -> str:

@@ -12,7 +12,7 @@ from tokviz.core.tokenizer import Tokenizer
 from tokviz.features.check.check import check
 from tokviz.features.check.report import check_csv, check_json, check_report
 from tokviz.features.compare.each_tokenizer import Failed, Sources, load_rows
-from tokviz.features.diff.diff import DiffOptions, Sides, diff_sides
+from tokviz.features.diff.diff import diff
 from tokviz.features.diff.report import diff_csv, diff_json, diff_report
 from tokviz.features.languages.languages import languages
 from tokviz.features.languages.report import languages_csv, languages_json, languages_report
@@ -65,12 +65,12 @@ def run_check(sources: Sources, labels: Labels, text: str | None, report: Report
     return Rendered(html, check_csv(result), json_text(check_json(result)))
 
 
-def run_diff(
-    sides: Sides, labels: Labels, paths: list[Path], options: DiffOptions, report: Report
-) -> Rendered:
-    result = diff_sides(sides, paths, options, report=report).without_folders()
+def run_diff(sides: Sequence[Tokenizer], labels: Labels, paths: list[Path], **options: Any) -> Rendered:
+    result = diff(sides[0], sides[1], paths, **options)
+    # An upload's folder is not for visitors to see.
+    examples = [replace(each, found_in=Path(each.found_in).name) for each in result.examples]
     first, second = (labels.get(source, source) for source in (result.first, result.second))
-    result = replace(result, first=first, second=second)
+    result = replace(result, first=first, second=second, examples=examples)
     return Rendered(page_html(diff_report(result)), diff_csv(result), json_text(diff_json(result)))
 
 

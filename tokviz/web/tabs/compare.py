@@ -8,8 +8,8 @@ import gradio as gr
 
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.features.check.check import all_models
-from tokviz.features.compare.each_tokenizer import Failed, raise_failures
-from tokviz.features.diff.diff import DiffOptions, load_sides
+from tokviz.features.compare.each_tokenizer import Failed, load_all, raise_failures
+from tokviz.features.diff.chats import render_probes
 from tokviz.features.languages.languages import NAMES
 from tokviz.runtime.text_files import DEFAULT_ENCODING
 from tokviz.web.http import files
@@ -82,9 +82,16 @@ def _same_ids(site: Site) -> None:
         sources, paths = [first, second], panel.job.files(uploads)
         if not paths:
             refuse_without_files(field=_typed(field), encoding=_typed(encoding), whole=whole)
-        options = DiffOptions(_typed(field), whole, _typed(encoding) or DEFAULT_ENCODING)
-        sides = load_sides(load_picked(site, sources), site.access, panel.job.report)
-        rendered = panel.job.run(run_diff, sides, labels_of(site, sources), paths, options)
+        sides = load_all(load_picked(site, sources), site.access)
+        options = {
+            "field": _typed(field),
+            "encoding": _typed(encoding) or DEFAULT_ENCODING,
+            "whole": whole,
+            "access": site.access,
+            # Not in the job's worker, which a template that never ends would take down with it.
+            "rendered_chats": render_probes(sides[0], sides[1], site.access.settings, panel.job.report),
+        }
+        rendered = panel.job.run(run_diff, sides, labels_of(site, sources), paths, **options)
         return panel.finish(rendered, sources, paths or _PROBES)
 
     panel.on(

@@ -1,9 +1,7 @@
 """The Vocabulary tab: search a tokenizer's tokens, a page at a time. Only counting a corpus has a button."""
 
 import pickle
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +44,6 @@ class TokenCounts:
 
     def add(self, counted: Counted, tokenizer: Tokenizer, paths: list[Path]) -> str:
         """Save counts, and return the key that the page holds."""
-        counted.order  # noqa: B018  Sorted once, and saved with the counts.
         saved = pickle.dumps((tokenizer.key, counted, [Path(path.name) for path in paths]))
         with store.new_entry(self._site.settings, len(saved)) as folder:
             (folder / _COUNTS_FILE).write_bytes(saved)
@@ -72,32 +69,26 @@ def build(site: Site) -> None:
     # Its script fires `select` with a page's offset and `submit` for the CSV, and downloads what is `saved`.
     result = layout.result(elem_id="vocabulary-result", saved="", **script("vocabulary"))
 
-    def search_for(asked: dict[str, Any]) -> tuple[Callable[..., VocabPage], list[Path]]:
-        """Return `vocab` with every argument but the page, and the names of the counted files."""
+    def search(values: tuple[Any, ...], **extent: Any) -> tuple[VocabPage, list[Path]]:
+        """Return the matches for the form's values, and the names of the counted files."""
+        asked = dict(zip(form, values, strict=True))
         tokenizer = site.load(asked["source"])
         counted, names = counts.find(asked["corpus"], tokenizer)
         if asked["corpus"] and not counted and (asked["kind"] == "unused" or asked["sort"] == "count"):
             raise InputError("The counts are of another tokenizer, or have expired. Press “Count” again.")
-        choices: dict[str, Any] = _choices(asked) | {
-            "corpus": counted,
-            "access": site.access,
-            "report": job.report,
-        }
-        return partial(vocab, tokenizer, asked["query"] or "", **choices), names
+        choices = _choices(asked) | extent
+        return vocab(tokenizer, corpus=counted, access=site.access, report=job.report, **choices), names
 
     def show(event: gr.EventData, *values: Any) -> tuple[str, Any]:
-        asked = dict(zip(form, values, strict=True))
         turned = getattr(event.target, "elem_id", "") == result.elem_id  # The target is a copy.
-        search, files_counted = search_for(asked)
-        page = search(offset=int(event.offset) if turned else 0)
+        page, files_counted = search(values, offset=int(event.offset) if turned else 0)
         if page.total and not page.tokens:  # The button belonged to a search with more pages.
-            page = search()
+            page, _ = search(values)
         job.name_result([site.label(page.tokenizer)], files_counted)
         return page_html(vocab_report(page)), gr.update(choices=[_ANY, *page.make_up.scripts])
 
     def save(*values: Any) -> Any:
-        search, _ = search_for(dict(zip(form, values, strict=True)))
-        page = search(limit=None)
+        page, _ = search(values, limit=None)
         path = files.download(site.settings, "vocabulary.csv", vocab_csv(page))
         return gr.update(saved=files.link_to(path))
 
@@ -179,6 +170,7 @@ def _counting(site: Site, picker: Any, counts: TokenCounts) -> gr.Textbox:
 def _choices(asked: dict[str, Any]) -> dict[str, Any]:
     """Return the keywords of `vocab` for the values of the form."""
     choices = {name: asked[name] for name in ("by", "ignore_case", "kind", "sort")}
+    choices["query"] = asked["query"] or ""
     if asked["script"] != _ANY:
         choices["script"] = asked["script"]
     if asked["by"] == "variants":
