@@ -27,7 +27,7 @@ class Command(click.Command):
         for option, times in Counter(options).items():
             if times > 1 and isinstance(option, click.Option) and not (option.multiple or option.is_flag):
                 last = values[option.name or ""]
-                note(f"{option.opts[0]} is options {times} times, and takes one value. Only {last} is used.")
+                note(f"{option.opts[0]} is given {times} times, and takes one value. Only {last} is used.")
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
