@@ -76,15 +76,19 @@ def read_conversation(written: Any, **overrides: Any) -> Conversation:
         raise InputError(f"The conversation has no messages. Write it as {_EXAMPLE}.")
     extra = overrides.pop("variables", None) or {}
     value = {**value, **{name: each for name, each in overrides.items() if each is not None}}
-    top_level = {"enable_thinking": value.get("enable_thinking"), "documents": _documents(value)}
+    documents = _objects(value, "documents", '{"title": "...", "text": "..."}')
+    top_level = {"enable_thinking": value.get("enable_thinking"), "documents": documents}
     variables = {name: each for name, each in top_level.items() if each is not None}
     for name in ("chat_template_kwargs", "variables"):
         variables |= _typed(value, name, dict) or {}
     limit = _typed(value, "limit", int)
     check_limit(limit)
+    messages = _typed(value, "messages" if "messages" in value else "conversations", list)
+    if not messages:
+        raise InputError(f"The conversation has no messages. Add one, as in {_EXAMPLE}.")
     return Conversation(
-        _messages(_typed(value, "messages" if "messages" in value else "conversations", list)),
-        _tools(_typed(value, "tools", list)),
+        [_message(message, number) for number, message in enumerate(messages, 1)],
+        _objects(value, "tools", '{"type": "function", "function": {...}}'),
         _typed(value, "add_generation_prompt", bool),
         checked_variables(variables | dict(extra)),
         _typed(value, "template", str) or None,
@@ -135,11 +139,12 @@ def unusual_keys(message: Message) -> list[str]:
     ]
 
 
-def _documents(value: Mapping[str, Any]) -> list[dict[str, Any]] | None:
-    documents: list[Any] | None = _typed(value, "documents", list)
-    if documents and not all(isinstance(document, dict) for document in documents):
-        raise InputError('A document is not an object. Write each as {"title": "...", "text": "..."}.')
-    return documents
+def _objects(value: Mapping[str, Any], name: str, example: str) -> list[dict[str, Any]] | None:
+    """Return `value[name]`, which must be None or a list of objects such as `example`."""
+    found: list[Any] | None = _typed(value, name, list)
+    if found and not all(isinstance(each, dict) for each in found):
+        raise InputError(f"A {name.removesuffix('s')} is not an object. Write each as {example}.")
+    return found
 
 
 def _continued(value: Mapping[str, Any]) -> bool | str:
@@ -165,18 +170,6 @@ def _typed(value: Mapping[str, Any], name: str, kind: type) -> Any:
     if found is not None and type(found) is not kind:
         raise InputError(f'"{name}" is not {_KIND_NAMES[kind]}. Make it one.')
     return found
-
-
-def _tools(tools: list[Any] | None) -> list[dict[str, Any]] | None:
-    if tools and not all(isinstance(tool, dict) for tool in tools):
-        raise InputError('A tool is not an object. Write each as {"type": "function", "function": {...}}.')
-    return tools
-
-
-def _messages(messages: list[Any] | None) -> list[Message]:
-    if not messages:
-        raise InputError(f"The conversation has no messages. Add one, as in {_EXAMPLE}.")
-    return [_message(message, number) for number, message in enumerate(messages, 1)]
 
 
 def _message(message: Any, number: int) -> Message:

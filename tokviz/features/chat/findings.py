@@ -155,22 +155,21 @@ def _missing_stop(chat: ChatTokens, template: Template, reply: Reply, first: int
 
 def _nothing_trained(conversation: Conversation) -> Finding:
     replies = [message for message in conversation.closed_messages if message["role"] in ASSISTANT_ROLES]
-    prompting = conversation.add_generation_prompt or bool(conversation.continue_final_message)
-    cause = "No token is the assistant's"
-    if any(map(is_trained, replies)):
-        prompting = False
+    trained = any(map(is_trained, replies))
+    is_prompt = not trained and bool(
+        conversation.add_generation_prompt or conversation.continue_final_message
+    )
+    cause = "Every reply has the weight 0" if replies and not trained else "No token is the assistant's"
+    if trained:
         remedy = "Use a template that writes the replies, in {% generation %} if it has one."
-    elif prompting:
+    elif is_prompt:
         remedy = "As a prompt, that is as it should be."
     elif replies:
         remedy = "Give one of them the weight 1."
     else:
         remedy = "Add a message with the role assistant."
-    if replies and not any(map(is_trained, replies)):
-        cause = "Every reply has the weight 0"
-    return Finding.of(
-        "no_assistant_tokens", f"{cause}, so there is nothing to learn. {remedy}", harmless=prompting
-    )
+    message = f"{cause}, so there is nothing to learn. {remedy}"
+    return Finding.of("no_assistant_tokens", message, harmless=is_prompt)
 
 
 def _double_bos(chat: ChatTokens) -> Iterator[Finding]:

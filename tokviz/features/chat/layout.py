@@ -8,7 +8,6 @@ import numpy as np
 from tokviz.core.arrays import Flags, Ints
 from tokviz.core.tokens import Tokens
 from tokviz.features.chat.runs import Span
-from tokviz.features.chat.template import Adapted
 from tokviz.runtime import lazy
 
 NO_MESSAGE = -1
@@ -26,14 +25,7 @@ class Reply(NamedTuple):
     stops: bool  # It ends in an end-of-turn token.
 
 
-class Dropped(NamedTuple):
-    """Something in a message that the template never writes."""
-
-    message: int
-    what: str  # In words, as `tool call`; or ARGUMENTS or STRING.
-
-
-@dataclass(frozen=True)
+@dataclass
 class Layout:
     """A conversation's text, with its replies, contents and oddities. Positions count its code points."""
 
@@ -45,13 +37,14 @@ class Layout:
     owners: list[tuple[int, int]] = field(default_factory=lambda: [(0, NO_MESSAGE)])
     contents: list[Span] = field(default_factory=list)  # The messages' own words.
     injected: Span | None = None  # Prose of the template's own, such as a default system prompt.
-    dropped: list[Dropped] = field(default_factory=list)
+    # What the template never writes, with its message: in words, as `tool call`, or ARGUMENTS or STRING.
+    dropped: list[tuple[int, str]] = field(default_factory=list)
     frame: str = ""  # What the template writes around any plain turns.
     traced: bool = True  # If not, no text is known to be a message's.
     prompt: str = ""  # What follows a user's words when the generation prompt is on.
     last_ending: str = ""  # What follows the words of a reply that is the last message.
     quoted: dict[int, list[Span]] = field(default_factory=dict)  # Arguments encoded twice, by message.
-    adapted: list[Adapted] = field(default_factory=list)
+    adapted: dict[str, list[int]] = field(default_factory=dict)  # As in `Rendered`.
     media: list[tuple[int, str]] = field(default_factory=list)  # The message and kind of each placeholder.
     odd_roles: list[int] = field(default_factory=list)  # The messages whose role goes unrecognized.
     unparsed: dict[int, list[Span]] = field(default_factory=dict)  # String arguments unlike an object's.

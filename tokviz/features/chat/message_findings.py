@@ -19,13 +19,32 @@ from tokviz.picture.visible import shortened
 
 _PARSE = "Parse them with json.loads before the template sees them."
 _ADAPTATIONS = {
-    JOINED: "The template takes only strings, so tokviz joined the text parts of {message}. "
+    JOINED: "The template takes only strings, so tokviz joined the text parts of {}. "
     "apply_chat_template would fail or write another text. Join them in your data too.",
-    EMPTY: "The template fails on a null or missing content, so tokviz gave {message} an empty one. "
+    EMPTY: "The template fails on a null or missing content, so tokviz gave {} an empty one. "
     'apply_chat_template would raise an error. Write "content": "" in your data.',
-    NULL: "tokviz passed the content of {message} as null, which the template tests for. "
+    NULL: "tokviz passed the content of {} as null, which the template tests for. "
     "apply_chat_template drops a null key, and would raise an error. Make the template take a missing "
     'content for null, or write "content": "" if the template then keeps the tool calls.',
+    PARSED: "The arguments in {} are a JSON string, on which the template and so "
+    "apply_chat_template fail. They are shown as an object. " + _PARSE,
+}
+# The kind and the words of the finding, for what is dropped and has a remedy of its own.
+_DROPPED = {
+    "reasoning": (
+        "dropped_reasoning",
+        "The template leaves out the reasoning of {}. To train on it, "
+        "end a conversation at that message, with a template that writes reasoning.",
+    ),
+    ARGUMENTS: (
+        "arguments_as_string",
+        "The arguments in {} are a JSON string, which the template leaves out. " + _PARSE,
+    ),
+    STRING: (
+        "dropped_content",
+        "The template reads only lists of parts, so it never writes the text of {}. "
+        'Write the content as [{{"type": "text", "text": "..."}}].',
+    ),
 }
 
 
@@ -54,27 +73,9 @@ def _dropped(chat: ChatTokens) -> Iterator[Finding]:
         )
     for message, what in chat.layout.dropped:
         turn = chat.tokens_of(message)
-        if what == "reasoning":
-            yield Finding.of(
-                "dropped_reasoning",
-                f"The template leaves out the reasoning of {named(message)}. To train on it, "
-                "end a conversation at that message, with a template that writes reasoning.",
-                turn,
-            )
-        elif what == ARGUMENTS:
-            yield Finding.of(
-                "arguments_as_string",
-                f"The arguments in {named(message)} are a JSON string, which the template leaves out. "
-                + _PARSE,
-                turn,
-            )
-        elif what == STRING:
-            yield Finding.of(
-                "dropped_content",
-                f"The template reads only lists of parts, so it never writes the text of {named(message)}. "
-                'Write the content as [{"type": "text", "text": "..."}].',
-                turn,
-            )
+        if what in _DROPPED:
+            kind, words = _DROPPED[what]
+            yield Finding.of(kind, words.format(named(message)), turn)
         else:
             whose = "" if message == NO_MESSAGE else f" of {named(message)}"
             article = "a" if what == "tool call" else "some" if what == "text" and turn else "the"
@@ -107,22 +108,10 @@ def _string_arguments(chat: ChatTokens) -> Iterator[Finding]:
 
 def _adaptations(chat: ChatTokens) -> Iterator[Finding]:
     """Yield a finding for each way in which messages were changed to fit the template."""
-    by_kind: dict[str, list[int]] = {}
-    for message, how in chat.layout.adapted:
-        by_kind.setdefault(how, []).append(message)
-    for how, messages in by_kind.items():
+    for how, messages in chat.layout.adapted.items():
         which = named(messages[0]) + (f" and {len(messages) - 1:,} more" if len(messages) > 1 else "")
-        if how == PARSED:
-            yield Finding.of(
-                "arguments_as_string",
-                f"The arguments in {which} are a JSON string, on which the template and so "
-                f"apply_chat_template fail. They are shown as an object. {_PARSE}",
-                chat.tokens_of(*messages),
-            )
-        else:
-            yield Finding.of(
-                "adapted_input", _ADAPTATIONS[how].format(message=which), chat.tokens_of(*messages)
-            )
+        kind = "arguments_as_string" if how == PARSED else "adapted_input"
+        yield Finding.of(kind, _ADAPTATIONS[how].format(which), chat.tokens_of(*messages))
 
 
 def messages_by_odd_role(chat: ChatTokens, conversation: Conversation) -> dict[str, list[int]]:

@@ -14,6 +14,7 @@ from tokviz.core.arrays import shared_prefix
 from tokviz.features.chat.conversation import ASSISTANT_ROLES, REASONING_KEYS, Message, is_text_part
 
 Span = tuple[int, int]
+ToolSpan = tuple[int, int, int]  # The index of one of a skeleton's gaps, and a span within it.
 
 # Digits come through upper, tojson and escaping unchanged.
 _NONCE = "918273645500"
@@ -161,7 +162,7 @@ def fit(text: str, skeleton: Skeleton, runs: list[Run]) -> list[int] | None:
         written = skeleton.written[position] if skeleton.written else None
         start, run, gap = starts[-1] + len(gaps[position]), runs[number], gaps[position + 1]
         end = _end_of_run(text, start, run, written, gap)
-        if end is None and written:  # The markers common the template from trimming after it removed a word.
+        if end is None and written:  # The markers kept the template from trimming after it removed a word.
             end = _end_of_run(text, start, run, written.strip(), gap)
         if end is None:
             return None
@@ -196,14 +197,6 @@ def _in_json(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)[1:-1]
 
 
-class ToolSpan(NamedTuple):
-    """A span within one of a skeleton's gaps."""
-
-    gap: int
-    start: int
-    end: int
-
-
 def tool_spans(skeleton: Skeleton, without: Skeleton, names: list[str]) -> list[ToolSpan]:
     """Return the text that is there for the tools: what `skeleton` has, and the one `without` them lacks.
 
@@ -212,12 +205,12 @@ def tool_spans(skeleton: Skeleton, without: Skeleton, names: list[str]) -> list[
     # The gap before each run, or for None at the end. Reversed, so that a repeated run has its first gap.
     bare = dict(zip([*without.order, None][::-1], without.gaps[::-1], strict=True))
     spans = [
-        ToolSpan(position, *span)
+        (position, *span)
         for position, (run, gap) in enumerate(zip([*skeleton.order, None], skeleton.gaps, strict=True))
         if gap != bare.get(run, gap)
         for span in _added(gap, bare[run])
     ]
-    while spans and not any(name in skeleton.gaps[spans[-1].gap] for name in names):
+    while spans and not any(name in skeleton.gaps[spans[-1][0]] for name in names):
         spans.pop()
     return spans
 

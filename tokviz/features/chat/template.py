@@ -3,10 +3,10 @@
 import json
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from tokviz.backends.transformers import IMPORT_LOCK
 from tokviz.core.tokenizer import Tokenizer
@@ -120,17 +120,12 @@ def begin_rendering(seconds: float | None, row: int | None = None) -> None:
     begin_step(Step(seconds, _RUNAWAY, row))
 
 
-class Adapted(NamedTuple):
-    message: int
-    how: str  # JOINED, EMPTY, NULL or PARSED.
-
-
 @dataclass(frozen=True)
 class Rendered:
     text: str
     messages: list[Message]  # As the template was given them.
     generated: list[Span] | None  # The template's `{% generation %}` blocks, if it has the tag.
-    adapted: list[Adapted] = field(default_factory=list)
+    adapted: dict[str, list[int]]  # The indexes of the messages that were changed, by JOINED and its kin.
 
 
 class Renderer:
@@ -195,41 +190,37 @@ class Renderer:
 
     def _first_accepted(self, conversation: Conversation, messages: list[Message]) -> Rendered:
         """Render the messages as they are, or else with a stand-in for each missing content."""
-        errors = []
-        for attempt in _content_variants(messages, self._tests_for_null):
+        variants, errors = [messages], []
+        if not all("content" in message for message in messages):
+            for stand_in in (None, "") if self._tests_for_null else ("",):
+                variants.append([{"content": stand_in} | message for message in messages])
+        for variant in variants:
             try:
                 text, generated = self._run(
-                    attempt, **_settings(conversation), return_assistant_tokens_mask=self._tagged
+                    variant, **_settings(conversation), return_assistant_tokens_mask=self._tagged
                 )
             except InputError as error:
                 errors.append(error)
-            else:
-                # The blocks were measured before the text was cut at the end of an open message.
-                blocks = (
-                    [(start, min(end, len(text))) for start, end in generated[0]] if self._tagged else None
-                )
-                return Rendered(text, attempt, blocks, list(_adaptations(conversation.messages, attempt)))
-        raise errors[min(1, len(errors) - 1)]  # The first attempt's complaint is only about the null.
+                continue
+            # The blocks were measured before the text was cut at the end of an open message.
+            blocks = [(start, min(end, len(text))) for start, end in generated[0]] if self._tagged else None
+            return Rendered(text, variant, blocks, _adaptations(conversation.messages, variant))
+        raise errors[min(1, len(errors) - 1)]  # The first variant's complaint is only about the null.
 
-    def attempt(self, messages: list[Message], tools: Any = None, prompt: bool = False) -> str | None:
+    def attempt(
+        self, messages: list[Message], tools: Any = None, prompt: bool = False, **settings: Any
+    ) -> str | None:
         """Return the text of a probe, or None if the template refuses it."""
-        return self._attempt(messages, tools=tools, add_generation_prompt=prompt)
-
-    def attempt_as(self, conversation: Conversation, messages: list[Message], **changes: Any) -> str | None:
-        """Like `attempt`, with the conversation's own settings but for `changes`."""
-        return self._attempt(messages, **_settings(conversation) | changes)
-
-    def bare(self, messages: list[Message]) -> str | None:
-        """Like `attempt`, without tools or documents."""
-        return self._attempt(messages, documents=None)
-
-    def _attempt(self, messages: list[Message], **settings: Any) -> str | None:
         try:
-            return self._run(messages, **settings)[0]
+            return self._run(messages, **{"tools": tools, "add_generation_prompt": prompt} | settings)[0]
         except BrokenTemplate:
             raise
         except InputError:
             return None
+
+    def attempt_as(self, conversation: Conversation, messages: list[Message], **changes: Any) -> str | None:
+        """Like `attempt`, with the conversation's own settings but for `changes`."""
+        return self.attempt(messages, **_settings(conversation) | changes)
 
     def _run(self, messages: list[Message], **settings: Any) -> tuple[str, Any]:
         try:
@@ -291,29 +282,15 @@ class Renderer:
         roles = {"system": ["system", "user"], "user": ["user"], "assistant": ["user", "assistant"]}
         order = roles.get(role, ["user", "assistant", role])
         for filler in ("a", [{"type": "text", "text": "a"}]):
-            text = self.attempt(
-                [
-                    {"role": spelled or role, "content": content}
-                    if each == role
-                    else {"role": each, "content": filler}
-                    for each in order
-                ]
-            )
-            if text is not None:
+            probed = {"role": spelled or role, "content": content}
+            messages = [probed if each == role else {"role": each, "content": filler} for each in order]
+            if (text := self.attempt(messages)) is not None:
                 return text
         return None
 
 
 def _join_parts(message: Message) -> Message:
     return message | {"content": "".join(part["text"] for part in message["content"] if is_text_part(part))}
-
-
-def _content_variants(messages: list[Message], tests_for_null: bool) -> Iterator[list[Message]]:
-    """Yield the messages as they are, and then with each stand-in for a missing content."""
-    yield messages
-    if not all("content" in message for message in messages):
-        for stand_in in (None, "") if tests_for_null else ("",):
-            yield [{"content": stand_in} | message for message in messages]
 
 
 def with_arguments(messages: list[Message], convert: Callable[[Any], Any]) -> list[Message]:
@@ -343,17 +320,19 @@ def as_string(arguments: Any) -> Any:
     return json.dumps(arguments, default=str) if isinstance(arguments, dict) else arguments
 
 
-def _adaptations(originals: list[Message], passed: list[Message]) -> Iterator[Adapted]:
-    """Yield how the messages that were `passed` to the template differ from the originals."""
+def _adaptations(originals: list[Message], passed: list[Message]) -> dict[str, list[int]]:
+    """Return how the messages that were `passed` to the template differ from the originals."""
+    adapted: dict[str, list[int]] = {}
     for index, (before, after) in enumerate(zip(originals, passed, strict=True)):
         if before is after:
             continue
         if "content" in after and "content" not in before:
-            yield Adapted(index, NULL if after["content"] is None else EMPTY)
+            adapted.setdefault(NULL if after["content"] is None else EMPTY, []).append(index)
         elif before.get("content") != after.get("content"):
-            yield Adapted(index, JOINED)
+            adapted.setdefault(JOINED, []).append(index)
         if before.get("tool_calls") != after.get("tool_calls"):
-            yield Adapted(index, PARSED)
+            adapted.setdefault(PARSED, []).append(index)
+    return adapted
 
 
 def _differ(one: str | None, other: str | None) -> bool:

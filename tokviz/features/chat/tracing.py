@@ -8,7 +8,7 @@ import json
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from tokviz.features.chat.conversation import (
@@ -23,7 +23,7 @@ from tokviz.features.chat.conversation import (
     role_meant,
     unusual_keys,
 )
-from tokviz.features.chat.layout import ARGUMENTS, NO_MESSAGE, STRING, UNTRACED, Dropped, Layout, Reply
+from tokviz.features.chat.layout import ARGUMENTS, NO_MESSAGE, STRING, UNTRACED, Layout, Reply
 from tokviz.features.chat.runs import (
     BLANKS,
     TAG,
@@ -46,7 +46,7 @@ from tokviz.features.chat.template import (
     begin_rendering,
     with_arguments,
 )
-from tokviz.features.chat.turns import Opening, Turn, Turns, Underivable, any_of
+from tokviz.features.chat.turns import Turn, Turns, Underivable, any_of
 from tokviz.runtime.errors import InputError
 
 _PLANS_CACHED = 512
@@ -59,9 +59,12 @@ _FOLLOW_UP = {"role": "user", "content": "Why?"}
 def lay_out(template: Template, conversation: Conversation, seconds: float, longest: int) -> Layout:
     """Return one conversation's layout, within `seconds` and `longest` characters. A worker's job."""
     begin_rendering(seconds)
-    layout = Layouts(template, conversation.variables).with_next_turn(conversation)
-    if layout.rewritten and max(map(len, layout.rewritten)) > longest:
-        layout = replace(layout, rewritten=None)
+    layouts = Layouts(template, conversation.variables)
+    layout = layouts.of(conversation)
+    # This takes several renders more, which a dataset is spared.
+    prompts = _rewritten_prompt(layouts.renderer, conversation)
+    if prompts and max(map(len, prompts)) <= longest:
+        layout.rewritten = prompts
     if len(layout.text) > longest:
         raise InputError(
             f"The template wrote {len(layout.text):,} characters, over the limit of {longest:,}. "
@@ -76,7 +79,8 @@ class _Plan:
 
     skeleton: Skeleton
     turns: list[Turn]
-    opening: Opening
+    first_message_at: int  # In the first gap,
+    injected: Span | None  # as is any prose of the template's own.
     no_mask: str | None
     dropped_lists: list[str]  # Which of the lists of tools and of documents the template never writes.
     needs_objects: bool  # It leaves out arguments that are a string, and would write an object's.
@@ -90,75 +94,58 @@ class _Trace(NamedTuple):
     plan: _Plan
     gap_starts: list[int]  # Where each of the skeleton's gaps starts in that text.
 
-    def runs(self) -> Iterator[tuple[Run, int, int]]:
-        """Yield each run that the template wrote, with its start and end."""
-        skeleton, starts = self.plan.skeleton, self.gap_starts
-        for position, number in enumerate(skeleton.order):
-            start = starts[position] + len(skeleton.gaps[position])
-            yield self.probe.runs[number], start, starts[position + 1]
-
 
 class Layouts:
     """Lays out conversations with one template. One of a shape already seen costs a single render."""
 
     def __init__(self, template: Template, variables: Mapping[str, Any]) -> None:
-        self._renderer = Renderer(template, variables)
-        self._turns = Turns(self._renderer, template)
+        self.renderer = Renderer(template, variables)
+        self._turns = Turns(self.renderer, template)
         self._tags = any_of(set(TAG.findall(template.source)))
         self._plans: dict[str, _Plan | None] = {}
 
     def of(self, conversation: Conversation) -> Layout:
         """Return a conversation's layout. If its text cannot be traced, that has no contents."""
         try:
-            rendered = self._renderer.render(conversation)
+            rendered = self.renderer.render(conversation)
             # Bare markers can be cached. Wrapped ones serve a template that reads or alters words.
             trace = self._trace(conversation, rendered, wrapped=False)
             trace = trace or self._trace(conversation, rendered, wrapped=True)
             layout = self._layout(conversation, rendered, trace) if trace else None
         except RecursionError:
             raise InputError(TOO_DEEP) from None
-        messages = conversation.messages
-        extras = self._oddities(messages, rendered, layout)
-        untrained = {
-            index
-            for index, each in enumerate(messages)
-            if each["role"] in ASSISTANT_ROLES and not is_trained(each)
-        }
-        if layout is None:
-            extras["tools"] = None if conversation.tools else []
-            if rendered.generated is None or untrained:
-                return Layout(rendered.text, [], UNTRACED, traced=False, **extras)
-            replies = self._generated(rendered, [(0, NO_MESSAGE)])
-            return Layout(rendered.text, replies, tagged=True, traced=False, **extras)
-        if untrained:
-            extras["replies"] = [reply for reply in layout.replies if reply.message not in untrained]
-        return replace(layout, **extras) if extras else layout
-
-    def with_next_turn(self, conversation: Conversation) -> Layout:
-        """Like `of`, and set `rewritten`. That takes several renders more, which a dataset is spared."""
-        return replace(self.of(conversation), rewritten=_rewritten_prompt(self._renderer, conversation))
-
-    def _oddities(self, messages: list[Message], rendered: Rendered, layout: Layout | None) -> dict[str, Any]:
-        """Return the layout's fields `adapted`, `odd_roles` and `media`, each only if it is not empty."""
-        extras: dict[str, Any] = {"adapted": rendered.adapted} if rendered.adapted else {}
-        for index, message in enumerate(messages):
+        layout = layout or self._untraced(conversation, rendered)
+        layout.adapted = rendered.adapted
+        for index, message in enumerate(conversation.messages):
             role = message["role"]
+            if role in ASSISTANT_ROLES and not is_trained(message):
+                layout.replies = [reply for reply in layout.replies if reply.message != index]
             if role not in USUAL_ROLES and self._goes_unrecognized(index, role, rendered, layout):
-                extras.setdefault("odd_roles", []).append(index)
+                layout.odd_roles.append(index)
             if isinstance(message.get("content"), list):
                 for kind, written in self._other_parts(message):
                     if written and (medium := _MEDIA.search(kind)):
-                        extras.setdefault("media", []).append((index, medium[0]))
-        return extras
+                        layout.media.append((index, medium[0]))
+        return layout
 
-    def _goes_unrecognized(self, index: int, role: str, rendered: Rendered, layout: Layout | None) -> bool:
+    def _untraced(self, conversation: Conversation, rendered: Rendered) -> Layout:
+        """Return a layout without contents. `{% generation %}` gives a mask if every reply is trained."""
+        layout = Layout(rendered.text, [], traced=False, tools=None if conversation.tools else [])
+        replies = [each for each in conversation.messages if each["role"] in ASSISTANT_ROLES]
+        if rendered.generated is not None and all(map(is_trained, replies)):
+            layout.replies, layout.tagged = self._generated(rendered, layout.owners), True
+        else:
+            layout.no_mask = UNTRACED
+        return layout
+
+    def _goes_unrecognized(self, index: int, role: str, rendered: Rendered, layout: Layout) -> bool:
         """Return whether the template fails to treat an unusual role as what it stands for."""
-        if layout and any(reply.message == index for reply in layout.replies):
+        if any(reply.message == index for reply in layout.replies):
             return False
         # Only a template's own `{% generation %}` can make a reply of another role.
-        if role_meant(role) == "assistant" and (layout or rendered.generated is None):
+        if role_meant(role) == "assistant" and (layout.traced or rendered.generated is None):
             return True
-        return not self._renderer.knows_role(role)
+        return not self.renderer.knows_role(role)
 
     def _other_parts(self, message: Message) -> Iterator[tuple[str, bool]]:
         """Yield the kind of each part that is not text, and whether the template writes it."""
@@ -166,7 +153,7 @@ class Layouts:
             if not is_text_part(part):
                 # Qwen's templates also take `{"image": ...}`.
                 kind = str(part.get("type") or next(iter(part), "empty"))
-                yield kind, self._renderer.writes_part(message["role"], kind, bool(part.get("type")))
+                yield kind, self.renderer.writes_part(message["role"], kind, bool(part.get("type")))
 
     def _trace(self, conversation: Conversation, rendered: Rendered, wrapped: bool) -> _Trace | None:
         """Return the first probe that spells the text and gives a mask, or else the first that spells it."""
@@ -195,7 +182,7 @@ class Layouts:
 
     def _new_plan(self, probe: Probe, conversation: Conversation, derive: bool) -> _Plan | None:
         tools = conversation.tools
-        text = self._renderer.attempt_as(conversation, probe.messages)
+        text = self.renderer.attempt_as(conversation, probe.messages)
         if text is None or not (skeleton := skeleton_of(text, probe)):
             return None
         try:
@@ -203,7 +190,9 @@ class Layouts:
         except Underivable as reason:
             turns, no_mask = self._turns.of(probe, skeleton, tools, derive=False), str(reason)
         opening = self._turns.opening(probe, skeleton, tools)
-        without = self._without_tools(probe, conversation) if tools else None
+        without = self.renderer.attempt_as(conversation, probe.messages, tools=None) if tools else None
+        if tools and without is None:  # A `tool_use` template may need a list.
+            without = self.renderer.attempt_as(conversation, probe.messages, tools=[])
         names = list(map(_tool_name, tools or []))
         # A tool's name may also be a word of the template's own, so it is counted without the tools too.
         drops_tools = bool(tools) and all(text.count(name) <= (without or "").count(name) for name in names)
@@ -212,12 +201,12 @@ class Layouts:
         if tools and not drops_tools:
             bare = None if without is None else skeleton_of(without, probe)
             spans = (tool_spans(skeleton, bare, names) or None) if bare else None
-        if self._renderer.has_documents and text == self._renderer.attempt_as(
+        if self.renderer.has_documents and text == self.renderer.attempt_as(
             conversation, probe.messages, documents=None
         ):
             dropped.append("list of documents")
         needs_objects = self._needs_objects(probe, conversation, skeleton)
-        return _Plan(skeleton, turns, opening, no_mask, dropped, needs_objects, spans)
+        return _Plan(skeleton, turns, *opening, no_mask, dropped, needs_objects, spans)
 
     def _needs_objects(self, probe: Probe, conversation: Conversation, skeleton: Skeleton) -> bool:
         """Return whether the template leaves out string arguments that it would write from an object."""
@@ -226,12 +215,7 @@ class Layouts:
         if not lost:
             return False
         as_objects = with_arguments(probe.messages, lambda each: {"a": each})
-        return marker(lost[0]) in (self._renderer.attempt_as(conversation, as_objects) or "")
-
-    def _without_tools(self, probe: Probe, conversation: Conversation) -> str | None:
-        """Render the probe without tools, or with an empty list, which a `tool_use` template may need."""
-        text = self._renderer.attempt_as(conversation, probe.messages, tools=None)
-        return self._renderer.attempt_as(conversation, probe.messages, tools=[]) if text is None else text
+        return marker(lost[0]) in (self.renderer.attempt_as(conversation, as_objects) or "")
 
     def _layout(self, conversation: Conversation, rendered: Rendered, trace: _Trace) -> Layout:
         text, (probe, plan, starts) = rendered.text, trace
@@ -239,7 +223,9 @@ class Layouts:
         contents: list[Span] = []
         quoted: dict[int, list[Span]] = {}
         unquoted: list[tuple[Run, Span]] = []  # String arguments that are written as they are.
-        for run, start, end in trace.runs():
+        for position, number in enumerate(plan.skeleton.order):
+            run = probe.runs[number]
+            start, end = starts[position] + len(plan.skeleton.gaps[position]), starts[position + 1]
             if run.kind == "arguments" and _is_json_of(text[start - 1 : end + 1], run):
                 quoted.setdefault(run.message, []).append((start - 1, end + 1))
             elif run.kind == "arguments":
@@ -251,7 +237,7 @@ class Layouts:
             if start < end:
                 contents.append((start, end))
         unparsed: dict[int, list[Span]] = {}
-        if unquoted and self._renderer.writes_objects_otherwise(conversation, rendered):
+        if unquoted and self.renderer.writes_objects_otherwise(conversation, rendered):
             for run, span in unquoted:
                 if isinstance(as_object(run.words), dict):
                     unparsed.setdefault(run.message, []).append(span)
@@ -264,7 +250,7 @@ class Layouts:
             tagged=tagged,
             owners=owners,
             contents=contents,
-            injected=plan.opening.injected,
+            injected=plan.injected,
             dropped=list(dict.fromkeys(self._dropped(conversation, rendered, probe, plan))),
             frame=self._turns.frame,
             prompt=self._turns.prompt,
@@ -287,7 +273,7 @@ class Layouts:
 
     def _dropped(
         self, conversation: Conversation, rendered: Rendered, probe: Probe, plan: _Plan
-    ) -> Iterator[Dropped]:
+    ) -> Iterator[tuple[int, str]]:
         """Yield the words, parts, keys and lists that the template never writes."""
         written = set(plan.skeleton.order)
         if len(written) < len(probe.runs):
@@ -299,18 +285,18 @@ class Layouts:
                 is_alias = run.kind == "reasoning" and run.message in reasoned
                 if number not in written and run.words and not is_alias:
                     message = conversation.messages[run.message]
-                    yield Dropped(run.message, self._what_is_lost(run, message, plan))
+                    yield run.message, self._what_is_lost(run, message, plan)
         for index, message in enumerate(conversation.messages):
             if isinstance(message.get("content"), list):
                 for kind, is_written in self._other_parts(message):
                     if not is_written:
-                        yield Dropped(index, f"{kind[:40]} part")
+                        yield index, f"{kind[:40]} part"
             for key in unusual_keys(message):
                 others = list(rendered.messages)
                 others[index] = {name: value for name, value in others[index].items() if name != key}
-                if self._renderer.attempt_as(conversation, others) == rendered.text:
-                    yield Dropped(index, f'"{key[:40]}"')
-        yield from (Dropped(NO_MESSAGE, what) for what in plan.dropped_lists)
+                if self.renderer.attempt_as(conversation, others) == rendered.text:
+                    yield index, f'"{key[:40]}"'
+        yield from ((NO_MESSAGE, what) for what in plan.dropped_lists)
 
     def _what_is_lost(self, run: Run, message: Message, plan: _Plan) -> str:
         if run.kind == "arguments" and plan.needs_objects:
@@ -318,14 +304,14 @@ class Layouts:
         if run.kind not in ("text", "reasoning"):
             return "tool call"
         is_string = run.kind == "text" and isinstance(message.get("content"), str)
-        return STRING if is_string and self._renderer.needs_parts(message["role"]) else run.kind
+        return STRING if is_string and self.renderer.needs_parts(message["role"]) else run.kind
 
 
 def _owners_and_replies(trace: _Trace, prompted: bool) -> tuple[list[tuple[int, int]], list[Reply]]:
     """Move a plan's turns from its gaps into the real text, as `Layout.owners` and `Layout.replies`."""
     probe, plan, starts = trace
     owners, replies = [(0, NO_MESSAGE)], []
-    at = plan.opening.first_message_at
+    at = plan.first_message_at
     for turn in plan.turns:
         after = starts[turn.last + 1]
         if turn.reply_at is not None:

@@ -12,7 +12,7 @@ is `</s><assistant>`.
 2. Find where each reply starts. With the generation prompt on, `</s><assistant>` follows instead, so the
    reply starts 15 characters into the gap.
 3. Find where it ends: after the first stop in the next gap, which is `</s>`, at 4.
-4. Check that the template wrote each reply in one position.
+4. Check that the template wrote each reply in one place.
 
 >>> from tokviz.features.chat.runs import ALL_BLANKS, skeleton_of
 >>> source = (
@@ -34,7 +34,6 @@ is `</s><assistant>`.
 import re
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -64,14 +63,6 @@ class Turn(NamedTuple):
     reply_at: int | None = None  # In the gap before; None unless the assistant speaks.
     reply_end: int = 0  # In the gap after.
     stops: bool = False
-
-
-@dataclass(frozen=True)
-class Opening:
-    """The text before the first run."""
-
-    first_message_at: int
-    injected: Span | None  # Prose of the template's own, such as a default system prompt.
 
 
 class Turns:
@@ -123,10 +114,9 @@ class Turns:
 
     def of(self, probe: Probe, skeleton: Skeleton, tools: Any, derive: bool) -> list[Turn]:
         """Return the probe's turns. With `derive`, also find the replies, which may raise Underivable."""
-        turns = []
         own = self._own_positions(probe, skeleton, tools)
-        for _, group in groupby(own, lambda position: probe.runs[skeleton.order[position]].message):
-            turns.append(self._turn(probe, skeleton, tools, list(group), derive))
+        by_message = groupby(own, lambda position: probe.runs[skeleton.order[position]].message)
+        turns = [self._turn(probe, skeleton, tools, list(group), derive) for _, group in by_message]
         if derive:
             self._check_replies(probe.messages, tools, Counter(turn.message for turn in turns))
         return turns
@@ -138,10 +128,10 @@ class Turns:
             found.end() == len(text) for each in (self._stop, self._special) for found in each.finditer(text)
         )
 
-    def opening(self, probe: Probe, skeleton: Skeleton, tools: Any) -> Opening:
-        """Return where the first message's header starts, and what the template says before it."""
+    def opening(self, probe: Probe, skeleton: Skeleton, tools: Any) -> tuple[int, Span | None]:
+        """Return where the first message's header starts, and the span of any prose of the template's own."""
         if not skeleton.order:
-            return Opening(0, None)
+            return 0, None
         lead, first = skeleton.gaps[0], probe.runs[skeleton.order[0]].message
         role = probe.messages[first]["role"]
         header = self._user_header.replace("user", role)
@@ -150,12 +140,12 @@ class Turns:
         at = at if at >= 0 else after_bos
         # Tools and documents are the user's own text, so look at what the template says without them.
         supplied = tools or self._renderer.has_documents
-        bare = MARKER.split(self._renderer.bare(probe.messages[: first + 1]) or "")[0] if supplied else lead
-        prose = self._prose_in(bare, header)
+        bare = self._renderer.attempt(probe.messages[: first + 1], documents=None) if supplied else lead
+        prose = self._prose_in(_after(bare, None) or "", header)
         if not prose or (start := lead.find(prose)) < 0:
-            return Opening(at, None)
+            return at, None
         own_turn = start + len(prose) <= at and not supplied
-        return Opening(at, (0, at) if own_turn else (start, start + len(prose)))
+        return at, (0, at) if own_turn else (start, start + len(prose))
 
     def _prose_in(self, text: str, header: str) -> str:
         """Return `text` from its first to its last word that is no header, tag or role; "" if few are."""
@@ -253,7 +243,7 @@ class Turns:
             if message["role"] not in ASSISTANT_ROLES or turn_counts[index] == 1:
                 continue
             if turn_counts[index]:
-                raise Underivable(f"the template writes message {index + 1} in more than one position")
+                raise Underivable(f"the template writes message {index + 1} in more than one place")
             without = self._renderer.attempt(messages[:index] + messages[index + 1 :], tools)
             if without != self._renderer.attempt(messages, tools):
                 raise Underivable(
