@@ -1,8 +1,7 @@
 """Ids back to text, with whatever is not text marked."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, zip_longest
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from tokviz.core.tokens import Segments, segments_of
 from tokviz.core.vocab import Vocab, decoded_bytes, joining_spaces, spell, stripped_spaces
 from tokviz.corpus.tokenized import IGNORED
 from tokviz.features.decode.reading import IdBatch, read_ids
-from tokviz.features.labels.findings import some_ids
+from tokviz.features.labels.findings import in_vocab, some_ids
 from tokviz.features.labels.labels import (
     MASKED_LM,
     ROW_CLASSES,
@@ -113,43 +112,32 @@ def decode(source: Source, ids: Any, *, access: Access | None = None) -> Decoded
     """
     batch = read_ids(ids)
     tokenizer = load_with(source, access)
-    rows = [_row(tokenizer, np.array(row, np.int64)) for row in batch.rows]
-    notes = [] if batch.balanced else ["A bracket has no partner, so the ids may be incomplete."]
     checked = _checked_rows(tokenizer, batch)
-    if checked:
-        rows = [_with_labels(tokenizer, *each) for each in zip(rows, checked, strict=True)]
-        notes += _objective_notes(checked, [row.target for row in rows])
-    error = _error(tokenizer, rows)
-    return Decoded(tokenizer.source, rows, notes + _notes(rows), error, _batch_findings(checked))
+    rows = [_row(tokenizer, np.array(ids, np.int64), each) for ids, each in zip_longest(batch.rows, checked)]
+    notes = [] if batch.balanced else ["A bracket has no partner, so the ids may be incomplete."]
+    notes += _objective_notes(rows) + _notes(rows)
+    return Decoded(tokenizer.source, rows, notes, _error(tokenizer, rows), _batch_findings(rows))
 
 
-def _with_labels(tokenizer: Tokenizer, row: Row, checked: CheckedRow) -> Row:
-    vocab, target = tokenizer.vocab, checked.target
-    return replace(
-        row,
-        objective=checked.objective,
-        mask=None if checked.mask is None else checked.mask.astype(np.int8),
-        padding=len(row.ids) - checked.length,
-        target=None if target is None else _shown(vocab, target, _known(vocab, target))[0],
-        findings=checked.findings,
-    )
-
-
-def _known(vocab: Vocab, ids: Ints) -> Flags:
-    """Return which of the ids are in the vocabulary."""
-    known = (ids >= 0) & (ids < len(vocab.pieces))
-    known[known] = vocab.used[ids[known]]
-    return known
-
-
-def _row(tokenizer: Tokenizer, ids: Ints) -> Row:
+def _row(tokenizer: Tokenizer, ids: Ints, checked: CheckedRow | None) -> Row:
     vocab = tokenizer.vocab
-    known = _known(vocab, ids)
+    known = in_vocab(vocab, ids)
     text = _text(vocab, ids[known])
     invalid = list(dict.fromkeys(ids[~known & (ids != IGNORED)].tolist()))
     typed = _as_typed(tokenizer, ids, text) if known.all() else (text, False, None)
     special = known & vocab.is_special[np.where(known, ids, 0)]
-    return Row(ids, text, *_shown(vocab, ids, known), invalid, *typed, special)
+    row = Row(ids, text, *_shown(vocab, ids, known), invalid, *typed, special)
+    if checked is None:
+        return row
+    target = checked.target
+    return replace(
+        row,
+        objective=checked.objective,
+        mask=None if checked.mask is None else checked.mask.astype(np.int8),
+        padding=int(checked.padding.sum()),
+        target=None if target is None else _shown(vocab, target, in_vocab(vocab, target))[0],
+        findings=checked.findings,
+    )
 
 
 def _text(vocab: Vocab, ids: Ints) -> str:
@@ -233,20 +221,19 @@ def _notes(rows: list[Row]) -> list[str]:
         notes.append(f"{places} masked ({IGNORED}); the ids that stood there are not known.")
     if any(mark.kind == "bytes" for row in rows for mark in row.marks):
         notes.append(r"Some bytes form no character, and are shown as bytes (\xNN).")
-    differing = [(number, row) for number, row in enumerate(rows, 1) if row.other_ids is not None]
+    differing = [
+        (number, row.ids, row.other_ids) for number, row in enumerate(rows, 1) if row.other_ids is not None
+    ]
     if differing:
-        number, row = differing[0]
+        number, own, other = differing[0]
+        at = shared_prefix(own, other)
         subject = f"The text of row {number}" if len(rows) > 1 else "This text"
-        others = f" So would {len(differing) - 1:,} more." if len(differing) > 1 else ""
-        notes.append(f"{subject} would encode to other ids: {_difference(row)}.{others}")
+        difference = (
+            f"from index {at}, {some_ids(other[at:].tolist())} instead of {some_ids(own[at:].tolist())}"
+        )
+        more = f" So would {len(differing) - 1:,} more." if len(differing) > 1 else ""
+        notes.append(f"{subject} would encode to other ids: {difference}.{more}")
     return notes
-
-
-def _difference(row: Row) -> str:
-    assert row.other_ids is not None
-    at = shared_prefix(row.ids, row.other_ids)
-    other, own = (some_ids(ids[at:].tolist()) for ids in (row.other_ids, row.ids))
-    return f"from index {at}, {other} instead of {own}"
 
 
 def _error(tokenizer: Tokenizer, rows: list[Row]) -> str | None:
@@ -293,7 +280,7 @@ def _is_square(attention: list[Any], rows: list[list[int]]) -> bool:
     return nested or len(rows) < len(attention) == sum(map(len, rows))
 
 
-def _batch_findings(rows: Sequence[CheckedRow]) -> list[Finding]:
+def _batch_findings(rows: list[Row]) -> list[Finding]:
     """Merge the rows' findings into one for each kind and severity, in the first such row's words."""
     groups: dict[tuple[str, str], list[tuple[int, Finding]]] = {}
     for index, row in enumerate(rows):
@@ -313,14 +300,14 @@ def _batch_findings(rows: Sequence[CheckedRow]) -> list[Finding]:
     return sorted(merged, key=lambda finding: finding.severity != WARNING)
 
 
-def _objective_notes(rows: Sequence[CheckedRow], targets: Sequence[str | None]) -> list[str]:
+def _objective_notes(rows: list[Row]) -> list[str]:
     """Return notes on how labels were read, where they are not a causal model's."""
     notes = []
     for objective, words in _READ_AS.items():
         if numbers := [number for number, row in enumerate(rows, 1) if row.objective == objective]:
             whose = f" of {_named(numbers)}" if len(numbers) < len(rows) else ""
             notes.append(f"The labels{whose} are read as {words}.")
-    spelled = [(number, target) for number, target in enumerate(targets, 1) if target]
+    spelled = [(number, row.target) for number, row in enumerate(rows, 1) if row.target]
     return notes + [
         f"Row {number} is trained to give “{target}”." for number, target in spelled[:_ROWS_LISTED]
     ]

@@ -3,8 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from tokviz.loading.access import Access
 from tokviz.loading.objects import IN_MEMORY
 from tokviz.runtime.errors import LoadError, TokvizError, Unsupported
 from tokviz.runtime.trust import TRANSFORMERS
-from tokviz.runtime.workers.pool import Busy
+from tokviz.runtime.workers import budgets, pool
 from tokviz.runtime.workers.worker import Stopped
 
 # A check is named for the kind of finding that it looks for.
@@ -51,14 +50,35 @@ class Check:
     message: str  # What was compared, or why nothing was.
 
 
-class Outcome(NamedTuple):
-    checks: Sequence[Check]
-    findings: Sequence[Finding] = ()
+Outcome = list[Check | Finding]  # The checks that were tried, and what they found.
+
+
+def run_checks(tokenizer: Tokenizer, access: Access) -> Outcome:
+    """Run every check. Those that encode text run in a worker for an untrusted tokenizer, which may hang."""
+    outcome = [*map(_unreadable, tokenizer.profile.unreadable_files), *_check_model_rows(tokenizer)]
+    if tokenizer.trusted:
+        return outcome + _probed(tokenizer, access)
+    try:
+        return outcome + pool.run(budgets.untrusted(access.settings), _probed, tokenizer, access)
+    except TokvizError as error:
+        return outcome + _failed([STOPS, MARKERS, AUTO_TOKENIZER], "The probes did not finish.", error)
+
+
+def _probed(tokenizer: Tokenizer, access: Access) -> Outcome:
+    return _check_template(tokenizer, access) + _check_auto_tokenizer(tokenizer, access)
+
+
+def _unreadable(name: str) -> Finding:
+    return Finding.of(
+        "check_failed",
+        f"{name} cannot be read: it is no JSON object, or its eos_token_id is not an id or a list of ids. "
+        "Fix it, or download it again.",
+    )
 
 
 def _not_run(kinds: Sequence[str], why: str) -> Outcome:
     """Return the outcome of checks that have nothing to look at, which may be fine."""
-    return Outcome([Check(kind, False, why) for kind in kinds])
+    return [Check(kind, False, why) for kind in kinds]
 
 
 def _lacking_files(tokenizer: Tokenizer, why: str) -> str:
@@ -71,12 +91,12 @@ def _lacking_files(tokenizer: Tokenizer, why: str) -> str:
     return why
 
 
-def failed(kinds: Sequence[str], what: str, cause: object) -> Outcome:
+def _failed(kinds: Sequence[str], what: str, cause: object) -> Outcome:
     """Return the outcome of checks that broke. That is a warning, so that it cannot pass a gate."""
-    return Outcome(_not_run(kinds, "it failed").checks, [Finding.of("check_failed", f"{what} {cause}")])
+    return [*_not_run(kinds, "it failed"), Finding.of("check_failed", f"{what} {cause}")]
 
 
-def check_model_rows(tokenizer: Tokenizer) -> Outcome:
+def _check_model_rows(tokenizer: Tokenizer) -> Outcome:
     """Check that the model has a row for every id. Spare rows are normal: models round their size up."""
     rows, vocab = tokenizer.profile.model_vocab_size, tokenizer.vocab
     if rows is None:
@@ -86,7 +106,7 @@ def check_model_rows(tokenizer: Tokenizer) -> Outcome:
     check = Check(ROWS, True, f"{rows:,}, for ids up to {len(vocab.pieces) - 1:,}")
     beyond = (np.flatnonzero(vocab.used[rows:]) + min(rows, len(vocab.pieces))).tolist()
     if not beyond:
-        return Outcome([check])
+        return [check]
     listed = ", ".join(f"{vocab.piece(each)[:40]} ({each})" for each in beyond[:_ROWS_LISTED])
     more = f" and {len(beyond) - _ROWS_LISTED:,} more" if len(beyond) > _ROWS_LISTED else ""
     harmless = all(_is_placeholder(tokenizer, each) for each in beyond)
@@ -97,7 +117,7 @@ def check_model_rows(tokenizer: Tokenizer) -> Outcome:
         else f"Such an id is an index error in the model: {resize}, or use the tokenizer that came with it."
     )
     message = f"The model's vocab_size is {rows:,}, so it has no row for {listed}{more}. {remedy}"
-    return Outcome([check], [Finding.of(ROWS, message, harmless=harmless)])
+    return [check, Finding.of(ROWS, message, harmless=harmless)]
 
 
 def _is_placeholder(tokenizer: Tokenizer, token_id: int) -> bool:
@@ -107,7 +127,7 @@ def _is_placeholder(tokenizer: Tokenizer, token_id: int) -> bool:
     return is_media or piece == roles.get("mask_token")
 
 
-def check_template(tokenizer: Tokenizer, access: Access) -> Outcome:
+def _check_template(tokenizer: Tokenizer, access: Access) -> Outcome:
     """Check that the chat template fits the vocabulary and the stop ids, by a probe chat's findings."""
     names = tokenizer.profile.chat_templates
     if not names:
@@ -116,22 +136,15 @@ def check_template(tokenizer: Tokenizer, access: Access) -> Outcome:
         probe = chat(
             _PROBE, tokenizer, template="default" if "default" in names else min(names), access=access
         )
-    except (BrokenTemplate, Stopped, Busy) as error:
-        return failed([STOPS, MARKERS], "A probe chat was not rendered.", error)
+    except (BrokenTemplate, Stopped, pool.Busy) as error:
+        return _failed([STOPS, MARKERS], "A probe chat was not rendered.", error)
     except TokvizError as error:  # A reranker's or a translator's template takes only input of its own.
         return _not_run([STOPS, MARKERS], f"a plain chat was not rendered. {error}")
     split = any(each.kind == MARKERS for each in probe.findings)
-    return Outcome(
-        [
-            _stops(tokenizer, probe),
-            Check(MARKERS, True, f"{'some' if split else 'none'} cut in a probe chat"),
-        ],
-        [
-            Finding(each.kind, each.severity, each.message)  # The probe's tokens mean nothing to a reader.
-            for each in probe.findings
-            if KINDS[each.kind].about_tokenizer
-        ],
-    )
+    markers = Check(MARKERS, True, f"{'some' if split else 'none'} cut in a probe chat")
+    # The probe's tokens mean nothing to a reader.
+    findings = [replace(each, tokens=()) for each in probe.findings if KINDS[each.kind].about_tokenizer]
+    return [_stops(tokenizer, probe), markers, *findings]
 
 
 def _stops(tokenizer: Tokenizer, probe: Chat) -> Check:
@@ -151,17 +164,17 @@ def _stops(tokenizer: Tokenizer, probe: Chat) -> Check:
     return Check(STOPS, True, f"{', '.join(named)}{more}, from {profile.stops_stated_in}")
 
 
-def check_auto_tokenizer(tokenizer: Tokenizer, access: Access) -> Outcome:
+def _check_auto_tokenizer(tokenizer: Tokenizer, access: Access) -> Outcome:
     """Check that `AutoTokenizer`, which rebuilds some pipelines from their class, gives the file's ids."""
     remedy = f"If you train or serve with transformers, name {TRANSFORMERS}{tokenizer.source} to see its ids."
     # No probes here: which texts a word segmenter changes depends on the vocabulary, and they may miss all.
     if omitted := tokenizer.backend.auto_tokenizer_omits:
         check = Check(AUTO_TOKENIZER, True, "it leaves out a step")
-        return Outcome([check], [Finding.of(AUTO_TOKENIZER, f"{omitted} {remedy}")])
+        return [check, Finding.of(AUTO_TOKENIZER, f"{omitted} {remedy}")]
     ask = tokenizer.backend.auto_tokenizer_ids
     if ask is None:
         if tokenizer.backend.library == "transformers" and not tokenizer.source.endswith(IN_MEMORY):
-            return Outcome([Check(AUTO_TOKENIZER, True, "these ids are its own")])
+            return [Check(AUTO_TOKENIZER, True, "these ids are its own")]
         why = "this is no tokenizer.json with a transformers configuration"
         return _not_run([AUTO_TOKENIZER], _lacking_files(tokenizer, why))
     everyday = [*_EVERYDAY, *_beside_markers(tokenizer)]
@@ -173,12 +186,12 @@ def check_auto_tokenizer(tokenizer: Tokenizer, access: Access) -> Outcome:
     except TokvizError as error:
         hides_path = isinstance(error, LoadError) and not access.settings.trust.may_see_paths
         cause = "It fails on these files. Run tokviz info on them to see why." if hides_path else error
-        return failed([AUTO_TOKENIZER], "The ids were not compared with AutoTokenizer's.", cause)
+        return _failed([AUTO_TOKENIZER], "The ids were not compared with AutoTokenizer's.", cause)
     differing = [index for index in range(len(texts)) if ours[index] != theirs[index]]
     verdict = f"other ids in {len(differing):,} of" if differing else "the same ids in all"
-    checks = [Check(AUTO_TOKENIZER, True, f"{verdict} {len(texts):,} probes")]
+    check = Check(AUTO_TOKENIZER, True, f"{verdict} {len(texts):,} probes")
     if not differing:
-        return Outcome(checks)
+        return [check]
     first, harmless = differing[0], differing[0] >= len(everyday)
     file_ids, class_ids = _around_difference(ours[first], theirs[first])
     if harmless:
@@ -187,7 +200,7 @@ def check_auto_tokenizer(tokenizer: Tokenizer, access: Access) -> Outcome:
         f"For {json.dumps(texts[first], ensure_ascii=False)}, tokenizer.json gives {file_ids} and "
         f"AutoTokenizer {class_ids}. {remedy}"
     )
-    return Outcome(checks, [Finding.of(AUTO_TOKENIZER, message, harmless=harmless)])
+    return [check, Finding.of(AUTO_TOKENIZER, message, harmless=harmless)]
 
 
 def _beside_markers(tokenizer: Tokenizer) -> list[str]:

@@ -15,6 +15,11 @@ from tokviz.features.labels.roles import Roles
 _BLANKS_AFTER_A_STOP = 3  # As the line end in `<|im_end|>\n`.
 
 
+def in_vocab(vocab: Vocab, ids: Ints) -> Flags:
+    """Return which of the ids are in the vocabulary."""
+    return (ids >= 0) & (ids < len(vocab.pieces)) & vocab.used.take(ids, mode="clip")
+
+
 def bad_ids(
     vocab: Vocab, roles: Roles, column: str, ids: Ints, checked: Flags, unused: Flags | None
 ) -> Iterator[Finding]:
@@ -22,7 +27,7 @@ def bad_ids(
 
     The `unused` ones are neither read nor trained. It is None where `ids` are not the row's own tokens.
     """
-    bad = checked & ((ids < 0) | (ids >= len(vocab.pieces)) | ~vocab.used.take(ids, mode="clip"))
+    bad = checked & ~in_vocab(vocab, ids)
     if not bad.any():
         return
     values = list(dict.fromkeys(ids[bad].tolist()))
