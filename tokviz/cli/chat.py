@@ -1,7 +1,7 @@
 """`tokviz chat`: a conversation's tokens, mask and findings."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -11,9 +11,6 @@ from tokviz.cli.paths import InputPath
 from tokviz.cli.text_input import given_text, second_text, whole_file
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import parse_json
-
-if TYPE_CHECKING:
-    from tokviz.features.chat.chat import Chat
 
 
 @click.command("chat", cls=Command)
@@ -62,31 +59,20 @@ def command(
     listed = parse_json(whole_file(tools, encoding), str(tools)) if tools else None
     result = chat(written, source, tools=listed, **chosen)
     if other is not None:
+        from tokviz.features.show import against as comparison
+
         try:
             second = chat(other, source, tools=listed, **chosen)
         except InputError as error:
             raise InputError(f"--against {against}: {error}") from None
-        _print_both(result, second, as_json)
+        both = comparison.against(result, second)
+        if as_json:
+            output.print_json(comparison.against_json(both))
+        else:
+            output.print_report(comparison.against_report(both))
         click.get_current_context().exit(int(result.warned or second.warned))
     if as_json:
         output.print_json(chat_json(result))
     else:
         output.print_report(chat_report(result))
     click.get_current_context().exit(int(result.warned))
-
-
-def _print_both(first: "Chat", second: "Chat", as_json: bool) -> None:
-    """Print each chat's summary and findings, and where their ids part."""
-    from tokviz.features.chat.report import chat_json, chat_summary, finding_notes
-    from tokviz.features.show.against import NAMES, against, against_json, difference_lines
-    from tokviz.report.blocks import Block, Paragraph, Sheet
-
-    result = against(first, second)
-    if as_json:
-        output.print_json(against_json(result, chat_json(first), chat_json(second)))
-        return
-    chats: list[Block] = [
-        [Paragraph(f"{name}: {chat_summary(each)}"), finding_notes(each.findings)]
-        for name, each in zip(NAMES, (first, second), strict=True)
-    ]
-    output.print_report(Sheet(None, chats, [Paragraph(line) for line in difference_lines(result)]))

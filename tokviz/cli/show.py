@@ -1,8 +1,9 @@
 """`tokviz show`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -12,7 +13,7 @@ from tokviz.cli.output import print_json, print_report, write_file
 from tokviz.cli.paths import InputPath, OutputPath
 from tokviz.cli.text_input import required_text, second_text
 from tokviz.core.tokens import Pair, Tokens
-from tokviz.features.show.records import pair_json, tokens_json
+from tokviz.features.show.records import tokens_json
 from tokviz.loading.access import Access
 from tokviz.loading.load import load_with
 from tokviz.runtime.errors import InputError
@@ -89,7 +90,9 @@ def command(
         for each in inputs:
             click.echo(len(each) if count else " ".join(map(str, each.ids.tolist())))
     elif as_json:
-        print_json(_json(result))
+        print_json(
+            tokens_json(result) if isinstance(result, Tokens | Pair) else comparison.against_json(result)
+        )
     else:
         print_report(_report(result, draw=html is None))
 
@@ -98,22 +101,10 @@ def _report(result: "Tokens | Pair | Against", draw: bool) -> "Block":
     """Return the result's report. Unless `draw`, it has the counts and the losses without the tokens."""
     from tokviz.features.show.report import pair_report, tokens_report
 
-    if isinstance(result, Tokens):
-        return tokens_report(result, most_tokens=None, draw=draw)
-    if isinstance(result, Pair):
-        return pair_report(result, most_tokens=None, draw=draw)
+    if isinstance(result, Tokens | Pair):
+        sheet = tokens_report(result, None) if isinstance(result, Tokens) else pair_report(result, None)
+        return sheet if draw else replace(sheet, body=None, ids=None)
 
     from tokviz.features.show.against import against_report
 
     return against_report(result, most_tokens=None)
-
-
-def _json(result: "Tokens | Pair | Against") -> dict[str, Any]:
-    if isinstance(result, Tokens):
-        return tokens_json(result)
-    if isinstance(result, Pair):
-        return pair_json(result)
-
-    from tokviz.features.show.against import against_json
-
-    return against_json(result, *map(tokens_json, result.tokens))

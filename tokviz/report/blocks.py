@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from urllib.parse import quote, urlencode
 
 if TYPE_CHECKING:
-    from rich.console import RenderableType
+    from rich.text import Text
 
     from tokviz.core.tokens import Tokens
 
@@ -29,7 +29,7 @@ Inline: TypeAlias = (
     "str | Span | Link | Button | Meter | TokenText | Picture | Only | Sequence[Inline] | None"
 )
 Block: TypeAlias = (
-    "Paragraph | Notice | FindingNote | Figures | Facts | Table | Bars | Section | Group | Sheet"
+    "Paragraph | FindingNote | Figures | Facts | Table | Bars | Section | Group | Sheet"
     " | TokenText | Picture | Only | Sequence[Block] | None"
 )
 
@@ -98,6 +98,7 @@ class TokenText:
     _: KW_ONLY
     most_tokens: int | None = None  # Draw only so many, and CHARACTERS_PER_TOKEN times as many characters.
     classes_of: Callable[[int, int], str] | None = None  # More classes for tokens[first:end], as " tv-cut".
+    headings: Mapping[int, "Paragraph"] = field(default_factory=dict)  # For above a token, by its index.
 
     @property
     def is_cut(self) -> bool:
@@ -116,7 +117,7 @@ class Picture:
     """
 
     html: Callable[[], str] | None = None
-    terminal: "Callable[[], RenderableType] | None" = None  # Within a line, it must return a rich `Text`.
+    terminal: "Callable[[], Text] | None" = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,17 +137,11 @@ class Paragraph:
     tone: str = ""
     _: KW_ONLY
     css: str = ""
-
-
-@dataclass(frozen=True, eq=False)
-class Notice:
-    """A sentence that stands out: in a filled box, or in a terminal in its tone's color."""
-
-    content: Inline
-    tone: str = ""
-    _: KW_ONLY
-    css: str = ""
     attributes: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Notice(Paragraph):
+    """A sentence that stands out: in a filled box, or in a terminal in its tone's color."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -228,7 +223,6 @@ class Bars:
     rows: Sequence[BarRow | str]
     _: KW_ONLY
     full: float | None = None  # The value of a bar of full length. By default, the largest.
-    css: str = ""
 
     def meter(self, row: BarRow) -> Meter:
         full = self.full or max(each.value for each in self.rows if isinstance(each, BarRow))

@@ -124,14 +124,14 @@ class _Drawer:
                 css, length = f"tv-meter {_ink(content.tone)}", f"width:{content.share:.1%}"
                 return tag("i", css=css, style=length) if content.share else _NOTHING
             case TokenText():
-                return _token_text(content)
+                return self._token_text(content)
             case Picture():
                 return Markup(content.html()) if content.html else _NOTHING
             case Paragraph():
-                return self._element("p", content.content, f"{_ink(content.tone)} {content.css}")
-            case Notice():
-                css = f"tv-notice {_fill(content.tone)} {content.css}"
-                return self._element("p", content.content, css, content.attributes)
+                style = (
+                    f"tv-notice {_fill(content.tone)}" if isinstance(content, Notice) else _ink(content.tone)
+                )
+                return self._element("p", content.content, f"{style} {content.css}", content.attributes)
             case FindingNote():
                 return self._finding(content)
             case Figures():
@@ -186,6 +186,12 @@ class _Drawer:
             return tag("a", inside, css=control.css, href=control.href, **control.attributes)
         return tag("button", inside, css=control.css, **{"type": "button", **control.attributes})
 
+    def _token_text(self, text: TokenText) -> Markup:
+        most = sys.maxsize // CHARACTERS_PER_TOKEN if text.most_tokens is None else text.most_tokens
+        classes_of = text.classes_of or (lambda first, end: "")
+        headings = {index: str(self.draw(heading)) for index, heading in text.headings.items()}
+        return Markup(marked_html(text.tokens, most, most * CHARACTERS_PER_TOKEN, classes_of, headings))
+
     def _finding(self, finding: FindingNote) -> Markup:
         head = [
             Span(finding.severity, "warn" if finding.severity == WARNING else "", badge=True),
@@ -236,7 +242,7 @@ class _Drawer:
             label = tag("th", self.draw(row.label), scope="row")
             cells: Sequence[Inline] = [bars.meter(row), *row.written]
             rows.append(tag("tr", label, *(tag("td", self.draw(cell)) for cell in cells)))
-        return tag("table", *rows, css=f"tv-bars {bars.css}") if rows else _NOTHING
+        return tag("table", *rows, css="tv-bars") if rows else _NOTHING
 
     def _section(self, section: Section) -> Markup:
         css = f"tv-card {section.css}" if section.card else section.css
@@ -259,12 +265,6 @@ class _Drawer:
             self._element("div", sheet.remarks, "tv-remarks tv-section"),
             css="tv-sheet",
         )
-
-
-def _token_text(text: TokenText) -> Markup:
-    most = sys.maxsize // CHARACTERS_PER_TOKEN if text.most_tokens is None else text.most_tokens
-    classes_of = text.classes_of or (lambda first, end: "")
-    return Markup(marked_html(text.tokens, most, most * CHARACTERS_PER_TOKEN, classes_of, {}))
 
 
 def _fill(tone: str) -> str:

@@ -1,7 +1,7 @@
 """Draws blocks in a terminal, with rich. No text can move the cursor or hide."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from rich.console import Console, RenderableType
 from rich.text import Text
@@ -21,7 +21,6 @@ from tokviz.report.blocks import (
     Inline,
     Link,
     Meter,
-    Notice,
     Only,
     Paragraph,
     Picture,
@@ -32,10 +31,8 @@ from tokviz.report.blocks import (
     TokenText,
 )
 
-if TYPE_CHECKING:
-    import rich.table
-
 _STYLES = {"": "", "plain": "", "good": "green", "warn": "yellow", "bad": "bold red", "muted": "dim"}
+_FOLDED = {"overflow": "fold"}  # A column that breaks a long word, and never shortens it.
 _GAP = None  # Among what is drawn: a blank line, if anything stands on both sides of it.
 
 
@@ -70,7 +67,7 @@ def _blocks(block: Block) -> Iterator[RenderableType | None]:
         case Only():
             if "terminal" in block.media:
                 yield from _blocks(block.content)
-        case Paragraph() | Notice():
+        case Paragraph():
             if line := inline_text(Span(block.content, block.tone)):
                 yield line
         case FindingNote():
@@ -79,14 +76,12 @@ def _blocks(block: Block) -> Iterator[RenderableType | None]:
             yield inline_text(
                 Span(" · ".join(f"{figure} {name}" for figure, name in block.figures), strong=True)
             )
-        case TokenText():
-            yield inline_text(block)
-        case Picture():
-            if block.terminal:
-                yield block.terminal()
+        case TokenText() | Picture():
+            if drawn := inline_text(block):
+                yield drawn
         case Facts():
             if block.facts:
-                yield from (_facts(block), _GAP)
+                yield from (_grid([{"style": "dim", "no_wrap": True}, _FOLDED], block.facts), _GAP)
         case Table():
             yield from (_GAP, _table(block), _GAP)
         case Bars():
@@ -133,9 +128,7 @@ def inline_text(content: Inline, verbatim: bool = False) -> Text:
 
             return tokens_text(content.tokens)
         case Picture():
-            drawn = content.terminal() if content.terminal else Text()
-            assert isinstance(drawn, Text)
-            return Text.assemble(drawn)
+            return content.terminal() if content.terminal else Text()
         case _:
             return Text.assemble(*(inline_text(each, verbatim) for each in content))
 
@@ -159,18 +152,15 @@ def _section(section: Section) -> Iterator[RenderableType | None]:
     yield from (*body, _GAP)
 
 
-def _rich_table(show_header: bool) -> "rich.table.Table":
+def _grid(columns: Sequence[dict[str, Any]], rows: Iterable[Sequence[Inline]]) -> RenderableType:
+    """Return a table without lines. Each column is given as the arguments of rich's `add_column`."""
     import rich.table  # It is slow to import, and `show` draws no table.
 
-    return rich.table.Table(box=None, pad_edge=False, show_header=show_header)
-
-
-def _facts(facts: Facts) -> RenderableType:
-    grid = _rich_table(show_header=False)
-    grid.add_column(style="dim", no_wrap=True)
-    grid.add_column(overflow="fold")
-    for label, value in facts.facts:
-        grid.add_row(inline_text(label), inline_text(value))
+    grid = rich.table.Table(box=None, pad_edge=False, show_header="header" in columns[0])
+    for column in columns:
+        grid.add_column(**column)
+    for row in rows:
+        grid.add_row(*map(inline_text, row))
     return grid
 
 
@@ -178,16 +168,15 @@ def _table(table: Table) -> RenderableType:
     indexes, rows = table.visible_in("terminal")
     indexes.sort(key=lambda index: table.columns[index].path)
     columns = [table.columns[index] for index in indexes]
-    titles = [inline_text(Span(column.title, strong=True)) for column in columns]
-    cells = [[inline_text(row.cells[index]) for index in indexes] for row in rows]
+    titles = [Span(column.title, strong=True) for column in columns]
+    cells = [[row.cells[index] for index in indexes] for row in rows]
     if columns[-1].path:
-        return _unwrapped(columns, [titles, *cells])
-    drawn = _rich_table(show_header=True)
-    for column, title in zip(columns, titles, strict=True):
-        drawn.add_column(title, justify="right" if column.number else "left", overflow="fold")
-    for row in cells:
-        drawn.add_row(*row)
-    return drawn
+        return _unwrapped(columns, [list(map(inline_text, row)) for row in (titles, *cells)])
+    styles = [
+        _FOLDED | {"header": inline_text(title), "justify": "right" if column.number else "left"}
+        for column, title in zip(columns, titles, strict=True)
+    ]
+    return _grid(styles, cells)
 
 
 def _unwrapped(columns: Sequence[Column], rows: Sequence[Sequence[Text]]) -> Text:
@@ -200,16 +189,9 @@ def _unwrapped(columns: Sequence[Column], rows: Sequence[Sequence[Text]]) -> Tex
 
 
 def _bars(bars: Bars) -> RenderableType:
-    grid = _rich_table(show_header=False)
     figures = max((len(row.written) for row in bars.rows if isinstance(row, BarRow)), default=0)
-    grid.add_column(overflow="fold")
-    for _ in range(figures):
-        grid.add_column(justify="right", no_wrap=True)
-    grid.add_column(overflow="crop")
-    for row in bars.rows:
-        if isinstance(row, str):
-            cells: list[Inline] = [*[None] * (1 + figures), row]
-        else:
-            cells = [row.label, *row.written, bars.meter(row)]
-        grid.add_row(*map(inline_text, cells))
-    return grid
+    rows: list[list[Inline]] = [
+        [*[None] * (1 + figures), row] if isinstance(row, str) else [row.label, *row.written, bars.meter(row)]
+        for row in bars.rows
+    ]
+    return _grid([_FOLDED, *[{"justify": "right", "no_wrap": True}] * figures, {"overflow": "crop"}], rows)

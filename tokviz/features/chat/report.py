@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
-from itertools import groupby
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import groupby, pairwise
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,10 +15,8 @@ from tokviz.features.chat.chat import Chat
 from tokviz.features.chat.layout import NO_MESSAGE, ChatTokens
 from tokviz.features.show.records import tokens_json
 from tokviz.features.show.report import cut_note
-from tokviz.picture.html import marked_html
 from tokviz.picture.visible import readable, visible
 from tokviz.report.blocks import (
-    CHARACTERS_PER_TOKEN,
     HTML,
     TERMINAL,
     Block,
@@ -33,7 +31,6 @@ from tokviz.report.blocks import (
     TokenText,
     heading,
 )
-from tokviz.report.html import fragment_html
 from tokviz.runtime.wording import pluralize
 
 if TYPE_CHECKING:
@@ -52,20 +49,17 @@ _STYLES = {
 }
 _RANGES_LISTED = 6
 _TOOLS = NO_MESSAGE - 1  # Stands for the tools among the indexes of messages.
+_NOT_MESSAGES = {_TOOLS: "tools", NO_MESSAGE: "template"}
 
 
 def chat_report(chat: Chat) -> Block:
     """Return a chat's report: a table of its messages in a terminal, and its tokens under roles in HTML."""
     roles = [message.role for message in chat.messages]
-    summary: list[Inline] = [
-        chat_summary(chat),
-        Only(HTML, " · the mask is not known") if chat.mask is None else None,
-        cut_note(TokenText(chat.tokens, most_tokens=NOTEBOOK_CHAT_TOKENS)),
-    ]
-    picture = tokens_picture(chat.tokens, NOTEBOOK_CHAT_TOKENS, chat.limit, chat=chat, roles=roles)
+    text = tokens_picture(chat.tokens, NOTEBOOK_CHAT_TOKENS, chat.limit, chat=chat, roles=roles)
+    unknown = Only(HTML, " · the mask is not known") if chat.mask is None else None
     return Sheet(
-        Span([Span(summary), legend(CHAT_LEGEND)], css="tv-head"),
-        [Only(TERMINAL, _message_table(chat)), picture],
+        Span([Span([chat_summary(chat), unknown, cut_note(text)]), legend(CHAT_LEGEND)], css="tv-head"),
+        [Only(TERMINAL, _message_table(chat)), Only(HTML, text)],
         finding_notes(chat.findings),
     )
 
@@ -131,26 +125,11 @@ def chat_json(chat: Chat) -> dict[str, Any]:
     }
 
 
-class _Stretch(NamedTuple):
-    """Tokens that are drawn together: a message's, the tools' or the template's."""
-
-    first: int
-    end: int
-    message: int | None
-    title: str  # Where it is no message's.
-    resumed: bool  # The tools interrupted its message.
-
-
-def _stretches(chat: Chat | ChatTokens) -> list[_Stretch]:
+def _stretches(chat: Chat | ChatTokens) -> list[tuple[int, int, int]]:
+    """Return each run of tokens with one owner: its first, its end, and a message or one of _NOT_MESSAGES."""
     owners = np.where(chat.is_tools, _TOOLS, chat.message_of)
     firsts = np.flatnonzero(np.diff(owners, prepend=_TOOLS - 1)).tolist()
-    stretches: list[_Stretch] = []
-    for first, end in zip(firsts, [*firsts[1:], len(owners)], strict=False):
-        owner = int(owners[first])
-        resumed = len(stretches) > 1 and stretches[-1].title == "tools" and stretches[-2].message == owner
-        title = {_TOOLS: "tools", NO_MESSAGE: "template"}.get(owner, "")
-        stretches.append(_Stretch(first, end, None if title else owner, title, resumed))
-    return stretches
+    return [(first, end, int(owners[first])) for first, end in pairwise([*firsts, len(owners)])]
 
 
 # In a terminal.
@@ -206,8 +185,8 @@ def _message_table(chat: Chat) -> Table:
         tokens.text, tokens.starts, tokens.ends, mask, chat.is_content, lambda at: readable(tokens[at].data)
     )
     rows: list[list[Inline]] = []
-    for first, end, message, title, _ in _stretches(chat):
-        name = title if message is None else f"{message + 1} {chat.messages[message].role[:20]}"
+    for first, end, owner in _stretches(chat):
+        name = _NOT_MESSAGES.get(owner) or f"{owner + 1} {chat.messages[owner].role[:20]}"
         content = f"{chat.is_content[first:end].sum():,}"
         trained = "?" if mask is None else f"{mask[first:end].sum():,}"
         rows.append([name, f"{end - first:,}", content, trained, text.cell(first, end)])
@@ -221,14 +200,16 @@ def _message_table(chat: Chat) -> Table:
 def headings_of(chat: Chat | ChatTokens, roles: Sequence[str]) -> list[dict[str, Any]]:
     """Return the heading above each stretch of tokens: its first `token`, its `title`, and `about` it."""
     headings = []
-    for first, end, message, title, resumed in _stretches(chat):
-        about = token_count(end - first, chat.estimated)
-        if message is not None:
-            title = visible(roles[message]) + (", continued" if resumed else "")
+    owners: list[int] = []
+    for first, end, owner in _stretches(chat):
+        title, about = _NOT_MESSAGES.get(owner), token_count(end - first, chat.estimated)
+        if title is None:
+            title = visible(roles[owner]) + (", continued" if owners[-2:] == [owner, _TOOLS] else "")
             about += f" · {chat.is_content[first:end].sum():,} of content"
             if chat.mask is not None and (trained := chat.mask[first:end].sum()):
                 about += f" · {trained:,} trained"
         headings.append({"token": first, "title": title, "about": about})
+        owners.append(owner)
     return headings
 
 
@@ -240,8 +221,8 @@ def tokens_picture(
     chat: Chat | ChatTokens | None = None,
     roles: Sequence[str] = (),
     mask: Flags | None = None,
-) -> Picture:
-    """Return the first tokens as HTML, with what is trained and what `limit` cuts off.
+) -> TokenText:
+    """Return the first tokens, marked for HTML with what is trained and what `limit` cuts off.
 
     A `chat` has its messages under their `roles`. A plain text may have a `mask` of its own.
     """
@@ -254,14 +235,9 @@ def tokens_picture(
         classes = mask_classes(trained, cut, first, end)
         return f"{classes} tv-template" if chat and not chat.is_content[end - 1] else classes
 
-    def draw() -> str:
-        headings = {
-            each["token"]: str(fragment_html(heading(each["title"], each["about"])))
-            for each in (headings_of(chat, roles) if chat else [])
-        }
-        return marked_html(tokens, most_tokens, most_tokens * CHARACTERS_PER_TOKEN, classes_of, headings)
-
-    return Picture(html=draw)
+    stretches = headings_of(chat, roles) if chat else []
+    headings = {each["token"]: heading(each["title"], each["about"]) for each in stretches}
+    return TokenText(tokens, most_tokens=most_tokens, classes_of=classes_of, headings=headings)
 
 
 def mask_classes(mask: Flags | Ints | None, cut: range, first: int, end: int) -> str:

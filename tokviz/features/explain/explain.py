@@ -14,14 +14,7 @@ from tokviz.core.notebook import Drawable
 from tokviz.core.pipeline import Pipeline, Replay, Split, Trace
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens
-from tokviz.features.explain.steps import (
-    Stage,
-    Word,
-    explained_words,
-    first_stages,
-    last_stages,
-    plain_words,
-)
+from tokviz.features.explain.steps import Stage, Word, explained_words, first_stages, last_stages, plain_words
 from tokviz.loading.access import Access
 from tokviz.loading.load import Source, load_with
 from tokviz.runtime.errors import InputError, Unsupported, library_failure
@@ -29,7 +22,8 @@ from tokviz.runtime.wording import option
 
 MOST_CHARACTERS = 2_000  # Of a text that is explained, and on each side of a token that is.
 CONTEXT = 64  # Tokens on each side of that token.
-_SHIFTS = 32
+_SHIFTS = 32  # How many characters earlier the text around that token may start.
+_MOST_IN_A_NOTEBOOK = 40  # Words, parts of a stage, and steps of a word.
 _CANNOT = "This cut cannot be explained: "
 _WITHOUT_CHOICE = {
     "bytes": "Each byte of the text's UTF-8 is one token; there is nothing to choose.",
@@ -50,9 +44,9 @@ class Explanation(Drawable):
     note: str = ""
 
     def _blocks(self) -> Any:
-        from tokviz.features.explain.report import NOTEBOOK_LIMITS, explanation_report
+        from tokviz.features.explain.report import explanation_report
 
-        return explanation_report(self, NOTEBOOK_LIMITS)
+        return explanation_report(self, _MOST_IN_A_NOTEBOOK)
 
 
 class ChosenToken(NamedTuple):
@@ -121,11 +115,13 @@ def explain_token(
             continue
         explainer = _Explainer(window)
         word = next(word for word in explainer.words if in_window < word.first_token + len(word.ids))
-        if _agrees(word, ids, index - in_window):
-            explanation = explainer.explanation_of([word], add_special, explainer.reach(word))
-            moved = replace(word, start=word.start + start, end=word.end + start)
+        shift = index - in_window
+        if _agrees(word, ids, shift):
+            moved = replace(
+                word, start=word.start + start, end=word.end + start, first_token=word.first_token + shift
+            )
             return replace(
-                explanation, words=[replace(moved, first_token=word.first_token + index - in_window)]
+                explainer.explanation_of([word], add_special, explainer.reach(word)), words=[moved]
             )
     note = _CANNOT + "on its own, the text around this token encodes to other ids."
     return Explanation(tokenizer.source, tokenizer.backend.algorithm, False, [], [], note)
@@ -173,13 +169,12 @@ def _replayed(tokens: Tokens) -> tuple[Pipeline, list[tuple[Split, Replay]]]:
         _pipelines[backend] = backend.pipeline()
     if (pipeline := _pipelines[backend]) is None:
         raise Unsupported(f"{backend.library} does not show the steps of this tokenizer, only its ids.")
-    replays = [
-        (
-            split,
-            pipeline.replay(split.text) if split.added_id is None else Replay([Trace(split.added_id, "")]),
+    replays = []
+    for split in pipeline.words(tokens.text, tokens.parse_special):
+        replay = (
+            pipeline.replay(split.text) if split.added_id is None else Replay([Trace(split.added_id, "")])
         )
-        for split in pipeline.words(tokens.text, tokens.parse_special)
-    ]
+        replays.append((split, replay))
     if [trace.id for _, replay in replays for trace in replay.traces] != tokens.ids.tolist():
         raise Unsupported("a replay from the tokenizer's own data does not give its real ids.")
     return pipeline, replays

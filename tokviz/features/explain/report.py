@@ -1,8 +1,6 @@
 """How an explanation reads: the pipeline's stages, then each word with its steps and its reason."""
 
 from collections.abc import Iterator
-from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -20,35 +18,22 @@ from tokviz.report.blocks import (
     Notice,
     Only,
     Paragraph,
-    Picture,
     Section,
     Span,
     joined,
 )
-from tokviz.report.html import tag
 from tokviz.runtime.wording import pluralize
 
-
-class Limits(NamedTuple):
-    """How much of an explanation is drawn. None is all."""
-
-    words: int | None = None
-    parts: int | None = None  # Of a stage, and of a word's tokens.
-    steps: int | None = None  # Of a word.
-
-
-NOTEBOOK_LIMITS = Limits(words=40, parts=200, steps=40)
-_NO_LIMITS = Limits()
 _OPEN_WORDS = 3  # With more, each starts folded.
 
 
-def explanation_report(explanation: Explanation, limits: Limits = _NO_LIMITS) -> Block:
+def explanation_report(explanation: Explanation, most: int | None = None) -> Block:
+    """Return the report, with no more than `most` words, parts of a stage and steps of a word."""
     words, folded = explanation.words, len(explanation.words) > _OPEN_WORDS
-    stages = [(stage.name, _stage(stage, limits.parts)) for stage in explanation.stages]
     blocks: list[Block] = [
-        Facts(stages, css="tv-stages"),
-        [_word(word, limits, folded) for word in words[: limits.words]],
-        Paragraph(_rest(len(words), limits.words, "more word")),
+        Facts([(stage.name, _stage(stage, most)) for stage in explanation.stages], css="tv-stages"),
+        [_word(word, most, folded) for word in words[:most]],
+        Paragraph(_rest(len(words), most, "more word")),
         Notice(explanation.note),
     ]
     return Section(Only(HTML, f"{explanation.tokenizer} · {explanation.algorithm}"), blocks)
@@ -58,11 +43,10 @@ def _stage(stage: Stage, most_parts: int | None) -> Inline:
     parts: Inline = [_part(part) for part in stage.parts[:most_parts]]
     if stage.name != "normalizer":  # Its parts are runs of one text.
         parts = joined([Span(_part(part), css="tv-item") for part in stage.parts[:most_parts]], " ")
-    steps: Inline = [Only(TERMINAL, " ("), stage.steps, Only(TERMINAL, ")")]
     return [
         Span(parts, css="tv-text") if stage.parts else Span("none", "muted"),
         _rest(len(stage.parts), most_parts, "more part"),
-        Span([" ", steps], "muted") if stage.steps else None,
+        Span(f"  ({stage.steps})", "muted") if stage.steps else None,
     ]
 
 
@@ -74,32 +58,25 @@ def _part(part: Part) -> Inline:
     return _marked([Only(TERMINAL, "⟦"), change, Only(TERMINAL, "⟧")])
 
 
-def _word(word: Word, limits: Limits, folded: bool) -> Block:
-    tokens = list(zip(word.piece_texts, word.ids, strict=True))[: limits.parts]
-    title: list[Inline] = [
-        Span(quoted(word.text), isolate=True),
-        " → ",
-        Only(TERMINAL, "  ".join(f"{_shown(text)} {token_id}" for text, token_id in tokens)),
-        Picture(html=partial(_chips, tokens)),
+def _word(word: Word, most_steps: int | None, folded: bool) -> Block:
+    chips = [
+        Span(
+            [Span(_shown(text), isolate=True), " ", Span(str(token_id), css="tv-id")],
+            css=f"tv-chip tv-c{color}",
+        )
+        for text, token_id, color in zip(
+            word.piece_texts, word.ids, colors_of(np.array(word.ids)), strict=True
+        )
     ]
+    title = [Span(quoted(word.text), isolate=True), " → ", joined(chips, Only(TERMINAL, "  "))]
     steps = list(_steps(word))
+    lines = Span(joined(steps[:most_steps], "\n"), verbatim=True)
     blocks: list[Block] = [
-        Paragraph(Span(joined(steps[: limits.steps], "\n"), verbatim=True), css="tv-mono tv-scroll")
-        if steps
-        else None,
-        Paragraph(_rest(len(steps), limits.steps, "more step")),
+        Paragraph(lines, css="tv-mono tv-scroll") if steps else None,
+        Paragraph(_rest(len(steps), most_steps, "more step")),
         Paragraph([Only(TERMINAL, "  "), word.reason], css="tv-muted") if word.reason else None,
     ]
-    more = _rest(len(word.ids), limits.parts, "more token")
-    return Section(Span(title, css="tv-text"), blocks, aside=more, card=False, folded=folded, css="tv-word")
-
-
-def _chips(tokens: list[tuple[str, int]]) -> str:
-    colors = colors_of(np.array([token_id for _, token_id in tokens], int))
-    return "".join(
-        tag("span", tag("bdi", _shown(text)), tag("small", token_id), css=f"tv-chip tv-c{color}")
-        for (text, token_id), color in zip(tokens, colors, strict=True)
-    )
+    return Section(Span(title, css="tv-text"), blocks, card=False, folded=folded, css="tv-word")
 
 
 def _steps(word: Word) -> Iterator[Inline]:

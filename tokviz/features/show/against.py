@@ -9,7 +9,8 @@ from tokviz.core.notebook import Drawable
 from tokviz.core.tokens import Tokens
 from tokviz.features.chat.chat import Chat
 from tokviz.features.chat.openai.models import framed
-from tokviz.features.chat.report import token_count
+from tokviz.features.chat.report import chat_json, chat_summary, finding_notes, token_count
+from tokviz.features.show.records import tokens_json
 from tokviz.features.show.report import cut_note, loss_list, summary_line
 from tokviz.picture.marks import token_label, verdict
 from tokviz.picture.visible import shortened, visible
@@ -133,35 +134,38 @@ def against_report(result: Against, most_tokens: int | None = NOTEBOOK_TOKENS) -
     counts: list[Block] = []
     texts: list[Block] = []
     classes_of = partial(_prefix_classes, result.shared_prefix)
-    for name, tokens in zip(NAMES, result.tokens, strict=True):
-        counts += [Paragraph([f"{name}: ", summary_line(tokens)]), loss_list(tokens)]
+    for name, prompt in zip(NAMES, (result.first, result.second), strict=True):
+        tokens = _tokens_of(prompt)
+        if isinstance(prompt, Chat):
+            counts += [Paragraph(f"{name}: {chat_summary(prompt)}"), finding_notes(prompt.findings)]
+        else:
+            counts += [Paragraph([f"{name}: ", summary_line(tokens)]), loss_list(tokens)]
         text = TokenText(tokens, most_tokens=most_tokens, classes_of=classes_of)
         about = "an estimate" if result.estimated else verdict(tokens)
         count = token_count(len(tokens), result.estimated)
         texts += [heading(name, [f"{count} · {about}", cut_note(text)]), text]
+    words, rows = shared_words(result), difference_rows(result)
     differences = [
         Span([f"{name}: ", Span(around, mono=True, isolate=True), f" ({where})"], css="tv-own-line")
-        for name, around, where in difference_rows(result)
+        for name, around, where in rows
     ]
-    summary: Inline = [shared_words(result), " · ", result.tokens[0].tokenizer.source, differences]
-    lines = [Paragraph(line) for line in difference_lines(result)]
-    return [Only(HTML, Sheet(summary, texts)), Only(TERMINAL, Sheet(None, counts, lines))]
+    summary: Inline = [words, " · ", result.tokens[0].tokenizer.source, differences]
+    lines = [Paragraph(f"  {name:<6}  {around}  ({where})") for name, around, where in rows]
+    return [Only(HTML, Sheet(summary, texts)), Only(TERMINAL, Sheet(words, counts, lines))]
 
 
-def against_json(result: Against, first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
-    """Return the result as JSON. `first` and `second` are each prompt's own JSON."""
+def against_json(result: Against) -> dict[str, Any]:
+    """Return the first prompt's JSON, with where they part and with the second's under `against`."""
+    first, second = (
+        chat_json(each) if isinstance(each, Chat) else tokens_json(each)
+        for each in (result.first, result.second)
+    )
     differing = [token and asdict(token) for token in result.first_difference]
     return first | {
         "shared_prefix": result.shared_prefix,
         "first_difference": None if result.same else differing,
         "against": second,
     }
-
-
-def difference_lines(result: Against) -> list[str]:
-    """Return the shared prefix and each prompt's first differing token, as lines for a terminal."""
-    rows = [f"  {name:<6}  {around}  ({where})" for name, around, where in difference_rows(result)]
-    return [shared_words(result), *rows]
 
 
 def shared_words(result: Against) -> str:

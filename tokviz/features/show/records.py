@@ -1,6 +1,5 @@
 """Tokens as JSON: what `show --json` prints and the `/tokenize` endpoint returns."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,17 +7,13 @@ import numpy as np
 from tokviz.core.tokens import Pair, Tokens
 
 
-def tokens_json(tokens: Tokens) -> dict[str, Any]:
-    return _json(tokens, [tokens.text], {})
-
-
-def pair_json(pair: Pair) -> dict[str, Any]:
-    """Return the keys of one text, with `type_ids`, and `text_of` to say which text a span lies in."""
-    columns = {"type_ids": pair.type_ids.tolist(), "text_of": pair.text_of.tolist()}
-    return _json(pair, [part.text for part in pair.parts], columns)
-
-
-def _json(tokens: Tokens | Pair, texts: Sequence[str], more_columns: dict[str, Any]) -> dict[str, Any]:
+def tokens_json(tokens: Tokens | Pair) -> dict[str, Any]:
+    """Return a text's JSON. A pair also has `type_ids`, and `text_of` to say which text a span lies in."""
+    if isinstance(tokens, Pair):
+        texts = [part.text for part in tokens.parts]
+        more_columns = {"type_ids": tokens.type_ids.tolist(), "text_of": tokens.text_of.tolist()}
+    else:
+        texts, more_columns = [tokens.text], {}
     return {
         "tokenizer": tokens.tokenizer.source,
         "count": len(tokens),

@@ -35,22 +35,20 @@ def tokens_report(
     tokens: Tokens,
     most_tokens: int | None = NOTEBOOK_TOKENS,
     *,
-    draw: bool = True,
     classes_of: Callable[[int, int], str] | None = None,
-) -> Block:
-    """Return a text's report. Unless `draw`, it has only the counts and the losses."""
+) -> Sheet:
+    """Return a text's report."""
     text = TokenText(tokens, most_tokens=most_tokens, classes_of=classes_of)
-    draw = draw and bool(len(tokens) or tokens.text)
     return Sheet(
         [summary_line(tokens), cut_note(text)],
-        text if draw else None,
+        text,
         Only(TERMINAL, [_spans_note(tokens), loss_list(tokens)]),
-        ids=_ids_line("", tokens.ids, most_tokens) if draw else None,
+        ids=_ids_line("", tokens.ids, most_tokens),
     )
 
 
-def pair_report(pair: Pair, most_tokens: int | None = NOTEBOOK_TOKENS, *, draw: bool = True) -> Block:
-    """Return a pair's report. Unless `draw`, it has only the counts and the losses."""
+def pair_report(pair: Pair, most_tokens: int | None = NOTEBOOK_TOKENS) -> Sheet:
+    """Return a pair's report."""
     texts: list[Block] = []
     remarks: list[Block] = [_spans_note(pair)]
     for name, part, indexes in zip(TEXT_NAMES, pair.parts, pair.slices, strict=True):
@@ -60,16 +58,8 @@ def pair_report(pair: Pair, most_tokens: int | None = NOTEBOOK_TOKENS, *, draw: 
         texts += [heading(name, about), text]
         sizes = f"{name}: {count} · {pluralize(len(part.text), 'character')} · {verdict(part)}"
         remarks += [Paragraph(sizes), loss_list(part)]
-    ids = [
-        _ids_line("ids", pair.ids, most_tokens),
-        _ids_line("type_ids", pair.type_ids, most_tokens),
-    ]
-    return Sheet(
-        joined([pair_summary(pair), pair.tokenizer.source]),
-        texts if draw else None,
-        Only(TERMINAL, remarks),
-        ids=ids if draw else None,
-    )
+    ids = [_ids_line("ids", pair.ids, most_tokens), _ids_line("type_ids", pair.type_ids, most_tokens)]
+    return Sheet(joined([pair_summary(pair), pair.tokenizer.source]), texts, Only(TERMINAL, remarks), ids=ids)
 
 
 def summary_line(tokens: Tokens) -> Inline:
