@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tokviz.backends.typed_specials import TypedSpecials
+from tokviz.backends.typed_specials import PlainTextBackend
 from tokviz.core.arrays import Ints, code_points
-from tokviz.core.backend import Backend, Profile
+from tokviz.core.backend import Profile
 from tokviz.core.details import roles_by_name
 from tokviz.core.vocab import Vocab
 from tokviz.runtime import lazy
@@ -17,7 +17,7 @@ from tokviz.runtime.errors import LoadError
 _MOST_UNUSED_IDS = 1_200_000
 
 
-class CharacterBackend(Backend):
+class CharacterBackend(PlainTextBackend):
     """One id per character. Entries of several characters, such as `<unk>`, are the special tokens."""
 
     library = "tokviz"
@@ -27,12 +27,13 @@ class CharacterBackend(Backend):
         self._ids = ids
         self._unknown = unknown
         self._specials = {name: token_id for name, token_id in ids.items() if len(name) != 1}
+        self.profile = Profile("CharTokenizer", roles_by_name(set(self._specials)) | {"unk_token": unknown})
 
-    def encode(self, texts: Sequence[str], parse_special: bool) -> list[Ints]:
-        return self._typed.encode(texts, self._plain_ids) if parse_special else self._plain_ids(texts)
+    def plain_ids(self, texts: Sequence[str]) -> list[Ints]:
+        return [self._by_code_point.take(code_points(text), mode="clip") for text in texts]
 
-    def unknown_texts(self, texts: Sequence[str], parse_special: bool) -> list[list[str]]:
-        return [self._behind_unknowns(self._typed.split(text) if parse_special else [text]) for text in texts]
+    def plain_unknowns(self, text: str) -> list[str]:
+        return [character for character in text if character not in self._ids]
 
     def read_vocab(self) -> Vocab:
         by_id = {token_id: piece for piece, token_id in self._ids.items()}
@@ -46,13 +47,6 @@ class CharacterBackend(Backend):
             unknown_id=self._ids[self._unknown],
         )
 
-    def read_profile(self) -> Profile:
-        return Profile("CharTokenizer", roles_by_name(set(self._specials)) | {"unk_token": self._unknown})
-
-    @lazy
-    def _typed(self) -> TypedSpecials:
-        return TypedSpecials(self._specials)
-
     @lazy
     def _by_code_point(self) -> Ints:
         """The id of each code point. The last entry is the unknown id, for all the code points beyond."""
@@ -60,13 +54,6 @@ class CharacterBackend(Backend):
         table = np.full(max(known, default=0) + 2, self._ids[self._unknown], np.int32)
         table[list(known)] = list(known.values())
         return table
-
-    def _plain_ids(self, texts: Sequence[str]) -> list[Ints]:
-        return [self._by_code_point.take(code_points(text), mode="clip") for text in texts]
-
-    def _behind_unknowns(self, parts: list[str]) -> list[str]:
-        units = (unit for index, part in enumerate(parts) for unit in ([part] if index % 2 else part))
-        return [unit for unit in units if unit == self._unknown or unit not in self._ids]
 
 
 def read_characters(data: bytes, name: str) -> CharacterBackend:

@@ -4,25 +4,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tokviz.backends.typed_specials import TypedSpecials
+from tokviz.backends.typed_specials import PlainTextBackend
 from tokviz.core.arrays import Ints
-from tokviz.core.backend import Backend, Profile
+from tokviz.core.backend import Profile
 from tokviz.core.details import roles_by_name
 from tokviz.core.vocab import Vocab
 
 SPECIALS = ("<pad>", "<bos>", "<eos>", "<unk>")
 _BOS, _EOS = 1, 2
-_TYPED = TypedSpecials({name: token_id for token_id, name in enumerate(SPECIALS)})
 
 
-class BytesBackend(Backend):
+class BytesBackend(PlainTextBackend):
     library = "tokviz"
     algorithm = "bytes"
     layout = (_BOS, "A", _EOS)
     pair_layout = (_BOS, "A", _EOS, _BOS, "B", _EOS)
+    profile = Profile("ByteTokenizer", roles_by_name(set(SPECIALS)))
 
-    def encode(self, texts: Sequence[str], parse_special: bool) -> list[Ints]:
-        return _TYPED.encode(texts, _byte_ids) if parse_special else _byte_ids(texts)
+    def plain_ids(self, texts: Sequence[str]) -> list[Ints]:
+        return [np.frombuffer(text.encode(), np.uint8).astype(np.int32) + len(SPECIALS) for text in texts]
 
     def read_vocab(self) -> Vocab:
         size = len(SPECIALS) + 256
@@ -34,10 +34,3 @@ class BytesBackend(Backend):
             added_ids=frozenset(range(len(SPECIALS))),
             byte_ids=frozenset(range(len(SPECIALS), size)),
         )
-
-    def read_profile(self) -> Profile:
-        return Profile("ByteTokenizer", roles_by_name(set(SPECIALS)))
-
-
-def _byte_ids(texts: Sequence[str]) -> list[Ints]:
-    return [np.frombuffer(text.encode(), np.uint8).astype(np.int32) + len(SPECIALS) for text in texts]

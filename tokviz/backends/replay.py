@@ -17,22 +17,13 @@ class MergeRules:
     """What byte pair encoding needs to know of a model."""
 
     rank: Callable[[str, str], int | None]  # None for two pieces that do not merge.
+    id_of: Callable[[str], int]
     readable: Callable[[str], str]
     prefix: str = ""  # Marks a piece inside a word; a right half loses it.
 
 
-@dataclass(frozen=True)
-class Merged:
-    """A piece that is left at the end, made of `symbols[start:end]`."""
-
-    piece: str
-    start: int
-    end: int
-    merges: tuple[Merge, ...]  # Their positions count from `start`.
-
-
-def merge(symbols: list[str], rules: MergeRules) -> list[Merged]:
-    """Run byte pair encoding on `symbols`, and return the pieces with the merges that made each.
+def merge(symbols: list[str], rules: MergeRules) -> list[Trace]:
+    """Run byte pair encoding on `symbols`, and return the tokens with the merges that made each.
 
     The lowest rank goes first, and of equal ranks the leftmost. A heap keeps it to n log n.
     """
@@ -76,7 +67,8 @@ def merge(symbols: list[str], rules: MergeRules) -> list[Merged]:
             for start in range(first, ends[first])
             for record in done.get(start, ())
         )
-        results.append(Merged(pieces[first], first, ends[first], merges))
+        piece, own = pieces[first], tuple(symbols[first : ends[first]])
+        results.append(Trace(rules.id_of(piece), piece, symbols=own, merges=merges))
         first = ends[first]
     return results
 
@@ -94,22 +86,28 @@ def whole_word_lookup(word: str, token_id: int, merged: Replay) -> Replay:
 class Unigram:
     """The Unigram model. `pieces` gives each piece's id and score.
 
-    `rounded` is the precision in which the library adds, which settles near ties.
+    `lowest` is the worst score. `rounded` is the precision in which the library adds; it settles near ties.
     """
 
     def __init__(
         self,
         pieces: Mapping[str, tuple[int, float]],
         unknown_id: int,
-        unknown_score: float,
+        lowest: float,
         rounded: Callable[[float], float] = float,
     ) -> None:
         self.pieces = pieces
-        self._unknown = (unknown_id, unknown_score)
+        self._unknown = (unknown_id, lowest - UNKNOWN_PENALTY)
         self._rounded = rounded
         self._longest: dict[str, int] = {}  # By first two characters, so that few lengths are tried.
         for piece in pieces:
             self._longest[piece[:2]] = max(self._longest.get(piece[:2], 0), len(piece))
+
+    @classmethod
+    def of(cls, scored: list[tuple[str, float]], unknown_id: int) -> "Unigram":
+        """Return the model of `tokenizers` for its list of pieces and scores."""
+        pieces = {piece: (token_id, score) for token_id, (piece, score) in enumerate(scored)}
+        return cls(pieces, unknown_id, min(score for _, score in scored))
 
     def best_cut(self, word: str) -> list[Trace]:
         """Return the cut whose scores add up highest (Viterbi). Of equal sums the first found stays."""

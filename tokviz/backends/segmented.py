@@ -64,7 +64,8 @@ class SegmentedBackend(Backend):
     def read_vocab(self) -> Vocab:
         return self.inner.vocab
 
-    def read_profile(self) -> Profile:
+    @lazy
+    def profile(self) -> Profile:
         return self.inner.profile
 
     def pipeline(self) -> Pipeline | None:

@@ -4,7 +4,6 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import regex
@@ -13,21 +12,20 @@ from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[att
 
 from tokviz.backends import replay
 from tokviz.backends.damage import damage_to
-from tokviz.backends.typed_specials import TypedSpecials
-from tokviz.core.alignment.stripping import Stripping
+from tokviz.backends.typed_specials import PlainTextBackend, TypedSpecials
 from tokviz.core.arrays import Ints
-from tokviz.core.backend import Backend, Offsets, Profile
+from tokviz.core.backend import Offsets, Profile
 from tokviz.core.pipeline import Pipeline, Replay, Split, Trace
 from tokviz.core.vocab import Vocab
 from tokviz.runtime import lazy
 
 # The kinds of piece. GGUF numbers them in the same way.
 NORMAL, UNKNOWN, CONTROL, USER_DEFINED, UNUSED, BYTE = range(1, 7)
-_ALGORITHMS = {1: "Unigram", 2: "BPE", 3: "WordLevel", 4: "characters"}
+ALGORITHMS = {1: "Unigram", 2: "BPE", 3: "WordLevel", 4: "characters"}
 _WORTH_THREADS = 20_000  # Characters. The library starts its threads anew for each batch.
 
 
-class SentencePieceBackend(Backend):
+class SentencePieceBackend(PlainTextBackend):
     """A serialized SentencePiece model. It does not say what to put around a text, so nothing is added.
 
     The library never reads a control token in a text. With `parse_special`, the text is cut at their names
@@ -42,23 +40,24 @@ class SentencePieceBackend(Backend):
         # These come last. Cut off before them, the file would load as a smaller Unigram model.
         if not model.HasField("trainer_spec") or not model.HasField("normalizer_spec"):
             raise ValueError("it ends before its settings")
-        self.algorithm = _ALGORITHMS[model.trainer_spec.model_type]
+        self.algorithm = ALGORITHMS[model.trainer_spec.model_type]
         self._processor = SentencePieceProcessor(model_proto=serialized)
 
-    def encode(self, texts: Sequence[str], parse_special: bool) -> list[Ints]:
-        return self._typed(parse_special).encode(texts, lambda plain: self._run(plain, "numpy"))
+    def plain_ids(self, texts: Sequence[str]) -> list[Ints]:
+        if len(texts) > 1 and sum(map(len, texts)) > _WORTH_THREADS:
+            return self._processor.encode(list(texts), return_type="numpy")
+        return [self._processor.encode(text, return_type="numpy") for text in texts]
 
-    def unknown_texts(self, texts: Sequence[str], parse_special: bool) -> list[list[str]]:
-        return [self._behind_unknowns(self._typed(parse_special).split(text)) for text in texts]
+    def plain_unknowns(self, text: str) -> list[str]:
+        pieces = self._processor.encode(text, return_type=str)  # An unknown piece keeps its normalized text.
+        unknown = np.array(self._processor.piece_to_id(pieces)) == self.vocab.unknown_id
+        return [pieces[index].replace("▁", " ") for index in np.flatnonzero(unknown)]
 
     def offsets(self, texts: Sequence[str], parse_special: bool) -> list[Offsets]:
         def of_plain(text: str) -> Offsets:
             return self._processor.encode(text, return_type="offset_mapping")["offsets"]
 
-        return [self._typed(parse_special).offsets(text, of_plain) for text in texts]
-
-    def stripping(self, parse_special: bool) -> Stripping | None:
-        return self._typed(parse_special).stripping
+        return [self.typed(parse_special).offsets(text, of_plain) for text in texts]
 
     def read_vocab(self) -> Vocab:
         model = ModelProto.FromString(self._processor.serialized_model_proto())
@@ -77,7 +76,8 @@ class SentencePieceBackend(Backend):
             rules = SentencePieceNormalizer(normalizer_spec=model.denormalizer_spec)
         return replace(vocab, denormalizer=partial(rules.Normalize, with_offsets=True))
 
-    def read_profile(self) -> Profile:
+    @lazy
+    def profile(self) -> Profile:
         processor = self._processor
         ids = {
             "bos_token": processor.bos_id(),
@@ -91,31 +91,7 @@ class SentencePieceBackend(Backend):
     def pipeline(self) -> Pipeline | None:
         if self.algorithm not in ("BPE", "Unigram"):
             return None
-        return SentencePiecePipeline(self._processor, self._typed)
-
-    def _typed(self, parse_special: bool) -> TypedSpecials:
-        return self._with_controls if parse_special else self._without_controls
-
-    @lazy
-    def _with_controls(self) -> TypedSpecials:
-        return TypedSpecials({self.vocab.piece(token_id): token_id for token_id in self.vocab.special_ids})
-
-    @lazy
-    def _without_controls(self) -> TypedSpecials:
-        return TypedSpecials({})
-
-    def _run(self, texts: list[str], return_type: Any) -> list[Any]:
-        if len(texts) > 1 and sum(map(len, texts)) > _WORTH_THREADS:
-            return self._processor.encode(texts, return_type=return_type)
-        return [self._processor.encode(text, return_type=return_type) for text in texts]
-
-    def _behind_unknowns(self, parts: list[str]) -> list[str]:
-        """Return the text behind each unknown token. As a piece, such a token keeps its normalized text."""
-        pieces: list[str] = []
-        for stretch, name in zip(self._run(parts[::2], str), [*parts[1::2], None], strict=True):
-            pieces += [*stretch, name] if name else stretch
-        unknown = np.array(self._processor.piece_to_id(pieces)) == self.vocab.unknown_id
-        return [pieces[index].replace("▁", " ") for index in np.flatnonzero(unknown)]
+        return SentencePiecePipeline(self._processor, self.typed)
 
 
 def vocab_of(pieces: list[str], kinds: list[int], unknown_id: int | None, opening_spaces: int) -> Vocab:
@@ -171,9 +147,7 @@ class SentencePiecePipeline(Pipeline):
                 piece: (n, _float32(0.1 * (len(piece.encode()) - 1)))
                 for piece, n in self._user_defined.items()
             }
-            self._unigram = replay.Unigram(
-                self._pieces | own, processor.unk_id(), lowest - replay.UNKNOWN_PENALTY, _float32
-            )
+            self._unigram = replay.Unigram(self._pieces | own, processor.unk_id(), lowest, _float32)
         else:
             self.method = "merges"
             # A user-defined piece is one symbol from the start. `(?!\G)` is for a model that has none.
@@ -190,14 +164,9 @@ class SentencePiecePipeline(Pipeline):
         return Replay(replay.fuse_unknowns(traces))
 
     def _merged(self, word: str) -> list[Trace]:
-        symbols = self._symbol.findall(word)
-        traces = []
-        for each in replay.merge(symbols, replay.MergeRules(self._rank, self.readable)):
-            token_id = self._processor.piece_to_id(each.piece)
-            unknown = token_id == self._processor.unk_id()
-            own = tuple(symbols[each.start : each.end])
-            traces.append(Trace(token_id, each.piece, "unknown" if unknown else "piece", own, each.merges))
-        return traces
+        rules = replay.MergeRules(self._rank, self._processor.piece_to_id, self.readable)
+        traces, unknown_id = replay.merge(self._symbol.findall(word), rules), self._processor.unk_id()
+        return [replace(each, origin="unknown") if each.id == unknown_id else each for each in traces]
 
     def _rank(self, left: str, right: str) -> int | None:
         """Return a merge's rank: how many merged pieces score higher. The file holds only scores."""

@@ -3,6 +3,7 @@
 import os.path
 import re
 import unicodedata
+from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby, islice
 
@@ -11,8 +12,9 @@ import regex
 
 from tokviz.core.alignment.stripping import Stripping
 from tokviz.core.arrays import Ints
-from tokviz.core.backend import Offsets
+from tokviz.core.backend import Backend, Offsets
 from tokviz.core.pipeline import Split
+from tokviz.runtime import lazy
 from tokviz.runtime.errors import InputError
 
 _WHITE_SPACE = " \t\n\v\f\r"
@@ -30,11 +32,11 @@ class TypedSpecials:
     def __init__(
         self,
         ids: Mapping[str, int],
-        *,
         lstrip: frozenset[int] = frozenset(),
         rstrip: frozenset[int] = frozenset(),
     ) -> None:
         self.ids = ids
+        lstrip, rstrip = lstrip.intersection(ids.values()), rstrip.intersection(ids.values())
         self.stripping = Stripping(lstrip, rstrip, f"[{_WHITE_SPACE}]") if lstrip or rstrip else None
         names = sorted(filter(None, ids))
         self._pattern = re.compile(f"({_any_of(names)})" if names else "(?!)")
@@ -58,12 +60,6 @@ class TypedSpecials:
         )
         return [split for split in splits if split.text]
 
-    def encode(self, texts: Sequence[str], encode_plain: Callable[[list[str]], list[Ints]]) -> list[Ints]:
-        """Return each text's ids. The stretches between names go to `encode_plain`, all in one batch."""
-        splits = list(map(self.split, texts))
-        plain = iter(encode_plain([part for parts in splits for part in parts[::2]]))
-        return [next(plain) if len(parts) == 1 else self._joined(parts[1::2], plain) for parts in splits]
-
     def offsets(self, text: str, of_plain: Callable[[str], Offsets]) -> Offsets:
         """Return each token's span in `text`. `of_plain` gives the spans in a stretch between names."""
         spans: list[tuple[int, int]] = []
@@ -76,11 +72,63 @@ class TypedSpecials:
             position += len(written)
         return spans
 
-    def _joined(self, names: list[str], plain: Iterator[Ints]) -> Ints:
+    def joined(self, names: list[str], plain: Iterator[Ints]) -> Ints:
         """Return the ids of the next stretches in `plain`, with the ids of `names` between them."""
         stretches = list(islice(plain, len(names) + 1))
         positions = np.cumsum(list(map(len, stretches[:-1])))
         return np.insert(np.concatenate(stretches), positions, [self.ids[name] for name in names])
+
+
+class PlainTextBackend(Backend):
+    """A backend whose library reads only plain text. A text is cut at typed special tokens first."""
+
+    user_defined: Mapping[str, int] = {}  # Tokens that are looked for even without `parse_special`.
+    lstrip: frozenset[int] = frozenset()
+    rstrip: frozenset[int] = frozenset()
+
+    @abstractmethod
+    def plain_ids(self, texts: Sequence[str]) -> list[Ints]:
+        """Return the library's ids for each text, in which no special token is looked for."""
+
+    def plain_unknowns(self, text: str) -> list[str]:
+        """Return the normalized text behind each unknown token that `plain_ids` gives for `text`."""
+        raise NotImplementedError
+
+    def special_names(self) -> Mapping[str, int]:
+        return {self.vocab.piece(token_id): token_id for token_id in self.vocab.special_ids}
+
+    def typed(self, parse_special: bool) -> TypedSpecials:
+        """Return the tokens at which a text is cut."""
+        return self._typed[bool(parse_special)]
+
+    def encode(self, texts: Sequence[str], parse_special: bool) -> list[Ints]:
+        typed = self.typed(parse_special)
+        if not typed.ids:
+            return self.plain_ids(texts)
+        splits = list(map(typed.split, texts))
+        plain = iter(self.plain_ids([part for parts in splits for part in parts[::2]]))
+        return [next(plain) if len(parts) == 1 else typed.joined(parts[1::2], plain) for parts in splits]
+
+    def unknown_texts(self, texts: Sequence[str], parse_special: bool) -> list[list[str]]:
+        typed = self.typed(parse_special)
+        rows: list[list[str]] = [[] for _ in texts]
+        for text, row in zip(texts, rows, strict=True):
+            for split in typed.normalized(text):
+                if split.added_id is None:
+                    row += self.plain_unknowns(split.text)
+                elif split.added_id == self.vocab.unknown_id:
+                    row.append(split.text)
+        return rows
+
+    def stripping(self, parse_special: bool) -> Stripping | None:
+        return self.typed(parse_special).stripping
+
+    @lazy
+    def _typed(self) -> dict[bool, TypedSpecials]:
+        return {
+            True: TypedSpecials({**self.special_names(), **self.user_defined}, self.lstrip, self.rstrip),
+            False: TypedSpecials(self.user_defined, self.lstrip, self.rstrip),
+        }
 
 
 def _any_of(names: list[str]) -> str:

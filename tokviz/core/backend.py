@@ -49,6 +49,7 @@ class Backend(ABC):
 
     library: str
     algorithm: str  # byte-level BPE, BPE, WordPiece, Unigram, WordLevel, bytes or characters
+    profile: Profile  # Never read on the way to the first tokens, so it may be `lazy` and slow.
     layout: Layout = ("A",)
     pair_layout: Layout | None = None
     repeats_eos: bool = True  # False when no EOS is added to a text that ends in one.
@@ -65,10 +66,6 @@ class Backend(ABC):
     @abstractmethod
     def read_vocab(self) -> Vocab:
         """Return the vocabulary. It is called once, when `vocab` is first needed."""
-
-    @abstractmethod
-    def read_profile(self) -> Profile:
-        """Return the profile. It is called once, and never on the way to the first tokens: it may be slow."""
 
     def unknown_texts(self, texts: Sequence[str], parse_special: bool) -> list[list[str]]:
         """Return, for each text, the normalized text behind each of its unknown tokens, in order."""
@@ -125,10 +122,6 @@ class Backend(ABC):
         message = "This tokenizer's vocabulary cannot be read ({cause}). Save or download it again."
         with library_failure(LoadError, message):
             return self.read_vocab()
-
-    @lazy
-    def profile(self) -> Profile:
-        return self.read_profile()
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out what is quicker to rebuild than to send."""

@@ -44,4 +44,4 @@ def _backend(metadata: dict[str, Any], name: str) -> Backend:
         )
     if kind not in _BUILDERS:
         raise CannotRun(f"has a vocabulary of the kind {kind[:40]!r}, which tokviz cannot run")
-    return _BUILDERS[kind](Vocabulary.of(metadata))
+    return _BUILDERS[kind](Vocabulary(metadata))

@@ -126,7 +126,7 @@ def _soprano_bpe(vocabulary: Vocabulary) -> Backend:
 
 
 def _prepend_scheme(vocabulary: Vocabulary) -> str:
-    return str(vocabulary.metadata.get("tokenizer.ggml.metaspace.prepend_scheme", "never"))
+    return str(vocabulary.get("metaspace.prepend_scheme", "never"))
 
 
 def _isolating(pattern: str) -> pre_tokenizers.PreTokenizer:
@@ -163,7 +163,7 @@ def word_piece_backend(vocabulary: Vocabulary) -> Backend:
         piece if token_id in typed or piece[0] + piece[-1] == "[]" else _bert_spelling(piece)
         for token_id, piece in enumerate(vocabulary.pieces)
     ]
-    vocabulary = Vocabulary.of(vocabulary.metadata | {"tokenizer.ggml.tokens": pieces})
+    vocabulary = Vocabulary(vocabulary.metadata | {"tokenizer.ggml.tokens": pieces})
     roles = vocabulary.role_ids
     model = models.WordPiece(
         vocabulary.ids, unk_token=pieces[roles["unk"]], max_input_chars_per_word=_LONGEST_WORD

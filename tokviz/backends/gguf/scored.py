@@ -9,7 +9,7 @@ from tokenizers import Tokenizer as Engine
 from tokenizers import models
 
 from tokviz.backends import replay
-from tokviz.backends.gguf.vocabulary import Vocabulary, column
+from tokviz.backends.gguf.vocabulary import Vocabulary
 from tokviz.backends.sentencepiece import (
     BYTE,
     NORMAL,
@@ -19,10 +19,8 @@ from tokviz.backends.sentencepiece import (
     SentencePieceBackend,
     vocab_of,
 )
-from tokviz.backends.typed_specials import TypedSpecials, composed
-from tokviz.core.alignment.stripping import Stripping
+from tokviz.backends.typed_specials import PlainTextBackend, composed
 from tokviz.core.arrays import Ints
-from tokviz.core.backend import Backend, Profile
 from tokviz.core.pipeline import Pipeline, Replay, Split
 from tokviz.core.vocab import Vocab
 from tokviz.runtime import lazy
@@ -43,9 +41,9 @@ class GgufSentencePiece(SentencePieceBackend):
         self._pieces = vocabulary.pieces
         # Whatever the file says, llama.cpp finds its byte tokens by name.
         self._kinds = [NORMAL if kind == BYTE else kind for kind in vocabulary.kinds]
-        self._rstrip = vocabulary.rstrip_ids()
+        self.user_defined, self.rstrip = vocabulary.user_defined(), vocabulary.rstrip_ids()
         self._space_prefix = vocabulary.flag("add_space_prefix", True)
-        self._profile = vocabulary.profile()
+        self.profile = vocabulary.profile()
         self.layout = vocabulary.layout(adds_bos=True)
 
         model = ModelProto()
@@ -53,7 +51,7 @@ class GgufSentencePiece(SentencePieceBackend):
         model.normalizer_spec.add_dummy_prefix = self._space_prefix
         model.normalizer_spec.remove_extra_whitespaces = False
         add = model.pieces.add
-        for piece, score in zip(self._pieces, column(vocabulary.metadata, "scores", 0), strict=True):
+        for piece, score in zip(self._pieces, vocabulary.column("scores", 0), strict=True):
             add(piece=piece, score=score)
         unknown_id = vocabulary.role_ids["unk"]
         model.pieces[unknown_id].type = UNKNOWN
@@ -67,20 +65,8 @@ class GgufSentencePiece(SentencePieceBackend):
     def read_vocab(self) -> Vocab:
         return vocab_of(self._pieces, self._kinds, self._unknown_id, int(self._space_prefix))
 
-    def read_profile(self) -> Profile:
-        return self._profile
 
-    @lazy
-    def _with_controls(self) -> TypedSpecials:
-        return TypedSpecials({self._pieces[each]: each for each in self.vocab.added_ids}, rstrip=self._rstrip)
-
-    @lazy
-    def _without_controls(self) -> TypedSpecials:
-        ids = {self._pieces[each]: each for each in self.vocab.added_ids if self._kinds[each] == USER_DEFINED}
-        return TypedSpecials(ids, rstrip=self._rstrip)
-
-
-class GgufUnigram(Backend):
+class GgufUnigram(PlainTextBackend):
     """A `t5` vocabulary: the Unigram model as llama.cpp runs it, which neither library does alone.
 
     llama.cpp normalizes as `sentencepiece` does. But it adds scores in double precision as `tokenizers`
@@ -95,71 +81,38 @@ class GgufUnigram(Backend):
         self._kinds = [UNUSED if kind == BYTE else kind for kind in vocabulary.kinds]  # No byte fallback.
         self._scored = _scored_pieces(vocabulary)
         self._unknown_id = vocabulary.role_ids["unk"]
-        self._profile = vocabulary.profile()
+        self.profile = vocabulary.profile()
         self.layout = vocabulary.layout(adds_bos=False, adds_eos=True)
         self._nfc = vocabulary.flag("normalizer.nfc", False)
         self._space_prefix = vocabulary.flag("add_space_prefix", False)
         self._merges_spaces = vocabulary.flag("remove_extra_whitespaces", False)
         self._normalizer = _character_map(vocabulary)
-        names = {self._pieces[each]: each for each in vocabulary.typed_ids()}
-        own = {name: each for name, each in names.items() if self._kinds[each] == USER_DEFINED}
-        lstrip = vocabulary.lstrip_ids()
-        self._typed = {
-            True: TypedSpecials(names, lstrip=lstrip),
-            False: TypedSpecials(own, lstrip=lstrip.intersection(own.values())),
-        }
+        self.user_defined, self.lstrip = vocabulary.user_defined(), vocabulary.lstrip_ids()
 
-    def encode(self, texts: Sequence[str], parse_special: bool) -> list[Ints]:
-        return self._typed[bool(parse_special)].encode(texts, self._plain_ids)
+    def plain_ids(self, texts: Sequence[str]) -> list[Ints]:
+        encodings = self._engine.encode_batch_fast(list(map(self.normalized, texts)))
+        return [np.array(encoding.ids, np.int32) for encoding in encodings]
 
-    def unknown_texts(self, texts: Sequence[str], parse_special: bool) -> list[list[str]]:
-        return [self._behind_unknowns(self.splits(text, parse_special)) for text in texts]
-
-    def stripping(self, parse_special: bool) -> Stripping | None:
-        return self._typed[bool(parse_special)].stripping
+    def plain_unknowns(self, text: str) -> list[str]:
+        tokens = self._engine.model.tokenize(self.normalized(text))  # An unknown piece keeps its text.
+        return [token.value.replace("▁", " ") for token in tokens if token.id == self._unknown_id]
 
     def read_vocab(self) -> Vocab:
         opening_spaces = int(self._space_prefix or self._merges_spaces)
         return vocab_of(self._pieces, self._kinds, self._unknown_id, opening_spaces)
 
-    def read_profile(self) -> Profile:
-        return self._profile
-
     def pipeline(self) -> Pipeline:
-        pieces = {piece: (token_id, score) for token_id, (piece, score) in enumerate(self._scored)}
-        lowest = min(score for _, score in self._scored)
-        return _UnigramPipeline(
-            self, replay.Unigram(pieces, self._unknown_id, lowest - replay.UNKNOWN_PENALTY)
-        )
-
-    def splits(self, text: str, parse_special: bool) -> list[Split]:
-        """Return the typed tokens, and the normalized text between them."""
-        return self._typed[bool(parse_special)].normalized(text, self._normalized)
+        return _UnigramPipeline(self, replay.Unigram.of(self._scored, self._unknown_id))
 
     @lazy
     def _engine(self) -> Engine:
         return Engine(models.Unigram(self._scored, self._unknown_id))
 
-    def _normalized(self, text: str) -> str:
+    def normalized(self, text: str) -> str:
         text = self._normalizer.normalize(composed(text) if self._nfc else text)
         if self._merges_spaces:
             return "".join(f"▁{word}" for word in text.split(" ") if word)
         return ("▁" if self._space_prefix and text.strip(" ") else "") + text.replace(" ", "▁")
-
-    def _plain_ids(self, texts: list[str]) -> list[Ints]:
-        encodings = self._engine.encode_batch_fast(list(map(self._normalized, texts)))
-        return [np.array(encoding.ids, np.int32) for encoding in encodings]
-
-    def _behind_unknowns(self, words: list[Split]) -> list[str]:
-        """Return the text behind each unknown token. As a piece, such a token keeps its text."""
-        behind: list[str] = []
-        for word in words:
-            if word.added_id is None:
-                tokens = self._engine.model.tokenize(word.text)
-                behind += [token.value.replace("▁", " ") for token in tokens if token.id == self._unknown_id]
-            elif word.added_id == self._unknown_id:
-                behind.append(word.text)
-        return behind
 
 
 class _UnigramPipeline(Pipeline):
@@ -171,7 +124,7 @@ class _UnigramPipeline(Pipeline):
         self._model = model
 
     def normalized(self, text: str, parse_special: bool) -> list[Split]:
-        return self._backend.splits(text, parse_special)
+        return self._backend.typed(parse_special).normalized(text, self._backend.normalized)
 
     def replay(self, word: str) -> Replay:
         return Replay(replay.fuse_unknowns(self._model.best_cut(word)))
@@ -182,7 +135,7 @@ def _character_map(vocabulary: Vocabulary) -> SentencePieceNormalizer:
     model = ModelProto()
     spec = model.normalizer_spec
     spec.add_dummy_prefix = spec.remove_extra_whitespaces = spec.escape_whitespaces = False
-    character_map = vocabulary.metadata.get("tokenizer.ggml.precompiled_charsmap", np.empty(0))
+    character_map = vocabulary.get("precompiled_charsmap", np.empty(0))
     spec.precompiled_charsmap = character_map.tobytes()
     return SentencePieceNormalizer(model_proto=model.SerializeToString())
 
@@ -193,9 +146,7 @@ def _scored_pieces(vocabulary: Vocabulary) -> list[tuple[str, float]]:
     A piece that is never cut out of a text gets a name with a space, which no normalized text holds. Such
     are control tokens, and padding whose score is worse than that of its letters as unknowns.
     """
-    rows = list(
-        zip(vocabulary.pieces, vocabulary.kinds, column(vocabulary.metadata, "scores", 0), strict=True)
-    )
+    rows = list(zip(vocabulary.pieces, vocabulary.kinds, vocabulary.column("scores", 0), strict=True))
     lowest = min(score for _, kind, score in rows if kind == NORMAL)
 
     def scored(piece: str, kind: int, score: float) -> tuple[str, float]:

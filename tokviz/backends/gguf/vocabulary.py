@@ -1,6 +1,5 @@
 """What a GGUF file's metadata says of its tokens, with llama.cpp's defaults and corrections."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -46,46 +45,47 @@ _HARMONY_MARKUP = {"<|start|>", "<|channel|>", "<|constrain|>", "<|message|>"}
 _TEMPLATE = "tokenizer.chat_template"
 
 
-@dataclass(frozen=True)
 class Vocabulary:
-    """The tokens of a GGUF file. `Vocabulary.of(metadata)` reads and checks them."""
+    """The tokens in a GGUF file's metadata. It raises ValueError if they are damaged."""
 
-    metadata: dict[str, Any]
-    pieces: list[str]
-    ids: dict[str, int]
-    kinds: list[int]  # SentencePiece's, such as `NORMAL`, by id.
-    role_ids: dict[str, int]  # As in `{"bos": 1}`.
-
-    @classmethod
-    def of(cls, metadata: dict[str, Any]) -> "Vocabulary":
-        pieces = metadata["tokenizer.ggml.tokens"]
+    def __init__(self, metadata: dict[str, Any]) -> None:
+        self.metadata = metadata
+        model, pieces = metadata["tokenizer.ggml.model"], metadata["tokenizer.ggml.tokens"]
         if not isinstance(pieces, list) or not pieces:
             raise ValueError("its tokens are not a list of strings")
         if "" in pieces:
             pieces = [piece or f"[EMPTY_{token_id}]" for token_id, piece in enumerate(pieces)]
-        ids = dict(zip(pieces, range(len(pieces)), strict=True))
-        if len(ids) < len(pieces):
+        self.pieces: list[str] = pieces
+        self.ids: dict[str, int] = dict(zip(pieces, range(len(pieces)), strict=True))
+        if len(self.ids) < len(pieces):
             raise ValueError("it lists a token twice")
-        kinds = column(metadata, "token_type", NORMAL)
-        for name, kind in _corrected_kinds(metadata, ids).items():
-            if kinds[ids[name]] != UNKNOWN:
-                kinds[ids[name]] = kind
-        stated = {role: metadata.get(f"tokenizer.ggml.{key}_token_id") for role, key in _ROLE_KEYS.items()}
-        role_ids = {
+        # The name of the rule by which a BPE vocabulary splits text.
+        self.pre = "gemma4" if model == "gemma4" else str(self.get("pre", "")) or "default"
+        self.kinds: list[int] = self.column("token_type", NORMAL)  # SentencePiece's, by id.
+        for name, kind in self._corrected_kinds().items():
+            if name in self.ids and self.kinds[self.ids[name]] != UNKNOWN:
+                self.kinds[self.ids[name]] = kind
+        stated = {role: self.get(f"{key}_token_id") for role, key in _ROLE_KEYS.items()}
+        self.role_ids = {  # As in `{"bos": 1}`.
             role: token_id
-            for source in (_DEFAULT_IDS.get(metadata["tokenizer.ggml.model"], {}), stated)
+            for source in (_DEFAULT_IDS.get(model, {}), stated)
             for role, token_id in source.items()
             if isinstance(token_id, int) and 0 <= token_id < len(pieces)
         }
-        return cls(metadata, pieces, ids, kinds, role_ids)
 
-    @property
-    def pre(self) -> str:
-        """The name of the rule by which a BPE vocabulary splits text."""
-        return _pre_type(self.metadata)
+    def get(self, key: str, default: Any = None) -> Any:
+        return self.metadata.get(f"tokenizer.ggml.{key}", default)
+
+    def column(self, key: str, default: float) -> list[Any]:
+        """Return the number that `key` holds for each token."""
+        count = len(self.pieces)
+        numbers = self.get(key, np.full(count, default))
+        if not isinstance(numbers, np.ndarray) or len(numbers) < count:
+            raise ValueError(f"tokenizer.ggml.{key} does not hold a number for each token")
+        return numbers[:count].tolist()
 
     def flag(self, key: str, default: bool) -> bool:
-        return bool(self.metadata.get(f"tokenizer.ggml.{key}", default))
+        return bool(self.get(key, default))
 
     def is_named(self, *names: str) -> bool:
         """Return whether the model's name holds one of `names`. llama.cpp knows some quirks only by that."""
@@ -95,13 +95,15 @@ class Vocabulary:
         """Return the ids of the tokens that are looked for in a text before it is split."""
         return np.flatnonzero(np.isin(self.kinds, (UNKNOWN, CONTROL, USER_DEFINED))).tolist()
 
+    def user_defined(self) -> dict[str, int]:
+        """Return the tokens that are looked for in a text even where special tokens are not."""
+        return {self.pieces[each]: each for each in self.typed_ids() if self.kinds[each] == USER_DEFINED}
+
     def rstrip_ids(self) -> frozenset[int]:
         """Return the ids of the tokens that swallow the white space after them."""
         if not self.is_named("phi-3", "phi3"):
             return frozenset()
-        return frozenset(self.typed_ids()) - {
-            self.ids.get(each) for each in ("<unk>", "<s>", "<|endoftext|>")
-        }
+        return frozenset(self.typed_ids()) - set(map(self.ids.get, ("<unk>", "<s>", "<|endoftext|>")))
 
     def lstrip_ids(self) -> frozenset[int]:
         """Return the ids of the tokens that swallow the white space before them: at most the mask token."""
@@ -122,13 +124,13 @@ class Vocabulary:
 
     def stop_ids(self) -> tuple[int, ...]:
         """Return llama.cpp's end-of-generation ids: the stated ones, and those that it knows by name."""
-        stated = {key: self.metadata.get(f"tokenizer.ggml.{key}_token_id") for key in _STOP_KEYS}
-        names = _stop_names(self.metadata).union(
+        stated = {key: self.get(f"{key}_token_id") for key in _STOP_KEYS}
+        names = self._stop_names().union(
             *(_CONTROL_UNLESS_STATED.get((key,), "").split() for key in _STOP_KEYS if stated[key] is None)
         )
         found = [self.role_ids.get("eos"), *stated.values(), *map(self.ids.get, names)]
         ids = {each for each in found if type(each) is int and 0 <= each < len(self.pieces)}
-        return tuple(sorted(ids - set(map(self.ids.get, _kinds_of_non_stops(self.ids)))))
+        return tuple(sorted(ids - set(map(self.ids.get, self._kinds_of_non_stops()))))
 
     def profile(self) -> Profile:
         metadata = self.metadata
@@ -149,40 +151,22 @@ class Vocabulary:
             model_vocab_size=rows if isinstance(rows, int) and rows > 0 else None,
         )
 
+    def _corrected_kinds(self) -> dict[str, int]:
+        """Return, by name, the kinds that llama.cpp gives to some tokens whatever the file says."""
+        kinds = dict.fromkeys(self._stop_names(), CONTROL) | dict.fromkeys(_HARMONY_MARKUP, USER_DEFINED)
+        for keys, names in _CONTROL_UNLESS_STATED.items():
+            if all(self.get(f"{key}_token_id") is None for key in keys):
+                kinds |= dict.fromkeys(names.split(), CONTROL)
+        return kinds | self._kinds_of_non_stops()
 
-def _pre_type(metadata: dict[str, Any]) -> str:
-    if metadata["tokenizer.ggml.model"] == "gemma4":
-        return "gemma4"
-    return str(metadata.get("tokenizer.ggml.pre", "")) or "default"
+    def _stop_names(self) -> set[str]:
+        return _STOP_NAMES | ({"<|user|>", "<|observation|>"} if self.pre == "flint" else set())
 
-
-def column(metadata: dict[str, Any], key: str, default: float) -> list[Any]:
-    """Return the number that `tokenizer.ggml.KEY` holds for each token."""
-    count = len(metadata["tokenizer.ggml.tokens"])
-    numbers = metadata.get(f"tokenizer.ggml.{key}", np.full(count, default))
-    if not isinstance(numbers, np.ndarray) or len(numbers) < count:
-        raise ValueError(f"tokenizer.ggml.{key} does not hold a number for each token")
-    return numbers[:count].tolist()
-
-
-def _corrected_kinds(metadata: dict[str, Any], ids: dict[str, int]) -> dict[str, int]:
-    """Return, by name, the kinds that llama.cpp gives to some tokens whatever the file says."""
-    kinds = dict.fromkeys(_stop_names(metadata), CONTROL) | dict.fromkeys(_HARMONY_MARKUP, USER_DEFINED)
-    for keys, names in _CONTROL_UNLESS_STATED.items():
-        if not any(f"tokenizer.ggml.{key}_token_id" in metadata for key in keys):
-            kinds |= dict.fromkeys(names.split(), CONTROL)
-    return {name: kind for name, kind in (kinds | _kinds_of_non_stops(ids)).items() if name in ids}
-
-
-def _stop_names(metadata: dict[str, Any]) -> set[str]:
-    return _STOP_NAMES | ({"<|user|>", "<|observation|>"} if _pre_type(metadata) == "flint" else set())
-
-
-def _kinds_of_non_stops(ids: dict[str, int]) -> dict[str, int]:
-    """Return the kinds of tokens that look like stops but are none in this vocabulary."""
-    kinds = {}
-    if ids.keys() & {"<|return|>", "<|flush|>"} and ids.keys() & {"<|call|>", "<|calls|>"}:
-        kinds["<|end|>"] = USER_DEFINED
-    if ids.keys() & {"<|tool_response>", '<rfl:parameter name="'}:  # In Gemma 4 and Beam it is HTML.
-        kinds["</s>"] = NORMAL
-    return kinds
+    def _kinds_of_non_stops(self) -> dict[str, int]:
+        """Return the kinds of tokens that look like stops but are none in this vocabulary."""
+        kinds, names = {}, self.ids.keys()
+        if names & {"<|return|>", "<|flush|>"} and names & {"<|call|>", "<|calls|>"}:
+            kinds["<|end|>"] = USER_DEFINED
+        if names & {"<|tool_response>", '<rfl:parameter name="'}:  # In Gemma 4 and Beam it is HTML.
+            kinds["</s>"] = NORMAL
+        return kinds

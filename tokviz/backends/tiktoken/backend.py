@@ -14,10 +14,10 @@ import tiktoken
 from tokviz.backends import byte_level, replay
 from tokviz.backends.cut_places import SEPARATORS, AddedTokenNames, neighborhoods
 from tokviz.backends.split_patterns import BY_NAME
-from tokviz.backends.typed_specials import TypedSpecials, composed
+from tokviz.backends.typed_specials import PlainTextBackend, TypedSpecials, composed
 from tokviz.core.arrays import Ints
-from tokviz.core.backend import Backend, Profile
-from tokviz.core.pipeline import Pipeline, Replay, Split, Trace
+from tokviz.core.backend import Profile
+from tokviz.core.pipeline import Pipeline, Replay, Split
 from tokviz.core.vocab import Vocab
 from tokviz.runtime import lazy
 from tokviz.runtime.errors import InputError
@@ -41,8 +41,11 @@ class Rules:
     openai_name: str | None = None
 
 
-class RankBackend(Backend):
-    """A table of byte strings by merge rank, run by tiktoken."""
+class RankBackend(PlainTextBackend):
+    """A table of byte strings by merge rank, run by tiktoken.
+
+    tiktoken's own parsing of special tokens would copy their set, up to thousands, at each call.
+    """
 
     library = "tiktoken"
     algorithm = "byte-level BPE"
@@ -59,16 +62,15 @@ class RankBackend(Backend):
         self._encoding = tiktoken.Encoding(
             "", pat_str=rules.pattern, mergeable_ranks=ranks, special_tokens={"<|unused|>": 0}
         )
+        self.profile = Profile(rules.type, rules.roles, openai_name=rules.openai_name)
         if rules.adds_bos:
             self.layout = (rules.specials[rules.roles["bos_token"]], "A")
 
     def encode(self, texts: Sequence[str], parse_special: bool) -> list[Ints]:
-        if self._rules.nfc:
-            texts = list(map(composed, texts))
-        if not parse_special:
-            return self._on_all_cores(texts)
-        # tiktoken's own parsing would copy the set of special tokens, up to thousands, at each call.
-        return self._specials.encode(texts, self._on_all_cores)
+        return super().encode(list(map(composed, texts)) if self._rules.nfc else texts, parse_special)
+
+    def special_names(self) -> Mapping[str, int]:
+        return self._rules.specials
 
     def read_vocab(self) -> Vocab:
         first_id, specials = self._rules.first_id, self._rules.specials
@@ -87,9 +89,6 @@ class RankBackend(Backend):
             added_ids=frozenset(specials.values()),
             byte_ids=frozenset(first_id + self._ranks[bytes([byte])] for byte in range(256)),
         )
-
-    def read_profile(self) -> Profile:
-        return Profile(self._rules.type, self._rules.roles, openai_name=self._rules.openai_name)
 
     def cuts(self, text: str) -> Iterator[int]:
         """Yield the positions at which a well-known split pattern ends a word, since merges stay inside one.
@@ -113,24 +112,20 @@ class RankBackend(Backend):
         return RankPipeline(self._ranks, self._rules)
 
     @lazy
-    def _specials(self) -> TypedSpecials:
-        return TypedSpecials(self._rules.specials)
-
-    @lazy
     def _names(self) -> AddedTokenNames:
         return AddedTokenNames(list(self._rules.specials))
 
-    def _on_all_cores(self, texts: Sequence[str]) -> list[Ints]:
+    def plain_ids(self, texts: Sequence[str]) -> list[Ints]:
         """Return each text's ids. A large batch is dealt out to threads, as cards are."""
         threads = min(os.cpu_count() or 1, len(texts), sum(map(len, texts)) // _CHARACTERS_PER_THREAD)
         if threads < 2:
-            return self._plain_ids(texts)
+            return self._on_one_core(texts)
         # tiktoken's own batches make a future for each text, which costs more than a short text does.
         with ThreadPoolExecutor(threads) as pool:
-            shares = list(pool.map(self._plain_ids, (texts[start::threads] for start in range(threads))))
+            shares = list(pool.map(self._on_one_core, (texts[start::threads] for start in range(threads))))
         return [shares[index % threads][index // threads] for index in range(len(texts))]
 
-    def _plain_ids(self, texts: Sequence[str]) -> list[Ints]:
+    def _on_one_core(self, texts: Sequence[str]) -> list[Ints]:
         encode = self._encoding.encode_to_numpy
         try:
             rows = [encode(text, disallowed_special=()).view(np.int32) for text in texts]
@@ -154,7 +149,7 @@ class RankPipeline(Pipeline):
         self._typed = {True: TypedSpecials(rules.specials), False: TypedSpecials({})}
         self.normalizer = "NFC" if rules.nfc else ""
         self._rules = replay.MergeRules(
-            lambda left, right: ranks.get(byte_level.bytes_of(left + right)), self.readable
+            lambda left, right: ranks.get(byte_level.bytes_of(left + right)), self._id, self.readable
         )
 
     def normalized(self, text: str, parse_special: bool) -> list[Split]:
@@ -172,12 +167,7 @@ class RankPipeline(Pipeline):
         return words
 
     def replay(self, word: str) -> Replay:
-        merged = Replay(
-            [
-                Trace(self._id(each.piece), each.piece, symbols=tuple(each.piece), merges=each.merges)
-                for each in replay.merge(list(word), self._rules)
-            ]
-        )
+        merged = Replay(replay.merge(list(word), self._rules))
         whole = byte_level.bytes_of(word) in self._ranks
         return replay.whole_word_lookup(word, self._id(word), merged) if whole else merged
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from tokenizers import AddedToken, Encoding, Regex, normalizers
+from tokenizers import Encoding, Regex, normalizers
 from tokenizers import Tokenizer as Engine
 
 from tokviz.backends.tokenizer_json import fast
@@ -40,7 +40,7 @@ class JsonBackend(Backend):
         self.library = library
         self.split_special_tokens = bool(split_special_tokens)
         self._known_profile = profile
-        parts = Parts.of(engine)
+        parts = Parts.of(engine)  # Not `self.parts`: a configuration may still change the normalizer.
         self.algorithm = "byte-level BPE" if parts.model == "BPE" and parts.byte_level else parts.model
         self.layout, self.pair_layout = _layout(engine, "A")[0], _layout(engine, "AB")[0]
 
@@ -71,7 +71,8 @@ class JsonBackend(Backend):
     def read_vocab(self) -> Vocab:
         return read_vocab(self.engine, self.parts)
 
-    def read_profile(self) -> Profile:
+    @lazy
+    def profile(self) -> Profile:
         if profile := self._known_profile:
             return profile() if callable(profile) else profile
         added = self.engine.get_added_tokens_decoder().values()
@@ -155,19 +156,12 @@ class JsonBackend(Backend):
         tokens = {
             token_id: token
             for token_id, token in self.engine.get_added_tokens_decoder().items()
-            if (token.lstrip or token.rstrip)
-            and (keeps_spaces or not token.normalized)  # Once a space is `▁`, it is not stripped.
+            if (keeps_spaces or not token.normalized)  # Once a space is `▁`, it is not stripped.
             # Inside a word the model may give the same id, and then nothing is stripped.
             and not (token.single_word and self.engine.model.token_to_id(token.content) is not None)
         }
-
-        def among(matched: dict[int, AddedToken]) -> Stripping | None:
-            left = frozenset(token_id for token_id, token in matched.items() if token.lstrip)
-            right = frozenset(token_id for token_id, token in matched.items() if token.rstrip)
-            return Stripping(left, right) if matched else None
-
         plain = {token_id: token for token_id, token in tokens.items() if not token.special}
-        return {True: among(tokens), False: among(plain)}
+        return {True: Stripping.of(tokens), False: Stripping.of(plain)}
 
     def _engine_copy(self, normalizer: normalizers.Normalizer | None, parse_special: bool) -> Engine:
         """Return an engine with the same model, pre-tokenizer and added tokens, and with `normalizer`."""

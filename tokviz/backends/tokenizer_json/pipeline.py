@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from tokenizers import Tokenizer as Engine
@@ -23,6 +24,7 @@ class JsonPipeline(Pipeline):
         self._split_special_tokens = split_special_tokens
         parts = Parts.of(engine)
         self._byte_level = parts.byte_level
+        self._added_ids = sorted(engine.get_added_tokens_decoder())
         self._probes: dict[tuple[bool, bool], Engine] = {}
         self.method = _METHODS.get(parts.model, "lookup")
         self.normalizer = ", ".join(step["type"] for step in parts.normalizers)
@@ -39,7 +41,12 @@ class JsonPipeline(Pipeline):
         return self._splits(text, parse_special, pre_tokenize=True)
 
     def replay(self, word: str) -> Replay:
-        return self._model.replay(word)
+        if self._model:
+            return self._model.replay(word)
+        model = self._engine.model  # WordLevel only looks the word up.
+        if (token_id := model.token_to_id(word)) is not None:
+            return Replay([Trace(token_id, word)])
+        return Replay([Trace(_id(model, model.unk_token), word, "unknown")])
 
     def reachability(self, piece: str, token_id: int) -> Reachability:
         model = self._engine.model
@@ -60,28 +67,23 @@ class JsonPipeline(Pipeline):
         return byte_level.bytes_of(spelled) if self._byte_level else super().bytes_of(spelled)
 
     @lazy
-    def _model(self) -> "BpeModel | UnigramModel | WordPieceModel | WordLevelModel":
+    def _model(self) -> "BpeModel | UnigramModel | WordPieceModel | None":
         model = self._engine.model
         if isinstance(model, models.BPE):
             return BpeModel(model, self.readable)
         if isinstance(model, models.Unigram):
             return UnigramModel(model)
-        return WordPieceModel(model) if isinstance(model, models.WordPiece) else WordLevelModel(model)
+        return WordPieceModel(model) if isinstance(model, models.WordPiece) else None
 
     def _splits(self, text: str, parse_special: bool, pre_tokenize: bool) -> list[Split]:
         key = (parse_special and not self._split_special_tokens, pre_tokenize)
         if key not in self._probes:
             self._probes[key] = self._probe(*key)
-        probe = self._probes[key]
-        encoding = probe.encode(text)
+        encoding = self._probes[key].encode(text)
         return [
             Split(seen, self._added_ids[token_id - 1] if token_id else None)
             for token_id, seen in zip(encoding.ids, encoding.tokens, strict=True)
         ]
-
-    @lazy
-    def _added_ids(self) -> list[int]:
-        return sorted(self._engine.get_added_tokens_decoder())
 
     def _probe(self, parse_special: bool, pre_tokenize: bool) -> Engine:
         """Return an engine with the real stages and an empty model, which hands each word back whole."""
@@ -98,7 +100,9 @@ class JsonPipeline(Pipeline):
 class BpeModel:
     def __init__(self, model: models.BPE, readable: Callable[[str], str]) -> None:
         self._model = model
-        self._rules = replay.MergeRules(self._rank, readable, model.continuing_subword_prefix or "")
+        self._rules = replay.MergeRules(
+            self._rank, partial(_id, model), readable, model.continuing_subword_prefix or ""
+        )
         # Sorted hashes take a twentieth of the memory of a dict, and every replay is checked.
         merges = json.loads(model.__getstate__())["merges"]
         hashes = np.fromiter(map(hash, map(tuple, merges)), np.int64, len(merges))
@@ -128,16 +132,12 @@ class BpeModel:
     def _merged(self, word: str) -> Replay:
         letters, dropped = self._letters(word)
         symbols = [self._model.id_to_token(letter.id) or "" for letter in letters]
-        traces = [
-            Trace(
-                _id(self._model, each.piece),
-                "".join(letter.seen for letter in letters[each.start : each.end]),
-                "piece" if each.merges else letters[each.start].origin,
-                tuple(symbols[each.start : each.end]),
-                each.merges,
-            )
-            for each in replay.merge(symbols, self._rules)
-        ]
+        traces, start = [], 0
+        for merged in replay.merge(symbols, self._rules):
+            own = letters[start : start + len(merged.symbols)]
+            start += len(own)
+            seen = "".join(letter.seen for letter in own)
+            traces.append(replace(merged, seen=seen, origin="piece" if merged.merges else own[0].origin))
         remark = "What the vocabulary lacks is dropped, since this model has no unknown token."
         return Replay(traces, remark if dropped else "")
 
@@ -145,7 +145,7 @@ class BpeModel:
         """Return the tokens that merging starts from, and whether a character got none."""
         model, id_of = self._model, self._model.token_to_id
         letters: list[Trace] = []
-        waiting: list[Trace] = []  # The library writes an unknown token only index the next known character.
+        waiting: list[Trace] = []  # The library writes an unknown token only at the next known character.
         dropped = False
         for index, character in enumerate(word):
             suffix = (model.end_of_word_suffix or "") if index == len(word) - 1 else ""
@@ -168,9 +168,7 @@ class BpeModel:
 class UnigramModel:
     def __init__(self, model: models.Unigram) -> None:
         data = json.loads(model.__getstate__())
-        pieces = {piece: (token_id, score) for token_id, (piece, score) in enumerate(data["vocab"])}
-        lowest = min(score for _, score in data["vocab"])
-        self._scores = replay.Unigram(pieces, data["unk_id"], lowest - replay.UNKNOWN_PENALTY)
+        self._scores = replay.Unigram.of(data["vocab"], data["unk_id"])
         self._id_of = model.token_to_id
         self._byte_fallback = data["byte_fallback"]
 
@@ -209,16 +207,6 @@ class WordPieceModel:
             traces.append(Trace(token_id, rest[:length], matches=(match,)))
             start += length
         return Replay(traces)
-
-
-class WordLevelModel:
-    def __init__(self, model: models.WordLevel) -> None:
-        self._model = model
-
-    def replay(self, word: str) -> Replay:
-        if (token_id := self._model.token_to_id(word)) is not None:
-            return Replay([Trace(token_id, word)])
-        return Replay([Trace(_id(self._model, self._model.unk_token), word, "unknown")])
 
 
 def _id(model: models.Model, piece: str) -> int:

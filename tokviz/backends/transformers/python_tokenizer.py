@@ -38,7 +38,7 @@ class PythonBackend(Backend):
         self._tokenizer = tokenizer
         self._reopen = reopen
         self.profile = profile
-        self.layout, self.pair_layout = self._layout("A"), self._layout("A", "B")
+        self.layout, self.pair_layout = self._layout([-1]), self._layout([-1], [-2])
         if isinstance(eos := self.layout[-1], int):
             with warnings.catch_warnings(action="ignore"):  # ByT5 warns that it adds none.
                 self.repeats_eos = len(tokenizer.build_inputs_with_special_tokens([eos])) == len(self.layout)
@@ -61,7 +61,20 @@ class PythonBackend(Backend):
         return self._stripping if parse_special and not self._tokenizer.split_special_tokens else None
 
     def join_pair(self, first: Ints, second: Ints, add_special: bool) -> tuple[Layout, list[int]]:
-        return _join_pair(self._tokenizer, first, second, add_special)
+        """Return the layout and type ids of a pair.
+
+        The class is asked each time, since it may look at the ids: for an empty text, or one that ends in
+        its EOS. A text stands in as a placeholder and its last id, so the cost is the same for any length.
+        """
+        stand_ins = [[-1, *first[-1:].tolist()], [-2, *second[-1:].tolist()]]
+        items = full = _pair_items(self._tokenizer, stand_ins, add_special)
+        if not (len(first) and len(second)):  # Ask again with the empty text empty, then put its name back.
+            emptied = [each if len(each) > 1 else [] for each in stand_ins]
+            items = _pair_items(self._tokenizer, emptied, add_special)
+            for index, item in enumerate(full):
+                if isinstance(item[0], str) and not len(first if item[0] == "A" else second):
+                    items.insert(index, item)
+        return tuple(item for item, _ in items), [type_id for _, type_id in items]
 
     def revealed_pieces(self, text: str, parse_special: bool = False) -> list[Any]:
         """Return the class's pieces, with the text behind an unknown token in place of that token."""
@@ -71,9 +84,6 @@ class PythonBackend(Backend):
         """Return a backend whose class has `do_lower_case` set. It takes this one's tokenizer over."""
         reopen = partial(_reopen_lower_case, self._reopen)
         return PythonBackend(_set_lower_case(self._tokenizer), reopen, self.profile)
-
-    def read_profile(self) -> Profile:
-        return self.profile
 
     def read_vocab(self) -> Vocab:
         tokenizer, style = self._tokenizer, self._style
@@ -132,18 +142,15 @@ class PythonBackend(Backend):
             for token_id, token in added
             if self.vocab.data[token_id] == token.content.encode()
         }
-        left = frozenset(token_id for token_id, token in typed.items() if token.lstrip)
-        right = frozenset(token_id for token_id, token in typed.items() if token.rstrip)
-        return Stripping(left, right, _STRIPPED) if left or right else None
+        return Stripping.of(typed, _STRIPPED)
 
     def _cut(self, text: str, parse_special: bool) -> list[Any]:
         return _pieces(self._tokenizer, text, parse_special)
 
-    def _layout(self, *names: str) -> Layout:
-        """Return what the class puts around the texts `names`, by running it on placeholder ids."""
-        placeholders = {-1 - index: name for index, name in enumerate(names)}
-        built = self._tokenizer.build_inputs_with_special_tokens(*([each] for each in placeholders))
-        return tuple(placeholders.get(token_id, token_id) for token_id in built)
+    def _layout(self, *placeholders: list[int]) -> Layout:
+        """Return what the class puts around one text or two, by running it on placeholder ids."""
+        built = self._tokenizer.build_inputs_with_special_tokens(*placeholders)
+        return tuple(_PLACEHOLDERS.get(token_id, token_id) for token_id in built)
 
     def _spelling_style(self) -> str:
         """Return how the pieces write spaces and bytes: by a mark such as `▁` or `##`, or in a named way."""
@@ -164,12 +171,9 @@ class PythonBackend(Backend):
 
     def _algorithm(self) -> str:
         if model := getattr(self._tokenizer, "sp_model", None):
-            from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
+            from tokviz.backends.sentencepiece import ALGORITHMS, ModelProto
 
-            spec = ModelProto.FromString(model.serialized_model_proto()).trainer_spec
-            return {spec.BPE: "BPE", spec.CHAR: "characters", spec.WORD: "WordLevel"}.get(
-                spec.model_type, "Unigram"
-            )
+            return ALGORITHMS[ModelProto.FromString(model.serialized_model_proto()).trainer_spec.model_type]
         by_style = {"raw bytes": "bytes", "byte-level": "byte-level BPE", "##": "WordPiece", "▁": "Unigram"}
         if self._style in by_style:
             return by_style[self._style]
@@ -253,23 +257,6 @@ def _pieces(tokenizer: Any, text: str, parse_special: bool) -> list[Any]:
 def _keeping_words(stage: Any, unknown: str, text: str) -> list[str]:
     """Run a WordPiece stage, with each unknown token replaced by the word behind it."""
     return [word if piece == unknown else piece for word in text.split() for piece in stage.tokenize(word)]
-
-
-def _join_pair(tokenizer: Any, first: Ints, second: Ints, add_special: bool) -> tuple[Layout, list[int]]:
-    """Return the layout and type ids of a pair, as `Backend.join_pair` does.
-
-    The class is asked each time, since it may look at the ids: for an empty text, or one that ends in its
-    EOS. A text stands in as a placeholder and its last id, so the cost is the same for any length.
-    """
-    stand_ins = [[-1, *first[-1:].tolist()], [-2, *second[-1:].tolist()]]
-    full = _pair_items(tokenizer, stand_ins, add_special)
-    items = full
-    if not (len(first) and len(second)):  # Ask again with the empty text empty, then put its name back.
-        items = _pair_items(tokenizer, [each if len(each) > 1 else [] for each in stand_ins], add_special)
-        for index, item in enumerate(full):
-            if isinstance(item[0], str) and not len(first if item[0] == "A" else second):
-                items.insert(index, item)
-    return tuple(item for item, _ in items), [type_id for _, type_id in items]
 
 
 def _pair_items(tokenizer: Any, stand_ins: list[list[int]], add_special: bool) -> list[tuple[int | str, int]]:

@@ -1,6 +1,8 @@
 """White space that an added token swallows. It is no token's, even where a space marker stands beside it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import regex
@@ -15,6 +17,13 @@ class Stripping:
     left: frozenset[int] = frozenset()  # The ids with `lstrip`.
     right: frozenset[int] = frozenset()
     white_space: str = r"\p{White_Space}"  # What the library takes for it, as a pattern for one character.
+
+    @classmethod
+    def of(cls, added: Mapping[int, Any], white_space: str = white_space) -> "Stripping | None":
+        """Return the stripping of some `AddedToken`s by id, or None if none of them strips."""
+        left = frozenset(token_id for token_id, token in added.items() if token.lstrip)
+        right = frozenset(token_id for token_id, token in added.items() if token.rstrip)
+        return cls(left, right, white_space) if left or right else None
 
     def swallowed(self, text: str, ids: Ints, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
         """Return each token's span, widened by the white space that it swallows."""
