@@ -18,6 +18,7 @@ class Access:
     settings: Settings  # For its `trust`, `models` and limits.
     trust_remote_code: bool = False
     pattern: str | None = None  # The split pattern of a rank file that is not recognised.
+    through_transformers: bool = False  # The source began with `transformers:`.
 
     @property
     def runs_code(self) -> bool:
@@ -38,7 +39,6 @@ class Location:
 
     path: Path
     access: Access
-    through_transformers: bool = False  # The source began with `transformers:`.
     repository: str | None = None  # The Hub repository that the files came from.
 
 

@@ -33,7 +33,7 @@ class Loaded(NamedTuple):
 
     tokenizer: Tokenizer
     memory: int  # Estimated bytes, without those of a fast engine, which is built later.
-    files_read: Stamps
+    files_read: Stamps  # A change to one of these drops it.
     expires: float = math.inf
 
 
@@ -49,6 +49,8 @@ class _Entry:
 
 
 class TokenizerCache:
+    """Loaded tokenizers by key, for any number of threads."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._entries: dict[Hashable, _Entry] = {}  # The most recently used is last.

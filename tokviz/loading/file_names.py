@@ -19,7 +19,6 @@ _VOCABULARY = re.compile(
     # Other libraries call their weights .model too.
     r"|(.*(tok|piece|bpe|unigram|vocab|spm).*|sp.*)\.model(\.v\w+)?"
 )
-_COMPANIONS = ("normalizer.json", "emoji.json", "word_shape.json", "word_pronunciation.json")
 _WEIGHTS = re.compile(
     r".*\.(safetensors|bin|pt|pth|ckpt|pkl|pickle|h5|msgpack|onnx|onnx_data|ot|tflite|npy|npz|mlmodel|nemo)",
     re.IGNORECASE,
@@ -33,11 +32,6 @@ _LISTED = 12
 def is_vocabulary(name: str) -> bool:
     """Return whether this is a usual name of a vocabulary file, in any format but GGUF."""
     return bool(_VOCABULARY.fullmatch(name))
-
-
-def is_companion(name: str) -> bool:
-    """Return whether some transformers class reads this file beside its vocabulary."""
-    return name in _COMPANIONS
 
 
 def is_gguf(name: str) -> bool:

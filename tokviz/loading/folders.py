@@ -54,11 +54,17 @@ class Found:
 def read_location(location: Location) -> Found:
     """Read the tokenizer in a file or folder."""
     path = tokenizer_path(location.path)
-    if path.is_dir():
-        return _read_folder(path, location)
-    if location.through_transformers:
-        raise LoadError(f"AutoTokenizer reads a folder, and {path} is a file. Name the folder that holds it.")
-    return _read_single_file(path, location.access, {})
+    if not path.is_dir():
+        if location.access.through_transformers:
+            raise LoadError(
+                f"AutoTokenizer reads a folder, and {path} is a file. Name the folder that holds it."
+            )
+        return _read_single_file(path, location.access, {})
+    config = read_configuration(path)
+    if location.access.through_transformers:
+        return _read_with_transformers(path, config, location)
+    found = _read_best_file(path, config, location)
+    return Found(with_lower_case(found.backend, config), found.files)
 
 
 def tokenizer_path(path: Path) -> Path:
@@ -109,14 +115,6 @@ def _read_single_file(file: Path, access: Access, options: Mapping[str, Any]) ->
     return Found(read_byte_level_pair(pair[0], pair[1], options), both)
 
 
-def _read_folder(folder: Path, location: Location) -> Found:
-    config = read_configuration(folder)
-    if location.through_transformers:
-        return _read_with_transformers(folder, config, location)
-    found = _read_best_file(folder, config, location)
-    return Found(with_lower_case(found.backend, config), found.files)
-
-
 def _read_best_file(folder: Path, config: Configuration | None, location: Location) -> Found:
     """Read a folder's tokenizer.json; else the transformers class that it names; else its one file."""
     access, file = location.access, folder / "tokenizer.json"
@@ -136,10 +134,8 @@ def _read_best_file(folder: Path, config: Configuration | None, location: Locati
 
 def _read_tokenizer_json(folder: Path, config: Configuration | None, location: Location) -> Backend:
     """Read a folder's tokenizer.json, with what its configuration and class add to it."""
-    backend, settings = (
-        read_file(folder / "tokenizer.json", location.access.pattern),
-        location.access.settings,
-    )
+    settings = location.access.settings
+    backend = read_file(folder / "tokenizer.json", location.access.pattern)
     if not config:
         return backend
     auto = AutoWorker(
@@ -187,7 +183,7 @@ def _read_with_transformers(folder: Path, config: Configuration | None, location
             + (f" To read its vocabulary without that code, name {raw}." if raw else "")
         )
     _check_vocabulary_files(folder, config)
-    if not location.through_transformers:
+    if not location.access.through_transformers:
         check_whole(folder, read_object(folder / "config.json").get("vocab_size"))
     origin = AutoFolder(folder.absolute(), location.repository, location.access.runs_code)
     backend, names = read_with_transformers(origin, config)
@@ -209,19 +205,14 @@ def _check_vocabulary_files(folder: Path, config: Configuration | None) -> None:
 
 def _has_what_a_class_needs(folder: Path, config: Configuration) -> bool:
     """Return whether a transformers class could be built from the folder's files."""
-    return (
-        config.has_own_code
-        or bool(_WITHOUT_VOCABULARY.fullmatch(config.class_name or config.model_type or ""))
-        or any(map(_is_for_a_class, folder.iterdir()))
-    )
-
-
-def _is_for_a_class(file: Path) -> bool:
-    return (
+    if config.has_own_code or _WITHOUT_VOCABULARY.fullmatch(config.class_name or config.model_type or ""):
+        return True
+    return any(
         file_names.is_vocabulary(file.name)
         and not _FOR_OTHER_LIBRARIES.fullmatch(file.name)
         and file.is_file()
         and recognise(file) not in ("characters", "bytes")
+        for file in folder.iterdir()
     )
 
 

@@ -1,26 +1,26 @@
 """Load a tokenizer from a source: resolve it, fetch and read its files, and cache the result."""
 
-import math
+import hashlib
 import os
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from contextvars import copy_context
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from tokviz.backends.raw_bytes import BytesBackend
 from tokviz.backends.tiktoken import encodings
-from tokviz.core.backend import Backend
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.loading.access import Access, Location, errors_naming
-from tokviz.loading.cache import Loaded, Stamps, TokenizerCache, stamps_of
+from tokviz.loading.cache import Loaded, TokenizerCache, stamps_of
 from tokviz.loading.file_names import TEMPLATE_FOLDER, is_weights
 from tokviz.loading.folders import read_location, tokenizer_path
 from tokviz.loading.hub.cache import listing_file, own_root, roots, trim_own_cache
 from tokviz.loading.hub.fetch import Fetched, fetch
-from tokviz.loading.hub.name import HubName, HubUnavailable, RepositoryMissing
+from tokviz.loading.hub.name import HubName, RepositoryMissing
 from tokviz.loading.objects import IN_MEMORY, TokenizerObject, name_of, snapshot_of
 from tokviz.loading.sources import (
     BuiltIn,
@@ -35,13 +35,12 @@ from tokviz.loading.untrusted import try_in_worker
 from tokviz.loading.uploads import Upload
 from tokviz.runtime.errors import InputError, LoadError, TokvizError, library_failure
 from tokviz.runtime.settings import MB
-from tokviz.runtime.trust import TRANSFORMERS, WHERE_THE_KEY_IS
+from tokviz.runtime.trust import TRANSFORMERS
 from tokviz.runtime.workers import budgets, pool
 
 Source = str | Path | Tokenizer | TokenizerObject
 
 _cache = TokenizerCache()
-
 
 # Estimates of the memory that a loaded tokenizer and its tables take.
 _MEMORY_PER_FILE_BYTE = 30
@@ -66,20 +65,15 @@ def load_with(source: Source, access: Access | None = None) -> Tokenizer:
     """Load a tokenizer with one caller's access. It is cached until its files change or it expires."""
     if isinstance(source, Tokenizer):
         return source
-    allowed = access or Access.local()
+    access = access or Access.local()
     if not isinstance(source, str | os.PathLike):
-        return _load_object(source, allowed)
+        return _load_object(source, access)
     written = os.fspath(source).strip()
-    name = written.removeprefix(TRANSFORMERS).strip()
-    target = resolve(name, allowed)
-
-    def read() -> Loaded:
-        opened = _open_target(target, name, allowed, written.startswith(TRANSFORMERS))
-        watched = opened.files_read if isinstance(target, Path | HubName) else {}
-        tokenizer = Tokenizer(written, opened.backend, opened.file, is_trusted(target, allowed))
-        return Loaded(tokenizer, opened.memory, watched, opened.expires)
-
-    return _cache.get((written, target, allowed), _stamp(target, allowed), read, allowed.settings)
+    if written.startswith(TRANSFORMERS):
+        access = replace(access, through_transformers=True)
+    target = resolve(_without_prefix(written), access)
+    read = partial(_read_target, written, target, access)
+    return _cache.get((written, target, access), _stamp(target, access), read, access.settings)
 
 
 def load_each(sources: Sequence[Source], access: Access | None = None) -> list[Tokenizer | TokvizError]:
@@ -128,12 +122,12 @@ def _load_object(original: TokenizerObject, access: Access) -> Tokenizer:
     with library_failure(
         LoadError, f"{name} cannot be copied ({{cause}}). Save it, and give its path instead."
     ):
-        snapshot = snapshot_of(original)
+        content, backend = snapshot_of(original)
 
         def read() -> Loaded:
-            return Loaded(Tokenizer(name, snapshot.backend()), snapshot.memory, {})
+            return Loaded(Tokenizer(name, backend()), len(content) * _MEMORY_PER_FILE_BYTE, {})
 
-        return _cache.get((name, snapshot.digest), None, read, access.settings)
+        return _cache.get((name, hashlib.sha256(content).digest()), None, read, access.settings)
 
 
 def _stamp(target: Target, access: Access) -> Hashable:
@@ -163,64 +157,51 @@ def _may_be_read(file: Path) -> bool:
     return not (is_weights(file.name) or file.name.startswith((".", "events.")) or file.suffix == ".log")
 
 
-@dataclass(frozen=True)
-class _Opened:
-    """A backend, the names of its files, and what the cache needs to know about it."""
-
-    backend: Backend
-    file: str | None
-    memory: int = _MEMORY_WITHOUT_FILE
-    files_read: Stamps = field(default_factory=dict)
-    expires: float = math.inf
+def _without_prefix(written: str) -> str:
+    return written.removeprefix(TRANSFORMERS).strip()
 
 
-def _open_target(target: Target, source: str, access: Access, through_transformers: bool) -> _Opened:
-    """Read the backend of a resolved source. Errors name the source, not its path on disk."""
+def _read_target(written: str, target: Target, access: Access) -> Loaded:
+    """Read the tokenizer of a resolved source. Errors name the source, not its path on disk."""
+    source = _without_prefix(written)
     match target:
-        case BuiltIn() if through_transformers:
+        case BuiltIn() if access.through_transformers:
             raise LoadError(f"{source} is built in, and unknown to AutoTokenizer. Leave out transformers:.")
         case BuiltIn("bytes"):
-            return _Opened(BytesBackend(), None, 0)
+            return Loaded(Tokenizer(written, BytesBackend()), 0, {})
         case BuiltIn(name):
-            return _Opened(encodings.backend_for(name), None)
+            return Loaded(Tokenizer(written, encodings.backend_for(name)), _MEMORY_WITHOUT_FILE, {})
         case HubName():
-            return _open_hub(target, source, access, through_transformers)
+            # A queue of its own, as the trial inside needs one of the untrusted tokenizers' turns.
+            downloads = replace(budgets.untrusted(access.settings), name="downloads")
+            try:
+                with nullcontext() if is_trusted(target, access) else pool.turn(downloads):
+                    return _fetch_and_read(written, target, access)
+            except RepositoryMissing as error:
+                raise _with_suggestion(error, target, source, access) from None
+            finally:
+                trim_own_cache(own_root(target.repository, access), access)
         case Upload():
-            location = target.location(access, through_transformers)
+            location = target.location(access)
             with errors_naming(target.label, access, target.folder, location.path):
-                if through_transformers:  # It was tried when it was stored, but not this way.
+                if access.through_transformers:  # It was tried when it was stored, but not this way.
                     try_in_worker(location)
-                return _open(location)
+                return _read_files(written, location, is_trusted(target, access))._replace(files_read={})
     with errors_naming(source.rstrip("/"), access, target):
-        return _open(Location(target, access, through_transformers))
+        return _read_files(written, Location(target, access), trusted=True)
 
 
-def _open(location: Location) -> _Opened:
-    """Read a file or folder, and estimate the memory that its tokenizer takes."""
+def _read_files(written: str, location: Location, trusted: bool, prefix: str = "") -> Loaded:
+    """Read a file or folder, and estimate its tokenizer's memory. `prefix` goes before the files' names."""
     found = read_location(location)
     base = location.path if location.path.is_dir() else location.path.parent
-    names = " and ".join(file.relative_to(base).as_posix() for file in found.files)
+    names = prefix + " and ".join(file.relative_to(base).as_posix() for file in found.files)
     size = sum(file.stat().st_size for file in found.files if file.is_file())
-    if size > _WHOLE_MODEL:
-        return _Opened(found.backend, names, files_read=found.files)
+    memory = _MEMORY_WITHOUT_FILE if size > _WHOLE_MODEL else size * _MEMORY_PER_FILE_BYTE
     # Reading a large vocabulary would double the wait, but a small one may as well show its faults now.
-    pieces = len(found.backend.vocab.pieces) if size < _SMALL_FILE else 0
-    memory = max(size * _MEMORY_PER_FILE_BYTE, pieces * _MEMORY_PER_PIECE)
-    return _Opened(found.backend, names, memory, found.files)
-
-
-def _open_hub(name: HubName, source: str, access: Access, through_transformers: bool) -> _Opened:
-    """Fetch and read a Hub repository. An untrusted one waits for its turn."""
-    # A queue of its own, as the trial inside needs one of the untrusted tokenizers' turns.
-    downloads = replace(budgets.untrusted(access.settings), name="downloads")
-    turn = nullcontext() if is_trusted(name, access) else pool.turn(downloads)
-    try:
-        with turn:
-            return _fetch_and_open(name, access, through_transformers)
-    except RepositoryMissing as error:
-        raise _with_suggestion(error, name, source, access) from None
-    finally:
-        trim_own_cache(own_root(name.repository, access), access)
+    if size < _SMALL_FILE:
+        memory = max(memory, len(found.backend.vocab.pieces) * _MEMORY_PER_PIECE)
+    return Loaded(Tokenizer(written, found.backend, names, trusted), memory, found.files)
 
 
 def _with_suggestion(missing: RepositoryMissing, name: HubName, source: str, access: Access) -> LoadError:
@@ -232,52 +213,40 @@ def _with_suggestion(missing: RepositoryMissing, name: HubName, source: str, acc
         return LoadError(f"{missing} If it is a path in the folder {first}: {name} does not exist.")
     lowered = name.repository.lower()
     close = lowered if encodings.is_known(lowered) else closest_choice(name.repository, access)
-    error = LoadError(f"{missing} Did you mean {close}?" if close else str(missing))
-    if close:
-        error.mistyped, error.suggestion = source, close
+    if not close:
+        return LoadError(str(missing))
+    error = LoadError(f"{missing} Did you mean {close}?")
+    error.mistyped, error.suggestion = source, close
     return error
 
 
-def _fetch_and_open(name: HubName, access: Access, through_transformers: bool) -> _Opened:
+def _fetch_and_read(written: str, name: HubName, access: Access) -> Loaded:
     """Fetch and read a repository. If that fails, repair any bad download and read it once more."""
-
-    def fetched(complaint: str = "") -> Fetched:
-        with errors_naming(name.repository, access, *roots(name, access)):
-            try:
-                return fetch(name, access, through_transformers, complaint)
-            except HubUnavailable as error:
-                trust = access.settings.trust
-                if trust.lacks_key and not trust.may_use_hub_cache(str(name)):
-                    hint = f"A copy in the owner's cache needs the server's key. {WHERE_THE_KEY_IS}"
-                    raise LoadError(f"{error} {hint}") from error
-                raise
-
-    first = fetched()
-    before = _files_of(first)
+    first = fetch(name, access)
+    before = stamps_of(first.files)
     try:
-        return _open_fetched(first, access, through_transformers)
+        return _read_fetched(written, first, access)
     except LoadError as error:
         with suppress(LoadError):  # A bad download may be the cause.
-            if _files_of(repaired := fetched(str(error))) != before:
-                return _open_fetched(repaired, access, through_transformers)
+            repaired = fetch(name, access, str(error))
+            if stamps_of(repaired.files) != before:
+                return _read_fetched(written, repaired, access)
         raise
 
 
-def _files_of(fetched: Fetched) -> Stamps:
-    return stamps_of(fetched.snapshot.folder / path for path in fetched.files)
-
-
-def _open_fetched(fetched: Fetched, access: Access, through_transformers: bool) -> _Opened:
+def _read_fetched(written: str, fetched: Fetched, access: Access) -> Loaded:
     name, snapshot, path = fetched.name, fetched.snapshot, fetched.path
+    trusted = is_trusted(name, access)
     # When another process looks the revision up, this one follows.
     listing = listing_file(own_root(name.repository, access), name.revision)
     watched = stamps_of([listing, snapshot.root / "refs" / name.revision])
     if fetched.backend:
-        return _Opened(fetched.backend, path, files_read=watched, expires=fetched.expires)
-    location = Location(snapshot.folder / path, access, through_transformers, name.repository)
+        tokenizer = Tokenizer(written, fetched.backend, path, trusted)
+        return Loaded(tokenizer, _MEMORY_WITHOUT_FILE, watched, fetched.expires)
+    location = Location(snapshot.folder / path, access, name.repository)
     with errors_naming(str(replace(name, path="", tag="")), access, snapshot.folder, snapshot.root):
-        if not is_trusted(name, access):
+        if not trusted:
             try_in_worker(location)
-        opened = _open(location)
-    file = f"{path}/{opened.file}" if path and location.path.is_dir() else opened.file
-    return replace(opened, file=file, files_read=watched, expires=fetched.expires)
+        prefix = f"{path}/" if path and location.path.is_dir() else ""
+        loaded = _read_files(written, location, trusted, prefix)
+    return loaded._replace(files_read=watched, expires=fetched.expires)

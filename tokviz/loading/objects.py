@@ -1,6 +1,5 @@
 """Copy the tokenizer objects of other libraries into backends. The originals are never changed."""
 
-import hashlib
 import pickle
 from collections.abc import Callable
 from functools import partial
@@ -11,7 +10,6 @@ from tokviz.runtime.errors import LoadError
 
 TokenizerObject = Any  # Naming the classes would take importing their libraries.
 IN_MEMORY = " (in memory)"
-_MEMORY_PER_BYTE = 30
 
 
 class Snapshot(NamedTuple):
@@ -19,14 +17,6 @@ class Snapshot(NamedTuple):
 
     content: bytes  # All that the backend is made from, so that any change to the object shows here.
     backend: Callable[[], Backend]
-
-    @property
-    def digest(self) -> bytes:
-        return hashlib.sha256(self.content).digest()
-
-    @property
-    def memory(self) -> int:
-        return len(self.content) * _MEMORY_PER_BYTE
 
 
 def name_of(original: TokenizerObject) -> str:

@@ -4,11 +4,11 @@ import codecs
 import json
 import re
 import zlib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 
 from tokviz.backends.damage import damage_to
+from tokviz.backends.raw_bytes import BytesBackend
 from tokviz.core.backend import Backend
 from tokviz.runtime.errors import LoadError
 from tokviz.runtime.text_files import ARCHIVE, PICKLE, binary_kind, fence_or_comment
@@ -17,48 +17,40 @@ _HEAD = 64 << 10
 _LARGEST = 512 << 20  # Of a file that is read whole. The largest real ones are under a tenth of it.
 
 
-@dataclass(frozen=True)
-class Format:
-    name: str
-    signature: bytes  # A regular expression that the file's head starts with.
-    read: Callable[[Path, str | None], Backend]  # Takes the path and the split pattern.
-
-
 def recognise(path: Path) -> str | None:
     """Return the name of the file's format, or None. The rest of the file may still be damaged."""
     try:
-        found = _format_of(_head(path))
+        return _first_match(_head(path), FORMATS)
     except LoadError:
         return None
-    return found.name if found else None
 
 
 def read_file(path: Path, pattern: str | None = None) -> Backend:
     """Read a tokenizer file in any format. `pattern` is the split pattern of an unknown rank file."""
     head = _head(path)
-    if not (found := _format_of(head)):
-        reason = _why_other_format(path, head) or _matching_reason(head, _BAD_COPIES) or _why_unknown(head)
+    if not (found := _first_match(head, FORMATS)):
+        reason = _why_other_format(path, head) or _first_match(head, _BAD_COPIES) or _why_unknown(head)
         raise LoadError(f"{path} {reason}")
-    with damage_to(str(path), found.name if found.name.endswith("file") else f"{found.name} file"):
-        return found.read(path, pattern)
+    with damage_to(str(path), found if found.endswith("file") else f"{found} file"):
+        return _read_as(found, path, pattern)
 
 
 def check_copy(path: Path) -> None:
     """Raise LoadError for a bad copy of any format: empty, a Git LFS pointer, UTF-16 or a web page."""
     head = _head(path)
-    if (head or path.name != "merges.txt") and (reason := _matching_reason(head, _BAD_COPIES)):
+    if (head or path.name != "merges.txt") and (reason := _first_match(head, _BAD_COPIES)):
         raise LoadError(f"{path} {reason}")
 
 
 def refuse_other_format(path: Path) -> None:
     """Raise a LoadError that names the format, if the file is of one that tokviz does not read."""
     head = _head(path)
-    if not _format_of(head) and (reason := _why_other_format(path, head)):
+    if not _first_match(head, FORMATS) and (reason := _why_other_format(path, head)):
         raise LoadError(f"{path} {reason}")
 
 
 def _why_other_format(path: Path, head: bytes) -> str | None:
-    if reason := _matching_reason(_unzipped(head), _OTHER_TOKENIZERS):
+    if reason := _first_match(_unzipped(head), _OTHER_TOKENIZERS):
         return reason
     kind = binary_kind(path.name, head)
     if kind == ARCHIVE:
@@ -86,8 +78,9 @@ def _why_unknown(head: bytes) -> str:
     return f"is JSON, but not a tokenizer that tokviz reads. {_NAME_ANOTHER}"
 
 
-def _matching_reason(head: bytes, reasons: Sequence[tuple[bytes, str]]) -> str | None:
-    return next((reason for signature, reason in reasons if re.match(signature, head, re.DOTALL)), None)
+def _first_match(head: bytes, table: Sequence[tuple[bytes, str]]) -> str | None:
+    """Return the words beside the first pattern in `table` that the file's head starts with."""
+    return next((words for signature, words in table if re.match(signature, head, re.DOTALL)), None)
 
 
 def _head(path: Path) -> bytes:
@@ -106,62 +99,36 @@ def _head(path: Path) -> bytes:
         raise LoadError(f"{path} cannot be read: {error.strerror}. Name a readable file.") from error
 
 
-def _format_of(head: bytes) -> Format | None:
-    return next((each for each in FORMATS if re.match(each.signature, head, re.DOTALL)), None)
+def _read_as(format_name: str, path: Path, pattern: str | None) -> Backend:
+    """Read a file with its format's backend. Only the library that this one needs is imported."""
+    if format_name == "GGUF":
+        from tokviz.backends.gguf.backend import read_gguf
 
-
-def _read_whole(path: Path) -> bytes:
+        with path.open("rb") as file:
+            return read_gguf(file, path.stat().st_size, str(path))
     if path.stat().st_size > _LARGEST:
         raise LoadError(f"{path} is over {_LARGEST >> 20} MB, too large for a tokenizer. Name another file.")
-    return path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    match format_name:
+        case "tokenizer.json":
+            from tokviz.backends.tokenizer_json.backend import Engine, JsonBackend
 
+            return JsonBackend(Engine.from_buffer(data))
+        case "SentencePiece":
+            from tokviz.backends.sentencepiece import SentencePieceBackend
 
-# Each reader imports its backend, so that only the library that a file needs is loaded.
-def _gguf(path: Path, _pattern: str | None) -> Backend:
-    from tokviz.backends.gguf.backend import read_gguf
+            return SentencePieceBackend(data, str(path))
+        case "tekken" | "rank file":
+            from tokviz.backends.tiktoken.rank_files import read_rank_file, read_tekken
 
-    with path.open("rb") as file:
-        return read_gguf(file, path.stat().st_size, str(path))
+            return read_tekken(data) if format_name == "tekken" else read_rank_file(data, str(path), pattern)
+        case "characters":
+            from tokviz.backends.characters import read_characters
 
-
-def _tokenizer_json(path: Path, _pattern: str | None) -> Backend:
-    from tokenizers import Tokenizer as Engine
-
-    from tokviz.backends.tokenizer_json.backend import JsonBackend
-
-    return JsonBackend(Engine.from_buffer(_read_whole(path)))
-
-
-def _bytes(path: Path, _pattern: str | None) -> Backend:
-    from tokviz.backends.raw_bytes import BytesBackend
-
-    if json.loads(_read_whole(path)).get("kind") != "byte":
-        raise KeyError("kind")
-    return BytesBackend()
-
-
-def _tekken(path: Path, _pattern: str | None) -> Backend:
-    from tokviz.backends.tiktoken.rank_files import read_tekken
-
-    return read_tekken(_read_whole(path))
-
-
-def _characters(path: Path, _pattern: str | None) -> Backend:
-    from tokviz.backends.characters import read_characters
-
-    return read_characters(_read_whole(path), str(path))
-
-
-def _sentencepiece(path: Path, _pattern: str | None) -> Backend:
-    from tokviz.backends.sentencepiece import SentencePieceBackend
-
-    return SentencePieceBackend(_read_whole(path), str(path))
-
-
-def _ranks(path: Path, pattern: str | None) -> Backend:
-    from tokviz.backends.tiktoken.rank_files import read_rank_file
-
-    return read_rank_file(_read_whole(path), str(path), pattern)
+            return read_characters(data, str(path))
+        case "bytes" if json.loads(data).get("kind") == "byte":
+            return BytesBackend()
+    raise KeyError("kind")
 
 
 def _json_with(*entries: bytes) -> bytes:
@@ -175,15 +142,13 @@ _PIECE = rb"\n[\x80-\xff]?[\x03-\x7f\x01]\n.{2,300}?(?:\x15.{4}(?:\x18.)?|\x18[\
 _RANK_LINE = rb"(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}[A-Za-z0-9+/=]=|[A-Za-z0-9+/]{4})[ \t]+\d+\s+"
 
 FORMATS = (
-    Format("GGUF", rb"GGUF", _gguf),
-    Format("tokenizer.json", _json_with(rb'"added_tokens" : \[', _MODEL), _tokenizer_json),
-    Format(
-        "tekken", _json_with(rb'"token_bytes" : "', rb'"is_control" : [tf]', rb'"num_vocab_tokens"'), _tekken
-    ),
-    Format("characters", _json_with(rb'"(?:char_to_id|id_to_char)" : [\[{]'), _characters),
-    Format("bytes", _json_with(rb'"kind" : "byte"'), _bytes),
-    Format("SentencePiece", rb"(?:%b){2}" % _PIECE, _sentencepiece),
-    Format("rank file", rb"\s*(?:%b){4}" % _RANK_LINE, _ranks),
+    (rb"GGUF", "GGUF"),
+    (_json_with(rb'"added_tokens" : \[', _MODEL), "tokenizer.json"),
+    (_json_with(rb'"token_bytes" : "', rb'"is_control" : [tf]', rb'"num_vocab_tokens"'), "tekken"),
+    (_json_with(rb'"(?:char_to_id|id_to_char)" : [\[{]'), "characters"),
+    (_json_with(rb'"kind" : "byte"'), "bytes"),
+    (rb"(?:%b){2}" % _PIECE, "SentencePiece"),
+    (rb"\s*(?:%b){4}" % _RANK_LINE, "rank file"),
 )
 
 # Here and below: a pattern for a file's head, and the words that follow its name in the error.

@@ -29,8 +29,6 @@ _UNPUBLISHED = re.compile(
     r"(?:(?:anthropic|google|gemini|models)/|(?:\w+\.)?anthropic\.)?(claude|gemini)(?:[-\d ][\w.:@ -]*)?",
     re.IGNORECASE,
 )
-
-
 _MOST_OWN_UPLOADS = 50
 _MERGES_FILES = ("merges.txt", "vocab.bpe")  # The file with the ids stands for the pair.
 
@@ -168,7 +166,7 @@ def own_uploads(own_sources: Sequence[str], access: Access) -> list[tuple[str, s
     found = []
     for source in own_sources[:_MOST_OWN_UPLOADS]:
         with suppress(LoadError, OSError):
-            found.append((label(source, access), source, find_upload(source, access).stored_at))
+            found.append((label(source, access), source, find_upload(source, access).root.stat().st_mtime))
     return found
 
 

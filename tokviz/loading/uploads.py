@@ -20,8 +20,6 @@ from tokviz.runtime.writing import written_whole
 
 PREFIX = "upload:"
 _DIGITS_SHOWN = 4  # Of 32: enough to tell uploads apart, and no help in guessing one.
-
-
 _MOST_FILES = 1000
 _LONGEST_LABEL = 80
 _LARGEST_CONFIGURATION = 20 * MB
@@ -35,32 +33,19 @@ class Upload:
     root: Path
 
     @property
-    def source(self) -> str:
-        return PREFIX + self.root.name
-
-    @property
     def folder(self) -> Path:
         return self.root / "files"
-
-    @property
-    def path(self) -> Path:
-        """Return the file or folder to read, below any folders that hold nothing else."""
-        path = self.folder
-        while path.is_dir() and len(inside := list(path.iterdir())) == 1:
-            path = inside[0]
-        return path
 
     @property
     def label(self) -> str:
         return (self.root / "label").read_text("utf-8")
 
-    @property
-    def stored_at(self) -> float:
-        return self.root.stat().st_mtime
-
-    def location(self, access: Access, through_transformers: bool = False) -> Location:
-        """Return where and how to read it. An upload's own code is never run."""
-        return Location(self.path, replace(access, trust_remote_code=False), through_transformers)
+    def location(self, access: Access) -> Location:
+        """Return what to read, below any folders that hold nothing else. Its own code is never run."""
+        path = self.folder
+        while path.is_dir() and len(inside := list(path.iterdir())) == 1:
+            path = inside[0]
+        return Location(path, replace(access, trust_remote_code=False))
 
 
 def find_upload(source: str, access: Access) -> Upload:
@@ -175,7 +160,7 @@ def _store(files: list[_Incoming], label: str, access: Access) -> str:
         raise LoadError(str(error)) from None
     except OSError as error:  # Its own words would name a path on the server.
         raise LoadError(f"{label} could not be stored: {error.strerror}. Try fewer files.") from error
-    return upload.source
+    return PREFIX + entry.name
 
 
 def _check_names(files: list[_Incoming], label: str) -> None:

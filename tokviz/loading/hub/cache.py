@@ -6,6 +6,7 @@ than the load.
 
 import hashlib
 import json
+import math
 import os
 import re
 import time
@@ -22,8 +23,6 @@ from tokviz.runtime import store
 from tokviz.runtime.writing import written_whole
 
 HASH = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")  # Of a commit or a file.
-
-
 _FRESH_SECONDS = 86_400
 _RETRY_SECONDS = 600
 
@@ -52,8 +51,10 @@ class Listing:
     failed: bool = False  # The last lookup failed, and the cached files were used instead.
     written: float = field(default_factory=lambda: time.time())  # Saved as the file's time.
 
-    @property
-    def expires(self) -> float:
+    def expiry(self, revision: str) -> float:
+        """Return when to ask the Hub again: never if the revision is this commit, and it was listed."""
+        if revision == self.commit and self.paths and not self.failed:
+            return math.inf
         return self.written + (_RETRY_SECONDS if self.failed else _FRESH_SECONDS)
 
 

@@ -36,17 +36,13 @@ from tokviz.runtime.trust import WHERE_THE_KEY_IS, Trust
 
 _CONNECT_SECONDS = 3
 _LISTING_BYTES = 20 * MB
-
-
+_LONGEST_QUOTE = 300
 _RETRIES = 3
 _WAIT_SECONDS = 30
 _RETRIED_STATUSES = (408, 429, 500, 502, 503, 504)
 
 _current: ContextVar["_Limits | None"] = ContextVar("limits", default=None)
 _hooks_lock = threading.Lock()
-
-
-_LONGEST_QUOTE = 300
 
 
 class HubClient:
@@ -61,10 +57,8 @@ class HubClient:
         # The first call may make requests of its own, which the limits are not about.
         self._headers = build_hf_headers(token=self._token, library_name="tokviz")
         self._download_headers = {"Accept": "*/*"}  # For a redirect to the file, not its address in Xet.
-        if not self._trust.may_use_hub_account:
-            self._download_headers["Accept-Encoding"] = (
-                "identity"  # So that its size can be counted as it comes.
-            )
+        if not self._trust.may_use_hub_account:  # So that its size can be counted as it comes.
+            self._download_headers["Accept-Encoding"] = "identity"
 
     def listing(self) -> Listing:
         """Return the revision's commit and the paths of its files."""
@@ -94,22 +88,33 @@ class HubClient:
         paths = [file.rfilename for file in info.siblings or []]
         return Listing(info.sha, list(filter(stays_inside, paths)))
 
-    def download(self, commit: str, path: str, cache: Path, again: bool = False) -> Path:
+    def download(self, revision: str, path: str, cache: Path, again: bool = False) -> Path:
         """Download a file into `cache` and return its path. With `again`, a cached copy is replaced."""
         with self._guarded(self._bytes_left):
-            file = self._download(commit, path, cache, again)
-        self._bytes_left -= file.stat().st_size
-        return file
+            file = hf_hub_download(
+                self._repository,
+                path,
+                revision=revision,
+                cache_dir=cache,
+                force_download=again,
+                token=self._token,
+                headers=self._download_headers,
+                library_name="tokviz",
+                tqdm_class=_NoProgressBar,
+            )
+        self._bytes_left -= Path(file).stat().st_size
+        return Path(file)
 
     def update_ref(self, path: str, cache: Path) -> None:
         """Point the revision's ref at its snapshot, by asking for a file that is already cached."""
-        with self._guarded(self._limit):
-            self._download(self._name.revision, path, cache, again=False)
+        self._bytes_left = self._limit  # It is the load's last request, and that file has been counted.
+        self.download(self._name.revision, path, cache)
 
     def hash_of(self, commit: str, path: str) -> str | None:
         """Return the hash by which the Hub knows a file."""
         with self._guarded(2**63):
-            return get_hf_file_metadata(self._url(commit, path), self._token, library_name="tokviz").etag
+            url = hf_hub_url(self._repository, path, revision=commit)
+            return get_hf_file_metadata(url, self._token, library_name="tokviz").etag
 
     def read_range(self, commit: str, path: str, start: int, end: int) -> tuple[bytes, int]:
         """Return a range of a file's bytes, and the file's whole size."""
@@ -118,7 +123,7 @@ class HubClient:
             self._guarded(self._bytes_left),
             http_stream_backoff(
                 "GET",
-                self._url(commit, path),
+                hf_hub_url(self._repository, path, revision=commit),
                 headers=self._headers | {"Range": f"bytes={start}-{end - 1}", "Accept-Encoding": "identity"},
                 timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT,
                 retry_on_exceptions=(),
@@ -131,24 +136,6 @@ class HubClient:
             data = response.read()
         self._bytes_left -= len(data)
         return data, int(size)
-
-    def _url(self, commit: str, path: str) -> str:
-        return hf_hub_url(self._repository, path, revision=commit)
-
-    def _download(self, revision: str, path: str, cache: Path, again: bool) -> Path:
-        return Path(
-            hf_hub_download(
-                self._repository,
-                path,
-                revision=revision,
-                cache_dir=cache,
-                force_download=again,
-                token=self._token,
-                headers=self._download_headers,
-                library_name="tokviz",
-                tqdm_class=_NoProgressBar,
-            )
-        )
 
     @contextmanager
     def _guarded(self, most_bytes: int, too_large: str | None = None) -> Iterator[None]:

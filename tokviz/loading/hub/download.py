@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from tokviz.loading import file_names
 from tokviz.loading.access import Access
-from tokviz.loading.hub.cache import HASH, Snapshot, cached_snapshot, own_root, roots
+from tokviz.loading.hub.cache import HASH, Snapshot, cached_snapshot, roots
 from tokviz.loading.hub.name import HubName, HubUnavailable, PathMissing, impostor
 from tokviz.loading.untrusted import disarmed, is_configuration
 from tokviz.runtime.errors import LoadError
@@ -23,15 +23,13 @@ if TYPE_CHECKING:
     from tokviz.loading.hub.client import HubClient
 
 _WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html[\s>]|head>|\?xml)", re.IGNORECASE)
-
-
 _MOST_FILES = 64
+# Some classes of transformers read these beside their vocabulary.
+_COMPANIONS = ("normalizer.json", "emoji.json", "word_shape.json", "word_pronunciation.json")
 _PAIRS = ({"vocab.json", "merges.txt"}, {"encoder.json", "vocab.bpe"})
 
 
-def plan_download(
-    name: HubName, paths: Sequence[str], access: Access, through_transformers: bool
-) -> tuple[str, list[str]]:
+def plan_download(name: HubName, paths: Sequence[str], access: Access) -> tuple[str, list[str]]:
     """Return the file or folder to read, and the files to download for it, among a commit's `paths`.
 
     AutoTokenizer also needs the vocabulary files that a tokenizer.json otherwise replaces.
@@ -53,7 +51,8 @@ def plan_download(
     names = sorted(path.removeprefix(folder) for path in paths if path.startswith(folder))
     top = [each for each in names if "/" not in each]  # The files in the tokenizer's folder itself.
     vocabulary = list(filter(file_names.is_vocabulary, top))
-    if not vocabulary and not through_transformers and (models := list(filter(file_names.is_gguf, top))):
+    models = list(filter(file_names.is_gguf, top))
+    if models and not vocabulary and not access.through_transformers:
         if len(models) > 1:
             raise file_names.several_candidates(
                 str(name), [join(folder, each).removeprefix(prefix) for each in models]
@@ -64,10 +63,10 @@ def plan_download(
         for each in names
         if each in file_names.CONFIGURATION or dirname(each) == file_names.TEMPLATE_FOLDER
     ]
-    if "tokenizer.json" in top and not through_transformers:
+    if "tokenizer.json" in top and not access.through_transformers:
         wanted.append("tokenizer.json")
     else:
-        wanted += [*vocabulary, *filter(file_names.is_companion, top)]
+        wanted += [*vocabulary, *(each for each in top if each in _COMPANIONS)]
         if access.runs_code:
             wanted += [each for each in top if each.endswith((".py", ".txt", ".model"))]
     if not wanted:
@@ -123,9 +122,8 @@ class Download:
 
     def snapshot_with(self, paths: Sequence[str]) -> Snapshot:
         """Return a snapshot with these files: in the user's cache if possible, else in tokviz's own."""
-        own = Snapshot(own_root(self._name.repository, self._access), self._commit)
-        shared = Snapshot(roots(self._name, self._access)[0], self._commit)
-        if shared != own:
+        *others, own = (Snapshot(root, self._commit) for root in roots(self._name, self._access))
+        for shared in others:
             with suppress(OSError):
                 for path in paths:
                     self._into_cache(shared, path)

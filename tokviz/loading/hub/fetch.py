@@ -1,20 +1,20 @@
 """Find a Hub repository's tokenizer files on disk, or else fetch them, and no others, from the Hub."""
 
+import io
 import math
 import time
-from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
-from posixpath import basename, join
+from posixpath import join
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, BinaryIO, cast
 
 from huggingface_hub import constants
 
 from tokviz.core.backend import Backend
 from tokviz.loading import file_names
-from tokviz.loading.access import Access
+from tokviz.loading.access import Access, errors_naming
 from tokviz.loading.hub.cache import (
     Listing,
     Snapshot,
@@ -28,17 +28,15 @@ from tokviz.loading.hub.cache import (
 )
 from tokviz.loading.hub.download import Download, is_web_page, plan_download
 from tokviz.loading.hub.name import HubName, HubUnavailable, PathMissing, RevisionMissing
+from tokviz.runtime import lazy
 from tokviz.runtime.errors import LoadError
+from tokviz.runtime.trust import WHERE_THE_KEY_IS
 from tokviz.runtime.writing import written_whole
 
 if TYPE_CHECKING:
     from tokviz.loading.hub.client import HubClient
 
-
 _GGUF_STEP_BYTES = 2 << 20
-
-# Takes a start and an end, and returns those bytes and the file's size.
-_ReadRange = Callable[[int, int], tuple[bytes, int]]
 
 
 @dataclass(frozen=True)
@@ -48,29 +46,35 @@ class Fetched:
     name: HubName  # With the revision and the path told apart.
     snapshot: Snapshot
     path: str  # The file or folder to read.
-    files: list[str]  # Those that it needs.
-    expires: float  # When to look the revision up again.
+    files: list[Path]  # Those that it needs.
+    expires: float = math.inf  # When to look the revision up again.
     backend: Backend | None = None  # Of a GGUF file that is not on disk.
 
 
-def fetch(name: HubName, access: Access, through_transformers: bool, load_error: str = "") -> Fetched:
+def fetch(name: HubName, access: Access, load_error: str = "") -> Fetched:
     """Return a name's files: from disk if fresh, else from the Hub, else from any older copy on disk.
 
     `load_error` is why the files of an earlier call did not load. With it, the Hub is asked and they are
     checked.
     """
-    lookups = [_Lookup(reading, access, through_transformers) for reading in name.readings()]
-    if not load_error and (found := next(filter(None, (each.fresh() for each in lookups)), None)):
-        return found
-    retry = access.settings.trust.may_hold_up_others and not any(each.is_cached for each in lookups)
-    try:
-        return _first_on_hub(lookups, retry, load_error)
-    except LoadError as error:
-        if isinstance(error, HubUnavailable) or access.settings.trust.may_use_hub_account:
-            for lookup in lookups:
-                if found := lookup.fallback():
-                    return found
-        raise
+    trust = access.settings.trust
+    with errors_naming(name.repository, access, *roots(name, access)):
+        lookups = [_Lookup(reading, access) for reading in name.readings()]
+        if not load_error and (found := next(filter(None, map(_Lookup.fresh, lookups)), None)):
+            return found
+        retry = trust.may_hold_up_others and not any(map(_Lookup.newest_on_disk, lookups))
+        try:
+            return _first_on_hub(lookups, retry, load_error)
+        except LoadError as error:
+            is_away = isinstance(error, HubUnavailable)
+            if is_away or trust.may_use_hub_account:
+                for lookup in lookups:
+                    if found := lookup.fallback():
+                        return found
+            if is_away and trust.lacks_key and not trust.may_use_hub_cache(str(name)):
+                hint = f"A copy in the owner's cache needs the server's key. {WHERE_THE_KEY_IS}"
+                raise LoadError(f"{error} {hint}") from error
+            raise
 
 
 def _first_on_hub(lookups: list["_Lookup"], retry: bool, load_error: str) -> Fetched:
@@ -87,8 +91,8 @@ def _first_on_hub(lookups: list["_Lookup"], retry: bool, load_error: str) -> Fet
 class _Lookup:
     """Finds the files for one reading of a name, on disk or on the Hub."""
 
-    def __init__(self, name: HubName, access: Access, through_transformers: bool) -> None:
-        self._name, self._access, self._through_transformers = name, access, through_transformers
+    def __init__(self, name: HubName, access: Access) -> None:
+        self._name, self._access, self._retry = name, access, False
         self._roots, self._own = roots(name, access), own_root(name.repository, access)
         self._listing_file = listing_file(self._own, name.revision)
         self._known = self._read_known()
@@ -105,155 +109,114 @@ class _Lookup:
         ref = snapshot.root / "refs" / self._name.revision
         return [by_ref, saved] if ref.is_file() and ref.stat().st_mtime > saved.written else [saved, by_ref]
 
-    @property
-    def is_cached(self) -> bool:
-        return any(next(self._on_disk(listing, lenient=True), None) for listing in self._known)
-
     def fresh(self) -> Fetched | None:
         """Return the files on disk if the last lookup has not expired, else None."""
         latest = next(iter(self._known), None)
-        if not latest or time.time() >= self._expiry(latest):
+        if not latest or time.time() >= latest.expiry(self._name.revision):
             return None
-        return self._any_from_disk(latest) if latest.failed else self._from_disk(latest, lenient=False)
+        found = self.newest_on_disk() if latest.failed else self._on_disk(latest, lenient=False)
+        return found and self._completed(found, latest)
+
+    def newest_on_disk(self) -> Fetched | None:
+        """Return the files of the newest known commit that can be loaded from disk, however old."""
+        return next(filter(None, (self._on_disk(each, lenient=True) for each in self._known)), None)
 
     def fallback(self) -> Fetched | None:
         """Return any usable files on disk after the Hub failed, and record the failure."""
-        if not self._known:
+        if not (found := self.newest_on_disk()):
             return None
         failed = replace(self._known[0], failed=True, written=time.time())
-        if (found := self._any_from_disk(failed)) and not constants.HF_HUB_OFFLINE:
-            # Spare the next loads the wait, unless they would go on showing part of a tokenizer.
-            target = found.snapshot.folder / found.path
-            if failed.paths or not target.is_dir() or (target / "tokenizer_config.json").is_file():
-                save_listing(self._listing_file, failed)
+        found, target = self._completed(found, failed), found.snapshot.folder / found.path
+        # Spare the next loads the wait, unless they would go on showing part of a tokenizer.
+        is_whole = failed.paths or not target.is_dir() or (target / "tokenizer_config.json").is_file()
+        if is_whole and not constants.HF_HUB_OFFLINE:
+            save_listing(self._listing_file, failed)
         return found
-
-    def _any_from_disk(self, failed: Listing) -> Fetched | None:
-        """Return the files of the newest known commit that is on disk, expiring as `failed` does."""
-        listings = (replace(failed, commit=each.commit, paths=each.paths) for each in self._known)
-        return next(filter(None, (self._from_disk(listing, lenient=True) for listing in listings)), None)
 
     def from_hub(self, retry: bool, load_error: str) -> Fetched:
         """List the revision on the Hub, download what is missing, and save the listing."""
-        client = self._client(retry)
-        listing = client.listing()
-        path, files = plan_download(self._name, listing.paths or [], self._access, self._through_transformers)
-        snapshot = Download(self._name, listing.commit, client, self._access, load_error).snapshot_with(files)
-        found = self._fetched(snapshot, path, files, listing, lambda: client)
+        self._retry = retry
+        listing = self._client.listing()
+        path, files = plan_download(self._name, listing.paths or [], self._access)
+        download = Download(self._name, listing.commit, self._client, self._access, load_error)
+        snapshot = download.snapshot_with(files)
+        found = Fetched(self._name, snapshot, path, [snapshot.folder / each for each in files])
+        found = self._completed(found, listing)
         save_listing(self._listing_file, replace(listing, written=time.time()))
         return found
 
-    def _client(self, retry: bool = False) -> "HubClient":
+    @lazy
+    def _client(self) -> "HubClient":
         if constants.HF_HUB_OFFLINE:
             raise HubUnavailable(
                 f"{self._name} is not cached, and HF_HUB_OFFLINE is set. Unset it to download."
             )
         from tokviz.loading.hub.client import HubClient
 
-        return HubClient(self._name, self._access, retry)
+        return HubClient(self._name, self._access, self._retry)
 
-    def _expiry(self, listing: Listing) -> float:
-        """Return when to ask the Hub again: never for a revision that is a listed commit."""
-        is_final = listing.commit == self._name.revision and listing.paths and not listing.failed
-        return math.inf if is_final else listing.expires
-
-    def _from_disk(self, listing: Listing, lenient: bool) -> Fetched | None:
-        found = next(self._on_disk(listing, lenient), None)
-        return found and self._fetched(*found, listing, cache(self._client))
-
-    def _on_disk(self, listing: Listing, lenient: bool) -> Iterator[tuple[Snapshot, str, list[str]]]:
-        """Yield each snapshot that has the needed files, with the path to read and those files.
+    def _on_disk(self, listing: Listing, lenient: bool) -> Fetched | None:
+        """Return a commit's files from the first cache that has them all, or None.
 
         If `lenient`, files that only describe the model may be missing.
         """
         for snapshot in (Snapshot(root, listing.commit) for root in self._roots):
-            paths = listing.paths or snapshot.paths()
             with suppress(LoadError, OSError):
-                path, files = plan_download(self._name, paths, self._access, self._through_transformers)
+                path, names = plan_download(self._name, listing.paths or snapshot.paths(), self._access)
+                files = [snapshot.folder / each for each in names]
                 if lenient:
-                    files = [
-                        each
-                        for each in files
-                        if not _is_about_model(each) or (snapshot.folder / each).exists()
-                    ]
-                if any(is_web_page(snapshot.folder / each) for each in files):  # Raises if one is missing.
+                    files = [file for file in files if not _is_about_model(file) or file.exists()]
+                if any(map(is_web_page, files)):  # Raises if one is missing.
                     continue
                 if self._holds_tokenizer(snapshot, path, files) or (listing.paths and files):
-                    yield snapshot, path, files
+                    return Fetched(self._name, snapshot, path, files)
+        return None
 
-    def _holds_tokenizer(self, snapshot: Snapshot, path: str, files: list[str]) -> bool:
+    def _holds_tokenizer(self, snapshot: Snapshot, path: str, files: list[Path]) -> bool:
         """Return whether the snapshot has a vocabulary, or is known to need none, as ByT5 does."""
         # huggingface_hub leaves this marker for a file that the commit does not have.
         absent = snapshot.root / ".no_exist" / snapshot.commit / join(path, "tokenizer.json")
-        return any(file_names.is_vocabulary(basename(each)) for each in files) or any(
+        return any(file_names.is_vocabulary(file.name) for file in files) or any(
             file.is_file()
             for file in (snapshot.folder / path, head_file(self._own, snapshot.commit, path), absent)
         )
 
-    def _fetched(
-        self,
-        snapshot: Snapshot,
-        path: str,
-        files: list[str],
-        listing: Listing,
-        client: Callable[[], "HubClient"],
-    ) -> Fetched:
-        """Return the result for a snapshot. A GGUF file that is not on disk is read from the Hub here."""
-        found = Fetched(self._name, snapshot, path, files, self._expiry(listing))
-        if (
-            not path.lower().endswith(".gguf")
-            or (snapshot.folder / path).exists()
-            or self._through_transformers
-        ):
-            return found
+    def _completed(self, found: Fetched, listing: Listing) -> Fetched:
+        """Add the listing's expiry, and the backend of a GGUF file that is not on disk."""
+        is_remote = found.path.lower().endswith(".gguf") and not (found.snapshot.folder / found.path).exists()
+        if is_remote and not self._access.through_transformers:
+            found = replace(found, backend=self._read_gguf(found.snapshot.commit, found.path))
+        return replace(found, expires=listing.expiry(self._name.revision))
 
-        def read_range(start: int, end: int) -> tuple[bytes, int]:
-            return client().read_range(snapshot.commit, path, start, end)
+    def _read_gguf(self, commit: str, path: str) -> Backend:
+        """Read a GGUF file's tokenizer by fetching only the metadata at its start.
+
+        The file's size and the fetched bytes are saved, so that the next load needs no network.
+        """
+        from tokviz.backends.gguf.backend import read_gguf
+
+        saved_head = head_file(self._own, commit, path)
+        if saved := saved_head.read_bytes() if saved_head.is_file() else b"":
+            head, size = saved[8:], int.from_bytes(saved[:8])
+        else:
+            head, size = self._client.read_range(commit, path, 0, _GGUF_STEP_BYTES)
+        file = io.BytesIO(head)
+
+        def read(count: int) -> bytes:
+            if (start := file.tell()) == file.getbuffer().nbytes < size:
+                more, _ = self._client.read_range(commit, path, start, min(start + _GGUF_STEP_BYTES, size))
+                file.write(more)
+                file.seek(start)
+            return file.read(count)
 
         name = str(replace(self._name, path=path, tag=""))
-        return replace(
-            found, backend=_read_remote_gguf(head_file(self._own, snapshot.commit, path), read_range, name)
-        )
+        backend = read_gguf(cast(BinaryIO, SimpleNamespace(read=read)), size, name)
+        if (longer := size.to_bytes(8) + file.getvalue()) != saved:
+            with suppress(OSError), written_whole(saved_head) as stream:
+                stream.write(longer)
+        return backend
 
 
-def _is_about_model(path: str) -> bool:
+def _is_about_model(file: Path) -> bool:
     """Return whether the file changes neither ids nor chat template, as generation_config.json."""
-    return path.endswith("_config.json") and basename(path) != "tokenizer_config.json"
-
-
-def _read_remote_gguf(saved_head: Path, read_range: _ReadRange, name: str) -> Backend:
-    """Read a GGUF file's tokenizer by fetching only the metadata at its start.
-
-    The file's size and the fetched bytes are saved, so that the next load needs no network.
-    """
-    from tokviz.backends.gguf.backend import read_gguf
-
-    if saved_head.is_file():
-        saved = saved_head.read_bytes()
-        head, size = saved[8:], int.from_bytes(saved[:8])
-    else:
-        head, size = read_range(0, _GGUF_STEP_BYTES)
-    file = _GrowingFile(head, size, read_range)
-    backend = read_gguf(cast(BinaryIO, file), size, name)
-    if not saved_head.is_file() or len(file.head) > len(head):
-        with suppress(OSError), written_whole(saved_head) as stream:
-            stream.write(size.to_bytes(8) + file.head)
-    return backend
-
-
-class _GrowingFile:
-    """A remote file that is read from its start, and fetched in steps as reads reach its end."""
-
-    def __init__(self, head: bytes, size: int, read_range: _ReadRange) -> None:
-        self.head = bytearray(head)
-        self._size, self._read_range = size, read_range
-        self._position = 0
-
-    def read(self, count: int) -> bytes:
-        if len(self.head) == self._position < self._size:
-            self.head += self._read_range(self._position, min(self._position + _GGUF_STEP_BYTES, self._size))[
-                0
-            ]
-        data = bytes(self.head[self._position : self._position + count])
-        self._position += len(data)
-        return data
+    return file.name.endswith("_config.json") and file.name != "tokenizer_config.json"
