@@ -126,7 +126,7 @@ def test_an_error_is_plain_text_without_a_path_and_keeps_the_last_result(visit):
     order(page, "echo")
     expect(page.locator("#result")).to_contain_text("echo")
     order(page, "refuse")
-    expect(page.get_by_role("alert")).to_have_text("my rows.txt has <b>markup</b>. Mend it.")
+    expect(page.get_by_role("alert")).to_have_text("my rows.txt has <b>markup</b>. Fix it.")
     expect(page.locator("#result")).to_have_text("echo ['my rows.txt']")
     expect(page.locator("#sample-heading h2")).to_have_text("echo on my rows.txt")
     expect(page.get_by_text("Old result")).to_be_visible()

@@ -70,5 +70,5 @@ def _or_piped(files: tuple[Path, ...]) -> Iterator[tuple[Path, ...]]:
     if files or sys.stdin is None or sys.stdin.isatty():
         yield files
         return
-    with on_disk(sys.stdin.buffer, "stdin") as piped:
+    with on_disk(sys.stdin.buffer.read, "stdin") as piped:
         yield (piped,) if piped.stat().st_size else ()

@@ -18,26 +18,13 @@ from tokviz.runtime.errors import InputError, library_failure
 Columnar = Literal["parquet", "arrow"]
 
 _ROWS_AT_ONCE = 256
-_PARQUET = b"PAR1\x15"  # The magic number, and the first byte of the Thrift header after it.
-_ARROW_FILE = b"ARROW1\0\0"
-_ARROW_STREAM = b"\xff\xff\xff\xff"  # What `datasets` writes.
-_BY_SUFFIX: dict[str, Columnar] = {".parquet": "parquet", ".arrow": "arrow", ".feather": "arrow"}
-
+ARROW_FILE = b"ARROW1\0\0"
 
 # The keys from a row down to a value, whatever lists lie between them.
 KeyPath = tuple[str, ...]
 Padded = frozenset[KeyPath]
 
 _RENDERED_WHOLE = ("arguments", "tools")  # A template writes every key of these.
-
-
-def columnar_form(suffix: str, opening: bytes) -> Columnar | None:
-    """Return "parquet" or "arrow" by a file's first bytes, else by its suffix, else None."""
-    if suffix == ".txt":
-        return None
-    if opening.startswith(_PARQUET):
-        return "parquet"
-    return "arrow" if opening.startswith((_ARROW_FILE, _ARROW_STREAM)) else _BY_SUFFIX.get(suffix)
 
 
 def columnar_rows(
@@ -80,7 +67,7 @@ def _batches(
     import pyarrow.ipc
     import pyarrow.parquet
 
-    if form == "arrow" and not file.peek(len(_ARROW_FILE)).startswith(_ARROW_FILE):
+    if form == "arrow" and not file.peek(len(ARROW_FILE)).startswith(ARROW_FILE):
         return iter(pyarrow.ipc.open_stream(file))
     whole: IO[bytes] = file
     if not file.seekable():  # The other two have their index at the end.

@@ -7,24 +7,22 @@ import base64
 import datetime
 import json
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sized
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from decimal import Decimal
 from itertools import chain, islice
 from pathlib import Path, PurePath
 from types import SimpleNamespace
-from typing import IO, Any, cast
+from typing import Any, cast
 from uuid import UUID
 
 from tokviz.corpus.columnar import rows_of_batch
 from tokviz.corpus.messages import is_message_list
 from tokviz.corpus.records import Broken, DataFile, Record
-from tokviz.corpus.tokenized import is_batch, rows_of_columns
+from tokviz.corpus.tokenized import is_batch, is_sequence, rows_of_columns
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import DEFAULT_ENCODING, on_disk, read_lines
 
 _ROWS_TO_TELL_SCHEMA = _ROWS_TO_TELL_SIZE = 100
-
-
 _MISSING = ("NAType", "NaTType")  # pandas' own nulls.
 _NO_JSON = (TypeError, ValueError, RecursionError)
 
@@ -57,9 +55,8 @@ class InMemoryRows(DataFile):
         first = [record.size for record in islice(self.records(), _ROWS_TO_TELL_SIZE)]
         return len(rows) * sum(first) // max(len(first), 1)
 
-    @contextmanager
-    def copied(self) -> Iterator[Path]:
-        """Write the rows to a temporary file for `CopiedRows`, and yield its path."""
+    def copied(self) -> AbstractContextManager[Path]:
+        """Write the rows to a temporary file for `CopiedRows`, which lasts as long as the context."""
 
         def lines() -> Iterator[bytes]:
             try:
@@ -73,9 +70,7 @@ class InMemoryRows(DataFile):
                 ) from error
 
         remaining = lines()
-        stream = SimpleNamespace(read=lambda _: next(remaining, b""))
-        with on_disk(cast(IO[bytes], stream), self.path.name) as path:
-            yield path
+        return on_disk(lambda _: next(remaining, b""), self.path.name)
 
     def _rows_in(self, rows: Any) -> Iterator[Any]:
         """Yield the rows of a DataFrame, table, dataset, mapping of columns, or iterable of any of these."""
@@ -164,10 +159,7 @@ def are_columns(mapping: Mapping[Any, Any]) -> bool:
     """Return whether a mapping is columns, as `{"text": ["a", "b"]}` is, and not one row or chat."""
     if "input_ids" in mapping:
         return is_batch(mapping)
-    return all(
-        isinstance(each, Sized) and not isinstance(each, str | bytes | Mapping) and not is_message_list(each)
-        for each in mapping.values()
-    )
+    return all(is_sequence(each) and not is_message_list(each) for each in mapping.values())
 
 
 def _is_record_batch(value: Any) -> bool:

@@ -35,8 +35,6 @@ _LONGEST_NAME = 255
 _FILE_NAME = re.compile(r"\.[A-Za-z]\w{0,7}\s*$|^\S*[/\\]")
 _SENTENCE_END = re.compile(r"\s.*\w[.!?][\"'”’)]?\s*$|[。！？]\s*$")
 _AS_ROWS = 'write each as {"text": ...}'
-
-
 _STATE, _INFO, _SPLITS = "state.json", "dataset_info.json", "dataset_dict.json"
 
 
@@ -121,22 +119,14 @@ def corpus_of(inputs: Inputs, field: str | None, encoding: str) -> Iterator[Corp
     """Yield a Corpus that can be read several times. Pipes and rows are copied to temporary files."""
     with ExitStack() as stack:
         copies = [stack.enter_context(each.copied()) for each in inputs.in_memory]
-        files = stack.enter_context(_rereadable(corpus_files(inputs.paths)))
+        files = corpus_files(inputs.paths)
+        for index, path in enumerate(files):
+            if is_pipe(path):
+                with open_raw(path) as pipe:
+                    if path is not STDIN and path.is_char_device() and pipe.peek(1) and not pipe.isatty():
+                        raise InputError(f"{path} is a device that may never end. Name a file or a pipe.")
+                    files[index] = stack.enter_context(on_disk(pipe.read, path.name))
         yield Corpus(copies or files, field, encoding, in_memory=bool(copies))
-
-
-@contextmanager
-def _rereadable(files: Sequence[Path]) -> Iterator[tuple[Path, ...]]:
-    """Yield the files, with a temporary copy in place of each pipe."""
-    with ExitStack() as stack:
-
-        def copy(path: Path) -> Path:
-            with open_raw(path) as pipe:
-                if path is not STDIN and path.is_char_device() and pipe.peek(1) and not pipe.isatty():
-                    raise InputError(f"{path} is a device that may never end. Name a file or a pipe.")
-                return stack.enter_context(on_disk(pipe, path.name))
-
-        yield tuple(copy(path) if is_pipe(path) else path for path in files)
 
 
 def columns_in(paths: Sequence[Path], encoding: str = DEFAULT_ENCODING) -> list[str]:

@@ -10,19 +10,17 @@ from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import parse_json
 
 CHAT_COLUMNS = ("messages", "conversations", "conversation")
-JSON_OPENINGS = "[{ \t\r\n"
+_JSON_OPENINGS = "[{ \t\r\n"
 
 _LIST_OF_OBJECTS = re.compile(r"""\s*\[\s*["']?\{""")
 _MESSAGE_KEYS = re.compile(r"""\s*\[\s*(['"]?)\{\s*\\?(['"])(?:role|content|from)\\?\2\s*:""")
 _ROLE_KEY = re.compile(r"""['"](?:role|from)\\?['"]\s*:""")
 _CHAT_OBJECT = re.compile(rf'\s*\{{.*?"(?:{"|".join(CHAT_COLUMNS)})"\s*:\s*\[', re.DOTALL)
 
-
 SIDES = ("chosen", "rejected")
 PREFERENCE = "+".join(SIDES)
 _PROMPTING = ("system", "developer", "user", "human")
 _NOT_REPLYING = (*_PROMPTING, "tool", "observation", "function_response")
-
 
 # A template has words of its own for these.
 _USUAL_ROLES = (
@@ -53,7 +51,7 @@ def holds_chat(value: Any) -> bool:
 
 def may_be_json(text: str) -> bool:
     """Return whether the text starts with a bracket or a brace. Nearly all prose fails this quickly."""
-    return text[:1] in JSON_OPENINGS and text.lstrip()[:1] in ("[", "{")
+    return text[:1] in _JSON_OPENINGS and text.lstrip()[:1] in ("[", "{")
 
 
 def chat_in(value: Any, name: str) -> Any:
@@ -75,6 +73,13 @@ def chat_in(value: Any, name: str) -> Any:
             parse_json(value, f'"{name}"')
     elif is_message_list(parsed := _each_parsed(value)):
         return parsed
+    return value
+
+
+def chat_or_same(value: Any) -> Any:
+    """Return what `chat_in` does, or the value itself where that refuses it."""
+    with suppress(InputError):
+        return chat_in(value, "")
     return value
 
 

@@ -11,7 +11,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple, cast
 
-from tokviz.corpus.columnar import Columnar, Padded, columnar_form, columnar_rows, padded_in, row_group_sizes
+from tokviz.corpus.columnar import ARROW_FILE, Columnar, Padded, columnar_rows, padded_in, row_group_sizes
 from tokviz.corpus.messages import is_message_list, parsed_or_same
 from tokviz.corpus.tables import Header, column_key, filled_width, header_of, table_rows
 from tokviz.corpus.tokenized import is_batch, rows_of_columns
@@ -37,6 +37,9 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _LONGEST_EXCERPT = 2_000
 LARGEST_JSON = 500 * MB
 _UNREAD_SUFFIXES = (".xlsx", ".xls", ".ods", ".zip", ".tar", ".tgz", ".bz2", ".xz")
+_PARQUET = b"PAR1\x15"  # The magic number, and the first byte of the Thrift header after it.
+_ARROW_STREAM = b"\xff\xff\xff\xff"  # What `datasets` writes.
+_COLUMNAR_SUFFIXES: dict[str, Columnar] = {".parquet": "parquet", ".arrow": "arrow", ".feather": "arrow"}
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _OBJECTS = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 _ROWS_TO_TELL_COLUMNS = 100
@@ -140,11 +143,7 @@ class DataFile:
         """Yield a section's records, numbered from 1 as if the file began there."""
         with open_raw(self.path) as file:
             if self.form == "parquet":
-                groups = range(section.start, section.stop)
-                rows = columnar_rows(file, self.form, self.name, self._note_schema, groups)
-                for number, (row, size) in enumerate(rows, 1):
-                    self.numbered = number
-                    yield Record(number, row, size)
+                yield from self._columnar_records(file, self.form, range(section.start, section.stop))
                 return
             file.seek(section.start)
             data = io.BytesIO(file.read(section.size))
@@ -167,9 +166,7 @@ class DataFile:
         buffered = cast(io.BufferedReader, file)
         if form := binary_form(self.path, buffered.peek(8)):
             self.form = form
-            rows = columnar_rows(buffered, form, self.name, self._note_schema)
-            for number, (row, size) in enumerate(rows, 1):
-                yield Record(number, row, size)
+            yield from self._columnar_records(buffered, form)
             return
         refuse_binary(self.name, buffered.peek(1024))
         self.form = "lines"  # Until its first lines show more.
@@ -178,9 +175,15 @@ class DataFile:
             with io.TextIOWrapper(file, self._encoding, errors, newline="") as text:
                 yield from self._text_records(text, _suffix(self.path))
         except UnicodeError:
-            if self._strict:
-                raise undecodable(self.path, self._encoding) from None
-            raise self._undecodable() from None
+            raise undecodable(self.path, self._encoding) if self._strict else self._undecodable() from None
+
+    def _columnar_records(
+        self, file: io.BufferedReader, form: Columnar, groups: range | None = None
+    ) -> Iterator[Record]:
+        rows = columnar_rows(file, form, self.name, self._note_schema, groups)
+        for number, (row, size) in enumerate(rows, 1):
+            self.numbered = number
+            yield Record(number, row, size)
 
     def _note_schema(self, fields: Any) -> None:
         self.padded |= padded_in(fields)
@@ -281,10 +284,8 @@ class DataFile:
                 "If it is a row, put a line with the word text at the top."
             )
         for number, row, written in table_rows(self.name, lines, header, self._known):
-            if isinstance(row, str):
-                yield Record(number, Broken(row, excerpt(written)), len(written), written)
-            else:
-                yield Record(number, row, len(written), written)
+            value = Broken(row, excerpt(written)) if isinstance(row, str) else row
+            yield Record(number, value, len(written), written)
 
     def _quoted(self, header: Header) -> str:
         shown = excerpt(header.delimiter.join(header.cells[: filled_width(header.cells)])[:60])
@@ -310,7 +311,11 @@ def binary_form(path: Path, opening: bytes) -> Columnar | None:
             f"{path} is a {suffix} file, which tokviz does not read. "
             "Unpack it, or save it as JSONL, CSV or Parquet."
         )
-    return columnar_form(suffix, opening)
+    if suffix == ".txt":
+        return None
+    if opening.startswith(_PARQUET):
+        return "parquet"
+    return "arrow" if opening.startswith((ARROW_FILE, _ARROW_STREAM)) else _COLUMNAR_SUFFIXES.get(suffix)
 
 
 def _suffix(path: Path) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 import meteorjson
 
-from tokviz.corpus.messages import chat_in, is_message_list, may_be_json, parsed_or_same, strings_in
+from tokviz.corpus.messages import chat_or_same, is_message_list, may_be_json, parsed_or_same, strings_in
 from tokviz.corpus.records import Broken, Record
 from tokviz.corpus.tables import column_key
 from tokviz.runtime.errors import InputError
@@ -18,7 +18,6 @@ _READ_ALIKE = frozenset({str, int, bool, type(None)})
 
 Row = dict[str, Any]
 
-
 COLUMNS_LISTED = 30
 _NO_NUMBER = re.compile(r"[^\d\s.,+-]")
 
@@ -28,7 +27,7 @@ def row_of(record: Record, field: str | None = None) -> Row:
 
     Of two that differ only in case, as `Text` and `text`, the one spelled as in `field` wins.
     """
-    value = _parsed(record.value) if isinstance(record.value, str) else record.value
+    value = parse_line(record.value) if isinstance(record.value, str) else record.value
     if isinstance(value, dict):
         return _row(value, field)
     if isinstance(value, Broken):
@@ -52,9 +51,7 @@ def readable_rows(records: Sequence[Record], field: str | None = None) -> list[R
 def flattened(row: Row, prefix: str = "", depth: int = _DEEPEST_LISTED) -> Iterator[tuple[str, Any]]:
     """Yield each column's key and value, with the members of an object under dotted keys."""
     for name, value in row.items():
-        key = prefix + column_key(name)
-        with suppress(InputError):
-            value = chat_in(value, key)
+        key, value = prefix + column_key(name), chat_or_same(value)
         if isinstance(value, dict) and value and depth:
             yield from flattened(value, f"{key}.", depth - 1)
         elif value is not None:
@@ -84,7 +81,7 @@ def listed(columns: Collection[str]) -> str:
     return ", ".join(names[:COLUMNS_LISTED]) + (" and more" if len(names) > COLUMNS_LISTED else "")
 
 
-def _parsed(line: str) -> Any:
+def parse_line(line: str) -> Any:
     """Parse a line as `json` would. meteorjson is three times as fast, but refuses more, such as NaN."""
     try:
         if _is_read_alike(value := meteorjson.loads(line)):
@@ -96,10 +93,16 @@ def _parsed(line: str) -> Any:
 
 def _is_read_alike(value: Any) -> bool:
     """Return False if the value holds a whole float, which meteorjson also makes of a huge integer."""
-    if not isinstance(value, dict | list):
-        return not (isinstance(value, float) and value.is_integer())
-    items = value.values() if isinstance(value, dict) else value
-    return _READ_ALIKE.issuperset(map(type, items)) or all(map(_is_read_alike, items))
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else [value]
+    if _READ_ALIKE.issuperset(map(type, items)):
+        return True
+    for each in items:
+        if type(each) is float:
+            if each.is_integer():
+                return False
+        elif type(each) not in _READ_ALIKE and not _is_read_alike(each):
+            return False
+    return True
 
 
 def _row(value: dict[str, Any], field: str | None) -> Row:

@@ -1,7 +1,6 @@
 """Tell from a row's columns what it holds: a text, a conversation, or a preference pair."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -11,6 +10,7 @@ from tokviz.corpus.messages import (
     SIDES,
     Preference,
     chat_in,
+    chat_or_same,
     holds_chat,
     is_message_list,
     is_reply,
@@ -78,10 +78,7 @@ def field_for(file: DataFile, first_records: Sequence[Record], field: str | None
     path = file.name
     if file.form == "lines":
         if field is not None and column_key(field) != "text":
-            raise InputError(
-                f"{path} is plain text, so it has no column {field!r}. Name no field to read its lines, "
-                "or end its name in .csv, .tsv or .json if it is such a file."
-            )
+            raise plain_text_error(file, field)
         return None
     rows = readable_rows(first_records, field)
     if not rows:  # All are broken, and will be reported as such.
@@ -106,9 +103,10 @@ def field_for(file: DataFile, first_records: Sequence[Record], field: str | None
         raise InputError(
             f"{path} can be read in several ways. Its columns are: {listed()}. {_choose(shapes)}"
         )
-    if any(_is_prompt(row.get(_PROMPT)) for row in rows):
+    # A trainer applies no template to a prompt that is a string, so that is a text.
+    if any(is_message_list(chat_or_same(row.get(_PROMPT))) for row in rows):
         return _PROMPT
-    if any("custom_id" in row and _is_prompt(dict(flattened(row)).get(_BATCH)) for row in rows):
+    if any("custom_id" in row and is_message_list(dict(flattened(row)).get(_BATCH)) for row in rows):
         return _BATCH
     if any("preferred_output" in row and _has(dict(flattened(row)), _OPENAI_PREFERENCE) for row in rows):
         return _OPENAI_PREFERENCE
@@ -121,6 +119,13 @@ def field_for(file: DataFile, first_records: Sequence[Record], field: str | None
         f"It is unclear which column of {path} to read. Its columns are: {listed()}. "
         f"Name one with {option('field')}, or a prompt's and a reply's, "
         f"as in {option('field', 'question+answer')}."
+    )
+
+
+def plain_text_error(file: DataFile, field: str) -> InputError:
+    return InputError(
+        f"{file.name} is plain text, so it has no column {field!r}. Name no field to read its lines, "
+        "or end its name in .csv, .tsv or .json if it is such a file."
     )
 
 
@@ -187,12 +192,7 @@ def is_completion(shape: str, row: Row) -> bool:
 def _conversation(messages: Any, context: Row) -> dict[str, Any]:
     """Return the messages with the system message and template settings that `context` holds."""
     system = context.get("system")
-    if (
-        system
-        and isinstance(system, str)
-        and is_message_list(messages)
-        and "system" not in _speaker(messages[0])
-    ):
+    if system and isinstance(system, str) and is_message_list(messages) and not _is_system(messages[0]):
         messages = [{"role": "system", "content": system}, *messages]
     return {"messages": messages} | _settings(context)
 
@@ -210,13 +210,6 @@ def _prompt(row: Row, name: str, reply: str = "") -> list[Any]:
 def _is_batch(row: Row, shape: str) -> bool:
     """Return whether the row is a request for OpenAI's Batch API."""
     return shape in (_BATCH, "body") and "custom_id" in row
-
-
-def _is_prompt(value: Any) -> bool:
-    """Return whether a prompt is messages. A trainer applies no template to a string, so that is a text."""
-    with suppress(InputError):
-        value = chat_in(value, _PROMPT)
-    return is_message_list(value)
 
 
 def _preference_columns(row: Row, shape: str) -> list[str]:
@@ -323,13 +316,12 @@ def _may_hold_words(value: Any) -> bool:
 
 
 def _is_readable(value: Any) -> bool:
-    with suppress(InputError):
-        value = chat_in(value, "")
+    value = chat_or_same(value)
     return isinstance(value, str) or is_message_list(value) or holds_chat(value)
 
 
-def _speaker(message: dict[str, Any]) -> tuple[Any, Any]:
-    return message.get("role"), message.get("from")
+def _is_system(message: dict[str, Any]) -> bool:
+    return "system" in (message.get("role"), message.get("from"))
 
 
 def _text(row: Row, name: str) -> str:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import cached_property
 from itertools import chain, islice
@@ -10,75 +10,36 @@ from pathlib import Path
 from typing import Any
 
 from tokviz.corpus.in_memory import CopiedRows
-from tokviz.corpus.messages import (
-    CHAT_COLUMNS,
-    JSON_OPENINGS,
-    Preference,
-    may_be_json,
-    seen_texts,
-    strings_in,
-)
+from tokviz.corpus.messages import Preference, may_be_json, seen_texts, strings_in
 from tokviz.corpus.records import DataFile, Record
-from tokviz.corpus.rows import COLUMNS_LISTED, holds_text, listed, readable_rows, row_of, unread_in
-from tokviz.corpus.shapes import columns_of, content_of, field_for, has_known_shape, known_columns
+from tokviz.corpus.rows import (
+    COLUMNS_LISTED,
+    holds_text,
+    listed,
+    parse_line,
+    readable_rows,
+    row_of,
+    unread_in,
+)
+from tokviz.corpus.shapes import (
+    columns_of,
+    content_of,
+    field_for,
+    has_known_shape,
+    known_columns,
+    plain_text_error,
+)
 from tokviz.corpus.tables import column_key
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import COMPRESSED_SUFFIXES, DEFAULT_ENCODING, name_of, read_lines
 from tokviz.runtime.wording import option
 
-_DECODER = json.JSONDecoder()
-_MAY_HOLD_TEXT = (str, list, dict)
-
-
 _FILES_LISTED = 5
-
-
+_MAY_HOLD_TEXT = (str, list, dict)
 _BATCH_CHARACTERS = 500_000
 _TEXT_WEIGHT = 50  # What a text costs to hold, in characters, however short it is.
 
 LocatedText = tuple[str, str, int | None]  # A text, its file's name, and its row's number.
-
-
-class _Notes:
-    """The notes on how a corpus was read. Reading a file again adds none.
-
-    They name no folder, since they reach visitors and a trained tokenizer's README.
-    """
-
-    def __init__(self) -> None:
-        self.columns: dict[str, None] = {}
-        self.left_out: dict[str, None] = {}
-        self.as_lines: dict[Path, str] = {}
-        self.headers: dict[Path, str] = {}
-        self.broken: dict[Path, str] = {}
-
-    def note_left_out(self, row: Mapping[str, Any], read: Collection[str]) -> None:
-        """Record the row's columns that hold text and were not read."""
-        for key, value in unread_in(row, read):
-            if key not in self.left_out and len(self.left_out) <= COLUMNS_LISTED and holds_text(value):
-                self.left_out[key] = None
-
-    def written(self) -> list[str]:
-        """Return the notes as sentences."""
-        notes = []
-        if self.columns:
-            notes.append(
-                f"{'Columns' if len(self.columns) > 1 else 'Column'} read: {', '.join(self.columns)}."
-            )
-        if self.left_out:
-            notes.append(
-                f"Columns with text that were not read: {listed(self.left_out)}. "
-                f"Name one with {option('field')}."
-            )
-        for by_file, others in (
-            (self.as_lines, "Files read as plain lines"),
-            (self.headers, "Files with an unsure header"),
-            (self.broken, "Files with broken rows"),
-        ):
-            notes += islice(by_file.values(), _FILES_LISTED)
-            if len(by_file) > _FILES_LISTED:
-                notes.append(f"{others} besides these: {len(by_file) - _FILES_LISTED:,}.")
-        return notes
 
 
 class Corpus:
@@ -93,19 +54,41 @@ class Corpus:
         self.files, self.field, self.in_memory = files, field, in_memory
         self.encoding = DEFAULT_ENCODING if in_memory else encoding
         self.plain: set[Path] = set()  # The files for which `texts_of` has given lines.
-        self._notes = _Notes()
+        # What the notes are made of. Reading a file again adds nothing.
+        self._read: dict[str, bool] = {}  # Whether the column last held a bare text.
+        self._left_out: dict[str, None] = {}
+        self._as_lines: dict[Path, str] = {}
+        self._unsure_headers: dict[Path, str] = {}
+        self._broken: dict[Path, str] = {}
 
     @property
     def columns(self) -> list[str]:
-        return list(self._notes.columns)
+        return list(self._read)
 
     @property
     def read_as_lines(self) -> bool:
-        return bool(self._notes.as_lines)
+        return bool(self._as_lines)
 
     @property
     def notes(self) -> list[str]:
-        return self._notes.written()
+        """Return how the files were read. No folder is named, since visitors and a README get these."""
+        notes = []
+        if self._read:
+            notes.append(f"{'Columns' if len(self._read) > 1 else 'Column'} read: {', '.join(self._read)}.")
+        if self._left_out:
+            notes.append(
+                f"Columns with text that were not read: {listed(self._left_out)}. "
+                f"Name one with {option('field')}."
+            )
+        for by_file, others in (
+            (self._as_lines, "Files read as plain lines"),
+            (self._unsure_headers, "Files with an unsure header"),
+            (self._broken, "Files with broken rows"),
+        ):
+            notes += islice(by_file.values(), _FILES_LISTED)
+            if len(by_file) > _FILES_LISTED:
+                notes.append(f"{others} besides these: {len(by_file) - _FILES_LISTED:,}.")
+        return notes
 
     def texts_of(self, path: Path) -> Iterator[tuple[int, str]]:
         """Return a file's texts, each after its row's number. Plain text gives every line whole."""
@@ -119,15 +102,12 @@ class Corpus:
                 _check_holds_rows(file, first)
             if file.form != "lines" and (file.form != "blank" or self.field is not None):
                 if file.header_note:
-                    self._notes.headers[path] = file.header_note
+                    self._unsure_headers[path] = file.header_note
                 return self._row_texts(file, chain(first, records), field)
             reason = file.header_note
             if self.field is not None:
                 if not self._has_columns:
-                    raise InputError(
-                        f"{file.name} is plain text, so it has no column {self.field!r}. Name no field to "
-                        "read its lines, or end its name in .csv, .tsv or .json if it is such a file."
-                    )
+                    raise plain_text_error(file, self.field)
                 reason = "It has no columns."
         except InputError as error:
             # A folder of source code has JSON and CSV files too, which are text like the rest.
@@ -135,7 +115,7 @@ class Corpus:
                 raise
             reason = str(error).replace(file.name, path.name)
         if reason:
-            self._notes.as_lines[path] = f"{path.name} was read as plain lines. {reason}"
+            self._as_lines[path] = f"{path.name} was read as plain lines. {reason}"
         records.close()
         self.plain.add(path)
         return enumerate(read_lines(path, self.encoding), 1)
@@ -159,17 +139,18 @@ class Corpus:
         self, file: DataFile, records: Iterator[Record], field: str | None
     ) -> Iterator[tuple[int, str]]:
         """Yield the texts of a file of rows. A broken row is read as plain text, and noted."""
-        is_jsonl, notes = file.form == "jsonl", self._notes
-        fast = _FastTextReader(field, notes)
+        is_jsonl, name, known = file.form == "jsonl", field or "text", known_columns(field)
         broken, first_fault = 0, ""
         for position, record in enumerate(records, 1):
             number = position if is_jsonl else record.number
-            text = fast.text_in(record.value)
-            if text is not None and (self.field or text.isascii() or _is_text(text)):
-                yield number, text
-                continue
             try:
-                texts = self._texts_in(record, field)
+                value = parse_line(record.value) if isinstance(record.value, str) else record.value
+                if not isinstance(value, dict):
+                    texts = self._texts_in(record, field)
+                elif self._is_usual(value, name, known):
+                    texts = [value[name]]
+                else:
+                    texts = self._texts_in(Record(record.number, value, record.size), field)
             except InputError as error:
                 unit = "line" if is_jsonl or file.form == "table" else "row"
                 texts = self._as_plain_text(record)
@@ -180,19 +161,35 @@ class Corpus:
                 yield number, text
         if broken:
             rows = "1 broken row, which was" if broken == 1 else f"{broken:,} broken rows, which were"
-            notes.broken[file.path] = f"{file.path.name} has {rows} read as plain text. See {first_fault}"
+            self._broken[file.path] = f"{file.path.name} has {rows} read as plain text. See {first_fault}"
+
+    def _is_usual(self, row: dict[str, Any], name: str, known: frozenset[str]) -> bool:
+        """Return whether the row is a bare text under `name` that adds nothing to the notes.
+
+        Most rows are, and `_texts_in` takes twice as long to find that out.
+        """
+        text = row.get(name)
+        if not (isinstance(text, str) and self._read.get(column_key(name))):
+            return False
+        for other, value in row.items():
+            if other != name and isinstance(value, _MAY_HOLD_TEXT):
+                key = column_key(other)
+                if key in known or (key not in self._left_out and holds_text(value)):
+                    return False
+        return not may_be_json(text) and _is_text(text)
 
     def _texts_in(self, record: Record, field: str | None) -> list[str]:
+        """Return a row's texts, and note which of its columns were read and which were not."""
         row = row_of(record, field)
         shape, content = content_of(row, field)
         texts = _texts_of(content)
         if self.field is None and not all(map(_is_text, texts)):
             raise InputError("The row has a lone surrogate, which is half of a character. Remove it.")
         columns = columns_of(row, shape, content)
-        for column in columns:
-            self._notes.columns[column] = None
-        if len(row) > len(columns):
-            self._notes.note_left_out(row, columns)
+        self._read |= dict.fromkeys(columns, isinstance(content, str))
+        for key, value in unread_in(row, columns):
+            if key not in self._left_out and len(self._left_out) <= COLUMNS_LISTED and holds_text(value):
+                self._left_out[key] = None
         return texts
 
     def _as_plain_text(self, record: Record) -> list[str]:
@@ -202,48 +199,6 @@ class Corpus:
             return [row[key] for row in readable_rows([record], self.field) if isinstance(row.get(key), str)]
         texts = [record.written] if record.written else strings_in(record.value)
         return [text.encode(errors="backslashreplace").decode() for text in texts]
-
-
-class _FastTextReader:
-    """Reads the usual row, with its text in one column, without the cost of telling its shape."""
-
-    def __init__(self, field: str | None, notes: _Notes) -> None:
-        self._name, self._key, self._notes = field or "text", column_key(field or "text"), notes
-        self._rivals = frozenset() if field else known_columns(None)  # Columns that may give another shape.
-        self._applies = self._key.rpartition(".")[2] not in CHAT_COLUMNS
-        self._settled: set[str] = set()  # Names that are read, or noted as left out.
-
-    def text_in(self, value: object) -> str | None:
-        """Return a record's text, or None if the row needs the full reading."""
-        if not self._applies:
-            return None
-        if isinstance(value, str):
-            try:  # As json.loads, without its search for white space.
-                row, end = _DECODER.raw_decode(value)
-            except (ValueError, RecursionError):
-                return None
-            value = row if value[end:] in ("\n", "\r\n", "") else None
-        if not isinstance(value, dict):
-            return None
-        text = value.get(self._name)
-        if not isinstance(text, str):
-            self._applies = bool(self._settled)  # A file of other rows is not parsed twice.
-            return None
-        if text[:1] in JSON_OPENINGS and may_be_json(text):
-            return None
-        for name, each in value.items():
-            if name in self._settled or not isinstance(each, _MAY_HOLD_TEXT):
-                continue
-            if name == self._name:
-                self._notes.columns[self._key] = None
-                self._settled.add(name)
-            elif column_key(name) in self._rivals:
-                return None
-            elif not (isinstance(each, str) and each.isdigit()):
-                self._notes.note_left_out({name: each}, (self._key,))
-                if column_key(name) in self._notes.left_out:
-                    self._settled.add(name)
-        return text
 
 
 def _texts_of(content: str | dict[str, Any] | Preference) -> list[str]:
@@ -302,15 +257,12 @@ def batches_of(texts: Iterable[LocatedText]) -> Iterator[list[LocatedText]]:
         yield batch
 
 
-def size_of(batch: list[LocatedText]) -> int:
-    """Return a batch's size in UTF-8. A lone surrogate raises an InputError that names its row."""
-    size = 0
-    for text, name, number in batch:
-        try:
-            size += len(text.encode())
-        except UnicodeEncodeError as error:
-            raise InputError(
-                f"Row {number} of {name} has a lone surrogate (\\u{ord(text[error.start]):04x}), which is "
-                "half of a character. Remove it."
-            ) from None
-    return size
+def utf8_size(text: str, name: str, number: int | None) -> int:
+    """Return a located text's size in UTF-8. A lone surrogate raises an InputError that names its row."""
+    try:
+        return len(text) if text.isascii() else len(text.encode())
+    except UnicodeEncodeError as error:
+        raise InputError(
+            f"Row {number} of {name} has a lone surrogate (\\u{ord(text[error.start]):04x}), which is "
+            "half of a character. Remove it."
+        ) from None

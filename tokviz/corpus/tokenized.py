@@ -61,10 +61,10 @@ def labels_under(name: str, mask: Any, ids: list[Any]) -> list[Any]:
 
 def is_batch(value: Mapping[Any, Any]) -> bool:
     """Return whether its `input_ids` are those of several rows, as a collator's are."""
-    ids = value.get(IDS)
-    if hasattr(ids, "shape") and len(ids.shape) != 1:  # type: ignore[union-attr]
-        return len(ids.shape) > 1  # type: ignore[union-attr]
-    return _is_sequence(ids) and len(ids) > 0 and _is_sequence(next(iter(ids)))  # type: ignore[arg-type]
+    ids: Any = value.get(IDS)
+    if hasattr(ids, "shape") and len(ids.shape) != 1:
+        return len(ids.shape) > 1
+    return is_sequence(ids) and len(ids) > 0 and is_sequence(next(iter(ids)))
 
 
 def rows_of_columns(columns: Mapping[Any, Any]) -> Iterator[dict[Any, Any]]:
@@ -74,9 +74,9 @@ def rows_of_columns(columns: Mapping[Any, Any]) -> Iterator[dict[Any, Any]]:
     """
     if IDS in columns:
         count = len(columns[IDS])
-        if _is_sequence(labels := columns.get("labels")) and len(labels) != count:  # type: ignore[arg-type]
+        if is_sequence(columns.get("labels")) and len(columns["labels"]) != count:
             raise InputError("'labels' and 'input_ids' have different numbers of rows. Give one batch.")
-        columns = {name: each for name, each in columns.items() if _is_sequence(each) and len(each) == count}
+        columns = {name: each for name, each in columns.items() if is_sequence(each) and len(each) == count}
     if len(lengths := {len(each) for each in columns.values()}) > 1:
         raise InputError(
             f"The columns have from {min(lengths):,} to {max(lengths):,} rows. Give all the same number."
@@ -84,7 +84,7 @@ def rows_of_columns(columns: Mapping[Any, Any]) -> Iterator[dict[Any, Any]]:
     return (dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True))
 
 
-def _is_sequence(value: Any) -> bool:
+def is_sequence(value: Any) -> bool:
     """Return whether the value is list-like. A tensor of no dimensions has `__len__`, and fails at it."""
     is_sized = isinstance(value, Sized) and not isinstance(value, str | bytes | Mapping)
     return is_sized and getattr(value, "ndim", 1) > 0

@@ -47,6 +47,13 @@ class _Entry:
         loaded = self.future.result()
         return loaded.memory + loaded.tokenizer.fast.memory
 
+    def has_changed(self) -> bool:
+        """Return whether it was loaded, and has since expired or one of its files has changed."""
+        if not self.future.done() or self.future.exception():
+            return False
+        loaded = self.future.result()
+        return time.time() >= loaded.expires or stamps_of(loaded.files_read) != loaded.files_read
+
 
 class TokenizerCache:
     """Loaded tokenizers by key, for any number of threads."""
@@ -61,7 +68,9 @@ class TokenizerCache:
         It is loaded again when it expires, or `stamp` or a file that it read changes. Callers that ask
         together share one load, and its failure too; a failure is not cached.
         """
-        outdated = self._outdated(key)
+        outdated = self._entries.get(key)
+        if outdated and not outdated.has_changed():  # Outside the lock, which a slow disk must not hold.
+            outdated = None
         with self._lock:
             known = self._entries.pop(key, None)
             usable = known if known and known is not outdated and known.stamp == stamp else None
@@ -78,17 +87,6 @@ class TokenizerCache:
         tokenizer = entry.future.result().tokenizer
         self._trim(entry, limits)
         return tokenizer
-
-    def _outdated(self, key: Hashable) -> _Entry | None:
-        """Return the key's entry if it has expired or one of its files has changed."""
-        with self._lock:
-            entry = self._entries.get(key)
-            if entry is None or not entry.future.done():  # A failed load leaves the cache before it is done.
-                return None
-        loaded = entry.future.result()
-        # Outside the lock, which a slow disk must not hold.
-        is_outdated = time.time() >= loaded.expires or stamps_of(loaded.files_read) != loaded.files_read
-        return entry if is_outdated else None
 
     def _trim(self, newest: _Entry, limits: Settings) -> None:
         """Drop the least recently used entries, but never `newest`, until the cache is within its limits."""

@@ -24,7 +24,7 @@ _BLOCK_BYTES = 4096
 # What a file or an entry counts as at least, so that the disk limit also bounds their number.
 _LEAST_BYTES = 32_000
 
-_lock = threading.Lock()  # Two callers must not both be given the last of the disk.
+_lock = threading.RLock()  # Two callers must not both be given the last of the disk.
 _owners: dict[Path, str] = {}  # Addresses are kept off the disk, so a restart forgets them.
 _reserved: dict[Path, int] = {}  # What the entries that are being written may grow to.
 _temporary: list[Path] = []
@@ -66,8 +66,8 @@ def new_entry(settings: Settings, size: int = 0, lasting: bool = False) -> Itera
     root = own_folder(settings, "uploads") if lasting else _temporary[-1]
     entry = root / secrets.token_hex(16)
     with _lock:
-        _remove_expired(settings)
-        _check_room(settings, size)
+        remove_expired(settings)
+        check_room(settings, size)
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         entry.mkdir()
         _owners[entry], _reserved[entry] = caller.get(), size
@@ -92,12 +92,6 @@ def outside_share(entries: Iterable[Path]) -> Iterator[None]:
             _owners.update(owners)
 
 
-def check_room(settings: Settings) -> None:
-    """Raise NoRoom if the store or the caller's share is full. Call it while an entry grows."""
-    with _lock:
-        _check_room(settings, 0)
-
-
 def lasting_entry(settings: Settings, name: str) -> Path | None:
     """Return the lasting entry of that name, or None if there is none or it has expired."""
     if not re.fullmatch("[0-9a-f]{32}", name):
@@ -117,11 +111,6 @@ def temporary_entry_of(file: str) -> Path | None:
         if file.startswith(f"{root}{os.sep}") and file == os.path.normpath(file) and os.path.isfile(file):  # noqa: PTH113
             return root / Path(file).relative_to(root).parts[0]
     return None
-
-
-def remove_expired(settings: Settings) -> None:
-    with _lock:
-        _remove_expired(settings)
 
 
 def remove(folder: Path) -> None:
@@ -148,27 +137,30 @@ def _is_current(entry: Path, settings: Settings) -> bool:
     return False
 
 
-def _remove_expired(settings: Settings) -> None:
-    for entry in _entries(settings):
-        if entry.is_file():  # Gradio leaves an empty one each time it reads an upload.
-            with suppress(OSError):
-                entry.unlink()
-        elif entry not in _reserved and not _is_current(entry, settings):
-            remove(entry)
-    for gone in [entry for entry in _owners if not entry.exists()]:
-        del _owners[gone]
+def remove_expired(settings: Settings) -> None:
+    """Delete the entries that have expired, and forget their owners."""
+    with _lock:
+        for entry in _entries(settings):
+            if entry.is_file():  # Gradio leaves an empty one each time it reads an upload.
+                with suppress(OSError):
+                    entry.unlink()
+            elif entry not in _reserved and not _is_current(entry, settings):
+                remove(entry)
+        for gone in [entry for entry in _owners if not entry.exists()]:
+            del _owners[gone]
 
 
-def _check_room(settings: Settings, size: int) -> None:
-    """Raise NoRoom unless `size` more bytes fit.
+def check_room(settings: Settings, size: int = 0) -> None:
+    """Raise NoRoom unless `size` more bytes fit in the store and in the caller's share.
 
     Nothing is evicted to make room, or one visitor could delete another's files.
     """
-    sizes = {
-        entry: max(size_of(entry, _LEAST_BYTES), _reserved.get(entry, 0), _LEAST_BYTES)
-        for entry in _entries(settings)
-    }
-    callers = sum(taken for entry, taken in sizes.items() if is_callers(entry))
+    with _lock:
+        sizes = {
+            entry: max(size_of(entry, _LEAST_BYTES), _reserved.get(entry, 0), _LEAST_BYTES)
+            for entry in _entries(settings)
+        }
+        callers = sum(taken for entry, taken in sizes.items() if is_callers(entry))
     whole, share = settings.max_disk_bytes, settings.trust.share_of(settings.max_disk_bytes, _SHARES)
     for whose, taken, limit in (("the server's", sum(sizes.values()), whole), ("your", callers, share)):
         if taken + size > limit:

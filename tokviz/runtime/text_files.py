@@ -30,7 +30,6 @@ _GZIP_MAGIC = b"\x1f\x8b"
 _ZSTD_MAGICS = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")
 _COPY_PREFIX = "tokviz-piped-"
 
-
 PICKLE, ARCHIVE = "a Python pickle", "a compressed archive"
 
 # Kinds of binary file, so that one is refused for what it is and not as damaged text.
@@ -59,7 +58,6 @@ _BY_SUFFIX = {
 _SIGNATURE = re.compile(b"|".join(b"(%b)" % start for start in _BY_SIGNATURE), re.DOTALL)
 _KINDS, _SUFFIXES = list(_BY_SIGNATURE.values()), tuple(_BY_SUFFIX)
 _CONTROL_BYTE = re.compile(rb"[\0-\x08]")
-
 
 Entry = os.DirEntry[str]
 
@@ -261,13 +259,13 @@ def decode_text(data: bytes, name: str, encoding: str = DEFAULT_ENCODING) -> str
 
 
 @contextmanager
-def on_disk(stream: IO[bytes], name: str) -> Iterator[Path]:
-    """Yield a temporary file with the stream's bytes, so that a pipe can be read twice."""
+def on_disk(read: Callable[[int], bytes], name: str) -> Iterator[Path]:
+    """Yield a temporary file with all that `read` gives, so that a pipe can be read twice."""
     limit = Settings.without_server().max_unpacked_bytes
     with tempfile.TemporaryDirectory(prefix=_COPY_PREFIX) as folder:
         try:
             with Path(folder, name).open("wb") as file:
-                while piece := stream.read(1 << 20):
+                while piece := read(1 << 20):
                     if file.tell() + len(piece) > limit:
                         raise InputError(
                             f"{name} gives over {size_in_words(limit)}, which is the limit for the copy of "
@@ -291,7 +289,7 @@ def parse_json(text: str, name: str) -> Any:
             raise InputError(f"{name} {cause}") from None
         position = f"line {error.lineno}, column {error.colno}" if "\n" in text else f"column {error.colno}"
         raise InputError(
-            f"{name} is not JSON: {error.msg.removesuffix(' at')} at {position}. Mend it there."
+            f"{name} is not JSON: {error.msg.removesuffix(' at')} at {position}. Fix it there."
         ) from None
     except (RecursionError, ValueError):
         raise InputError(f"{name} is nested too deeply, or holds a huge number. Simplify it.") from None

@@ -33,7 +33,8 @@ def output_file(file: Path, inputs: Iterable[Path] = ()) -> Iterator[IO[bytes]]:
     """Yield a stream for an output that the user named, which may be a link, a pipe or a device."""
     check_output(file, inputs)
     try:
-        with file.open("ab") if _is_stream(file) else written_whole(file.resolve()) as stream:
+        is_stream = is_descriptor(file) or (file.exists() and not file.is_file())  # No rename replaces it.
+        with file.open("ab") if is_stream else written_whole(file.resolve()) as stream:
             yield stream
     except BrokenPipeError:
         raise
@@ -80,11 +81,6 @@ def folder_written_whole(folder: Path, replace: bool) -> Iterator[Path]:
 def is_descriptor(file: Path) -> bool:
     """Return whether the path names an open file descriptor, as `/dev/stdout` does."""
     return file.as_posix().startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
-
-
-def _is_stream(file: Path) -> bool:
-    """Return whether the path is a pipe, device or descriptor, which cannot be replaced by renaming."""
-    return is_descriptor(file) or (file.exists() and not file.is_file())
 
 
 def _unwritable(file: Path, cause: str | None) -> InputError:

@@ -21,7 +21,7 @@ def work(order, paths, report):
     if order == "hog":
         return len(bytearray(2_000_000_000))
     if order == "refuse":
-        raise InputError(f"{paths[0]} has <b>markup</b>. Mend it.")
+        raise InputError(f"{paths[0]} has <b>markup</b>. Fix it.")
     if order.startswith("crash"):
         raise ValueError(order)
     return f"{order} {[path.name for path in paths]}"

@@ -18,7 +18,7 @@ from tokviz.core.probes import PROBES
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens
 from tokviz.corpus.inputs import corpus_of, inputs_of
-from tokviz.corpus.texts import Corpus, LocatedText, batches_of, expected_size, located_texts, size_of
+from tokviz.corpus.texts import Corpus, LocatedText, batches_of, expected_size, located_texts, utf8_size
 from tokviz.features.compare.each_tokenizer import load_all
 from tokviz.features.diff.chats import ChatDifference, Renderings, chat_differences, render_probes
 from tokviz.features.diff.vocab import (
@@ -139,7 +139,7 @@ def diff(
     with corpus_of(inputs_of(files), field or None, encoding) as corpus:
         size = expected_size(corpus)
         for batch in batches_of(_texts_to_compare(corpus, texts, whole)):
-            read += size_of(batch)
+            read += sum(utf8_size(*each) for each in batch)
             differing += _add_to_groups(pair, batch, groups)
             compared += len(batch)
             report(f"{differing:,} of {compared:,} texts differ", read, None if corpus.columns else size)

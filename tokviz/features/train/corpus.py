@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from tokviz.corpus.records import binary_form
-from tokviz.corpus.texts import Corpus
+from tokviz.corpus.texts import Corpus, utf8_size
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.settings import MB
 from tokviz.runtime.text_files import check_encoding, name_of, open_bytes
@@ -38,16 +38,11 @@ def survey(corpus: Corpus, report: Report) -> CorpusSize:
         _check_is_text(file, corpus.encoding)
     lines = size = reported = 0
     for file in corpus.files:
+        name = name_of(file)
         for number, line in corpus.texts_of(file):
             if line and not line.isspace():
                 lines += 1
-            try:
-                size += _utf8_size(line)
-            except UnicodeEncodeError as error:
-                raise InputError(
-                    f"Row {number} of {name_of(file)} has a lone surrogate "
-                    f"(\\u{ord(line[error.start]):04x}), which is half of a character. Remove it."
-                ) from None
+            size += utf8_size(line, name, number)
             if size > reported:
                 report(f"Checking {file.name}", size, None)
                 reported = size + MB

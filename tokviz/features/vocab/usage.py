@@ -11,7 +11,7 @@ from tokviz.core.arrays import Ints
 from tokviz.core.backend import Backend
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.corpus.inputs import corpus_of, inputs_of
-from tokviz.corpus.texts import Corpus, LocatedText, batches_of, expected_size, size_of
+from tokviz.corpus.texts import Corpus, LocatedText, batches_of, expected_size, utf8_size
 from tokviz.features.vocab.index import index_of
 from tokviz.features.vocab.words import Word, WordCounts, most_cut
 from tokviz.runtime.errors import InputError
@@ -72,7 +72,7 @@ def count_corpus(
         for batch in batches_of(_blocks_of(corpus)):
             report("Counting tokens", read, None if corpus.columns else size)
             texts += sum(number is not None for _, _, number in batch)
-            read += size_of(batch)
+            read += sum(utf8_size(*each) for each in batch)
             _add_counts(tokenizer, passages.ended_by(batch), counts)
             words.add("\n".join(text for text, _, _ in batch))
     _add_counts(tokenizer, [passages.rest], counts)

@@ -63,30 +63,25 @@ class HubClient:
     def listing(self) -> Listing:
         """Return the revision's commit and the paths of its files."""
         too_large = f"{self._name} has too many files to list. Download its tokenizer files."
-        with self._guarded(_LISTING_BYTES, too_large):
-            try:
-                return self._listing()
-            except (ValueError, KeyError, TypeError, AttributeError) as error:
-                raise error if isinstance(error, errors.HfHubHTTPError) else impostor(self._name) from None
-
-    def _listing(self) -> Listing:
         seconds = constants.HF_HUB_ETAG_TIMEOUT
         is_default = seconds == constants.DEFAULT_ETAG_TIMEOUT
         timeout = httpx2.Timeout(seconds, connect=_CONNECT_SECONDS if is_default else seconds)
         api = HfApi(library_name="tokviz", token=self._token)
-        while True:
-            try:
-                info = api.model_info(self._repository, revision=self._name.revision, timeout=timeout)  # type: ignore[arg-type]
-                break
-            except errors.HfHubHTTPError as error:
-                # huggingface_hub retries only downloads. `_Limits` ends this loop.
-                if error.response.status_code != 429:
-                    raise
-                time.sleep((_seconds_to_wait(error.response) or 0) + 1)
-        if not (info.sha and HASH.fullmatch(info.sha)):
-            raise impostor(self._name)
-        paths = [file.rfilename for file in info.siblings or []]
-        return Listing(info.sha, list(filter(stays_inside, paths)))
+        with self._guarded(_LISTING_BYTES, too_large):
+            while True:
+                try:
+                    info = api.model_info(self._repository, revision=self._name.revision, timeout=timeout)  # type: ignore[arg-type]
+                    paths = [file.rfilename for file in info.siblings or [] if stays_inside(file.rfilename)]
+                    if not (info.sha and HASH.fullmatch(info.sha)):
+                        raise impostor(self._name)
+                    return Listing(info.sha, paths)
+                except errors.HfHubHTTPError as error:
+                    # huggingface_hub retries only downloads. `_Limits` ends this loop.
+                    if error.response.status_code != 429:
+                        raise
+                    time.sleep((_seconds_to_wait(error.response) or 0) + 1)
+                except (ValueError, KeyError, TypeError, AttributeError):
+                    raise impostor(self._name) from None
 
     def download(self, revision: str, path: str, cache: Path, again: bool = False) -> Path:
         """Download a file into `cache` and return its path. With `again`, a cached copy is replaced."""

@@ -326,7 +326,7 @@ class Viewer {
     if (isTemplate && !asChat(chat))
       return this.#tell(
         "bad",
-        `The conversation is not JSON, so it cannot take ${file.name}. Mend it first.`,
+        `The conversation is not JSON, so it cannot take ${file.name}. Fix it first.`,
       );
     const changes = { [box]: isTemplate ? changed(chat, { template: text }) : text };
     if (box === "chat" && !isTemplate) changes.limit = limitIn(text) || limit;
