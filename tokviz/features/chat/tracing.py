@@ -116,16 +116,18 @@ class Layouts:
             raise InputError(TOO_DEEP) from None
         layout = layout or self._untraced(conversation, rendered)
         layout.adapted = rendered.adapted
+        untrained = set()
         for index, message in enumerate(conversation.messages):
             role = message["role"]
             if role in ASSISTANT_ROLES and not is_trained(message):
-                layout.replies = [reply for reply in layout.replies if reply.message != index]
+                untrained.add(index)
             if role not in USUAL_ROLES and self._goes_unrecognized(index, role, rendered, layout):
                 layout.odd_roles.append(index)
             if isinstance(message.get("content"), list):
                 for kind, written in self._other_parts(message):
                     if written and (medium := _MEDIA.search(kind)):
                         layout.media.append((index, medium[0]))
+        layout.replies = [reply for reply in layout.replies if reply.message not in untrained]
         return layout
 
     def _untraced(self, conversation: Conversation, rendered: Rendered) -> Layout:
