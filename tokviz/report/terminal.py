@@ -168,7 +168,7 @@ def _table(table: Table) -> RenderableType:
     indexes, rows = table.visible_in("terminal")
     indexes.sort(key=lambda index: table.columns[index].path)
     columns = [table.columns[index] for index in indexes]
-    titles = [Span(column.title, strong=True) for column in columns]
+    titles: list[Inline] = [Span(column.title, strong=True) for column in columns]
     cells = [[row.cells[index] for index in indexes] for row in rows]
     if columns[-1].path:
         return _unwrapped(columns, [list(map(inline_text, row)) for row in (titles, *cells)])

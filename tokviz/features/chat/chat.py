@@ -143,6 +143,7 @@ def _message_counts(marked: ChatTokens, roles: list[str]) -> list[MessageCount]:
         """Count the chosen tokens of each message. Bin 0 takes those of no message, which are -1."""
         return np.bincount(marked.message_of[chosen] + 1, minlength=len(roles) + 1)[1:].tolist()
 
-    tokens, content, tools = map(by_message, (slice(None), marked.is_content, marked.is_tools))
+    tokens = by_message(slice(None))
+    content, tools = by_message(marked.is_content), by_message(marked.is_tools)
     trained = [None] * len(roles) if marked.mask is None else by_message(marked.mask)
     return [MessageCount(*each) for each in zip(roles, tokens, content, trained, tools, strict=True)]

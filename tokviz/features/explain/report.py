@@ -68,7 +68,7 @@ def _word(word: Word, most_steps: int | None, folded: bool) -> Block:
             word.piece_texts, word.ids, colors_of(np.array(word.ids)), strict=True
         )
     ]
-    title = [Span(quoted(word.text), isolate=True), " → ", joined(chips, Only(TERMINAL, "  "))]
+    title: Inline = [Span(quoted(word.text), isolate=True), " → ", joined(chips, Only(TERMINAL, "  "))]
     steps = list(_steps(word))
     lines = Span(joined(steps[:most_steps], "\n"), verbatim=True)
     blocks: list[Block] = [
