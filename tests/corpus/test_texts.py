@@ -116,6 +116,12 @@ def test_a_field_takes_the_key_that_is_spelled_like_it(save):
     assert tokviz.dataset(path, "bytes", field="Text", add_special=False).tokens == 1
 
 
+def test_a_number_under_a_like_name_hides_the_text_of_no_row(save):
+    rows = [{"text": None}, {"text": "a", "Text": 1}, {"text": "b", "Text": 2}]
+    assert read(save("a.jsonl", jsonl(rows[1:] + rows)))[0] == ["a", "b", '{"text": null}\n', "a", "b"]
+    assert read(save("a.jsonl", jsonl(rows)))[0] == ['{"text": null}\n', "a", "b"]
+
+
 def test_jsonl_rows_are_numbered_without_empty_lines(save):
     path = save("a.jsonl", '{"text": "a"}\r\n\r\n{"text": " b"}')
     assert list(Corpus([path], "text", "utf-8").texts_of(path)) == [(1, "a"), (2, " b")]

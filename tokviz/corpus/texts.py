@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tokviz.corpus.in_memory import CopiedRows
-from tokviz.corpus.messages import Preference, may_be_json, seen_texts, strings_in
+from tokviz.corpus.messages import CHAT_COLUMNS, Preference, may_be_json, seen_texts, strings_in
 from tokviz.corpus.records import DataFile, Record
 from tokviz.corpus.rows import (
     COLUMNS_LISTED,
@@ -55,7 +55,7 @@ class Corpus:
         self.encoding = DEFAULT_ENCODING if in_memory else encoding
         self.plain: set[Path] = set()  # The files for which `texts_of` has given lines.
         # What the notes are made of. Reading a file again adds nothing.
-        self._read: dict[str, bool] = {}  # Whether the column last held a bare text.
+        self._read: dict[str, None] = {}
         self._left_out: dict[str, None] = {}
         self._as_lines: dict[Path, str] = {}
         self._unsure_headers: dict[Path, str] = {}
@@ -140,6 +140,8 @@ class Corpus:
     ) -> Iterator[tuple[int, str]]:
         """Yield the texts of a file of rows. A broken row is read as plain text, and noted."""
         is_jsonl, name, known = file.form == "jsonl", field or "text", known_columns(field)
+        column = column_key(name)
+        may_be_bare = column.rpartition(".")[2] not in CHAT_COLUMNS
         broken, first_fault = 0, ""
         for position, record in enumerate(records, 1):
             number = position if is_jsonl else record.number
@@ -147,8 +149,9 @@ class Corpus:
                 value = parse_line(record.value) if isinstance(record.value, str) else record.value
                 if not isinstance(value, dict):
                     texts = self._texts_in(record, field)
-                elif self._is_usual(value, name, known):
+                elif may_be_bare and self._is_usual(value, name, known):
                     texts = [value[name]]
+                    self._read[column] = None
                 else:
                     texts = self._texts_in(Record(record.number, value, record.size), field)
             except InputError as error:
@@ -164,19 +167,19 @@ class Corpus:
             self._broken[file.path] = f"{file.path.name} has {rows} read as plain text. See {first_fault}"
 
     def _is_usual(self, row: dict[str, Any], name: str, known: frozenset[str]) -> bool:
-        """Return whether the row is a bare text under `name` that adds nothing to the notes.
+        """Return whether the row is a bare text under `name`, with no other column to note.
 
         Most rows are, and `_texts_in` takes twice as long to find that out.
         """
         text = row.get(name)
-        if not (isinstance(text, str) and self._read.get(column_key(name))):
+        if not isinstance(text, str) or may_be_json(text) or not _is_text(text):
             return False
         for other, value in row.items():
             if other != name and isinstance(value, _MAY_HOLD_TEXT):
                 key = column_key(other)
                 if key in known or (key not in self._left_out and holds_text(value)):
                     return False
-        return not may_be_json(text) and _is_text(text)
+        return True
 
     def _texts_in(self, record: Record, field: str | None) -> list[str]:
         """Return a row's texts, and note which of its columns were read and which were not."""
@@ -186,7 +189,7 @@ class Corpus:
         if self.field is None and not all(map(_is_text, texts)):
             raise InputError("The row has a lone surrogate, which is half of a character. Remove it.")
         columns = columns_of(row, shape, content)
-        self._read |= dict.fromkeys(columns, isinstance(content, str))
+        self._read |= dict.fromkeys(columns)
         for key, value in unread_in(row, columns):
             if key not in self._left_out and len(self._left_out) <= COLUMNS_LISTED and holds_text(value):
                 self._left_out[key] = None
