@@ -46,7 +46,10 @@ def test_under_a_prefix_it_answers_whether_or_not_the_proxy_strips_it(visit):
             assert visitor.get(f"{prefix}gradio_api/deep_link?session_hash=a").status_code == 404
 
 
-@pytest.mark.parametrize("name", [] if sys.platform == "win32" else ["SIGINT", "SIGHUP"])
+@pytest.mark.parametrize(
+    "name",
+    [] if sys.platform == "win32" else ["SIGINT", pytest.param("SIGHUP", marks=pytest.mark.exhaustive)],
+)
 def test_ctrl_c_or_closing_the_terminal_ends_it_quietly_and_removes_uploads(visit, name):
     number = getattr(signal, name)
     before = signal.signal(number, signal.default_int_handler)  # An ignored signal would be inherited.
@@ -68,6 +71,7 @@ def test_app_py_on_a_space_is_public_tokenizes_and_calls_no_other_host(public, v
     assert set(re.findall("Called host: (.*)", public.log())) == {"127.0.0.1"}
 
 
+@pytest.mark.exhaustive
 def test_an_installed_wheel_serves_the_same_page_and_cleans_up(tmp_path, local, visit):
     source, target = tmp_path / "source", tmp_path / "installed"
     shutil.copytree(CHECKOUT / "tokviz", source / "tokviz")

@@ -34,7 +34,7 @@ def word_piece(normalizer=None):
     return engine.to_str().encode()
 
 
-@pytest.mark.parametrize("route", ["draw", "tokenize"])
+@pytest.mark.parametrize("route", ["draw", pytest.param("tokenize", marks=pytest.mark.exhaustive)])
 def test_one_that_hangs_is_stopped_and_then_works_again(hasty, hub, visit, route):
     hub.add("anyone/slow", {"tokenizer.json": word_piece()})
     ask = getattr(visit(hasty), route)
@@ -53,6 +53,7 @@ def test_one_that_fills_the_memory_takes_only_its_worker_down(hasty, visit, rout
     assert list(ask(source, "aa")["ids"]) == [1, 2]
 
 
+@pytest.mark.exhaustive
 def test_explaining_a_token_has_the_same_limits(hasty, visit):
     visitor = visit(hasty)
     source = visitor.upload_tokenizer("slow.json", word_piece(normalizers.Replace("~", "a" * 100_000)))
@@ -67,6 +68,7 @@ def test_explaining_a_token_has_the_same_limits(hasty, visit):
     assert "stopped after 8 seconds" in refusal(explain, "a~")
 
 
+@pytest.mark.exhaustive
 def test_one_address_cannot_keep_the_workers_from_another(hasty, visit):
     eager, other = visit(hasty), visit(hasty)
     source = other.upload_tokenizer("slow.json", word_piece())

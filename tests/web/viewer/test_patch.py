@@ -20,11 +20,14 @@ from tokviz.web.viewer.patch import Edit
 
 GPT2, BERT, T5 = "openai-community/gpt2", "google-bert/bert-base-uncased", "google-t5/t5-small"
 SMALL = ("several characters at once", "prefix space", "added words", "missing bytes", "end of word")
-REAL = (GPT2, BERT, T5, "FacebookAI/roberta-base", "gpt-4o")
+MORE = (T5, "FacebookAI/roberta-base", "gpt-4o")
+FULL_MATRIX = [pytest.mark.network, pytest.mark.exhaustive]
 SIDES = [
     *(pytest.param([name], id=name) for name in SMALL),
-    *(pytest.param([name], id=name, marks=pytest.mark.network) for name in REAL),
-    pytest.param([GPT2, BERT, T5], id="three", marks=pytest.mark.network),
+    *(pytest.param([name], id=name, marks=pytest.mark.network) for name in (GPT2, BERT)),
+    pytest.param(["prefix space", "added words"], id="two"),
+    *(pytest.param([name], id=name, marks=FULL_MATRIX) for name in MORE),
+    pytest.param([GPT2, BERT, T5], id="three", marks=FULL_MATRIX),
 ]
 PROSE = " on dog said no on corner go so on said dog"
 WORDS = (
