@@ -51,7 +51,7 @@ def test_an_existing_folder_is_replaced_only_with_force_and_then_wholly(corpus):
         (["project/README.md"], "project", "holds README.md"),
         (["models/README.md", "models/a/tokenizer.json"], "models", "holds a,"),
         (["notes"], "notes", "is a file"),
-        (["notes"], "notes/tok", "cannot be made"),
+        (["notes"], "notes/tok", "cannot be made.*Choose another place"),
     ],
 )
 def test_force_never_wipes_what_is_not_just_a_tokenizer(files, out, message):

@@ -59,6 +59,7 @@ with torch.no_grad():
                 table[token["id"]] = table[token["old_ids"]].mean(dim=0)
 """
 
+# A folder name that every system takes: no Windows device, separator, leading dot or trailing space.
 _NAME = re.compile(
     r"(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))[^-./\\:*?\"<>|][^/\\:*?\"<>|]{0,79}(?<![. ])", re.I
 )
@@ -163,9 +164,8 @@ def default_name(corpus: Sequence[Path], recipe: str, base: str | None = None) -
         model = re.sub(r"\W+", "-", PurePath(path).name)[:28].strip("-") or "tokenizer"
         recipe = f"like-{model}" if recipe == "like" else f"{model}-extended"
     stem = Path(os.path.abspath(corpus[0])).name.split(".")[0] if corpus else ""  # noqa: PTH100
-    return "{}-{}".format(
-        re.sub(r"[\s/\\:*?\"<>|-]+", "-", stem)[:40].strip("-").lstrip("_-") or "my", recipe
-    )
+    stem = re.sub(r"[\s/\\:*?\"<>|-]+", "-", stem)[:40].strip("-").lstrip("_-")
+    return f"{stem or 'my'}-{recipe}"
 
 
 def unused_folder(folder: Path) -> Path:
@@ -216,9 +216,7 @@ def _check_writable(folder: Path, force: bool, corpus: Sequence[Path]) -> None:
         if any(_holds(real, file) for file in corpus):
             raise InputError(f"{folder} holds the corpus. Name another folder for the tokenizer.")
         if not home.is_dir() or not os.access(home, os.W_OK):
-            raise InputError(
-                f"{folder} cannot be made: {home} is no writable folder. Choose another _folder_and_source."
-            )
+            raise InputError(f"{folder} cannot be made: {home} is no writable folder. Choose another place.")
         _check_replaceable(folder, force)
     except OSError as error:
         raise _unwritable(folder, error) from error
@@ -229,7 +227,7 @@ def _check_spares(folder: Path, source: str, access: Access) -> None:
     from tokviz.loading.objects import IN_MEMORY
     from tokviz.loading.sources import resolve
 
-    with suppress(LoadError):  # One that was built in memory has no _folder_and_source.
+    with suppress(LoadError):  # One that was built in memory has no folder.
         target = resolve(source.removeprefix(TRANSFORMERS).removesuffix(IN_MEMORY).strip(), access)
         if isinstance(target, Path) and _holds(folder, target):
             raise InputError(
@@ -277,7 +275,7 @@ def _check_replaceable(folder: Path, force: bool) -> None:
 
 
 def _unwritable(folder: Path, error: OSError) -> InputError:
-    return InputError(f"{folder} cannot be written: {error.strerror}. Choose another _folder_and_source.")
+    return InputError(f"{folder} cannot be written: {error.strerror}. Choose another place.")
 
 
 def folder_files(engine: tokenizers.Tokenizer, training: "Training", corpus: Corpus) -> dict[str, str]:

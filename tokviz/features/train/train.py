@@ -25,8 +25,7 @@ from tokviz.runtime.text_files import DEFAULT_ENCODING
 from tokviz.runtime.wording import Report, option, silent
 from tokviz.runtime.workers import budgets, pool
 
-# These bring NumPy. Each is imported as late as possible, so that it adds nothing to the trainer's peak of
-# memory.
+# These bring NumPy, so they are imported as late as possible: it would add to the trainer's peak of memory.
 if TYPE_CHECKING:
     from tokviz.core.tokenizer import Tokenizer
     from tokviz.features.compare.each_tokenizer import Sources
@@ -128,6 +127,7 @@ def _make(
     base = _base(options, access)
     if options.pattern and options.tokenizers and (base or options.recipe not in (None, DEFAULT_RECIPE)):
         loaded = _loaded(options.tokenizers, access)
+        # The same option gives the split of a rank file to compare with.
         is_for_loading = any(each.profile.type == "Rank file" for each in loaded)
         options = replace(options, tokenizers=loaded, pattern=None if is_for_loading else options.pattern)
     plan, inputs = plan_of(options, base), inputs_of(corpus)
