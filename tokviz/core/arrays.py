@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 import regex
@@ -32,6 +33,13 @@ def indexes_in(starts: Ints, ends: Ints) -> Ints:
     lengths = ends - starts
     totals = running_total(lengths)
     return np.repeat(starts - totals[:-1], lengths) + np.arange(totals[-1], dtype=np.int32)
+
+
+def joined_ids(rows: Sequence[Sequence[int] | Ints]) -> Ints:
+    """Return one or more rows of ids, which are all lists or all arrays, end to end."""
+    if isinstance(rows[0], np.ndarray):
+        return np.concatenate(rows).astype(np.int32)
+    return np.fromiter(chain.from_iterable(rows), np.int32)
 
 
 def shared_prefix(first: Sequence[object] | Ints, second: Sequence[object] | Ints) -> int:

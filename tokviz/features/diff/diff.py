@@ -3,16 +3,14 @@
 It streams, so a corpus of any size takes the same memory.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tokviz.core.arrays import shared_prefix
+from tokviz.core.arrays import Flags, Ints, indexes_in, joined_ids, running_total
 from tokviz.core.notebook import Drawable
 from tokviz.core.probes import PROBES
 from tokviz.core.tokenizer import Tokenizer
@@ -133,8 +131,8 @@ def diff(
     if rendered_chats is None:
         rendered_chats = render_probes(ours, theirs, settings, report)
     counterpart = counterparts(ours.vocab, theirs.vocab)
-    pair = _Pair(ours, theirs, counterpart.tolist(), parse_special)
-    groups = defaultdict(_Group, {_ONLY_NUMBERS: _Group()})
+    pair = _Pair(ours, theirs, counterpart, parse_special)
+    groups: dict[GroupKey, _Group] = {_ONLY_NUMBERS: _Group()}
     compared = differing = read = 0
     with corpus_of(inputs_of(files), field or None, encoding) as corpus:
         size = expected_size(corpus)
@@ -202,6 +200,7 @@ def _texts_to_compare(corpus: Corpus, texts: Iterable[str] | None, whole: bool) 
 class _Mismatch(NamedTuple):
     """Where the ids of one text first differ."""
 
+    text_index: int  # In its batch.
     token_index: int
     key: GroupKey
 
@@ -212,13 +211,38 @@ class _Pair:
 
     first: Tokenizer
     second: Tokenizer
-    counterpart: list[int]  # For each id of the first, the second's id for that token.
+    counterpart: Ints  # For each id of the first, the second's id for that token.
     parse_special: bool
 
-    def mismatches(self, texts: Sequence[str]) -> list[_Mismatch | None]:
-        """Return each text's mismatch, or None where its ids agree."""
-        rows = zip(self._ids(self.first, texts), self._ids(self.second, texts), strict=True)
-        return [None if ours == theirs else self._mismatch(ours, theirs) for ours, theirs in rows]
+    def mismatches(self, texts: Sequence[str]) -> list[_Mismatch]:
+        """Return a mismatch for each text whose ids differ."""
+        ours, our_bounds = self._joined_ids(self.first, texts)
+        theirs, their_bounds = self._joined_ids(self.second, texts)
+        if np.array_equal(our_bounds, their_bounds) and np.array_equal(ours, theirs):
+            return []
+
+        # Cut each text's ids to the shorter side's, so that the arrays line up. That side keeps its END:
+        # [5, 6, END] and [5, END] become [5, 6] and [5, END], and so still differ.
+        lengths = np.minimum(np.diff(our_bounds), np.diff(their_bounds))
+        ours = ours[indexes_in(our_bounds[:-1], our_bounds[:-1] + lengths)]
+        theirs = theirs[indexes_in(their_bounds[:-1], their_bounds[:-1] + lengths)]
+        bounds = running_total(lengths)
+        starts, ends = bounds[:-1], bounds[1:]
+
+        first_other_id = _next_flagged(ours != theirs, starts)
+        differing = np.flatnonzero(first_other_id < ends)
+
+        # Ids may differ where the pieces agree, so a text's group is decided by its first other piece.
+        other_piece = np.where(
+            ours == _END, theirs != _END, (theirs == _END) | (self.counterpart[ours] != theirs)
+        )
+        first_other_piece = _next_flagged(other_piece, starts)[differing]
+        pieces_differ = first_other_piece < ends[differing]
+        at = np.where(pieces_differ, first_other_piece, first_other_id[differing])
+        our_keys = np.where(pieces_differ, ours[at], _END).tolist()
+        their_keys = np.where(pieces_differ, theirs[at], _END).tolist()
+        keys = zip(our_keys, their_keys, strict=True)
+        return list(map(_Mismatch, differing.tolist(), (at - starts[differing]).tolist(), keys))
 
     def excerpt(self, text: str, mismatch: _Mismatch) -> str:
         """Return the part of a long text near its mismatch if that shows it too, or else the whole text."""
@@ -247,21 +271,26 @@ class _Pair:
         return text
 
     def _is_in_group(self, text: str, key: GroupKey) -> bool:
-        (mismatch,) = self.mismatches([text])
-        return mismatch is not None and mismatch.key == key
+        return any(mismatch.key == key for mismatch in self.mismatches([text]))
 
-    def _mismatch(self, ours: memoryview, theirs: memoryview) -> _Mismatch:
-        """Return the first differing pieces or, where all the pieces agree, the first differing ids."""
-        for index, (our_id, their_id) in enumerate(zip_longest(ours, theirs, fillvalue=_END)):
-            if our_id == _END or their_id == _END or self.counterpart[our_id] != their_id:
-                return _Mismatch(index, (our_id, their_id))
-        return _Mismatch(shared_prefix(ours, theirs), _ONLY_NUMBERS)
-
-    def _ids(self, tokenizer: Tokenizer, texts: Sequence[str]) -> Iterable[memoryview]:
-        """Return each text's ids as a memoryview, which compares like a list in a tenth of the memory."""
+    def _joined_ids(self, tokenizer: Tokenizer, texts: Sequence[str]) -> tuple[Ints, Ints]:
+        """Return all the ids in one array, with END after each text, and the bounds of the texts in it."""
         if len(texts) == 1:  # It may be a whole file, which `encode` spreads over the cores.
-            return [tokenizer.encode(texts[0], False, self.parse_special).ids.data]
-        return (np.asarray(ids, np.int32).data for ids in tokenizer.batch_ids(texts, self.parse_special))
+            rows: Sequence[Sequence[int] | Ints] = [tokenizer.encode(texts[0], False, self.parse_special).ids]
+        else:
+            rows = tokenizer.batch_ids(texts, self.parse_special)
+        lengths = np.fromiter(map(len, rows), np.int32, len(rows))
+        return np.insert(joined_ids(rows), np.cumsum(lengths), _END), running_total(lengths + 1)
+
+
+def _next_flagged(flags: Flags, starts: Ints) -> Ints:
+    """Return the first flagged index at or after each start, or `len(flags)` where there is none.
+
+    >>> _next_flagged(np.array([False, True, False]), np.array([0, 2])).tolist()
+    [1, 3]
+    """
+    flagged = np.append(np.flatnonzero(flags), len(flags))
+    return flagged[np.searchsorted(flagged, starts)]
 
 
 @dataclass
@@ -273,18 +302,21 @@ class _Group:
     shortest_length: float = float("inf")  # Before it was cut to an excerpt.
 
 
-def _add_to_groups(pair: _Pair, batch: list[LocatedText], groups: defaultdict[GroupKey, _Group]) -> int:
+def _add_to_groups(pair: _Pair, batch: list[LocatedText], groups: dict[GroupKey, _Group]) -> int:
     """Add the batch's differing texts to their groups, and return how many there are."""
     mismatches = pair.mismatches([text for text, _, _ in batch])
-    for (text, name, number), mismatch in zip(batch, mismatches, strict=True):
-        if mismatch is None or (mismatch.key not in groups and len(groups) > _MOST_GROUPS):
-            continue
-        group = groups[mismatch.key]
+    for mismatch in mismatches:
+        group = groups.get(mismatch.key)
+        if group is None:
+            if len(groups) > _MOST_GROUPS:
+                continue
+            group = groups[mismatch.key] = _Group()
         group.count += 1
+        text, name, number = batch[mismatch.text_index]
         if len(text) < group.shortest_length:
             group.shortest_length = len(text)
             group.shortest = (pair.excerpt(text, mismatch) if len(text) > _LONG_TEXT else text, name, number)
-    return len(batch) - mismatches.count(None)
+    return len(mismatches)
 
 
 def _largest_examples(

@@ -6,13 +6,12 @@ a cause: the model cuts its text otherwise, or never gets that text in one word.
 
 import re
 from collections.abc import Iterator
-from itertools import chain
 from typing import Literal
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from tokviz.core.arrays import Flags
+from tokviz.core.arrays import Flags, joined_ids
 from tokviz.core.pipeline import Pipeline
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.vocab import Vocab
@@ -97,7 +96,7 @@ def _clear(
         report(_DOING, start, len(data))
         lines = [before + each.decode(errors="ignore") + after for each in data[start:][:_TEXTS_PER_CALL]]
         texts = ["\n".join(lines[at : at + joined]) for at in range(0, len(lines), joined)]
-        left[np.fromiter(chain.from_iterable(tokenizer.batch_ids(texts, False)), np.int32)] = False
+        left[joined_ids(tokenizer.batch_ids(texts, False))] = False
 
 
 def _cause(pipeline: Pipeline, piece: str, token_id: int) -> Cause | None:

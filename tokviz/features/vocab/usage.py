@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tokviz.core.arrays import Ints
+from tokviz.core.arrays import Ints, joined_ids
 from tokviz.core.backend import Backend
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.corpus.inputs import corpus_of, inputs_of
@@ -96,8 +96,7 @@ def _add_counts(tokenizer: Tokenizer, texts: Iterable[str], counts: Ints) -> Non
     chunks = ((chunk, "", None) for text in texts if text for chunk in tokenizer.backend.chunks(text))
     for batch in batches_of(chunks):
         rows = tokenizer.batch_ids([chunk for chunk, _, _ in batch])
-        ids = np.concatenate([np.asarray(row, np.int32) for row in rows])
-        counts += np.bincount(ids, minlength=len(counts))
+        counts += np.bincount(joined_ids(rows), minlength=len(counts))
 
 
 def _share(counts: Ints) -> Share:
