@@ -1,6 +1,7 @@
 """`tokviz languages`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -21,14 +22,7 @@ from tokviz.loading.access import Access
 @options.csv_file
 @options.access
 def command(
-    sources: tuple[str, ...],
-    corpus: Path | None,
-    reference: str | None,
-    sort: bool,
-    encoding: str,
-    as_json: bool,
-    csv: Path | None,
-    access: Access,
+    sources: tuple[str, ...], sort: bool, as_json: bool, csv: Path | None, access: Access, **choices: Any
 ) -> None:
     """Tell what the same text costs in each language.
 
@@ -40,9 +34,7 @@ def command(
 
     chosen = sources or [access.settings.tokenizer]
     with progress() as report:
-        result = languages(
-            chosen, corpus, reference=reference, encoding=encoding, access=access, report=report
-        )
+        result = languages(chosen, access=access, report=report, **choices)
     if as_json:
         print_json(languages_json(result))
     else:

@@ -3,7 +3,7 @@
 An option is a keyword in Python, a flag on the command line, and a control on the page.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Literal
 
@@ -42,6 +42,22 @@ def is_offered(keyword: str) -> bool:
 def pluralize(number: int, noun: str) -> str:
     """Return the number with its noun, as in `1 row` and `1,200 rows`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    """Return a share as a percentage, which is never rounded to none or all.
+
+    >>> percent(0), percent(0.0001), percent(0.5), percent(0.9999)
+    ('0%', '<0.1%', '50.0%', '>99.9%')
+    """
+    if share < 0.001:
+        return "<0.1%" if share else "0%"
+    return ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
+
+
+def and_more(listed: Sequence[str], count: int, separator: str = ", ") -> str:
+    """Return the first of `count` things, as in `a, b and 3 more`."""
+    return separator.join(listed) + (f" and {count - len(listed):,} more" if count > len(listed) else "")
 
 
 def silent(doing: str, done: float, total: float | None) -> None:

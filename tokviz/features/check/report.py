@@ -14,7 +14,6 @@ from tokviz.features.compare.report import (
     Record,
     failure_notice,
     only_the_first,
-    percent,
     records_csv,
     row_records,
 )
@@ -37,7 +36,7 @@ from tokviz.report.blocks import (
     Table,
     viewer_link,
 )
-from tokviz.runtime.wording import pluralize
+from tokviz.runtime.wording import and_more, percent, pluralize
 
 _SIGNS = {"good": "✓ ", "warn": "≈ ", "bad": "✕ "}
 _TERMINAL_COLUMNS = 6  # More tokenizers go in a further grid.
@@ -167,8 +166,7 @@ def _with_start_spelled_out(rest: str, look_alike: bool) -> str:
 def _character_list(characters: str) -> str:
     """Return the first of the characters: those that can be read, then those that need an escape."""
     listed = sorted(map(_character, characters), key=lambda each: len(each) > 1)[:_CHARACTERS_LISTED]
-    more = len(characters) - len(listed)
-    return " ".join(listed) + (f" and {more:,} more" if more else "")
+    return and_more(listed, len(characters), " ")
 
 
 def _character(character: str) -> str:

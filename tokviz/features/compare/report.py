@@ -118,17 +118,6 @@ def only_the_first(most: int, count: int, what: str) -> Block:
     return Notice(f"Only the first {most} of {count:,} {what} are drawn.") if count > most else None
 
 
-def percent(ratio: float) -> str:
-    """Return a ratio as a percentage, which is never `0%` for something that is there.
-
-    >>> percent(0), percent(0.0001), percent(0.5)
-    ('0%', '<0.1%', '50.0%')
-    """
-    if not ratio:
-        return "0%"
-    return "<0.1%" if ratio < 0.001 else f"{ratio:.1%}"
-
-
 def row_records(rows: Iterable[Any], kind: type) -> list[Record]:
     """Return each row with all the fields of the dataclass `kind`, and `error`. A failed row's are None."""
     blank = dict.fromkeys([*(each.name for each in fields(kind)), "error"])

@@ -27,7 +27,7 @@ from tokviz.report.blocks import (
     joined,
     viewer_link,
 )
-from tokviz.runtime.wording import pluralize
+from tokviz.runtime.wording import and_more, pluralize
 
 _TOKENS_LISTED = 5
 _SPECIAL_LABELS = {"special": "Special tokens", "added before": "Added before", "added after": "Added after"}
@@ -37,25 +37,19 @@ _CHATS_DIFFER = "The chats differ."
 def diff_report(result: Difference) -> Block:
     """Return the report. HTML opens with the verdict, and a terminal ends with it."""
     names, setup = [("First", result.first), ("Second", result.second)], _setup_facts(result)
+    sentences = [_headline(result), _numbering(result), _CHATS_DIFFER if result.chats_differ else None]
+    verdict = [Notice(joined(sentences, " "), _tone(result), css="tv-headline"), _unreachable_notice(result)]
     not_shown = f"Not shown: {pluralize(result.not_shown, 'text')} in other groups."
-    details = [
+    return [
+        Only(TERMINAL, Facts([*names, *setup])),
+        Only(HTML, [Only(NOTEBOOK, Section(None, Facts(names))), verdict]),
+        [Notice(note) for note in result.notes],
         Group([_example_card(example) for example in result.examples], "tv-examples"),
         Paragraph(not_shown, "muted") if result.not_shown else None,
         _chat_cards(result),
+        Only(HTML, Section("Vocabulary and special tokens, first against second", Facts(setup))),
+        Only(TERMINAL, verdict),
     ]
-    headline, numbering, tone = _headline(result), _numbering(result), _tone(result)
-    chats = _CHATS_DIFFER if result.chats_differ else None
-    notes = [Notice(note) for note in result.notes]
-    in_html = [
-        Only(NOTEBOOK, Section(None, Facts(names))),
-        Notice(joined([headline, numbering, chats], " "), tone, css="tv-headline"),
-        _unreachable_notice(result),
-        notes,
-        details,
-        Section("Vocabulary and special tokens, first against second", Facts(setup)),
-    ]
-    verdict = [Notice(headline, tone), Notice(numbering), _unreachable_notice(result), Notice(chats, "warn")]
-    return [Only(HTML, in_html), Only(TERMINAL, [Facts([*names, *setup]), details, notes, verdict])]
 
 
 def diff_notebook_report(result: Difference) -> Block:
@@ -229,7 +223,7 @@ def _token_list(tokens: list[NamedToken]) -> str:
     listed = [
         f"{quoted(each.token)} {'no id' if each.id is None else each.id}" for each in tokens[:_TOKENS_LISTED]
     ]
-    return _and_more(listed, len(tokens)) or "none"
+    return and_more(listed, len(tokens)) or "none"
 
 
 def _entry_list(entries: Entries) -> str:
@@ -237,8 +231,4 @@ def _entry_list(entries: Entries) -> str:
     for entry in entries.listed[:_TOKENS_LISTED]:
         ids = " → ".join(str(each) for each in (entry.first_id, entry.second_id) if each is not None)
         listed.append(f"{quoted(entry.piece)} {ids}")
-    return _and_more(listed, entries.count)
-
-
-def _and_more(listed: list[str], count: int) -> str:
-    return ", ".join(listed) + (f" and {count - len(listed):,} more" if count > len(listed) else "")
+    return and_more(listed, entries.count)

@@ -29,7 +29,7 @@ from tokviz.report.blocks import (
     viewer_link,
 )
 from tokviz.report.export import csv_text
-from tokviz.runtime.wording import pluralize
+from tokviz.runtime.wording import percent, pluralize
 
 _CAUSES = {
     "model": "the model cuts its text otherwise",
@@ -166,7 +166,7 @@ def usage_report(usage: Usage, source: str) -> Block:
     """Return how much of the vocabulary a corpus uses, and its frequent words that take the most pieces."""
     counted = f"{pluralize(usage.tokens, 'token')} in {pluralize(usage.texts, 'text')}"
     in_use: Block = [
-        Figures([(_percent(usage), f"of the vocabulary is in use: {_used_of_size(usage)}")]),
+        Figures([(percent(usage.share), f"of the vocabulary is in use: {_used_of_size(usage)}")]),
         Paragraph(f"{counted}, without added BOS or EOS.", "muted"),
         Section("In use, by script", _script_usage(usage), card=False),
     ]
@@ -188,7 +188,7 @@ def _script_usage(usage: Usage) -> Block:
     """Return a bar for each of the scripts that occur most, and a line on the others."""
     listed = dict([item for item in usage.scripts.items() if item[1].used][:_SCRIPTS_IN_USAGE])
     rows = [
-        BarRow(name, each.share, [_percent(each), Span(_used_of_size(each), "muted")])
+        BarRow(name, each.share, [percent(each.share), Span(_used_of_size(each), "muted")])
         for name, each in listed.items()
     ]
     rest = [each for name, each in usage.scripts.items() if name not in listed]
@@ -209,10 +209,3 @@ def _words_table(words: list[Word], source: str) -> Block:
 
 def _used_of_size(share: Share) -> str:
     return f"{share.used:,} of {share.size:,}"
-
-
-def _percent(share: Share) -> str:
-    """Return the share in use as a percentage, which is never rounded to none or all."""
-    if 0 < share.share < 0.001:
-        return "<0.1%"
-    return ">99.9%" if 0.999 < share.share < 1 else f"{share.share:.1%}"
