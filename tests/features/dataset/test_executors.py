@@ -14,10 +14,7 @@ import tokviz
 from tests.chats import PLAIN
 from tokviz import dataset
 from tokviz.features.dataset import batches
-from tokviz.features.dataset.dataset import measure_dataset
 from tokviz.features.dataset.records import dataset_json
-from tokviz.features.dataset.rows import Detail, Options
-from tokviz.loading.access import Access
 
 LINES = [
     *(b'{"text": "a"}', '{"text": "\ufeff茶\u2028🍵", "note": "unread"}'.encode(), b"", b"  ", b"{"),
@@ -135,16 +132,3 @@ def test_an_executor_that_cannot_be_used_gives_the_cause(save, threads):
     ):
         with pytest.raises(tokviz.InputError, match=message):
             dataset(path, "bytes", **chosen)
-
-
-@pytest.mark.parametrize("where", ["pool", "job", "executor"])
-def test_every_batch_comes_with_its_records_numbered_as_in_the_file(save, threads, monkeypatch, where):
-    monkeypatch.setattr(batches, "TASK_BYTES", 10)
-    path, taken = save("a.txt", "green tea\n\nblack tea\nwhite tea\n\n\nmate\n"), []
-    how = {"as_job": where == "job", "executor": threads if where == "executor" else None}
-    measure_dataset([path], "bytes", Options(detail=Detail.TRACES), Access.local(), take=taken.append, **how)
-    assert [
-        (record.number, row.row, trace.preview)
-        for each in taken
-        for record, row, trace in zip(each.batch.records, each.rows, each.traces, strict=True)
-    ] == [(1, 1, "green tea"), (3, 3, "black tea"), (4, 4, "white tea"), (7, 7, "mate")]

@@ -23,7 +23,7 @@ FIGURES = st.tuples(
 
 
 def summary_of(rows, limit=5):
-    return summarize(rows, limit, lambda row: {"text": str(row.row)})
+    return summarize(rows, limit, lambda index: {"text": str(rows[index].row)})
 
 
 def with_lengths(lengths):

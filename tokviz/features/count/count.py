@@ -1,7 +1,7 @@
 """Count the tokens of whole files and folders, with each of several tokenizers."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +12,7 @@ from tokviz.core.tokenizer import CORES, Tokenizer
 from tokviz.corpus.whole_files import Found, Skipped, find_files, texts_of
 from tokviz.features.chat.conversation import check_limit
 from tokviz.features.compare.each_tokenizer import Sources, load_all
+from tokviz.features.dataset.encoding import encode_each
 from tokviz.loading.access import Access
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import DEFAULT_ENCODING, check_encoding
@@ -20,21 +21,6 @@ from tokviz.runtime.wording import Report, silent
 _BATCH_CHARACTERS = 500_000
 _BATCH_FILES = 2_000
 _LONG = 50_000  # Characters. A longer file is cut into chunks, which keep all cores busy.
-
-
-@dataclass(frozen=True, kw_only=True)
-class CountOptions:
-    """How to read and count files, as in `tokviz.count`."""
-
-    limit: int | None = None
-    add_special: bool = True
-    parse_special: bool = True
-    encoding: str = DEFAULT_ENCODING
-    gitignore: bool = True
-
-    def __post_init__(self) -> None:
-        check_limit(self.limit)
-        check_encoding(self.encoding)
 
 
 @dataclass(frozen=True)
@@ -93,41 +79,35 @@ def count(
     """Count the tokens of files and folders, with each tokenizer.
 
     Each file is one text. `limit` is for the total. Under a folder, what git would ignore is left out.
+    Each file is read once, and only a batch of them is in memory.
     """
-    options = CountOptions(
-        limit=limit,
-        add_special=add_special,
-        parse_special=parse_special,
-        encoding=encoding,
-        gitignore=gitignore,
-    )
-    return count_files(_checked_paths(paths), sources, options, access or Access.local(), report)
-
-
-def count_files(
-    paths: Sequence[Path], sources: Sources, options: CountOptions, access: Access, report: Report = silent
-) -> Counts:
-    """Count the files under `paths`. Each is read once, and only a batch of them is in memory."""
+    checked = _checked_paths(paths)
+    check_limit(limit)
+    check_encoding(encoding)
+    access = access or Access.local()
     settings = access.settings
     report("Finding files", 0, None)
-    found = find_files(paths, options.gitignore)
+    found = find_files(checked, gitignore)
     report("Loading tokenizers", 0, None)
     tokenizers = load_all(sources, access)
     skipped = list(found.skipped)
     results: list[list[FileCount | Skipped]] = [[] for _ in tokenizers]
-    for number, batch in enumerate(
-        _batches(found, skipped, options.encoding, settings.max_input_bytes, report)
-    ):
+    for number, batch in enumerate(_batches(found, skipped, encoding, settings.max_input_bytes, report)):
         if not number:
             size = _estimated_size(found, batch, len(skipped) - len(found.skipped))
             tokenizers = [each.for_bulk(size, settings, CORES) for each in tokenizers]
         for tokenizer, files in zip(tokenizers, results, strict=True):
-            files += _count_batch(tokenizer, batch, options.add_special, options.parse_special)
+            encoded = encode_each(tokenizer, list(batch.values()), _LONG, add_special, parse_special)
+            for path, tokens in zip(batch, encoded, strict=True):
+                if isinstance(tokens, InputError):
+                    files.append(Skipped(path, str(tokens), unread=True))
+                else:
+                    files.append(FileCount(path, len(tokens)))
     rows = [
-        _total(tokenizer, [*files, *skipped], found.ignored, options.limit)
+        _total(tokenizer, [*files, *skipped], found.ignored, limit)
         for tokenizer, files in zip(tokenizers, results, strict=True)
     ]
-    return Counts(rows, options.limit)
+    return Counts(rows, limit)
 
 
 def _batches(
@@ -172,22 +152,6 @@ def _checked_paths(paths: Any) -> list[Path]:
     if not listed or not all(isinstance(each, str | os.PathLike) and each != "" for each in listed):
         raise InputError("count takes the paths of files and folders. Give at least one, and no empty one.")
     return list(map(Path, listed))
-
-
-def _count_batch(
-    tokenizer: Tokenizer, texts: dict[str, str], add_special: bool, parse_special: bool
-) -> Iterator[FileCount | Skipped]:
-    short = {path: text for path, text in texts.items() if len(text) < _LONG}
-    try:
-        lengths = list(map(len, tokenizer.encode_batch(short.values(), add_special, parse_special)))
-    except InputError:  # One by one, to find the file that it fails on.
-        short, lengths = {}, []
-    yield from map(FileCount, short, lengths)
-    for path in texts.keys() - short.keys():
-        try:
-            yield FileCount(path, len(tokenizer.encode(texts[path], add_special, parse_special)))
-        except InputError as error:
-            yield Skipped(path, str(error), unread=True)
 
 
 def _total(

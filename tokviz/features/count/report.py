@@ -2,8 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 from tokviz.core.engine import NAME as FAST_ENGINE
 from tokviz.corpus.whole_files import NOT_IN_ENCODING
@@ -27,19 +26,6 @@ from tokviz.runtime.wording import is_offered, option, pluralize
 _PATHS_NAMED = 5  # In a sentence.
 
 
-class Line(NamedTuple):
-    """A row of the table: a file, or a sum of files."""
-
-    label: str
-    tokens: list[int | None]  # For each tokenizer; None where it failed on the file.
-    share: str  # By the first tokenizer.
-
-    @property
-    def cells(self) -> list[str]:
-        first, *others = ("failed" if each is None else f"{each:,}" for each in self.tokens)
-        return [first, self.share, *others]
-
-
 def count_report(result: Counts, most_files: int | None) -> Block:
     """Return the report, with the largest files. If `most_files` is None, no list is cut short."""
     return [Section(None, _table(result, most_files)), count_notices(result, every=most_files is None)]
@@ -47,8 +33,15 @@ def count_report(result: Counts, most_files: int | None) -> Block:
 
 def count_notices(result: Counts, every: bool = False) -> Block:
     """Return all but the table. The verdicts are first in HTML, and last in a terminal, by the prompt."""
-    verdicts = list(_verdicts(result))
-    engines = [Paragraph(sentence, "muted") for sentence in _engines(result)]
+    verdicts: list[Block] = []
+    engines: list[Block] = []
+    for row, name in zip(result, _names(result), strict=True):
+        whose = f"{name}: " if len(result) > 1 else ""
+        if result.limit is not None:
+            tone, sentence = _verdict(row, result.limit)
+            verdicts.append(Notice(whose + sentence, tone))
+        if row.engine == FAST_ENGINE:
+            engines.append(Paragraph(f"{whose}Counted by {row.engine}, with a sample checked.", "muted"))
     left_out = [Paragraph(sentence) for sentence in _left_out(result, every)]
     return [
         Only(TERMINAL, [left_out, engines, verdicts]),
@@ -56,22 +49,25 @@ def count_notices(result: Counts, every: bool = False) -> Block:
     ]
 
 
-def file_lines(result: Counts) -> list[Line]:
-    """Return a line for each file, in the first tokenizer's order."""
-    columns = [{each.path: each.tokens for each in row.files} for row in result]
-    paths = dict.fromkeys(path for column in columns for path in column)
-    return [_line(result, path, [column.get(path) for column in columns]) for path in paths]
-
-
 def _table(result: Counts, most: int | None) -> Table:
-    lines = file_lines(result)
-    listed = lines if most is None or len(lines) <= most + 1 else lines[:most]
-    rows: list[list[Inline]] = [[Span(line.label, mono=True, css="tv-path"), *line.cells] for line in listed]
-    if rest := lines[len(listed) :]:
-        others = _sum(result, f"{len(rest):,} smaller files", rest)
-        rows.append([[others.label, Only(TERMINAL, " (--all lists them)")], *others.cells])
-    total = _sum(result, f"Total of {pluralize(len(lines), 'file')}", lines)
-    rows.append([Span(cell, strong=True) for cell in (total.label, *total.cells)])
+    """Return a line for each of the largest files, in the first tokenizer's order, and the sums."""
+    columns = [{each.path: each.tokens for each in row.files} for row in result]
+    paths = list(dict.fromkeys(path for column in columns for path in column))
+
+    def cells(counts: Sequence[int | None]) -> list[str]:
+        first, *others = ("failed" if each is None else f"{each:,}" for each in counts)
+        return [first, share_text(counts[0], result[0].total), *others]
+
+    listed = paths if most is None or len(paths) <= most + 1 else paths[:most]
+    rows: list[list[Inline]] = [
+        [Span(path, mono=True, css="tv-path"), *cells([column.get(path) for column in columns])]
+        for path in listed
+    ]
+    if rest := paths[len(listed) :]:
+        sums = [sum(column.get(path, 0) for path in rest) for column in columns]
+        rows.append([[f"{len(rest):,} smaller files", Only(TERMINAL, " (--all lists them)")], *cells(sums)])
+    total = [f"Total of {pluralize(len(paths), 'file')}", *cells([row.total for row in result])]
+    rows.append([Span(cell, strong=True) for cell in total])
     first, *other_names = _names(result)
     numbers = [Column(title, number=True) for title in (first, "Share", *other_names)]
     return Table([Column("File", path=True), *numbers], rows)
@@ -100,22 +96,6 @@ def _folded(result: Counts, left_out: Block) -> Section:
     return Section(f"Left out: {title}", left_out, folded=not matters, card=False, css="tv-notice")
 
 
-def _verdicts(result: Counts) -> Iterator[Notice]:
-    """Yield whether each tokenizer's total is within the limit, if there is one."""
-    if result.limit is not None:
-        for row, name in zip(result, _names(result), strict=True):
-            tone, sentence = _verdict(row, result.limit)
-            yield Notice(f"{name}: {sentence}" if len(result) > 1 else sentence, tone)
-
-
-def _engines(result: Counts) -> Iterator[str]:
-    """Yield a sentence for each tokenizer that was not simply run by its own library."""
-    for row, name in zip(result, _names(result), strict=True):
-        if row.engine == FAST_ENGINE:
-            sentence = f"Counted by {row.engine}, with a sample checked."
-            yield f"{name}: {sentence}" if len(result) > 1 else sentence
-
-
 def _names(result: Counts) -> list[str]:
     return short_names([row.tokenizer for row in result])
 
@@ -128,14 +108,6 @@ def _verdict(row: Count, limit: int) -> tuple[str, str]:
         return "warn", f"What was counted is within {spare}, but some of what was skipped may be text."
     caveat = ", not counting what was skipped" if row.skipped else ""
     return "good", f"The total is within {spare}{caveat}."
-
-
-def _sum(result: Counts, label: str, lines: list[Line]) -> Line:
-    return _line(result, label, [sum(line.tokens[at] or 0 for line in lines) for at in range(len(result))])
-
-
-def _line(result: Counts, label: str, tokens: list[int | None]) -> Line:
-    return Line(label, tokens, share_text(tokens[0], result[0].total))
 
 
 def share_text(part: int | None, whole: int) -> str:

@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
 from tokviz.core.engine import bytes_to_repay
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.corpus.in_memory import InMemoryRows, jsonl_of
 from tokviz.corpus.inputs import corpus_files, inputs_of
 from tokviz.features.dataset.batches import BATCH_CHARACTERS, Batch, Part, batches_in, parts_in
-from tokviz.features.dataset.measure import Measured, measure, measure_in_pool, measure_on_executor
-from tokviz.features.dataset.rows import Detail, Options
+from tokviz.features.dataset.measure import Extract, Measured, Measurer, measure_in_pool, measure_on_executor
+from tokviz.features.dataset.row import MeasuredRow
+from tokviz.features.dataset.rows import Options
 from tokviz.features.dataset.summary import Dataset, RowFigures
 from tokviz.loading.access import Access
 from tokviz.loading.load import Source, load_with
@@ -65,23 +67,31 @@ def dataset(
         template=template,
         variables=dict(variables or {}),
         add_special=add_special,
-        detail=Detail.RECORDS if keep else Detail.FIGURES if take_rows else Detail.SUMMARY,
     )
     access = access or Access.local()
     _check_executor(executor, dask)
+    if keep and (out := Path(keep)).suffix.lower() in _NOT_JSONL:
+        raise InputError(f"The rows are kept as JSONL, which {out.name} is no name for. End it in .jsonl.")
     with ExitStack() as stack:
         if dask is not None:
             executor = stack.enter_context(cluster_at(dask))
-        keep_file = stack.enter_context(_open_keep_file(Path(keep), paths)) if keep else None
+        keep_file = stack.enter_context(output_file(out, paths)) if keep else None
 
         def take(measured: Measured) -> None:
             if keep_file:
-                keep_file.write(_clean_rows(measured))
+                keep_file.write(measured.extracted)
             if take_rows:
                 take_rows(measured.rows)
 
         return measure_dataset(
-            inputs.in_memory or paths, tokenizer, options, access, take=take, executor=executor, report=report
+            inputs.in_memory or paths,
+            tokenizer,
+            options,
+            access,
+            take=take if keep or take_rows else None,
+            extract=_clean_rows if keep else None,
+            executor=executor,
+            report=report,
         )
 
 
@@ -92,18 +102,21 @@ def measure_dataset(
     access: Access,
     *,
     take: Callable[[Measured], None] | None = None,
+    extract: Extract | None = None,
     as_job: bool = False,
     executor: Executor | None = None,
     report: Report = silent,
 ) -> Dataset:
     """Measure files or in-memory rows in workers, and return the sum of the batches' summaries.
 
-    `take` is called with each measured batch, in the order of the rows. `as_job` is for a server: the work
-    takes a job's turn, and the files are read in a worker too. Raising from `report` stops all workers.
+    `take` is called with each measured batch, in order, which has what `extract` made of it in the worker.
+    `as_job` is for a server: the work takes a job's turn, and the files are read in a worker too.
+    Raising from `report` stops all workers.
     """
     settings, size = access.settings, sum(map(_estimated_size, inputs))
+    budget = budgets.batches(settings)
     if executor is None and not as_job:
-        pool.warm_up(budgets.batches(settings), measure, size // BATCH_CHARACTERS)
+        pool.warm_up(budget, Measurer, size // BATCH_CHARACTERS)
     tokenizer = load_with(source, access)
     paths = [each for each in inputs if isinstance(each, Path)]
     total_bytes = (
@@ -116,17 +129,24 @@ def measure_dataset(
 
     tick()
     with ExitStack() as stack:
+        measurer = partial(Measurer, options=options, with_rows=take is not None, extract=extract)
         if executor is None:
-            batches = stack.enter_context(_read(inputs, options, settings, as_job, tick))
-            processes = budgets.batches(settings).share
-            tokenizer, batches = _choose_engine(tokenizer, batches, size, processes, settings)
-            results = measure_in_pool(tokenizer, batches, options, settings, tick)
+            reading = (inputs, options.field, options.encoding)
+            if as_job:
+                stack.enter_context(pool.turn(job := budgets.job(settings)))
+                reader = replace(job, name="files", wait_seconds=None)  # Or it would take a second turn.
+                read = pool.stream(reader, batches_in, *reading, tick=tick)
+            else:
+                read = batches_in(*reading)
+            stack.callback(read.close)
+            tokenizer, batches = _choose_engine(tokenizer, read, size, budget.share, settings)
+            results = measure_in_pool(measurer(tokenizer), batches, settings, tick)
         else:
             # A whole file's rows would all come back at once, and a lone file would busy only one worker.
-            whole_files = len(inputs) > 1 and options.detail == Detail.SUMMARY
+            whole_files = len(inputs) > 1 and take is None
             parts = parts_in(inputs, options.field, options.encoding, whole_files)
             tokenizer, parts = _choose_engine(tokenizer, parts, size, processes_of(executor), settings)
-            results = measure_on_executor(executor, tokenizer, parts, options, tick)
+            results = measure_on_executor(executor, measurer(tokenizer), parts, tick)
         for measured in stack.enter_context(closing(results)):
             summary, bytes_read = summary + measured.summary, measured.bytes_read
             if take:
@@ -135,26 +155,6 @@ def measure_dataset(
     if not summary.rows and not summary.bad_rows:
         raise _no_rows(paths)
     return summary if summary.engines else replace(summary, engines=frozenset([tokenizer.backend.library]))
-
-
-@contextmanager
-def _read(
-    inputs: Sequence[Path | InMemoryRows],
-    options: Options,
-    settings: Settings,
-    as_job: bool,
-    tick: Callable[[], None],
-) -> Iterator[Iterator[Batch]]:
-    """Give the inputs' batches. For a job, hold a job's turn and have a killable worker read them."""
-    arguments = (inputs, options.field, options.encoding)
-    if as_job:
-        job = budgets.job(settings)
-        reader = replace(job, name="files", wait_seconds=None)  # Or it would take a second turn.
-        with pool.turn(job), closing(pool.stream(reader, batches_in, *arguments, tick=tick)) as batches:
-            yield batches
-    else:
-        with closing(batches_in(*arguments)) as batches:
-            yield batches
 
 
 def _choose_engine(
@@ -189,17 +189,9 @@ def _estimated_size(rows: Path | InMemoryRows) -> int:
     return rows.stat().st_size * (_USUAL_COMPRESSION if is_compressed else 1)
 
 
-def _open_keep_file(out: Path, inputs: Sequence[Path]) -> AbstractContextManager[IO[bytes]]:
-    if out.suffix.lower() in _NOT_JSONL:
-        raise InputError(f"The rows are kept as JSONL, which {out.name} is no name for. End it in .jsonl.")
-    return output_file(out, inputs)
-
-
-def _clean_rows(measured: Measured) -> bytes:
+def _clean_rows(_: Tokenizer, batch: Batch, rows: list[MeasuredRow]) -> bytes:
     """Return the batch's rows that have no warning, as JSONL."""
-    assert measured.batch is not None
-    pairs = zip(measured.batch.records, measured.rows, strict=True)
-    return jsonl_of(record for record, row in pairs if not row.warned)
+    return jsonl_of(record for record, row in zip(batch.records, rows, strict=True) if not row.figures.warned)
 
 
 def _check_executor(executor: object, dask: str | None) -> None:

@@ -2,22 +2,19 @@
 
 import contextvars
 import threading
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, count, islice
-from typing import NamedTuple
+from itertools import chain, count
+from typing import Any, NamedTuple
 
-from tokviz.core.arrays import Ints
 from tokviz.core.engine import NAME as FAST_ENGINE
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.corpus.records import Record
-from tokviz.features.chat.conversation import is_text_part
 from tokviz.features.dataset.batches import Batch, Part, tasks_of
 from tokviz.features.dataset.row import MeasuredRow
-from tokviz.features.dataset.rows import Detail, Options, UnreadColumns, measured_rows
+from tokviz.features.dataset.rows import Options, UnreadColumns, measured_rows
 from tokviz.features.dataset.summary import Dataset, RowFigures, renumbered, summarize, with_unread
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.settings import Settings
@@ -25,27 +22,41 @@ from tokviz.runtime.workers import budgets, pool
 from tokviz.runtime.workers.executors import map_on, ordered_map
 from tokviz.runtime.workers.worker import Stopped
 
-_PREVIEW_CHARACTERS = 80
+Extract = Callable[[Tokenizer, Batch, list[MeasuredRow]], Any]
 # Each runaway row costs the whole time limit; after a few, the fault is the template's.
 _RUNAWAY_ROWS = 3
 
 
-class Trace(NamedTuple):
-    """What identifies a row: its first words for a reader, and the checksum of its ids and mask."""
-
-    preview: str
-    checksum: int
-
-
 class Measured(NamedTuple):
-    """A measured batch. `Options.detail` says how much it has besides the summary."""
+    """A measured batch."""
 
     summary: Dataset
-    rows: list[RowFigures]
-    traces: list[Trace]
     bytes_read: int
-    has_chats: bool = False
-    batch: Batch | None = None
+    rows: Sequence[RowFigures] = ()  # Only `with_rows`.
+    extracted: Any = None
+
+
+@dataclass(frozen=True)
+class Measurer:
+    """What a worker does with each batch. Tokens stay there, so `extract` takes from them what is wanted."""
+
+    tokenizer: Tokenizer
+    options: Options
+    with_rows: bool
+    extract: Extract | None
+
+    def measure(self, batch: Batch, template_seconds: float | None = None) -> Measured:
+        tokenizer, options, unread = self.tokenizer, self.options, UnreadColumns()
+        rows = measured_rows(tokenizer, batch, options, template_seconds, unread)
+        figures = [row.figures for row in rows]
+        summary = summarize(
+            figures, options.limit, lambda index: rows[index].viewer_content(options.add_special)
+        )
+        summary = with_unread(summary, unread.names, None if unread.first is None else figures[unread.first])
+        if any(row.tokens is not None or row.sides or row.pair is not None for row in rows):
+            summary = replace(summary, engines=frozenset([tokenizer.engine]))
+        extracted = self.extract(tokenizer, batch, rows) if self.extract else None
+        return Measured(summary, batch.bytes_read, figures if self.with_rows else (), extracted)
 
 
 class _MeasuredPart(NamedTuple):
@@ -54,33 +65,8 @@ class _MeasuredPart(NamedTuple):
     row_numbers: int = 0  # How many its rows took, with its blank lines.
 
 
-def measure(tokenizer: Tokenizer, batch: Batch, options: Options, template_seconds: float | None) -> Measured:
-    """Measure a batch's rows, and sum them up. The batch itself is not put in the result."""
-    unread = UnreadColumns()
-    rows = measured_rows(tokenizer, batch, options, template_seconds, unread)
-    figures = [row.figures for row in rows]
-    by_number = {row.figures.row: row for row in rows}
-    summary = summarize(
-        figures, options.limit, lambda row: by_number[row.row].viewer_content(options.add_special)
-    )
-    if any(row.tokens is not None or row.sides or row.pair is not None for row in rows):
-        summary = replace(summary, engines=frozenset([tokenizer.engine]))
-    wants_traces = options.detail >= Detail.TRACES
-    return Measured(
-        with_unread(summary, unread.names, None if unread.first is None else figures[unread.first]),
-        rows=figures if options.detail >= Detail.FIGURES else [],
-        traces=list(map(partial(_trace, tokenizer), rows, batch.records)) if wants_traces else [],
-        bytes_read=batch.bytes_read,
-        has_chats=wants_traces and any(side.conversation for row in rows for side in row.sides or [row]),
-    )
-
-
 def measure_in_pool(
-    tokenizer: Tokenizer,
-    batches: Iterable[Batch],
-    options: Options,
-    settings: Settings,
-    tick: Callable[[], None],
+    measurer: Measurer, batches: Iterable[Batch], settings: Settings, tick: Callable[[], None]
 ) -> Generator[Measured]:
     """Yield the batches measured by the pool, in order. A row that hangs the template is a bad row."""
     abandoned, runaways = threading.Event(), count(1)
@@ -91,14 +77,13 @@ def measure_in_pool(
 
     def measure_in_worker(batch: Batch) -> Measured:
         budget = budgets.batches(settings, batch.size)
-        arguments = (tokenizer, batch, options, settings.max_template_seconds)
+        arguments = (batch, settings.max_template_seconds)
         while True:
             try:
-                (measured,) = pool.stream(budget, measure, *arguments, tick=check_wanted)
-                return _with_batch(measured, batch, options)
+                return pool.run(budget, measurer.measure, *arguments, tick=check_wanted)
             except Stopped as stopped:
                 if stopped.step is None:
-                    raise _too_large(tokenizer, batch, stopped) from None
+                    raise _too_large(measurer.tokenizer, batch, stopped) from None
                 if (index := stopped.step.row) is None or next(runaways) >= _RUNAWAY_ROWS:
                     raise
                 batch.records[index] = batch.records[index].broken(str(stopped))
@@ -117,18 +102,12 @@ def measure_in_pool(
 
 
 def measure_on_executor(
-    executor: Executor,
-    tokenizer: Tokenizer,
-    parts: Iterable[Batch | Part],
-    options: Options,
-    tick: Callable[[], None],
+    executor: Executor, measurer: Measurer, parts: Iterable[Batch | Part], tick: Callable[[], None]
 ) -> Generator[Measured]:
     """Yield the parts measured by an executor, in order, with their rows numbered as in the whole file."""
-    _ = tokenizer.profile  # It may be read from files that only this machine has.
+    _ = measurer.tokenizer.profile  # It may be read from files that only this machine has.
     offset = 0
-    with closing(
-        map_on(executor, partial(_measure_task, tokenizer, options), tasks_of(parts), tick)
-    ) as tasks:
+    with closing(map_on(executor, partial(_measure_task, measurer), tasks_of(parts), tick)) as tasks:
         for part in chain.from_iterable(tasks):
             if not part.continues_file:
                 offset = 0
@@ -137,38 +116,28 @@ def measure_on_executor(
             offset += part.row_numbers
 
 
-def _measure_task(tokenizer: Tokenizer, options: Options, task: list[Batch | Part]) -> list[_MeasuredPart]:
+def _measure_task(measurer: Measurer, task: list[Batch | Part]) -> list[_MeasuredPart]:
     """Read and measure the parts of one task, in an executor's worker."""
 
-    def measure_batch(batch: Batch) -> Measured:
-        return _with_batch(measure(tokenizer, batch, options, None), batch, options)
-
-    def measure_part(part: Part) -> _MeasuredPart:
+    def measure_part(part: Batch | Part) -> _MeasuredPart:
+        if isinstance(part, Batch):
+            return _MeasuredPart([measurer.measure(part)])
         opened = part.open()
-        results = (measure_batch(batch)._replace(bytes_read=part.bytes_read) for batch in opened.batches())
-        if options.detail == Detail.SUMMARY:  # A whole file may have thousands of batches.
-            summary = sum((each.summary for each in results), Dataset(options.limit))
-            batches = [Measured(summary, [], [], part.bytes_read)]
-        else:
-            batches = list(results)
+        results = map(measurer.measure, opened.batches())
+        if measurer.with_rows:
+            batches = [each._replace(bytes_read=part.bytes_read) for each in results]
+        else:  # A whole file may have thousands of batches.
+            summary = sum((each.summary for each in results), Dataset(measurer.options.limit))
+            batches = [Measured(summary, part.bytes_read)]
         return _MeasuredPart(batches, part.continues_file, opened.file.numbered)
 
-    return [
-        measure_part(each) if isinstance(each, Part) else _MeasuredPart([measure_batch(each)])
-        for each in task
-    ]
-
-
-def _with_batch(measured: Measured, batch: Batch, options: Options) -> Measured:
-    return measured._replace(batch=batch) if options.detail >= Detail.RECORDS else measured
+    return list(map(measure_part, task))
 
 
 def _renumbered(measured: Measured, offset: int) -> Measured:
     """Return a copy with `offset` added to the number of every row."""
     rows = [row._replace(row=row.row + offset) for row in measured.rows]
-    if batch := measured.batch:
-        batch = replace(batch, records=[each._replace(number=each.number + offset) for each in batch.records])
-    return measured._replace(summary=renumbered(measured.summary, offset), rows=rows, batch=batch)
+    return measured._replace(summary=renumbered(measured.summary, offset), rows=rows)
 
 
 def _too_large(tokenizer: Tokenizer, batch: Batch, stopped: Stopped) -> InputError:
@@ -179,35 +148,3 @@ def _too_large(tokenizer: Tokenizer, batch: Batch, stopped: Stopped) -> InputErr
     return InputError(
         f"Rows {first:,} to {last:,} of {batch.file} could not be measured. {stopped} {remedy}."
     )
-
-
-def _trace(tokenizer: Tokenizer, row: MeasuredRow, record: Record) -> Trace:
-    if row.tokenized:
-        preview = _decoded_opening(tokenizer, row.ids)
-    elif row.figures.tokens is None:
-        preview = record.text
-    else:
-        preview = _opening(row.sides[0] if row.sides else row)
-    if len(preview) > _PREVIEW_CHARACTERS:
-        preview = preview[:_PREVIEW_CHARACTERS] + "…"
-    return Trace(preview, row.checksum)
-
-
-def _decoded_opening(tokenizer: Tokenizer, ids: Ints) -> str:
-    """Return the text of the first ids, without special tokens."""
-    vocab = tokenizer.vocab
-    plain = (each for each in ids.tolist() if each in vocab and not vocab.is_special[each])
-    return tokenizer.decode(islice(plain, _PREVIEW_CHARACTERS + 1))
-
-
-def _opening(row: MeasuredRow) -> str:
-    """Return the text that a row begins with, after any system prompt, which many rows may share."""
-    if row.pair is not None:
-        return " | ".join(part.text[: _PREVIEW_CHARACTERS + 1] for part in row.pair.parts)
-    if row.conversation is None:
-        return row.tokens.text if row.tokens else ""
-    messages = row.conversation.messages
-    content = next((each for each in messages if each["role"] != "system"), messages[0]).get("content") or ""
-    if isinstance(content, str):
-        return content
-    return "".join(part["text"] for part in content if is_text_part(part))

@@ -3,14 +3,14 @@
 import csv
 import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from tokviz.features.dataset.summary import BAD_ROW, PERCENTILES, Dataset, Example, RowFigures
 from tokviz.report.export import csv_cell, csv_text, json_text
 from tokviz.runtime.text_files import files_in
-from tokviz.runtime.writing import check_output, output_file
+from tokviz.runtime.writing import output_file
 
 _COLUMNS = (
     "file",
@@ -68,24 +68,22 @@ def rows_writer(
     """
     name_of = {str(path): name for path, name in (names or {}).items()}
     as_json = out.suffix.lower() in (".jsonl", ".ndjson")
-    with ExitStack() as stack:
-        inputs = files_in(path for path in files if path != Path("-"))
-        check_output(out, inputs)
-        file: IO[bytes] | None = None
+    inputs = files_in(path for path in files if path != Path("-"))
+    # It goes out with the first rows, so that a run that cannot start sends nothing down a pipe.
+    header = "" if as_json else csv_text(_COLUMNS, [])
+    with output_file(out, inputs) as file:
 
         def write(rows: Sequence[RowFigures]) -> None:
-            nonlocal file
+            nonlocal header
             text = io.StringIO()
-            if file is None:  # Not sooner, so that a run that cannot start sends nothing down a pipe.
-                file = stack.enter_context(output_file(out, inputs))
-                text.write("" if as_json else csv_text(_COLUMNS, []))
             cells = (_cells(row, name_of.get(row.file, row.file), limit) for row in rows)
             if as_json:
                 text.writelines(json_text(dict(zip(_COLUMNS, each, strict=True))) + "\n" for each in cells)
             else:
                 csv.writer(text).writerows(map(csv_cell, each) for each in cells)
-            file.write(text.getvalue().encode(errors="backslashreplace"))
+            file.write((header + text.getvalue()).encode(errors="backslashreplace"))
             file.flush()
+            header = ""
 
         yield write
 

@@ -4,12 +4,8 @@ import dataclasses
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from enum import IntEnum
 from functools import cache
-from itertools import groupby
-from operator import attrgetter
 from typing import Any
 
 from tokviz.core.findings import Finding
@@ -29,7 +25,7 @@ from tokviz.features.chat.openai.request import lay_out_request, request_finding
 from tokviz.features.chat.template import BrokenTemplate, Template, begin_rendering, choose_template
 from tokviz.features.chat.tracing import Layouts
 from tokviz.features.dataset.batches import Batch
-from tokviz.features.dataset.losses import loss_counts
+from tokviz.features.dataset.encoding import encode_each, loss_counts
 from tokviz.features.dataset.row import (
     MeasuredRow,
     as_pair,
@@ -67,18 +63,9 @@ _UNKNOWN = Finding.of(
 _INEXACT = Finding.of("inexact", "The ids do not decode to the same text. Open the row to see what changes.")
 
 
-class Detail(IntEnum):
-    """How much of each measured batch is handed to the caller. A level includes those before it."""
-
-    SUMMARY = 0
-    FIGURES = 1  # Every row's.
-    RECORDS = 2  # The rows as they were read.
-    TRACES = 3  # Every row's first words and checksum, and whether any is a chat.
-
-
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """How to read and measure a dataset. All but `detail` are as in `tokviz.dataset`."""
+    """How to read and measure a dataset, as in `tokviz.dataset`."""
 
     field: str | None = None
     encoding: str = DEFAULT_ENCODING
@@ -86,7 +73,6 @@ class Options:
     template: str | None = None
     variables: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     add_special: bool = True
-    detail: Detail = Detail.SUMMARY
 
     def __post_init__(self) -> None:
         check_limit(self.limit)
@@ -116,24 +102,19 @@ class UnreadColumns:
 
 @dataclass(slots=True)
 class _Text:
-    """One text or conversation of a row. Each step fills in more of it, or its `error`.
-
-    A row has one, or a preference's chosen and rejected one. Where those are `paired`, the text that each
-    is paired with comes first.
-    """
+    """One text or conversation of a row. Each step fills in more of it, or its `error`."""
 
     index: int  # Its row's, in the batch.
-    shape: str = ""
+    shape: str
     text: str = ""  # A conversation's is set when it is rendered.
     add_special: bool = False
-    paired: bool = False
+    paired: bool = False  # Then the row's first text is paired with each of its others.
     conversation: Conversation | None = None
     template: Template | None = None  # None for a request to OpenAI's API.
     layout: Layout | None = None
     tokens: Tokens | None = None
     losses: Mapping[str, int] | None = None
     error: InputError | None = None
-    result: MeasuredRow | None = None  # Of a row that holds ids, which needs no further step.
 
 
 @on_one_thread()
@@ -165,31 +146,24 @@ def _measure(
     unread: UnreadColumns,
 ) -> list[MeasuredRow]:
     """Measure some records, each given with its index in the batch. Each step takes all of them at once."""
-    texts = [
-        text for index, record in records for text in _parse(tokenizer, batch, index, record, options, unread)
-    ]
+    rows = [_parse(tokenizer, batch, index, record, options, unread) for index, record in records]
+    texts = [text for row in rows if isinstance(row, list) for text in row]
     _render(tokenizer, texts, seconds)
-    waiting = [each for each in texts if each.tokens is None and not each.error and not each.result]
-    _encode(tokenizer, [each for each in waiting if each.add_special], add_special=True)
-    _encode(tokenizer, [each for each in waiting if not each.add_special], add_special=False)
-    counts = iter(loss_counts([each.tokens for each in texts if each.tokens is not None]))
-    for each in texts:
-        if each.tokens is not None:
-            each.losses = next(counts)
-    return [_row_result(batch, list(of_row), options) for _, of_row in groupby(texts, attrgetter("index"))]
+    _encode(tokenizer, texts)
+    return [_row_result(batch, row, options) if isinstance(row, list) else row for row in rows]
 
 
 def _parse(
     tokenizer: Tokenizer, batch: Batch, index: int, record: Record, options: Options, unread: UnreadColumns
-) -> list[_Text]:
-    """Return a record's texts, at least one, and note the columns that are not read."""
+) -> list[_Text] | MeasuredRow:
+    """Return a record's texts, and note the unread columns. One that is broken or holds ids is done here."""
     try:
         row = row_of(record, batch.field)
         if IDS in row and (tokenized := tokenized_in(row, batch.field)):
             figures = RowFigures(batch.file, record.number, tokenized.shape)
             result = by_labels(tokenizer, figures, tokenized, options.limit)
             unread.note(index, row, tokenized.shape, tokenized.columns)
-            return [_Text(index, result=result)]
+            return result
         shape, content = content_of(row, batch.field)
         if isinstance(content, str):
             texts = [_Text(index, shape, content, options.add_special)]
@@ -209,7 +183,7 @@ def _parse(
             unread.note(index, row, shape, _columns_read(tokenizer, options, columns_of(row, shape, content)))
         return texts
     except InputError as error:
-        return [_Text(index, error=error)]
+        return _bad_row(batch, index, error)
 
 
 def _columns_read(tokenizer: Tokenizer, options: Options, columns: list[str]) -> list[str]:
@@ -271,19 +245,20 @@ def _frame_request(tokenizer: Tokenizer, chat: _Text, conversation: Conversation
         chat.error = _encoding_error(error, chat.text)
 
 
-def _encode(tokenizer: Tokenizer, texts: list[_Text], add_special: bool) -> None:
-    """Give each text its tokens or its error."""
-    short = [each for each in texts if len(each.text) <= _LONGEST_IN_A_BATCH]
-    with suppress(InputError):  # The loop below finds which are at fault.
-        encoded = tokenizer.encode_batch([each.text for each in short], add_special)
-        for each, tokens in zip(short, encoded, strict=True):
-            each.tokens = tokens
-    for each in texts:
-        try:
-            if each.tokens is None:
-                each.tokens = tokenizer.encode(each.text, add_special)
-        except InputError as error:
-            each.error = _encoding_error(error, each.text)
+def _encode(tokenizer: Tokenizer, texts: list[_Text]) -> None:
+    """Give each text its tokens and losses, or its error."""
+    waiting = [each for each in texts if each.tokens is None and not each.error]
+    for add_special in (True, False):
+        alike = [each for each in waiting if bool(each.add_special) == add_special]
+        results = encode_each(tokenizer, [each.text for each in alike], _LONGEST_IN_A_BATCH, add_special)
+        for each, result in zip(alike, results, strict=True):
+            if isinstance(result, InputError):
+                each.error = _encoding_error(result, each.text)
+            else:
+                each.tokens = result
+    encoded = {index: each.tokens for index, each in enumerate(texts) if each.tokens is not None}
+    for index, losses in zip(encoded, loss_counts(list(encoded.values())), strict=True):
+        texts[index].losses = losses
 
 
 def _encoding_error(error: InputError, text: str) -> InputError:
@@ -299,9 +274,9 @@ def _row_result(batch: Batch, texts: list[_Text], options: Options) -> MeasuredR
     file, number = batch.file, batch.records[first.index].number
     for text in texts:
         if text.error:
-            return MeasuredRow(RowFigures(file, number, findings=[Finding.of(BAD_ROW, str(text.error))]))
+            return _bad_row(batch, text.index, text.error)
     if len(texts) == 1:
-        return first.result or _text_result(file, number, first, limit)
+        return _text_result(file, number, first, limit)
     if first.paired:
         opening, *endings = (_text_result(file, number, text, None) for text in texts)
         sides = [as_pair(opening, ending, options.add_special, limit) for ending in endings]
@@ -310,14 +285,19 @@ def _row_result(batch: Batch, texts: list[_Text], options: Options) -> MeasuredR
     return both_sides(sides[0], sides[1], limit) if len(sides) == 2 else sides[0]
 
 
+def _bad_row(batch: Batch, index: int, error: InputError) -> MeasuredRow:
+    cause = Finding.of(BAD_ROW, str(error))
+    return MeasuredRow(RowFigures(batch.file, batch.records[index].number, findings=[cause]))
+
+
 def _text_result(file: str, number: int, text: _Text, limit: int | None) -> MeasuredRow:
     """Return the figures and findings of one text, as if it were the whole row."""
     tokens, losses, conversation = text.tokens, text.losses, text.conversation
     assert tokens is not None and losses is not None
-    count, chat, mask = len(tokens), None, None
+    count, chat, mask = len(tokens.ids), None, None
     trained: int | None
     if conversation is None or text.layout is None:
-        trained, cut = count, max(count - (limit or count), 0)
+        trained, cut = count, count - limit if limit and count > limit else 0
         findings = [cut_at_limit(count, limit, None)] if limit and cut else []
     else:
         chat = ChatTokens(tokens, text.layout)
@@ -325,11 +305,10 @@ def _text_result(file: str, number: int, text: _Text, limit: int | None) -> Meas
         trained = None if mask is None else int(mask.sum())
         cut = int(mask[limit:].sum()) if limit and mask is not None else 0
         findings = _chat_findings(chat, conversation, text.template)
-    unknown = tokens.unknown_count if losses else 0
-    if unknown:
-        findings.append(_UNKNOWN)
+    unknown = 0
     if losses:
-        findings.append(_INEXACT)
+        unknown = tokens.unknown_count
+        findings += [_UNKNOWN, _INEXACT] if unknown else [_INEXACT]
     figures = RowFigures(file, number, text.shape, count, trained, cut, unknown, losses, findings)
     return MeasuredRow(figures, tokens, conversation, chat, mask)
 

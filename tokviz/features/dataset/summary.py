@@ -211,12 +211,12 @@ class Dataset(Drawable):
 
 
 def summarize(
-    rows: Sequence[RowFigures], limit: int | None, content_of: Callable[[RowFigures], Mapping[str, str]]
+    rows: Sequence[RowFigures], limit: int | None, content_of: Callable[[int], Mapping[str, str]]
 ) -> Dataset:
-    """Sum up rows, which are in their file's order. `content_of` is called only for the examples."""
+    """Sum up rows of one file, in order. `content_of` is called with the index of each example."""
 
-    def example(row: RowFigures, message: str = "") -> Example:
-        return Example(row.file, row.row, row.length, message, content_of(row))
+    def example(index: int, message: str = "") -> Example:
+        return Example(rows[index].file, rows[index].row, rows[index].length, message, content_of(index))
 
     # For each kind and severity: the first message of every row that has it, by the row's index.
     flagged: dict[tuple[str, str], dict[int, str]] = {}
@@ -227,26 +227,24 @@ def summarize(
         if row.losses:
             losses.update(row.losses)
     good = [row for row in rows if row.tokens is not None]
-    lengths = [(max(row.lengths) if row.lengths else row.tokens or 0) for row in good]
-    least = min(heapq.nlargest(_MOST_EXAMPLES, lengths), default=0)
-    long_rows = (row for row, length in zip(good, lengths, strict=True) if length >= least)
+    lengths = {index: row.length or 0 for index, row in enumerate(rows) if row.tokens is not None}
     tallies, warned = [], set[int]()
     for (kind, severity), messages in flagged.items():
         first = islice(messages.items(), _MOST_EXAMPLES)
-        examples = tuple(example(rows[index], message) for index, message in first)
+        examples = tuple(example(index, message) for index, message in first)
         tallies.append(Tally(kind, severity, len(messages), examples))
         if severity == WARNING and kind not in _OF_TOKENIZER:
             warned.update(messages)
     return Dataset(
         limit=limit,
-        lengths=Counter(lengths),
+        lengths=Counter(lengths.values()),
         shapes=Counter(row.shape for row in good),
         trained=sum(row.trained or 0 for row in good),
         trained_cut=sum(row.trained_cut for row in good),
         unknown=sum(row.unknown for row in good),
         losses=losses,
         findings=_merge_tallies(tallies),
-        longest=tuple(map(example, heapq.nsmallest(_MOST_EXAMPLES, long_rows, _longest_row_first))),
+        longest=tuple(map(example, heapq.nlargest(_MOST_EXAMPLES, lengths, lengths.__getitem__))),
         shorter_sides=Counter(min(row.lengths) for row in good if row.lengths),
         sound_rows=len(rows) - len(warned),
     )
@@ -281,21 +279,14 @@ def _longest_first(row: Example) -> tuple[int, str, int]:
     return -(row.tokens or 0), row.file, row.row
 
 
-def _longest_row_first(row: RowFigures) -> tuple[int, str, int]:
-    return -(row.length or 0), row.file, row.row
-
-
 def _merge_tallies(tallies: Iterable[Tally]) -> tuple[Tally, ...]:
     """Merge the tallies of each kind, and sort them: warnings first, then the most frequent."""
     by_kind: dict[tuple[str, str], Tally] = {}
     for tally in tallies:
         key = (tally.kind, tally.severity)
         if known := by_kind.get(key):
-            tally = Tally(
-                *key,
-                known.count + tally.count,
-                tuple(sorted(known.examples + tally.examples)[:_MOST_EXAMPLES]),
-            )
+            examples = sorted(known.examples + tally.examples)[:_MOST_EXAMPLES]
+            tally = Tally(*key, known.count + tally.count, tuple(examples))
         by_kind[key] = tally
     return tuple(
         sorted(by_kind.values(), key=lambda tally: (tally.severity != WARNING, -tally.count, tally.kind))

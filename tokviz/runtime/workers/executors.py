@@ -9,24 +9,23 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from tokviz import __version__
 from tokviz.runtime import lazy
 from tokviz.runtime.errors import InputError, Unsupported, library_failure
 from tokviz.runtime.wording import Wording, option, wording
-from tokviz.runtime.workers.process import SentOnce
 from tokviz.runtime.workers.worker import TICK
 
 Result = TypeVar("Result")
 _OTHER_VERSION = "a worker has {found}"
 _FAILED = f"The executor failed: {{cause}}. It must be running, with tokviz {__version__} on every worker."
 _USUAL_WORKERS = 16  # An executor need not tell how many it has.
-_JOBS_KEPT = 2
 _SECONDS_TO_CONNECT = 10
 _SECONDS_BETWEEN_COUNTS = 5
 
-_unpickled: dict[str, Any] = {}  # In a worker's process: the jobs' functions, by their keys.
+_unpickled = lru_cache(maxsize=2)(pickle.loads)  # In a worker's process: the latest jobs' functions.
 _unpickling = threading.Lock()
 
 
@@ -91,15 +90,14 @@ def _workers_of(executor: Executor) -> int:
     return getattr(executor, "_max_workers", None) or max(_USUAL_WORKERS, os.cpu_count() or 1)
 
 
-class _Job(SentOnce):
+class _Job:
     """A function with its large arguments. It is pickled at most once here, and unpickled once a process."""
 
     def __init__(self, function: Callable[[Any], Any]) -> None:
-        super().__init__()
-        self._function = function
+        self._function: Callable[[Any], Any] | None = function
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"key": self.key, "_pickled": self._pickled}
+        return {"_function": None, "_pickled": self._pickled}
 
     @lazy
     def _pickled(self) -> bytes:
@@ -110,17 +108,9 @@ class _Job(SentOnce):
             raise RuntimeError(_OTHER_VERSION.format(found=f"tokviz {__version__}"))
         context = contextvars.copy_context()  # The thread is not ours, so nothing may stay set in it.
         context.run(wording.set, callers_wording)
-        return context.run(self._load(), item)
-
-    def _load(self) -> Callable[[Any], Any]:
-        if "_function" not in vars(self):
-            with _unpickling:
-                if self.key not in _unpickled:
-                    _unpickled[self.key] = pickle.loads(self._pickled)
-                self._function = _unpickled[self.key]
-                for key in list(_unpickled)[:-_JOBS_KEPT]:
-                    del _unpickled[key]
-        return self._function
+        with _unpickling:  # Or each thread would have a tokenizer of its own.
+            function = self._function or _unpickled(self._pickled)
+        return context.run(function, item)
 
 
 @contextmanager

@@ -50,11 +50,17 @@ _trimming = threading.Event()
 _shut_down = threading.Event()
 
 
-def run(budget: Budget, job: Callable[..., Result], *args: Any, report: Report | None = None) -> Result:
-    """Run a job in a worker and return its result. The job gets any `report`; raising from it kills it."""
+def run(
+    budget: Budget,
+    job: Callable[..., Result],
+    *args: Any,
+    report: Report | None = None,
+    tick: Callable[[], None] = lambda: None,
+) -> Result:
+    """Return a job's result from a worker. The job gets any `report`; raising from it or `tick` kills it."""
     if process.is_worker():
         return process.run_within(budget, partial(job, *args, **({"report": report} if report else {})))
-    (result,) = stream(budget, job, *args, report=report)
+    (result,) = stream(budget, job, *args, report=report, tick=tick)
     return cast(Result, result)
 
 

@@ -12,10 +12,11 @@ from tokviz.features.count.count import Count
 from tokviz.features.dataset.browsing.opened import broken_row, row_html
 from tokviz.features.dataset.browsing.store import Entry, RowStore, StoreWriter
 from tokviz.features.dataset.browsing.table import page_for, table_blocks
+from tokviz.features.dataset.browsing.traces import traces_of
 from tokviz.features.dataset.dataset import measure_dataset
 from tokviz.features.dataset.measure import Measured
 from tokviz.features.dataset.records import rows_writer
-from tokviz.features.dataset.rows import Detail, Options
+from tokviz.features.dataset.rows import Options
 from tokviz.features.dataset.summary import Dataset
 from tokviz.loading.access import Access
 from tokviz.loading.load import load_with
@@ -78,8 +79,7 @@ class Browsing:
 
     def measure(self, names: Mapping[Path, str], source: str, options: Options, report: Report) -> Stored:
         """Measure a dataset into new entries. `names` has what to call each of its files."""
-        access, paths, has_chats = self._access(), list(names), False
-        options = replace(options, detail=Detail.TRACES)
+        access, paths = self._access(), list(names)
         with (
             store.new_entry(access.settings) as folder,
             store.new_entry(access.settings) as downloads,  # Apart, since a link opens all that is beside it.
@@ -90,18 +90,16 @@ class Browsing:
             ):
 
                 def take(measured: Measured) -> None:
-                    nonlocal has_chats
-                    has_chats |= measured.has_chats
-                    rows.add_batch(measured)
+                    rows.add_batch(measured.rows, measured.extracted)
                     write_csv(measured.rows)
                     store.check_room(access.settings)
 
                 summary = measure_dataset(
-                    paths, source, options, access, take=take, as_job=True, report=report
+                    paths, source, options, access, take=take, extract=traces_of, as_job=True, report=report
                 )
                 rows.add_summary(summary)
             store.check_room(access.settings)
-        return Stored(self.add(folder, downloads), summary, downloads / "rows.csv", has_chats)
+        return Stored(self.add(folder, downloads), summary, downloads / "rows.csv", rows.has_chats)
 
     def add_count(self, count: Count, paths: list[Path], source: str, options: Options) -> tuple[str, Count]:
         """Store the files counted at `paths` as rows. Return the key, and the count with their names."""
@@ -152,9 +150,7 @@ class Browsing:
         budget = budgets.batches(access.settings, CHARACTERS_PER_TOKEN * entry.tokens)
         try:
             tokenizer = load_with(rows.source, access).on_library
-            (drawn,) = pool.stream(
-                budget, row_html, rows, index, entry, tokenizer, access.settings, tick=tick
-            )
+            drawn = pool.run(budget, row_html, rows, index, entry, tokenizer, access.settings, tick=tick)
         except Cancelled:
             raise
         except TokvizError as error:

@@ -1,9 +1,9 @@
 """The Dataset tab: a dataset's lengths, trained tokens and findings, and a table of all its rows."""
 
+import itertools
 import os
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ import gradio as gr
 
 from tokviz.corpus.inputs import columns_in, corpus_files
 from tokviz.features.chat.openai.models import is_chat_model
-from tokviz.features.count.count import CountOptions, count_files
+from tokviz.features.count.count import count
 from tokviz.features.count.report import count_notices
 from tokviz.features.dataset.batches import EACH_FILE_A_ROW
 from tokviz.features.dataset.report import dataset_report
@@ -69,7 +69,7 @@ class _Form(NamedTuple):
 
 
 def build(site: Site) -> None:
-    browsing, answers = Browsing(lambda: site.access), count()
+    browsing, answers = Browsing(lambda: site.access), itertools.count()
     with layout.toolbar():
         picker = site.picker(elem_id="dataset-tokenizer", follows_viewer=True)
         start = layout.main_button("Measure", elem_id="dataset-run")
@@ -171,8 +171,8 @@ def _count_files(site: Site, job: Job, browsing: Browsing, form: _Form) -> tuple
     """Return the report on whole files, and their key."""
     chosen = [*job.files(form.uploads), *filter(None, [_path_at(form.path, site.settings)])]
     paths, options = chosen or list(_EXAMPLES), _options(form._replace(reply="", variables=""))
-    counting = CountOptions(limit=options.limit, add_special=options.add_special, encoding=options.encoding)
-    counts = job.run(count_files, paths, [site.load(form.source)], counting, site.access)
+    counting = {"limit": options.limit, "add_special": options.add_special, "encoding": options.encoding}
+    counts = job.run(count, paths, [site.load(form.source)], access=site.access, **counting)
     key, named = browsing.add_count(counts[0], paths, form.source, options)
     job.name_result([site.label(form.source)], chosen or "the two example files")
     totals = {"token": named.total, "file": len(named.files)}

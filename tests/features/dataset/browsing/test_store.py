@@ -13,7 +13,8 @@ from tokviz.corpus.records import Record
 from tokviz.features.dataset.batches import Batch, batches_in
 from tokviz.features.dataset.browsing import store
 from tokviz.features.dataset.browsing.store import RowStore, StoreWriter
-from tokviz.features.dataset.measure import Measured, Trace
+from tokviz.features.dataset.browsing.traces import traces_of, unpickled
+from tokviz.features.dataset.row import MeasuredRow
 from tokviz.features.dataset.rows import Options
 from tokviz.features.dataset.summary import Dataset, RowFigures, Tally
 
@@ -37,8 +38,7 @@ def stored(tmp_path_factory):
         flagged = Counter(bool(row.findings) for _, rows in files for row in rows)[True]
         with closing(StoreWriter(folder, "bytes", Options(), names)) as writer:
             for batch, rows in files:
-                traces = [Trace(f"row {row.row}", 0) for row in rows]
-                writer.add_batch(Measured(Dataset(), rows, traces, 0, batch=batch))
+                writer.add_batch(rows, traces_of(None, batch, list(map(MeasuredRow, rows))))
             writer.add_summary(Dataset(findings=(Tally(*FLAG, flagged, ()),) if flagged else ()))
         return RowStore.open(folder)
 
@@ -70,7 +70,7 @@ def test_a_page_is_a_slice_of_the_sorted_rows_with_the_broken_last(stored, rows,
         expected.sort(key=lambda at: (rows[at][0] is None, sign * (rows[at][0] or 0)))
     entries, total = stored(file_of("a", figures)).page(order, FLAG if filtered else None, start, 7)
     assert (list(entries), total) == (expected[start : start + 7], len(expected))
-    assert [each.preview for each in entries.values()] == [f"row {at + 1}" for at in entries]
+    assert [each.row for each in entries.values()] == [at + 1 for at in entries]
 
 
 def test_going_to_a_row_finds_it_or_the_nearest_in_its_own_file(stored):
@@ -90,6 +90,6 @@ def test_every_row_comes_back_as_it_was_read_once_its_file_is_gone(stored, tmp_p
     (batch,) = batches_in([path], None, "utf-8-sig")
     rows = stored((batch, [RowFigures(batch.file, record.number) for record in batch.records]))
     path.unlink()
-    read = [rows.batch(index) for index in range(len(batch.records))]
+    read = [unpickled(rows.pickled(index)) for index in range(len(batch.records))]
     assert len(read) >= 4
     assert [(each.field, *each.records) for each in read] == [(batch.field, each) for each in batch.records]

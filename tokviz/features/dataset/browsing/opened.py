@@ -3,6 +3,7 @@
 Its tokens are not stored. The row is measured again, and is drawn only if that gives what it gave before.
 """
 
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from tokviz.corpus.messages import SIDES
 from tokviz.corpus.whole_files import Found, texts_of
 from tokviz.features.chat.report import CHAT_LEGEND, TRAINED_LEGEND, legend, token_count, tokens_picture
 from tokviz.features.dataset.browsing.store import Entry, RowStore
+from tokviz.features.dataset.browsing.traces import unpickled
 from tokviz.features.dataset.row import MeasuredRow
 from tokviz.features.dataset.rows import measured_rows
 from tokviz.features.dataset.summary import RowFigures
@@ -44,7 +46,7 @@ _MOST_FINDINGS = 20
 
 
 def broken_row(store: RowStore, index: int, entry: Entry) -> Block:
-    (record,) = store.batch(index).records
+    (record,) = unpickled(store.pickled(index)).records
     text = Span(record.text, mono=True, verbatim=True)
     return [Notice(entry.cause, "warn"), Paragraph(text, css="dataset-broken")]
 
@@ -73,7 +75,8 @@ def row_html(store: RowStore, index: int, entry: Entry, tokenizer: Tokenizer, se
 def _measured_again(
     store: RowStore, index: int, entry: Entry, tokenizer: Tokenizer, settings: Settings
 ) -> MeasuredRow:
-    (row,) = measured_rows(tokenizer, store.batch(index), store.options, settings.max_template_seconds)
+    batch = unpickled(store.pickled(index))
+    (row,) = measured_rows(tokenizer, batch, store.options, settings.max_template_seconds)
     if (row.figures.length, row.checksum) != (entry.tokens, entry.checksum):
         raise InputError(
             "This row no longer gives the tokens that were measured: the tokenizer has changed, or its "
@@ -85,8 +88,7 @@ def _measured_again(
 def _counted_again(
     store: RowStore, index: int, entry: Entry, tokenizer: Tokenizer, settings: Settings
 ) -> MeasuredRow:
-    (record,) = store.batch(index).records
-    found = Found([record.value], set(), [], [])
+    found = Found([pickle.loads(store.pickled(index))], set(), [], [])
     ((_, text),) = texts_of(found, store.options.encoding, settings.max_input_bytes)
     tokens = tokenizer.encode(text, store.options.add_special) if isinstance(text, str) else None
     if tokens is None or len(tokens) != entry.tokens:

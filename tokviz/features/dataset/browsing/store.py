@@ -20,12 +20,10 @@ import pyarrow.parquet
 from tokviz.core.arrays import Ints
 from tokviz.core.findings import WARNING
 from tokviz.corpus.in_memory import jsonl_of
-from tokviz.corpus.records import Record
 from tokviz.features.count.count import Count
-from tokviz.features.dataset.batches import Batch
-from tokviz.features.dataset.measure import Measured
+from tokviz.features.dataset.browsing.traces import Trace, unpickled
 from tokviz.features.dataset.rows import Options
-from tokviz.features.dataset.summary import BAD_ROW, Dataset
+from tokviz.features.dataset.summary import BAD_ROW, Dataset, RowFigures
 
 _FILE = "rows.parquet"
 _METADATA_KEY = b"tokviz"
@@ -78,7 +76,7 @@ class RowStore:
     options: Options
     files: Sequence[InputFile]
     tokens: int = 0
-    whole_files: bool = False  # Each row stands for a counted file, and its record's value is the path.
+    whole_files: bool = False  # Each row stands for a counted file, and its pickle is of the path.
     flags: Mapping[Flag, int] = field(default_factory=dict)  # Each one's bit, in the report's order.
     sound_rows: int = 0
 
@@ -125,9 +123,9 @@ class RowStore:
                 nearest = first + offset, int(rows[offset])
         return nearest
 
-    def batch(self, index: int) -> Batch:
-        """Return one row as it was read, in a batch of its own."""
-        return _unpickled(self._cells([index], ["pickle"])[index]["pickle"])
+    def pickled(self, index: int) -> bytes:
+        data: bytes = self._cells([index], ["pickle"])[index]["pickle"]
+        return data
 
     def sound_jsonl(self) -> Iterator[bytes]:
         """Yield the rows that have no warning as JSONL, a piece at a time."""
@@ -136,7 +134,7 @@ class RowStore:
             for group in range(file.num_row_groups):
                 table = file.read_row_group(group, ["flags", "pickle"], use_threads=False)
                 rows = zip(table["flags"].to_pylist(), table["pickle"].to_pylist(), strict=True)
-                yield jsonl_of(_unpickled(data).records[0] for flags, data in rows if not flags & warnings)
+                yield jsonl_of(unpickled(data).records[0] for flags, data in rows if not flags & warnings)
 
     def _cells(self, indexes: Sequence[int], columns: Sequence[str]) -> dict[int, dict[str, Any]]:
         """Return those columns of those rows, reading only the groups that hold them."""
@@ -176,6 +174,7 @@ class StoreWriter:
         files = [InputFile(path, name, _stamp_of(path)) for path, name in names.items()]
         self._store = RowStore(folder / _FILE, source, options, files)
         self._file_indexes = {str(path): index for index, path in enumerate(names)}
+        self.has_chats = False
         self._flags: dict[Flag, int] = {}
         self._pending: list[tuple[Any, ...]] = []
         self._pending_bytes = 0
@@ -188,12 +187,8 @@ class StoreWriter:
             write_statistics=False,
         )
 
-    def add_batch(self, measured: Measured) -> None:
-        """Add rows that were measured with `Detail.TRACES`."""
-        batch = measured.batch
-        assert batch is not None
-        file, header_note = self._file_indexes[batch.file], batch.header_note
-        for row, trace, record in zip(measured.rows, measured.traces, batch.records, strict=True):
+    def add_batch(self, rows: Sequence[RowFigures], traces: Sequence[Trace]) -> None:
+        for row, (preview, checksum, is_chat, data) in zip(rows, traces, strict=True):
             flags, cause = 0, ""
             for finding in row.own_findings:
                 flags |= self._flags.setdefault((finding.kind, finding.severity), 1 << len(self._flags))
@@ -201,10 +196,11 @@ class StoreWriter:
                     cause = _storable(finding.message)
             tokens = _BROKEN if row.length is None else row.length
             lengths = " + ".join(f"{each:,}" for each in row.lengths) if row.lengths else ""
-            preview = _storable(trace.preview)
-            entry = Entry(file, row.row, tokens, preview, row.trained, flags, cause, trace.checksum, lengths)
-            self._add(entry, (batch.field, batch.padded, header_note, *record))
-            header_note = ""  # It is about the first row.
+            file, preview = self._file_indexes[row.file], _storable(preview)
+            self._add(
+                Entry(file, row.row, tokens, preview, row.trained, flags, cause, checksum, lengths), data
+            )
+            self.has_chats |= is_chat
 
     def add_summary(self, summary: Dataset) -> None:
         of_rows = [(each.kind, each.severity) for each in summary.findings if each.about == "rows"]
@@ -214,15 +210,13 @@ class StoreWriter:
     def add_count(self, count: Count, names: Sequence[str]) -> None:
         """Add each counted file as a row, under its name among `names`."""
         for file, name in zip(count.files, names, strict=True):
-            entry = Entry(0, 0, file.tokens, _storable(name))
-            self._add(entry, (None, frozenset(), "", *Record(0, file.path, 0)))
+            self._add(Entry(0, 0, file.tokens, _storable(name)), pickle.dumps(file.path))
         self._finish(replace(self._store, tokens=count.total, whole_files=True))
 
     def close(self) -> None:
         self._writer.close()
 
-    def _add(self, entry: Entry, row: tuple[Any, ...]) -> None:
-        data = pickle.dumps(row)  # A plain tuple pickles several times as fast as a `Batch`.
+    def _add(self, entry: Entry, data: bytes) -> None:
         self._pending.append((*entry, data))
         self._pending_bytes += len(data)
         if len(self._pending) >= _GROUP_ROWS or self._pending_bytes >= _GROUP_BYTES:
@@ -236,13 +230,6 @@ class StoreWriter:
         if self._pending:
             self._writer.write_table(pyarrow.table(list(zip(*self._pending, strict=True)), schema=_SCHEMA))
             self._pending, self._pending_bytes = [], 0
-
-
-def _unpickled(data: bytes) -> Batch:
-    """Return a stored row as a batch of one."""
-    column, padded, header_note, *cells = pickle.loads(data)
-    record = Record(*cells)
-    return Batch("", column, [record], record.size, 0, header_note, padded)
 
 
 def _stamp_of(path: Path) -> tuple[int, int] | None:

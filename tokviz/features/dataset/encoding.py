@@ -1,6 +1,7 @@
-"""Count many rows' losses in one pass, as aligning a short text alone costs many times its encoding."""
+"""Encode many texts and count their losses, in one pass wherever that gives each text's own result."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import compress, pairwise
 
 import numpy as np
@@ -9,15 +10,38 @@ from tokviz.core.alignment.align import align
 from tokviz.core.alignment.ink import PLAIN_INK
 from tokviz.core.arrays import code_points, running_total
 from tokviz.core.losses import KINDS, losses_of
+from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens
+from tokviz.runtime.errors import InputError
 
 # Ink that no normalizer changes, so that no loss reaches from one row into the next.
 _SEPARATOR = "0"
 _MOST_CHARACTERS_AT_ONCE = 2_000_000  # Each of their bytes takes about 20.
 
 
+def encode_each(
+    tokenizer: Tokenizer, texts: Sequence[str], longest: int, add_special: bool, parse_special: bool = True
+) -> Iterator[Tokens | InputError]:
+    """Yield each text's tokens, or its error. Those of up to `longest` characters are encoded together."""
+    together: Iterator[Tokens] | None = None
+    with suppress(InputError):  # The loop below finds which are at fault.
+        short = [text for text in texts if len(text) <= longest]
+        together = iter(tokenizer.encode_batch(short, add_special, parse_special))
+    for text in texts:
+        try:
+            if together and len(text) <= longest:
+                yield next(together)
+            else:
+                yield tokenizer.encode(text, add_special, parse_special)
+        except InputError as error:
+            yield error
+
+
 def loss_counts(rows: Sequence[Tokens]) -> list[dict[str, int]]:
-    """Return what `losses.counts()` gives for each of the rows, which are all of one tokenizer."""
+    """Return what `losses.counts()` gives for each of the rows, which are all of one tokenizer.
+
+    Aligning a short text alone would cost many times its encoding.
+    """
     counts: list[dict[str, int]] = [{} for _ in rows]
     inexact = [index for index in _maybe_inexact(rows) if not rows[index].exact]
     together = [

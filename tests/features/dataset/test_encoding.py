@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 import tokviz
 from tests.chats import SMOLLM
 from tests.texts import any_text
-from tokviz.features.dataset.losses import loss_counts
+from tokviz.features.dataset.encoding import loss_counts
 
 pytestmark = pytest.mark.network
 
