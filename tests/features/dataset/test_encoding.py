@@ -14,9 +14,9 @@ pytestmark = pytest.mark.network
 @given(texts=st.lists(any_text, min_size=4, max_size=8))
 def test_rows_counted_together_have_the_losses_that_each_has_alone(source, texts):
     rows = tokviz.load(source).encode_batch(texts)
-    assert loss_counts(rows) == [row.losses.counts() for row in rows]
+    assert loss_counts(rows) == {at: row.losses.counts() for at, row in enumerate(rows) if not row.exact}
 
 
 def test_a_loss_is_not_hidden_by_the_rows_around_it():
     rows = tokviz.load(SMOLLM).encode_batch(["", "tea", "\x04", "", "t\x04ea 🍵", "🍵"])
-    assert [sum(counts.values()) for counts in loss_counts(rows)] == [0, 0, 1, 0, 1, 0]
+    assert {at: sum(counts.values()) for at, counts in loss_counts(rows).items()} == {2: 1, 4: 1}

@@ -1,7 +1,6 @@
 """Encode many texts and count their losses, in one pass wherever that gives each text's own result."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from itertools import compress, pairwise
 
 import numpy as np
@@ -21,36 +20,34 @@ _MOST_CHARACTERS_AT_ONCE = 2_000_000  # Each of their bytes takes about 20.
 
 def encode_each(
     tokenizer: Tokenizer, texts: Sequence[str], longest: int, add_special: bool, parse_special: bool = True
-) -> Iterator[Tokens | InputError]:
-    """Yield each text's tokens, or its error. Those of up to `longest` characters are encoded together."""
-    together: Iterator[Tokens] | None = None
-    with suppress(InputError):  # The loop below finds which are at fault.
-        short = [text for text in texts if len(text) <= longest]
-        together = iter(tokenizer.encode_batch(short, add_special, parse_special))
-    for text in texts:
+) -> list[Tokens | InputError]:
+    """Return each text's tokens, or its error. Those of up to `longest` characters are encoded together."""
+
+    def alone(text: str) -> Tokens | InputError:
         try:
-            if together and len(text) <= longest:
-                yield next(together)
-            else:
-                yield tokenizer.encode(text, add_special, parse_special)
+            return tokenizer.encode(text, add_special, parse_special)
         except InputError as error:
-            yield error
+            return error
+
+    short = [text for text in texts if len(text) <= longest]
+    try:
+        together = iter(tokenizer.encode_batch(short, add_special, parse_special))
+    except InputError:  # One by one, to find which are at fault.
+        return list(map(alone, texts))
+    return [next(together) if len(text) <= longest else alone(text) for text in texts]
 
 
-def loss_counts(rows: Sequence[Tokens]) -> list[dict[str, int]]:
-    """Return what `losses.counts()` gives for each of the rows, which are all of one tokenizer.
+def loss_counts(rows: Sequence[Tokens]) -> dict[int, dict[str, int]]:
+    """Return `losses.counts()` of each row that is not exact, by its index. All are of one tokenizer.
 
     Aligning a short text alone would cost many times its encoding.
     """
-    counts: list[dict[str, int]] = [{} for _ in rows]
     inexact = [index for index in _maybe_inexact(rows) if not rows[index].exact]
     together = [
         index for index in inexact if rows[index].tokenizer.vocab.unknown_id not in rows[index].text_ids
     ]
     found = dict(zip(together, _count_together([rows[index] for index in together]), strict=True))
-    for index in inexact:
-        counts[index] = found.get(index) or rows[index].losses.counts()
-    return counts
+    return {index: found.get(index) or rows[index].losses.counts() for index in inexact}
 
 
 def _maybe_inexact(rows: Sequence[Tokens]) -> Iterable[int]:

@@ -3,7 +3,7 @@
 import dataclasses
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -42,6 +42,7 @@ from tokviz.runtime.workers.process import begin_step, on_one_thread
 
 # A library takes over 100 bytes for each character of a text, so a longer one is encoded chunk by chunk.
 _LONGEST_IN_A_BATCH = 300_000
+_NO_LOSSES: Mapping[str, int] = {}
 _END_TO_END = (
     "{{ opening }}{% for message in messages %}{% if message.role == 'assistant' %}"
     "{% generation %}{{ message.content }}{{ eos_token }}{% endgeneration %}"
@@ -108,7 +109,8 @@ class _Text:
     shape: str
     text: str = ""  # A conversation's is set when it is rendered.
     add_special: bool = False
-    paired: bool = False  # Then the row's first text is paired with each of its others.
+    others: Sequence["_Text"] = ()  # Of its row: the rejected side, or those that it is `paired` with.
+    paired: bool = False
     conversation: Conversation | None = None
     template: Template | None = None  # None for a request to OpenAI's API.
     layout: Layout | None = None
@@ -147,16 +149,17 @@ def _measure(
 ) -> list[MeasuredRow]:
     """Measure some records, each given with its index in the batch. Each step takes all of them at once."""
     rows = [_parse(tokenizer, batch, index, record, options, unread) for index, record in records]
-    texts = [text for row in rows if isinstance(row, list) for text in row]
+    texts = [row for row in rows if isinstance(row, _Text)]
+    texts += [other for text in texts for other in text.others]
     _render(tokenizer, texts, seconds)
     _encode(tokenizer, texts)
-    return [_row_result(batch, row, options) if isinstance(row, list) else row for row in rows]
+    return [_row_result(batch, row, options) if isinstance(row, _Text) else row for row in rows]
 
 
 def _parse(
     tokenizer: Tokenizer, batch: Batch, index: int, record: Record, options: Options, unread: UnreadColumns
-) -> list[_Text] | MeasuredRow:
-    """Return a record's texts, and note the unread columns. One that is broken or holds ids is done here."""
+) -> _Text | MeasuredRow:
+    """Return a record's first text, and note the unread columns. A broken row or one of ids ends here."""
     try:
         row = row_of(record, batch.field)
         if IDS in row and (tokenized := tokenized_in(row, batch.field)):
@@ -166,24 +169,30 @@ def _parse(
             return result
         shape, content = content_of(row, batch.field)
         if isinstance(content, str):
-            texts = [_Text(index, shape, content, options.add_special)]
+            first = _Text(index, shape, content, options.add_special)
         elif not isinstance(content, Preference):
             if not options.template and (names := pair_columns(row, shape)) and reads_pairs(tokenizer):
                 unread.note(index, row, shape, names)
-                return [_Text(index, shape, row[name], paired=True) for name in names]
-            texts = [_Text(index, shape, conversation=_conversation(tokenizer, row, shape, content, options))]
+                return _paired(index, shape, *(row[name] for name in names))
+            first = _Text(index, shape, conversation=_conversation(tokenizer, row, shape, content, options))
         elif isinstance(content.chosen, str):
-            texts = [_Text(index, shape, side, options.add_special) for side in content]
+            first, rejected = (_Text(index, shape, side, options.add_special) for side in content)
+            first.others = [rejected]
         elif not options.template and reads_pairs(tokenizer) and (three := prompt_and_sides(content)):
-            texts = [_Text(index, shape, text, paired=True) for text in three]
+            first = _paired(index, shape, *three)
         else:
-            sides = [_conversation(tokenizer, row, shape, side, options) for side in content]
-            texts = [_Text(index, shape, conversation=side) for side in sides]
+            sides = (_conversation(tokenizer, row, shape, side, options) for side in content)
+            first, rejected = (_Text(index, shape, conversation=side) for side in sides)
+            first.others = [rejected]
         if not unread.settled[shape].issuperset(row):
             unread.note(index, row, shape, _columns_read(tokenizer, options, columns_of(row, shape, content)))
-        return texts
+        return first
     except InputError as error:
         return _bad_row(batch, index, error)
+
+
+def _paired(index: int, shape: str, first: str, *others: str) -> _Text:
+    return _Text(index, shape, first, others=[_Text(index, shape, text) for text in others], paired=True)
 
 
 def _columns_read(tokenizer: Tokenizer, options: Options, columns: list[str]) -> list[str]:
@@ -248,17 +257,17 @@ def _frame_request(tokenizer: Tokenizer, chat: _Text, conversation: Conversation
 def _encode(tokenizer: Tokenizer, texts: list[_Text]) -> None:
     """Give each text its tokens and losses, or its error."""
     waiting = [each for each in texts if each.tokens is None and not each.error]
-    for add_special in (True, False):
-        alike = [each for each in waiting if bool(each.add_special) == add_special]
+    for add_special in {each.add_special for each in waiting}:
+        alike = [each for each in waiting if each.add_special == add_special]
         results = encode_each(tokenizer, [each.text for each in alike], _LONGEST_IN_A_BATCH, add_special)
         for each, result in zip(alike, results, strict=True):
             if isinstance(result, InputError):
                 each.error = _encoding_error(result, each.text)
             else:
                 each.tokens = result
-    encoded = {index: each.tokens for index, each in enumerate(texts) if each.tokens is not None}
-    for index, losses in zip(encoded, loss_counts(list(encoded.values())), strict=True):
-        texts[index].losses = losses
+    encoded = [each for each in texts if each.tokens is not None]
+    for index, losses in loss_counts([each.tokens for each in texts if each.tokens is not None]).items():
+        encoded[index].losses = losses
 
 
 def _encoding_error(error: InputError, text: str) -> InputError:
@@ -268,20 +277,19 @@ def _encoding_error(error: InputError, text: str) -> InputError:
     return error
 
 
-def _row_result(batch: Batch, texts: list[_Text], options: Options) -> MeasuredRow:
+def _row_result(batch: Batch, first: _Text, options: Options) -> MeasuredRow:
     """Put one row's encoded texts together."""
-    first, limit = texts[0], options.limit
-    file, number = batch.file, batch.records[first.index].number
-    for text in texts:
-        if text.error:
-            return _bad_row(batch, text.index, text.error)
-    if len(texts) == 1:
-        return _text_result(file, number, first, limit)
+    limit = options.limit
+    if not first.others:
+        return _text_result(batch, first, limit)
+    texts = [first, *first.others]
+    if failed := next((text for text in texts if text.error), None):
+        return _text_result(batch, failed, limit)
     if first.paired:
-        opening, *endings = (_text_result(file, number, text, None) for text in texts)
+        opening, *endings = (_text_result(batch, text, None) for text in texts)
         sides = [as_pair(opening, ending, options.add_special, limit) for ending in endings]
     else:
-        sides = [_text_result(file, number, text, limit) for text in texts]
+        sides = [_text_result(batch, text, limit) for text in texts]
     return both_sides(sides[0], sides[1], limit) if len(sides) == 2 else sides[0]
 
 
@@ -290,10 +298,12 @@ def _bad_row(batch: Batch, index: int, error: InputError) -> MeasuredRow:
     return MeasuredRow(RowFigures(batch.file, batch.records[index].number, findings=[cause]))
 
 
-def _text_result(file: str, number: int, text: _Text, limit: int | None) -> MeasuredRow:
+def _text_result(batch: Batch, text: _Text, limit: int | None) -> MeasuredRow:
     """Return the figures and findings of one text, as if it were the whole row."""
-    tokens, losses, conversation = text.tokens, text.losses, text.conversation
-    assert tokens is not None and losses is not None
+    if text.error:
+        return _bad_row(batch, text.index, text.error)
+    tokens, losses, conversation = text.tokens, text.losses or _NO_LOSSES, text.conversation
+    assert tokens is not None
     count, chat, mask = len(tokens.ids), None, None
     trained: int | None
     if conversation is None or text.layout is None:
@@ -309,7 +319,8 @@ def _text_result(file: str, number: int, text: _Text, limit: int | None) -> Meas
     if losses:
         unknown = tokens.unknown_count
         findings += [_UNKNOWN, _INEXACT] if unknown else [_INEXACT]
-    figures = RowFigures(file, number, text.shape, count, trained, cut, unknown, losses, findings)
+    number = batch.records[text.index].number
+    figures = RowFigures(batch.file, number, text.shape, count, trained, cut, unknown, losses, findings)
     return MeasuredRow(figures, tokens, conversation, chat, mask)
 
 

@@ -227,7 +227,11 @@ def summarize(
         if row.losses:
             losses.update(row.losses)
     good = [row for row in rows if row.tokens is not None]
-    lengths = {index: row.length or 0 for index, row in enumerate(rows) if row.tokens is not None}
+    lengths = {
+        index: max(row.lengths) if row.lengths else row.tokens
+        for index, row in enumerate(rows)
+        if row.tokens is not None
+    }
     tallies, warned = [], set[int]()
     for (kind, severity), messages in flagged.items():
         first = islice(messages.items(), _MOST_EXAMPLES)
