@@ -97,12 +97,7 @@ def count(
             size = _estimated_size(found, batch, len(skipped) - len(found.skipped))
             tokenizers = [each.for_bulk(size, settings, CORES) for each in tokenizers]
         for tokenizer, files in zip(tokenizers, results, strict=True):
-            encoded = encode_each(tokenizer, list(batch.values()), _LONG, add_special, parse_special)
-            for path, tokens in zip(batch, encoded, strict=True):
-                if isinstance(tokens, InputError):
-                    files.append(Skipped(path, str(tokens), unread=True))
-                else:
-                    files.append(FileCount(path, len(tokens)))
+            files += _count_batch(tokenizer, batch, add_special, parse_special)
     rows = [
         _total(tokenizer, [*files, *skipped], found.ignored, limit)
         for tokenizer, files in zip(tokenizers, results, strict=True)
@@ -152,6 +147,16 @@ def _checked_paths(paths: Any) -> list[Path]:
     if not listed or not all(isinstance(each, str | os.PathLike) and each != "" for each in listed):
         raise InputError("count takes the paths of files and folders. Give at least one, and no empty one.")
     return list(map(Path, listed))
+
+
+def _count_batch(
+    tokenizer: Tokenizer, texts: dict[str, str], add_special: bool, parse_special: bool
+) -> list[FileCount | Skipped]:
+    results = encode_each(tokenizer, list(texts.values()), _LONG, add_special, parse_special)
+    return [
+        Skipped(path, str(each), unread=True) if isinstance(each, InputError) else FileCount(path, len(each))
+        for path, each in zip(texts, results, strict=True)
+    ]
 
 
 def _total(

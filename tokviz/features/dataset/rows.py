@@ -257,8 +257,8 @@ def _frame_request(tokenizer: Tokenizer, chat: _Text, conversation: Conversation
 def _encode(tokenizer: Tokenizer, texts: list[_Text]) -> None:
     """Give each text its tokens and losses, or its error."""
     waiting = [each for each in texts if each.tokens is None and not each.error]
-    for add_special in {each.add_special for each in waiting}:
-        alike = [each for each in waiting if each.add_special == add_special]
+    for add_special in (True, False):
+        alike = [each for each in waiting if bool(each.add_special) is add_special]
         results = encode_each(tokenizer, [each.text for each in alike], _LONGEST_IN_A_BATCH, add_special)
         for each, result in zip(alike, results, strict=True):
             if isinstance(result, InputError):
