@@ -114,15 +114,15 @@ def test_the_history_that_release_b4d4262_saved_still_opens_whole(page, server):
     older |= {box: [0, "", 0] for box in ("chat", "ids", "secondChat")}
     state = {"sources": ["bytes"], "mode": "text", "text": "newer", "secondText": "that two"}
     kept = {
-        "tokviz.viewer": state | {"secondTextAs": "against"},
+        "tokviz.viewer": state,
         "tokviz.history": {"versions": [step | {"content": older}, step | {"content": None}], "index": 1},
     }
     store_in_session(page, server, kept)
     viewer = TwoBoxes(page, server)
     viewer.expect_box("Text", "newer")
-    expect(viewer.second).to_have_value("that two")
     viewer.press("Undo")
     viewer.expect_box("Text", "older")
+    viewer.press("+ second text")
     expect(viewer.second).to_have_value("that one")
 
 
