@@ -1,7 +1,7 @@
 """Anything that the `sentencepiece` library runs: its `.model` files, and vocabularies converted to one."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -91,7 +91,7 @@ class SentencePieceBackend(PlainTextBackend):
     def pipeline(self) -> Pipeline | None:
         if self.algorithm not in ("BPE", "Unigram"):
             return None
-        return SentencePiecePipeline(self._processor, self.typed)
+        return SentencePiecePipeline(self._processor, self._typed)
 
 
 def vocab_of(pieces: list[str], kinds: list[int], unknown_id: int | None, opening_spaces: int) -> Vocab:
@@ -124,9 +124,9 @@ class SentencePiecePipeline(Pipeline):
     `typed` says, for each value of `parse_special`, at which names a text is cut first.
     """
 
-    def __init__(self, processor: SentencePieceProcessor, typed: Callable[[bool], TypedSpecials]) -> None:
+    def __init__(self, processor: SentencePieceProcessor, typed: dict[bool, TypedSpecials]) -> None:
         self._processor = processor
-        self._typed = {parse_special: typed(parse_special) for parse_special in (True, False)}
+        self._typed = typed
         model = ModelProto.FromString(processor.serialized_model_proto())
         self.normalizer = f"{model.normalizer_spec.name or 'own rules'}, spaces as ▁"
         self._byte_fallback = model.trainer_spec.byte_fallback
@@ -155,7 +155,7 @@ class SentencePiecePipeline(Pipeline):
             self._costs = sorted(-score for piece, (_, score) in self._pieces.items() if len(piece) > 1)
 
     def normalized(self, text: str, parse_special: bool) -> list[Split]:
-        return self._typed[parse_special].normalized(text, self._processor.normalize)
+        return self._typed[bool(parse_special)].normalized(text, self._processor.normalize)
 
     def replay(self, word: str) -> Replay:
         traces = self._unigram.best_cut(word) if self._unigram else self._merged(word)

@@ -28,6 +28,15 @@ def running_total(counts: Ints | Flags) -> Ints:
     return totals
 
 
+def any_in_each(flags: Flags, lengths: Ints) -> Flags:
+    """Return which groups hold a true flag, where `flags` lie in groups of these `lengths`.
+
+    >>> any_in_each(np.array([False, True, False]), np.array([2, 0, 1])).tolist()
+    [True, False, False]
+    """
+    return np.diff(running_total(flags)[running_total(lengths)]) > 0
+
+
 def indexes_in(starts: Ints, ends: Ints) -> Ints:
     """Return every index of every range, in order: `[0, 5]` to `[2, 6]` gives `[0, 1, 5]`."""
     lengths = ends - starts

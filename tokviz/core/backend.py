@@ -49,7 +49,6 @@ class Backend(ABC):
 
     library: str
     algorithm: str  # byte-level BPE, BPE, WordPiece, Unigram, WordLevel, bytes or characters
-    profile: Profile  # Never read on the way to the first tokens, so it may be `lazy` and slow.
     layout: Layout = ("A",)
     pair_layout: Layout | None = None
     repeats_eos: bool = True  # False when no EOS is added to a text that ends in one.
@@ -114,7 +113,10 @@ class Backend(ABC):
         raise NotImplementedError("A backend with an `openai_name` must take the tokens that frame a chat.")
 
     def pipeline(self) -> "Pipeline | None":
-        """Return the stages and the model's own data, from which a cut can be explained."""
+        """Return the stages and the model's own data, from which a cut can be explained.
+
+        It must hold no reference to the backend: it is cached for as long as the backend lives.
+        """
         return None
 
     @lazy
@@ -122,6 +124,11 @@ class Backend(ABC):
         message = "This tokenizer's vocabulary cannot be read ({cause}). Save or download it again."
         with library_failure(LoadError, message):
             return self.read_vocab()
+
+    @lazy
+    def profile(self) -> Profile:
+        """A backend sets this or overrides it. It may be slow: the first tokens never wait for it."""
+        raise NotImplementedError
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out what is quicker to rebuild than to send."""
@@ -141,12 +148,3 @@ class Encoded(NamedTuple):
     backend: Backend
     chunks: Sequence[tuple[str, Ints]]  # Each with its ids.
     parse_special: bool
-
-    def unknown_texts(self) -> list[str]:
-        """Return the normalized text behind each unknown token, in order."""
-        lossy = [chunk for chunk, ids in self.chunks if self.backend.vocab.unknown_id in ids]
-        return [hidden for part in self.backend.unknown_texts(lossy, self.parse_special) for hidden in part]
-
-    def offsets(self, numbers: list[int]) -> list[Offsets] | None:
-        """Return the library's spans in each of the chunks with these numbers."""
-        return self.backend.offsets([self.chunks[number][0] for number in numbers], self.parse_special)

@@ -5,25 +5,14 @@ from dataclasses import dataclass
 from tokviz.core.backend import Backend, Layout
 from tokviz.core.vocab import Vocab
 
-# The roles of special tokens, in the order in which they are shown. A standard role has its rank in the
-# order in which transformers gives ids to tokens that a vocabulary lacks.
-ROLES = {
-    "pad_token": 5,
-    "eos_token": 2,
-    "bos_token": 1,
-    "sep_token": 4,
-    "cls_token": 6,
-    "unk_token": 3,
-    "mask_token": 7,
-    "image_token": None,
-    "audio_token": None,
-    "video_token": None,
-    "vision_bos_token": None,
-    "vision_eos_token": None,
-    "audio_bos_token": None,
-    "audio_eos_token": None,
-}
-STANDARD_ROLES = tuple(role for _, role in sorted((rank, role) for role, rank in ROLES.items() if rank))
+# In the order in which transformers gives ids to tokens that a vocabulary lacks.
+STANDARD_ROLES = ("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token")
+# These roles are shown first, in this order, and any others by the alphabet.
+_SHOWN_FIRST = (
+    *("pad_token", "eos_token", "bos_token", "sep_token", "cls_token", "unk_token", "mask_token"),
+    *("image_token", "audio_token", "video_token"),
+    *("vision_bos_token", "vision_eos_token", "audio_bos_token", "audio_eos_token"),
+)
 
 
 @dataclass(frozen=True)
@@ -56,8 +45,8 @@ class Details:
 
 def details_of(source: str, file: str | None, backend: Backend) -> Details:
     vocab, profile = backend.vocab, backend.profile
-    roles = [role for role in ROLES if role in profile.roles]
-    roles += sorted(set(profile.roles) - set(ROLES))
+    roles = [role for role in _SHOWN_FIRST if role in profile.roles]
+    roles += sorted(set(profile.roles) - set(_SHOWN_FIRST))
     by_role = {role: NamedToken(profile.roles[role], vocab.id_of(profile.roles[role])) for role in roles}
     others = sorted(vocab.special_ids - {token.id for token in by_role.values()})
     return Details(

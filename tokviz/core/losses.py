@@ -8,7 +8,15 @@ import numpy as np
 
 from tokviz.core import findings
 from tokviz.core.alignment.align import Edits
-from tokviz.core.arrays import Flags, Ints, code_points, indexes_in, is_white_space, running_total
+from tokviz.core.arrays import (
+    Flags,
+    Ints,
+    any_in_each,
+    code_points,
+    indexes_in,
+    is_white_space,
+    running_total,
+)
 
 KINDS = ("unknown", "whitespace", "dropped", "case", "normalized")
 _UNKNOWN, _WHITESPACE, _DROPPED, _CASE, _NORMALIZED = range(len(KINDS))
@@ -36,7 +44,7 @@ class Losses(Sequence[Loss]):
 
     @classmethod
     def none(cls) -> "Losses":
-        return cls(Edits.none(), np.zeros(0, np.int8), "")
+        return cls(Edits(*np.zeros((4, 0), np.int32)), np.zeros(0, np.int8), "")
 
     def __len__(self) -> int:
         return len(self.kinds)
@@ -153,6 +161,4 @@ def _only_case(written: str, came_back: str) -> bool:
 
 def _all_white_space(points: Ints, starts: Ints, ends: Ints) -> Flags:
     """Return, for each range, whether it holds nothing but white space."""
-    others_before = running_total(~is_white_space(points[indexes_in(starts, ends)]))
-    others_in_each = np.diff(others_before[running_total(ends - starts)])
-    return others_in_each == 0
+    return ~any_in_each(~is_white_space(points[indexes_in(starts, ends)]), ends - starts)

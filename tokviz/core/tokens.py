@@ -33,8 +33,6 @@ class Segments:
 
     Segment `i` is `text[bounds[i]:bounds[i + 1]]` and holds tokens `firsts[i]` up to `firsts[i + 1]`.
     It holds no token where text is not covered, and no text where a token stands for none.
-
-    It holds no token where text is not covered, and no text where a token stands for none.
     """
 
     bounds: Ints
@@ -94,9 +92,10 @@ class Token:
     added: bool  # Put there by `add_special`, not typed.
 
 
-class TokenColumns:
+class TokenColumns(Drawable):
     """A sequence of tokens that is stored in columns. Each `Token` is made when it is asked for."""
 
+    tokenizer: "Tokenizer"
     ids: Ints
 
     def __len__(self) -> int:
@@ -113,11 +112,24 @@ class TokenColumns:
     def __iter__(self) -> Iterator[Token]:
         return map(self._token_at, range(len(self)))
 
+    @property
+    def spans_known(self) -> bool:
+        """Whether the spans can be trusted. If not, the tokens must be drawn as chips."""
+        return self.tokenizer.backend.spans_known
+
+    @property
+    def pieces(self) -> list[str]:
+        return list(map(self.tokenizer.vocab.piece, self.ids.tolist()))
+
+    @property
+    def is_special(self) -> Flags:
+        return self.tokenizer.vocab.is_special[self.ids]
+
     def _token_at(self, index: int) -> Token:
         raise NotImplementedError
 
 
-class Tokens(TokenColumns, Drawable):
+class Tokens(TokenColumns):
     """A tokenized text. `ids`, `starts` and `ends` are NumPy arrays; a span counts code points of `text`."""
 
     def __init__(
@@ -167,19 +179,6 @@ class Tokens(TokenColumns, Drawable):
     @lazy
     def ends(self) -> Ints:
         return self._with_added(self._placement.ends)
-
-    @property
-    def spans_known(self) -> bool:
-        """Whether the spans can be trusted. If not, the tokens must be drawn as chips."""
-        return self.tokenizer.backend.spans_known
-
-    @property
-    def pieces(self) -> list[str]:
-        return list(map(self.tokenizer.vocab.piece, self.ids.tolist()))
-
-    @property
-    def is_special(self) -> Flags:
-        return self.tokenizer.vocab.is_special[self.ids]
 
     @lazy
     def decoded(self) -> str:
@@ -251,7 +250,7 @@ class PairLoss(Loss):
     text_of: int
 
 
-class Pair(TokenColumns, Drawable):
+class Pair(TokenColumns):
     """Two texts as one input, as a cross-encoder takes them: the columns of `Tokens`, and `type_ids`.
 
     A span counts code points of the text that `text_of` names. `parts` has the `Tokens` of each text with
@@ -305,18 +304,6 @@ class Pair(TokenColumns, Drawable):
     @lazy
     def ends(self) -> Ints:
         return np.concatenate([part.ends for part in self._in_order])
-
-    @property
-    def spans_known(self) -> bool:
-        return self.tokenizer.backend.spans_known
-
-    @property
-    def pieces(self) -> list[str]:
-        return [piece for part in self._in_order for piece in part.pieces]
-
-    @property
-    def is_special(self) -> Flags:
-        return self.tokenizer.vocab.is_special[self.ids]
 
     @property
     def exact(self) -> bool:

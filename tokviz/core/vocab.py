@@ -99,9 +99,7 @@ def decoded_bytes(vocab: Vocab, ids: Ints) -> bytes:
 
 def stripped_spaces(vocab: Vocab, ids: Ints) -> int:
     """Return how many spaces decoding drops from the start of the first token."""
-    if not len(ids):
-        return 0
-    first = vocab.data[ids[0]]
+    first = vocab.data[ids[0]] if len(ids) else b""
     return min(len(first) - len(first.lstrip(b" ")), vocab.opening_spaces)
 
 

@@ -3,9 +3,11 @@
 For what commit f5e6915c2 has added or changed, they follow its source; its patterns were run by that build.
 """
 
+import gc
 import io
 import struct
 import tempfile
+import weakref
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -210,6 +212,15 @@ def test_a_t5_cut_is_explained_by_its_scores(load):
     (word,) = pipeline.words("ab zz", True)
     traces = pipeline.replay(word.text).traces
     assert [(each.id, each.score) for each in traces] == [(3, -1), (6, -3), (3, -1), (2, -26)]
+
+
+def test_a_cached_pipeline_does_not_keep_its_backend_in_memory():
+    data = file_of("t5")
+    backend = read_gguf(io.BytesIO(data), len(data), "t5.gguf")
+    pipelines = weakref.WeakKeyDictionary({backend: backend.pipeline()})
+    del backend
+    gc.collect()
+    assert not pipelines
 
 
 def test_the_first_version_of_the_format_is_not_called_damaged():

@@ -19,7 +19,7 @@ from tokviz.backends.sentencepiece import (
     SentencePieceBackend,
     vocab_of,
 )
-from tokviz.backends.typed_specials import PlainTextBackend, composed
+from tokviz.backends.typed_specials import PlainTextBackend, TypedSpecials, composed
 from tokviz.core.arrays import Ints
 from tokviz.core.pipeline import Pipeline, Replay, Split
 from tokviz.core.vocab import Vocab
@@ -83,61 +83,65 @@ class GgufUnigram(PlainTextBackend):
         self._unknown_id = vocabulary.role_ids["unk"]
         self.profile = vocabulary.profile()
         self.layout = vocabulary.layout(adds_bos=False, adds_eos=True)
-        self._nfc = vocabulary.flag("normalizer.nfc", False)
-        self._space_prefix = vocabulary.flag("add_space_prefix", False)
-        self._merges_spaces = vocabulary.flag("remove_extra_whitespaces", False)
-        self._normalizer = _character_map(vocabulary)
+        self._normalize = _Normalizer(vocabulary)
         self.user_defined, self.lstrip = vocabulary.user_defined(), vocabulary.lstrip_ids()
 
     def plain_ids(self, texts: Sequence[str]) -> list[Ints]:
-        encodings = self._engine.encode_batch_fast(list(map(self.normalized, texts)))
+        encodings = self._engine.encode_batch_fast(list(map(self._normalize, texts)))
         return [np.array(encoding.ids, np.int32) for encoding in encodings]
 
     def plain_unknowns(self, text: str) -> list[str]:
-        tokens = self._engine.model.tokenize(self.normalized(text))  # An unknown piece keeps its text.
+        tokens = self._engine.model.tokenize(self._normalize(text))  # An unknown piece keeps its text.
         return [token.value.replace("▁", " ") for token in tokens if token.id == self._unknown_id]
 
     def read_vocab(self) -> Vocab:
-        opening_spaces = int(self._space_prefix or self._merges_spaces)
+        opening_spaces = int(self._normalize.space_prefix or self._normalize.merges_spaces)
         return vocab_of(self._pieces, self._kinds, self._unknown_id, opening_spaces)
 
     def pipeline(self) -> Pipeline:
-        return _UnigramPipeline(self, replay.Unigram.of(self._scored, self._unknown_id))
+        return _UnigramPipeline(
+            self._typed, self._normalize, replay.Unigram.of(self._scored, self._unknown_id)
+        )
 
     @lazy
     def _engine(self) -> Engine:
         return Engine(models.Unigram(self._scored, self._unknown_id))
 
-    def normalized(self, text: str) -> str:
-        text = self._normalizer.normalize(composed(text) if self._nfc else text)
-        if self._merges_spaces:
+
+class _Normalizer:
+    """llama.cpp's normalizer for a `t5` vocabulary: the file's character map, then `▁` for spaces."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.nfc = vocabulary.flag("normalizer.nfc", False)
+        self.space_prefix = vocabulary.flag("add_space_prefix", False)
+        self.merges_spaces = vocabulary.flag("remove_extra_whitespaces", False)
+        model = ModelProto()
+        spec = model.normalizer_spec
+        spec.add_dummy_prefix = spec.remove_extra_whitespaces = spec.escape_whitespaces = False
+        spec.precompiled_charsmap = vocabulary.get("precompiled_charsmap", np.empty(0)).tobytes()
+        self._character_map = SentencePieceNormalizer(model_proto=model.SerializeToString())
+
+    def __call__(self, text: str) -> str:
+        text = self._character_map.normalize(composed(text) if self.nfc else text)
+        if self.merges_spaces:
             return "".join(f"▁{word}" for word in text.split(" ") if word)
-        return ("▁" if self._space_prefix and text.strip(" ") else "") + text.replace(" ", "▁")
+        return ("▁" if self.space_prefix and text.strip(" ") else "") + text.replace(" ", "▁")
 
 
 class _UnigramPipeline(Pipeline):
     method = "scores"
     normalizer = "the file's character map, spaces as ▁"
 
-    def __init__(self, backend: GgufUnigram, model: replay.Unigram) -> None:
-        self._backend = backend
-        self._model = model
+    def __init__(
+        self, typed: dict[bool, TypedSpecials], normalize: _Normalizer, model: replay.Unigram
+    ) -> None:
+        self._typed, self._normalize, self._model = typed, normalize, model
 
     def normalized(self, text: str, parse_special: bool) -> list[Split]:
-        return self._backend.typed(parse_special).normalized(text, self._backend.normalized)
+        return self._typed[bool(parse_special)].normalized(text, self._normalize)
 
     def replay(self, word: str) -> Replay:
         return Replay(replay.fuse_unknowns(self._model.best_cut(word)))
-
-
-def _character_map(vocabulary: Vocabulary) -> SentencePieceNormalizer:
-    """Return a normalizer that applies the file's character map alone, and leaves spaces as they are."""
-    model = ModelProto()
-    spec = model.normalizer_spec
-    spec.add_dummy_prefix = spec.remove_extra_whitespaces = spec.escape_whitespaces = False
-    character_map = vocabulary.get("precompiled_charsmap", np.empty(0))
-    spec.precompiled_charsmap = character_map.tobytes()
-    return SentencePieceNormalizer(model_proto=model.SerializeToString())
 
 
 def _scored_pieces(vocabulary: Vocabulary) -> list[tuple[str, float]]:

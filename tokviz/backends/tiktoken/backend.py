@@ -109,7 +109,7 @@ class RankBackend(PlainTextBackend):
         return extended
 
     def pipeline(self) -> Pipeline:
-        return RankPipeline(self._ranks, self._rules)
+        return RankPipeline(self._ranks, self._rules, self._typed)
 
     @lazy
     def _names(self) -> AddedTokenNames:
@@ -143,10 +143,10 @@ class RankPipeline(Pipeline):
     method = "merges"
     pre_tokenizer = "split pattern"
 
-    def __init__(self, ranks: dict[bytes, int], rules: Rules) -> None:
+    def __init__(self, ranks: dict[bytes, int], rules: Rules, typed: dict[bool, TypedSpecials]) -> None:
         self._pattern = regex.compile(_for_python(rules.pattern), regex.V1)
         self._ranks, self._first_id = ranks, rules.first_id
-        self._typed = {True: TypedSpecials(rules.specials), False: TypedSpecials({})}
+        self._typed = typed
         self.normalizer = "NFC" if rules.nfc else ""
         self._rules = replay.MergeRules(
             lambda left, right: ranks.get(byte_level.bytes_of(left + right)), self._id, self.readable

@@ -7,7 +7,7 @@ from tokenizers import Tokenizer as Engine
 
 from tokviz.backends.tokenizer_json import fast
 from tokviz.backends.tokenizer_json.chunking import CHUNK, Chunker
-from tokviz.backends.tokenizer_json.steps import Parts, read_vocab
+from tokviz.backends.tokenizer_json.steps import Parts, engine_like, read_vocab
 from tokviz.core.alignment.stripping import Stripping
 from tokviz.core.arrays import Ints
 from tokviz.core.backend import Backend, Encode, Layout, Offsets, Profile
@@ -91,7 +91,7 @@ class JsonBackend(Backend):
         return self.engine.get_vocab_size(with_added_tokens=False) if self._may_run_fast else 0
 
     def build_fast_engine(self) -> Encode | None:
-        copy = self._engine_copy(self.engine.normalizer, parse_special=True)
+        copy = engine_like(self.engine, self.engine.model, self.engine.normalizer, parse_special=True)
         encode = fast.built(copy, self.parts, self.encode)
         return encode and (lambda texts, parse_special: encode(texts, self._parses(parse_special)))
 
@@ -124,7 +124,7 @@ class JsonBackend(Backend):
     @lazy
     def _literal_engine(self) -> Engine:
         """The engine that reads special tokens as text. `encode_special_tokens` is shared, hence a copy."""
-        return self._engine_copy(self.engine.normalizer, parse_special=False)
+        return engine_like(self.engine, self.engine.model, self.engine.normalizer, parse_special=False)
 
     @lazy
     def _offset_engines(self) -> dict[bool, Engine]:
@@ -144,9 +144,7 @@ class JsonBackend(Backend):
         if not removed:
             return {}
         normalizer = normalizers.Sequence([normalizers.Replace(Regex(rf"\A[{removed}]+"), ""), own])
-        return {
-            parse_special: self._engine_copy(normalizer, parse_special) for parse_special in (True, False)
-        }
+        return {each: engine_like(self.engine, self.engine.model, normalizer, each) for each in (True, False)}
 
     @lazy
     def _stripping(self) -> dict[bool, Stripping | None]:
@@ -162,14 +160,6 @@ class JsonBackend(Backend):
         }
         plain = {token_id: token for token_id, token in tokens.items() if not token.special}
         return {True: Stripping.of(tokens), False: Stripping.of(plain)}
-
-    def _engine_copy(self, normalizer: normalizers.Normalizer | None, parse_special: bool) -> Engine:
-        """Return an engine with the same model, pre-tokenizer and added tokens, and with `normalizer`."""
-        copy = Engine(self.engine.model)
-        copy.normalizer, copy.pre_tokenizer = normalizer, self.engine.pre_tokenizer
-        copy.add_tokens([token for _, token in sorted(self.engine.get_added_tokens_decoder().items())])
-        copy.encode_special_tokens = not parse_special
-        return copy
 
     def _behind_unknowns(self, text: str, encoding: Encoding) -> list[str]:
         """Return the normalized text behind each unknown token of `encoding`."""

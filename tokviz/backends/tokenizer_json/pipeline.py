@@ -10,7 +10,7 @@ from tokenizers import Tokenizer as Engine
 from tokenizers import models
 
 from tokviz.backends import byte_level, replay
-from tokviz.backends.tokenizer_json.steps import Parts
+from tokviz.backends.tokenizer_json.steps import Parts, engine_like
 from tokviz.core.pipeline import Match, Method, Pipeline, Reachability, Replay, Split, Trace
 from tokviz.runtime import lazy
 
@@ -87,17 +87,16 @@ class JsonPipeline(Pipeline):
 
     def _probe(self, parse_special: bool, pre_tokenize: bool) -> Engine:
         """Return an engine with the real stages and an empty model, which hands each word back whole."""
-        probe = Engine(models.Unigram([("\uffff", 0.0)], unk_id=0))
-        probe.normalizer = self._engine.normalizer
-        if pre_tokenize:
-            probe.pre_tokenizer = self._engine.pre_tokenizer
-        added = self._engine.get_added_tokens_decoder()
-        probe.add_tokens([added[token_id] for token_id in self._added_ids])
-        probe.encode_special_tokens = not parse_special
+        empty = models.Unigram([("\uffff", 0.0)], unk_id=0)
+        probe = engine_like(self._engine, empty, self._engine.normalizer, parse_special)
+        if not pre_tokenize:
+            probe.pre_tokenizer = None
         return probe
 
 
 class BpeModel:
+    """Replays BPE: from the characters of a word, by the ranks of the file's merges."""
+
     def __init__(self, model: models.BPE, readable: Callable[[str], str]) -> None:
         self._model = model
         self._rules = replay.MergeRules(

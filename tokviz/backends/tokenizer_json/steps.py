@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from tokenizers import Regex, decoders
+from tokenizers import Regex, decoders, models, normalizers
 from tokenizers import Tokenizer as Engine
 
 from tokviz.backends import byte_level
@@ -69,6 +69,17 @@ def _flattened(step: Step) -> list[Step]:
         return [step]
     inner = step.get("normalizers") or step.get("pretokenizers") or step.get("decoders") or []
     return [each for part in inner for each in _flattened(part)]
+
+
+def engine_like(
+    engine: Engine, model: models.Model, normalizer: normalizers.Normalizer | None, parse_special: bool
+) -> Engine:
+    """Return an engine with the pre-tokenizer and added tokens of `engine`, and no post-processor."""
+    copy = Engine(model)
+    copy.normalizer, copy.pre_tokenizer = normalizer, engine.pre_tokenizer
+    copy.add_tokens([token for _, token in sorted(engine.get_added_tokens_decoder().items())])
+    copy.encode_special_tokens = not parse_special
+    return copy
 
 
 def read_vocab(engine: Engine, parts: Parts) -> Vocab:
@@ -150,9 +161,7 @@ class _DecodedPieces:
             case "Strip":
                 self._decode_each(decoders.Strip(step["content"], step["start"], step["stop"]))
             case "WordPiece":
-                self.space_before = np.array(
-                    [not text.startswith(step["prefix"]) for text in self.texts], bool
-                )
+                self.space_before = ~np.array([text.startswith(step["prefix"]) for text in self.texts], bool)
                 self.texts = [text.removeprefix(step["prefix"]) for text in self.texts]
             case "BPEDecoder":
                 self.end_words_at(step["suffix"])

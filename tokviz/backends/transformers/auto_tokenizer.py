@@ -3,6 +3,7 @@
 import codecs
 import copy
 import hashlib
+import logging
 import os
 import pickle
 import sys
@@ -80,9 +81,10 @@ def read_with_transformers(origin: AutoFolder, config: Configuration | None) -> 
     profile = profile_of(tokenizer)
     if config:
         profile = replace(
-            config.model.added_to(profile),
+            profile,
             chat_templates=config.chat_templates,
             sentence_transformers_max_length=config.sentence_transformers_max_length,
+            **config.model,
         )
     with library_failure(LoadError, origin.failure):
         if getattr(tokenizer, "is_fast", False):
@@ -105,8 +107,6 @@ def class_ids(origin: AutoFolder, texts: Sequence[str]) -> list[list[int]]:
 
 
 def _opened_quietly(origin: AutoFolder) -> Any:
-    import logging
-
     logging.disable(logging.WARNING)  # Such as that PyTorch is missing.
     return origin.open()
 

@@ -30,25 +30,6 @@ _NO_LIMIT = 10**12  # transformers writes 1e30 for a length that is not known.
 
 
 @dataclass(frozen=True)
-class ModelFiles:
-    """The fields of a Profile that come from `config.json` and `generation_config.json`.
-
-    No id depends on them, so a file that cannot be read is noted and stops nothing.
-    """
-
-    stop_ids: tuple[int, ...] = ()
-    stops_stated_in: str | None = None
-    model_vocab_size: int | None = None
-    unreadable_files: tuple[str, ...] = ()
-
-    def __bool__(self) -> bool:
-        return any(vars(self).values())
-
-    def added_to(self, profile: Profile) -> Profile:
-        return replace(profile, **vars(self))
-
-
-@dataclass(frozen=True)
 class Configuration:
     """All that a folder's configuration files say."""
 
@@ -56,7 +37,7 @@ class Configuration:
     values: dict[str, Any]  # tokenizer_config.json, with the older files merged in as transformers does.
     model_type: str | None
     chat_templates: dict[str, str]
-    model: ModelFiles
+    model: dict[str, Any]  # The fields of a Profile that config.json and generation_config.json state.
     sentence_transformers_max_length: int | None
     sentence_transformers_lower_case: bool
 
@@ -81,7 +62,7 @@ class Configuration:
             chat_templates=self.chat_templates,
             sentence_transformers_max_length=self.sentence_transformers_max_length,
             usage=usage,
-            **vars(self.model),
+            **self.model,
         )
 
 
@@ -101,7 +82,7 @@ def read_configuration(folder: Path) -> Configuration | None:
     """Return the folder's configuration, or None if it has none."""
     values = read_object(folder / "tokenizer_config.json")
     model_files, model = _read_model_files(folder)
-    if _MODEL in model_files.unreadable_files and not (folder / "tokenizer.json").is_file():
+    if _MODEL in model_files.get("unreadable_files", ()) and not (folder / "tokenizer.json").is_file():
         model = read_object(folder / _MODEL)  # Here it may name the class that makes the ids.
     if "added_tokens_decoder" not in values:
         values |= read_object(folder / "special_tokens_map.json")
@@ -119,15 +100,7 @@ def read_configuration(folder: Path) -> Configuration | None:
     lower_case = bool(embedding.get("do_lower_case"))
     if not (values or model_type or templates or max_length or lower_case or model_files):
         return None
-    return Configuration(
-        folder,
-        values,
-        model_type,
-        templates,
-        model_files,
-        sentence_transformers_max_length=max_length,
-        sentence_transformers_lower_case=lower_case,
-    )
+    return Configuration(folder, values, model_type, templates, model_files, max_length, lower_case)
 
 
 def with_configuration(backend: Backend, config: Configuration, auto: AutoWorker | None = None) -> Backend:
@@ -137,7 +110,7 @@ def with_configuration(backend: Backend, config: Configuration, auto: AutoWorker
     """
     if type(backend) is not JsonBackend:  # Other formats hold all that they need, and a GGUF its model too.
         if config.model and not backend.profile.type.startswith("GGUF"):
-            backend.profile = config.model.added_to(backend.profile)
+            backend.profile = replace(backend.profile, **config.model)
         return backend
     message = f"The special tokens configured in {config.folder} are malformed ({{cause}}). Fix them."
     with library_failure(LoadError, message):
@@ -257,8 +230,11 @@ def _add_missing_tokens(engine: Engine, values: dict[str, Any]) -> None:
         engine.add_tokens(list(changed.values()))
 
 
-def _read_model_files(folder: Path) -> tuple[ModelFiles, dict[str, Any]]:
-    """Return what the model's files say, and the whole of `config.json`."""
+def _read_model_files(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the fields of a Profile that the model's files state, and the whole of `config.json`.
+
+    No id depends on them, so a file that cannot be read is noted and stops nothing.
+    """
     files = {name: _read_leniently(folder / name) for name in (_GENERATION, _MODEL)}
     unreadable = [name for name, keys in files.items() if keys is None]
     model, stops = files[_MODEL] or {}, {}
@@ -269,8 +245,9 @@ def _read_model_files(folder: Path) -> tuple[ModelFiles, dict[str, Any]]:
             stops[name] = ids
     # What a damaged generation_config.json was meant to say is not known, and it would overrule the other.
     stated_in = None if _GENERATION in unreadable else next(iter(stops), None)
-    stop_ids = stops[stated_in] if stated_in else ()
-    return ModelFiles(stop_ids, stated_in, vocab_size_in(model), tuple(unreadable)), model
+    fields = {"model_vocab_size": vocab_size_in(model), "unreadable_files": tuple(unreadable)}
+    stated = {"stop_ids": stops[stated_in], "stops_stated_in": stated_in} if stated_in else {}
+    return {name: value for name, value in fields.items() if value} | stated, model
 
 
 def stop_ids_in(keys: dict[str, Any]) -> tuple[int, ...] | None:

@@ -21,7 +21,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tokviz.core.alignment.ink import Ink
-from tokviz.core.arrays import Flags, Ints, indexes_in, running_total
+from tokviz.core.arrays import Flags, Ints, any_in_each, indexes_in, running_total
 
 _SPACE = ord(" ")
 
@@ -44,10 +44,6 @@ class Edits:
     @property
     def columns(self) -> tuple[Ints, Ints, Ints, Ints]:
         return self.starts, self.ends, self.new_starts, self.new_ends
-
-    @classmethod
-    def none(cls) -> "Edits":
-        return cls(*np.zeros((4, 0), np.int32))
 
     @classmethod
     def joined(cls, *parts: "Edits") -> "Edits":
@@ -259,9 +255,7 @@ def _split_leftovers(leftovers: Edits, new_blank: Flags) -> Edits:
     Only a leftover that came back as ink is one replacement.
     """
     starts, ends, new_starts, new_ends = leftovers.columns
-    characters = indexes_in(new_starts, new_ends)
-    ink_before = running_total(~new_blank[characters])[running_total(new_ends - new_starts)]
-    replaced = np.diff(ink_before) > 0
+    replaced = any_in_each(~new_blank[indexes_in(new_starts, new_ends)], new_ends - new_starts)
     removed = ~replaced & (ends > starts)
     added = ~replaced & (new_ends > new_starts)
     return Edits.joined(

@@ -15,7 +15,7 @@ from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 
 from tokviz.core.alignment.align import Edits, opens_run
 from tokviz.core.alignment.ink import Ink, is_mark
-from tokviz.core.arrays import Flags, Ints, code_points, indexes_in, running_total, text_of
+from tokviz.core.arrays import Flags, Ints, any_in_each, code_points, indexes_in, running_total, text_of
 from tokviz.core.backend import Encoded
 from tokviz.core.vocab import Spelling
 
@@ -63,7 +63,8 @@ def _windows(ours: Ink, theirs: Ink, spelling: Spelling, encoded: Encoded) -> Ed
 
     # Each token's range of ink, in the chunks that differ.
     unsure = np.flatnonzero(~agrees)
-    offsets, counts = encoded.offsets(unsure.tolist()), np.diff(firsts)[unsure]
+    texts, counts = [encoded.chunks[number][0] for number in unsure.tolist()], np.diff(firsts)[unsure]
+    offsets = encoded.backend.offsets(texts, encoded.parse_special)
     if offsets is None or list(map(len, offsets)) != counts.tolist():
         return None
     starts, ends = np.fromiter(chain.from_iterable(chain(*offsets)), np.int32).reshape(-1, 2).T
@@ -103,7 +104,7 @@ def _holds_its_ink(blocks: Edits, latest: Ints, ours: Ink, theirs: Ink) -> Flags
     differs = (
         ours.values[indexes_in(starts, reached[fits])] != theirs.values[indexes_in(new_starts, new_ends)]
     )
-    fits[fits] = np.diff(running_total(differs)[running_total(new_ends - new_starts)]) == 0
+    fits[fits] = ~any_in_each(differs, new_ends - new_starts)
     return fits
 
 
@@ -157,13 +158,10 @@ def _next_anchor(ours: str, theirs: str, here: int, there: int) -> tuple[int, in
     surplus = (len(ours) - here) - (len(theirs) - there)
     if max(len(ours) - here, len(theirs) - there) <= 2 * _NEAR:
         return len(ours), len(theirs)
+    past_removal = min(max(surplus, 0) + _NEAR, _FAR)  # As far as a long stretch that was removed may reach.
     for size, reach, skips in (
         (_LONG_MATCH, _NEAR, range(_NEAR)),
-        (
-            _LONG_MATCH,
-            min(max(surplus, 0) + _NEAR, _FAR),
-            (0, _LONG_MATCH),
-        ),  # Past a long stretch that was removed.
+        (_LONG_MATCH, past_removal, (0, _LONG_MATCH)),
         (4, _NEAR, range(_NEAR)),
         (1, _NEAR, range(_NEAR)),
     ):

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
 from tokviz.core.alignment.align import Edits, align, opens_run
-from tokviz.core.alignment.ink import PLAIN_INK, Ink, InkTable
+from tokviz.core.alignment.ink import PLAIN_INK, InkTable
 from tokviz.core.arrays import Flags, Ints, code_points, indexes_in, running_total
 from tokviz.core.backend import Encoded
 from tokviz.core.losses import Losses, losses_of
@@ -45,20 +46,24 @@ def place_tokens(text: str, ids: Ints, ink: InkTable, encoded: Encoded) -> Place
         """Yield the texts behind the unknown tokens: a guess, then the library's slower answer."""
         if len(unknowns) and (runs := ink.unknown_runs(points, len(unknowns))):
             yield [text[start:end] for start, end in zip(runs[0].tolist(), runs[1].tolist(), strict=True)]
-        yield encoded.unknown_texts() if len(unknowns) else []
+        lossy = [chunk for chunk, own in encoded.chunks if vocab.unknown_id in own] if len(unknowns) else []
+        yield list(chain(*encoded.backend.unknown_texts(lossy, encoded.parse_special))) if lossy else []
 
     for hidden in candidates():
         revealed = spell(vocab, ids, hidden) if hidden else plain
         spelled = code_points(revealed.text)
         theirs = PLAIN_INK.of(spelled)
-        if ours.matches(theirs):
+        if ink_agrees := ours.matches(theirs):
             break
     name = vocab.data[ids[unknowns[0]]].decode() if hidden else ""
     hiding = unknowns[np.array(hidden, object) != name]  # The others were typed by name.
 
     # Line the two texts up, and carry the tokens' ranges over to the user's text.
-    ink_agrees = ours.matches(theirs)
-    ours, theirs = _paired_ink(ours, theirs, revealed, encoded)
+    if not ink_agrees:
+        from tokviz.core.alignment.anchors import pair_differing_ink
+
+        here, there = pair_differing_ink(ours, theirs, revealed, encoded)
+        ours, theirs = ours[here], theirs[there]
     edits = align(points, spelled, ours, theirs)
     starts, ends = edits.origins(revealed.starts, revealed.ends)
     if stripping:
@@ -74,16 +79,6 @@ def place_tokens(text: str, ids: Ints, ink: InkTable, encoded: Encoded) -> Place
         starts, ends = stripping.trimmed(text, typed, starts, ends)
     edits, unknown = _to_decoded(edits, revealed, plain, hiding, stripped)
     return Placement(starts, ends, losses_of(text, decoded, edits, unknown), len(hiding), ink_agrees)
-
-
-def _paired_ink(ours: Ink, theirs: Ink, spelling: Spelling, encoded: Encoded) -> tuple[Ink, Ink]:
-    """Return the ink of each side that has a partner on the other."""
-    if ours.matches(theirs):
-        return ours, theirs
-    from tokviz.core.alignment.anchors import pair_differing_ink
-
-    here, there = pair_differing_ink(ours, theirs, spelling, encoded)
-    return ours[here], theirs[there]
 
 
 def _to_decoded(
