@@ -58,9 +58,9 @@ def test_a_probe_opens_in_the_viewer_and_a_failure_has_its_own_row(page, ask):
 def test_the_heat_map_stars_the_lowest_counts_and_sorts_flagged_ones_last_with_the_chart(page, ask):
     ask("Cost by language")
     page.click("#languages-run")
-    result, names = page.locator("#languages-result"), page.locator(".tv-heat tbody th:visible")
+    result, names = page.locator("#languages-result"), page.locator(".tv-heat tbody th")
     expect(names).to_have_count(31)
-    rows = page.locator(".tv-heat tbody tr:visible").evaluate_all(
+    rows = page.locator(".tv-heat tbody tr").evaluate_all(
         "rows => rows.map(row => [...row.querySelectorAll('td:not(:has([data-flagged]))')]"
         ".map(td => td.innerText))"
     )
@@ -77,11 +77,10 @@ def test_the_heat_map_stars_the_lowest_counts_and_sorts_flagged_ones_last_with_t
     assert "★" not in result.inner_text()
     result.get_by_role("button", name="t5-small").click()
     assert names.all_text_contents()[:2] == ["English", "German"]
-    chinese = page.locator(".tv-heat tbody tr:visible", has_text="Chinese")
-    expect(chinese.locator("td").nth(2)).to_contain_text("lost")
+    expect(page.locator(".tv-heat tbody tr", has_text="Chinese").locator("td").nth(2)).to_contain_text("lost")
     result.get_by_role("button", name="gpt2").dblclick()
     expect(names.first).to_have_text("Burmese")
-    assert page.locator(".cmp-group > span:visible").all_text_contents() == names.all_text_contents()
+    assert page.locator(".cmp-group > span").all_text_contents() == names.all_text_contents()
     result.get_by_role("button", name="Bytes per token").click()
     expect(names.first).to_have_text("English")
 
@@ -98,7 +97,7 @@ def test_parallel_files_replace_the_sample_with_their_encoding_and_reference(pag
     page.get_by_label("Reference language").fill("fr")
     page.click("#languages-run")
     expect(page.locator("#languages-heading h2")).to_have_text("bytes on test.de and test.fr")
-    expect(page.locator(".tv-heat tbody th:visible")).to_have_text(["fr", "de"])
+    expect(page.locator(".tv-heat tbody th")).to_have_text(["fr", "de"])
     expect(page.locator("#languages-result")).not_to_contain_text("translated")
     costs = json.loads(saved(page, "JSON"))
     assert {cost["language"]: cost["tokens"] for cost in costs} == {"de": 3, "fr": 4}

@@ -1,11 +1,11 @@
 """How costs by language read: a table for each tokenizer in a terminal, and a heat map in HTML.
 
-The page holds a heat map and a chart for each of four measures. `compare.js` shows one at a time, and sorts.
+The page holds all four measures in one heat map and one chart. `compare.js` shows one at a time, and sorts.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from typing import Any
 
 from tokviz.features.compare.each_tokenizer import short_names
 from tokviz.features.compare.report import (
@@ -71,6 +71,32 @@ _MEASURES = (
 )
 
 
+@dataclass(frozen=True)
+class _Scale:
+    """A measure with its range in one result."""
+
+    measure: _Measure
+    lowest: float  # Of those that are not flagged.
+    highest: float
+    hidden: bool  # Until the reader picks it.
+
+    def share(self, cost: Cost) -> float:
+        """Return the length of a bar, from 0 to 1."""
+        return self.measure.value(cost) / (self.highest or 1)
+
+    def heat(self, cost: Cost) -> float:
+        """Return 0 for the cheapest, up to 1 for the dearest. Roots keep an outlier from paling the rest."""
+        if getattr(cost, self.measure.key) is None or self.lowest == self.highest:
+            return 0
+        share = (self.measure.value(cost) ** 0.5 - self.lowest**0.5) / (self.highest**0.5 - self.lowest**0.5)
+        return max(share if self.measure.more_is_dearer else 1 - share, 0)
+
+    @property
+    def attributes(self) -> dict[str, Any]:
+        """What lets the page's script show and hide an element with this measure."""
+        return {"data-measure": self.measure.key, "hidden": self.hidden}
+
+
 def languages_report(result: Costs, by_tokens: bool = False) -> Block:
     """Return the report for a terminal or the page. `by_tokens` sorts a terminal's tables, cheapest first."""
     failures = [failure_notice(row) for row in result.failed]
@@ -92,8 +118,9 @@ def languages_notebook_report(result: Costs) -> Block:
     if costs:
         drawn = replace(result, by_tokenizer=costs)
         blocks.append(Paragraph(_sample_badge(result)))
-        for index, measure in enumerate(_measures(drawn)):
-            blocks.append(Section(measure.title, _heat_map(drawn, measure), folded=index > 0))
+        for scale in _scales(drawn):
+            heat_map = _heat_map(drawn, [replace(scale, hidden=False)])
+            blocks.append(Section(scale.measure.title, heat_map, folded=scale.hidden))
     return blocks
 
 
@@ -106,18 +133,23 @@ def languages_csv(result: Costs) -> str:
     return records_csv(languages_json(result))
 
 
-def _range(result: Costs, measure: _Measure) -> tuple[float, float]:
-    """Return a measure's lowest value that is not flagged, and its highest."""
+def _scales(result: Costs) -> list[_Scale]:
+    """Return a scale for each measure. The first is shown: tokens, or with one tokenizer the premium."""
+    opening = _TOKENS if len(result.by_tokenizer) > 1 else _PREMIUM
+    return [_scale(result, each, hidden=each != opening) for each in dict.fromkeys([opening, *_MEASURES])]
+
+
+def _scale(result: Costs, measure: _Measure, hidden: bool = False) -> _Scale:
     costs = [cost for each in result.by_tokenizer for cost in each]
     lowest = min((measure.value(cost) for cost in costs if not cost.flagged), default=0)
-    return lowest, max(map(measure.value, costs))
+    return _Scale(measure, lowest, max(map(measure.value, costs)), hidden)
 
 
 # In a terminal.
 
 
 def _tokenizer_table(result: Costs, costs: list[Cost], by_tokens: bool) -> Block:
-    _, highest = _range(result, _PREMIUM)
+    premium = _scale(result, _PREMIUM)
     rows: list[list[Inline]] = []
     for cost in sorted(costs, key=lambda cost: (cost.flagged, cost.tokens)) if by_tokens else costs:
         remark = None
@@ -125,7 +157,7 @@ def _tokenizer_table(result: Costs, costs: list[Cost], by_tokens: bool) -> Block
             remark = Span(f"{percent(cost.lost_ratio)} lost", "bad")
         elif cost.cheapest and len(result.by_tokenizer) > 1:
             remark = Span("cheapest", "good")
-        bar = Meter(_PREMIUM.value(cost) / (highest or 1), "muted" if cost.flagged else "", _BAR_WIDTH)
+        bar = Meter(premium.share(cost), "muted" if cost.flagged else "", _BAR_WIDTH)
         rows.append([cost.name, *(measure.text(cost) for measure in _MEASURES), bar, remark])
     figures = [Column(measure.title, number=True) for measure in _MEASURES]
     return Section(costs[0].tokenizer, Table([Column("Language"), *figures, Column(""), Column("")], rows))
@@ -143,21 +175,22 @@ def _table_notes(result: Costs) -> Block:
 # In HTML.
 
 
-def _measures(result: Costs) -> list[_Measure]:
-    """Return the measures. The first is shown: tokens, or with one tokenizer the premium."""
-    return list(dict.fromkeys([_TOKENS if len(result.by_tokenizer) > 1 else _PREMIUM, *_MEASURES]))
-
-
 def _page(result: Costs) -> Block:
-    buttons, views = [], []
-    for index, measure in enumerate(_measures(result)):
-        pressed = "false" if index else "true"
-        buttons.append(Button(measure.title, {"data-show": measure.key, "aria-pressed": pressed}, css=""))
-        chart = Picture(html=partial(_chart_html, result, measure))
-        cards = [Section(None, _heat_map(result, measure)), Section(None, chart)]
-        views.append(Group(cards, "tv-stack", attributes={"data-measure": measure.key, "hidden": index > 0}))
+    scales = _scales(result)
+    buttons = [
+        Button(
+            scale.measure.title,
+            {"data-show": scale.measure.key, "aria-pressed": "false" if scale.hidden else "true"},
+            css="",
+        )
+        for scale in scales
+    ]
     switch = Span(buttons, css="cmp-switch", attributes={"role": "group", "aria-label": "Measure"})
-    return [Paragraph([switch, _sample_badge(result)], css="tv-head"), views]
+    return [
+        Paragraph([switch, _sample_badge(result)], css="tv-head"),
+        Section(None, _heat_map(result, scales)),
+        Section(None, Picture(html=lambda: _chart_html(result, scales))),
+    ]
 
 
 def _sample_badge(result: Costs) -> Inline:
@@ -168,55 +201,66 @@ def _tokenizer_names(result: Costs) -> list[str]:
     return short_names([costs[0].tokenizer for costs in result.by_tokenizer])
 
 
-def _heat_map(result: Costs, measure: _Measure) -> Block:
+def _heat_map(result: Costs, scales: list[_Scale]) -> Block:
     """Return a table of languages by tokenizers, under the key to its signs."""
-    names, extent = _tokenizer_names(result), _range(result, measure)
-    stars = measure.starred and len(names) > 1
-    key = "★ The fewest tokens for this language. " if stars else ""
-    if measure is _PREMIUM:
-        key = f"Tokens over the same tokenizer's for {result.by_tokenizer[0][0].name}. "
+    names = _tokenizer_names(result)
+    several = len(names) > 1
+    key: list[Inline] = []
+    for scale in scales:
+        if scale.measure is _PREMIUM:
+            meaning = f"Tokens over the same tokenizer's for {result.by_tokenizer[0][0].name}. "
+            key.append(Span(meaning, attributes=scale.attributes))
+        elif scale.measure.starred and several:
+            key.append(Span("★ The fewest tokens for this language. ", attributes=scale.attributes))
+
     language, *others = (
         Button(name, {"data-sort": True}, keep_text=True, css="") for name in ["Language", *names]
     )
     columns = [Column(language, header=True), *(Column(each, number=True) for each in others)]
     rows = []
     for index, costs in enumerate(result.by_language):
-        cells = [_heat_cell(cost, measure, extent, stars) for cost in costs]
+        cells = [[_heat_cell(cost, scale, several) for scale in scales] for cost in costs]
         rows.append(TableRow([costs[0].name, *cells], attributes={"data-language": index}))
     return [
-        Paragraph(f"{key}⚠ Some of the text {_FLAG_NOTE}.", "muted"),
+        Paragraph([key, f"⚠ Some of the text {_FLAG_NOTE}."], "muted"),
         Group(Table(columns, rows, css="tv-heat"), "", attributes={"style": f"--columns:{len(names)}"}),
     ]
 
 
-def _heat_cell(cost: Cost, measure: _Measure, extent: tuple[float, float], stars: bool) -> Inline:
-    """Return a figure with its sign, and its heat: 0 for the cheapest, up to 1 for the dearest."""
-    value, (lowest, highest), heat = measure.value(cost), extent, 0.0
-    if getattr(cost, measure.key) is not None and lowest < highest:
-        # Roots keep an outlier from paling the rest.
-        share = (value**0.5 - lowest**0.5) / (highest**0.5 - lowest**0.5)
-        heat = max(share if measure.more_is_dearer else 1 - share, 0)
-    sign = Span("★") if cost.cheapest and stars else None
+def _heat_cell(cost: Cost, scale: _Scale, several: bool) -> Inline:
+    sign = None
     if cost.flagged:
         sign = Span(f"⚠ {percent(cost.lost_ratio)} lost")
-    attributes = {"data-value": f"{value:.9g}", "data-flagged": cost.flagged, "style": f"--heat:{heat:.2f}"}
-    return Span([sign, measure.text(cost)], attributes=attributes)
+    elif cost.cheapest and several and scale.measure.starred:
+        sign = Span("★")
+    attributes = {
+        "data-value": f"{scale.measure.value(cost):.9g}",
+        "data-flagged": cost.flagged,
+        "style": f"--heat:{scale.heat(cost):.2f}",
+    }
+    return Span([sign, scale.measure.text(cost)], attributes=scale.attributes | attributes)
 
 
-def _chart_html(result: Costs, measure: _Measure) -> str:
+def _chart_html(result: Costs, scales: list[_Scale]) -> str:
     """Return a legend, and for each language a bar for each tokenizer."""
-    names, (_, highest) = _tokenizer_names(result), _range(result, measure)
+    names = _tokenizer_names(result)
     colors = [f"cmp-s{index % _SERIES}" for index in range(len(names))]
     legend = [tag("span", tag("i", css=color), name) for name, color in zip(names, colors, strict=True)]
     if result.model_translated:
         legend.append(tag("span", "Model-translated sample"))
     groups = []
     for index, costs in enumerate(result.by_language):
-        bars = []
-        for cost, name, color in zip(costs, names, colors, strict=True):
-            bar = tag("i", css=color, style=f"--share:{measure.value(cost) / (highest or 1):.3f}")
-            figure = measure.text(cost) + (" ⚠" if cost.flagged else "")
-            bars.append(tag("div", bar, figure, title=name, data_flagged=cost.flagged))
+        bars = [
+            _bar_html(cost, scale, name, color)
+            for cost, name, color in zip(costs, names, colors, strict=True)
+            for scale in scales
+        ]
         label = tag("span", costs[0].name)
         groups.append(tag("div", label, tag("div", *bars), css="cmp-group", data_language=index))
     return tag("p", *legend, css="tv-head cmp-legend") + tag("div", *groups, css="cmp-chart")
+
+
+def _bar_html(cost: Cost, scale: _Scale, name: str, color: str) -> str:
+    bar = tag("i", css=color, style=f"--share:{scale.share(cost):.3f}")
+    figure = scale.measure.text(cost) + (" ⚠" if cost.flagged else "")
+    return tag("div", bar, figure, title=name, data_flagged=cost.flagged, **scale.attributes)

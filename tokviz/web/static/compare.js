@@ -2,13 +2,11 @@
 
 export function start({ element }) {
   element.addEventListener("click", (event) => {
-    const button = event.target.closest("button");
-    if (button?.matches("[data-show]")) showMeasure(element, button);
-    if (button?.matches("[data-sort]")) {
-      const { cellIndex, ariaSort } = button.closest("th");
-      const order = ariaSort === "ascending" ? "descending" : "ascending";
-      for (const view of element.querySelectorAll("[data-measure]")) sort(view, cellIndex, order);
-    }
+    const button = event.target.closest("button[data-show], button[data-sort]");
+    if (!button) return;
+    if ("show" in button.dataset) showMeasure(element, button);
+    else chooseColumn(button.closest("th"));
+    sort(element);
   });
 }
 
@@ -19,17 +17,28 @@ function showMeasure(element, chosen) {
   }
 }
 
-function sort(view, column, order) {
-  for (const th of view.querySelectorAll("thead th")) th.ariaSort = th.cellIndex === column ? order : null;
-  const sign = order === "ascending" ? 1 : -1;
-  const figures = (row) => row.cells[column].querySelector("[data-value]").dataset;
+function chooseColumn(header) {
+  const order = header.ariaSort === "ascending" ? "descending" : "ascending";
+  for (const other of header.parentElement.cells) other.ariaSort = other === header ? order : null;
+}
+
+function sort(element) {
+  const header = element.querySelector("th[aria-sort]");
+  if (!header) return;
+  const body = element.querySelector("tbody");
+  const sign = header.ariaSort === "ascending" ? 1 : -1;
+  const cell = (row) => row.cells[header.cellIndex];
+  const value = (row) => Number(cell(row).querySelector("[data-measure]:not([hidden])").dataset.value);
+  const byName = (a, b) => sign * cell(a).textContent.localeCompare(cell(b).textContent);
   // A flagged count is too low, so it must not come first among the cheapest.
-  const unranked = (row) => "flagged" in figures(row) && view.dataset.measure !== "unknown_ratio";
-  const byValue = (a, b) => unranked(a) - unranked(b) || sign * (figures(a).value - figures(b).value);
-  const byName = (a, b) => sign * a.cells[0].textContent.localeCompare(b.cells[0].textContent);
-  const body = view.querySelector("tbody");
-  const rows = [...body.rows].sort(column ? byValue : byName);
+  const unranked = (row) => cell(row).querySelector("[data-flagged]") !== null && !showsUnknowns(element);
+  const byValue = (a, b) => unranked(a) - unranked(b) || sign * (value(a) - value(b));
+  const rows = [...body.rows].sort(header.cellIndex ? byValue : byName);
   body.append(...rows);
-  const chart = view.querySelector(".cmp-chart");
+  const chart = element.querySelector(".cmp-chart");
   chart.append(...rows.map((row) => chart.querySelector(`[data-language="${row.dataset.language}"]`)));
+}
+
+function showsUnknowns(element) {
+  return element.querySelector('[aria-pressed="true"]').dataset.show === "unknown_ratio";
 }
