@@ -105,7 +105,7 @@ def test_diff_says_when_only_the_numbers_are_shifted(run, tmp_path):
         model = {"type": "BPE", "vocab": {"a": start, "b": start + 1}, "merges": []}
         (tmp_path / name).write_text(json.dumps({"version": "1.0", "added_tokens": [], "model": model}))
     result = run("diff", "-t", tmp_path / "a.json", "-t", tmp_path / "b.json")
-    assert result.stdout.splitlines()[-1] == "The cuts agree: only the numbers are shifted, by +3."
+    assert result.stdout.endswith("The cuts agree: only the numbers are shifted, by +3.\n")
 
 
 @pytest.mark.network
