@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 NODE_BIN := node_modules/.bin
 CAN_APT := [ -f /etc/debian_version ] && ! grep -qi ubuntu /etc/os-release && [ "$$(id -u)" = 0 ]
+# Or every server and worker that a test starts would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run quick test test-all lint scripts bench format docs screenshots chromium nginx
 

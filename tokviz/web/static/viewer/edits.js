@@ -43,7 +43,7 @@ export class Edits {
 }
 
 /**
- * As core/edit.py has it, or null if it would save nothing.
+ * As web/viewer/patch.py has it, or null if it would save nothing.
  * @param {CodePoints} points Of the old text.
  * @param {string} text
  */
