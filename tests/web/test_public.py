@@ -63,14 +63,13 @@ def test_a_repositorys_code_never_runs(hub, words, ids_of, tmp_path):
 
 
 def test_the_token_is_used_only_for_the_owners_list(hub, words, ids_of):
-    earlier = len(hub.requests)  # A local server shares this Hub, and its owner may use the token.
     hub.add("owner/listed", {"tokenizer.json": words}, gated=True)
     hub.add("owner/listed-too", {"tokenizer.json": words}, gated=True)
     assert ids_of("owner/listed") == [1, 2]
     assert "is gated" in refusal(ids_of, "owner/listed-too")
     for source in ("owner/listed/../listed-too", "owner/listed@../../listed-too/resolve/main"):
         refusal(ids_of, source)
-    with_token = {request.path for request in hub.requests[earlier:] if request.authorized}
+    with_token = {request.path for request in hub.requests if request.authorized}
     assert with_token
     assert all(path.startswith(("/owner/listed/", "/api/models/owner/listed/")) for path in with_token)
 

@@ -21,8 +21,10 @@ from tokviz.web.http.key import server_key
 
 @pytest.fixture(scope="module")
 def local(hub, tmp_path_factory):
+    earlier = len(hub.requests)
     with running_server("-t", "bytes", env=hub.environment(tmp_path_factory.mktemp("home"))) as running:
         yield running
+    del hub.requests[earlier:]  # The public server's tests share the Hub, and look for uses of the token.
 
 
 @pytest.fixture
