@@ -1,4 +1,8 @@
-"""The one tokenizer class, whatever the format behind it."""
+"""The one tokenizer class, whatever the format behind it.
+
+Ids come from the format's own library or, for much text, from the "fast engine": fastokens, which takes
+seconds to build and is checked against the library only on samples.
+"""
 
 import logging
 import os
@@ -43,7 +47,7 @@ class Tokenizer(SentOnce):
         self.file = file  # The name of the file that was read.
         self.trusted = trusted  # If not, a server uses it only in a worker.
         self._fast_for: FastFor = "long texts"
-        self._long_texts_size = 0  # So far. Together they may repay the fast engine.
+        self._long_texts_size = 0  # Characters so far. Together they may be worth building the fast engine.
 
     def __repr__(self) -> str:
         return f"Tokenizer({self.source!r})"
@@ -85,21 +89,24 @@ class Tokenizer(SentOnce):
 
     @property
     def profile(self) -> Profile:
+        """What its configuration says: special tokens' roles, limits and chat templates."""
         return self.backend.profile
 
     @lazy
     def details(self) -> Details:
+        """A summary for reports: its type, sizes, special tokens and templates."""
         return details_of(self.source, self.file, self.backend)
 
     @lazy
     def ink(self) -> InkTable:
+        """The table that lines tokens up with a text, ignoring case, composition and white space."""
         return InkTable(self.backend)
 
     @lazy
     def added_specials(self) -> tuple[list[int], list[int]]:
         """The ids that `add_special` puts before a text, and after it."""
         layout = self.backend.layout
-        index = layout.index("A")
+        index = layout.index("A")  # The text's position, as in `(101, "A", 102)`.
         return [int(part) for part in layout[:index]], [int(part) for part in layout[index + 1 :]]
 
     @overload
@@ -119,7 +126,7 @@ class Tokenizer(SentOnce):
             first, second = (self.encode(each, False, parse_special) for each in (text, pair))
             return Pair(first, second, add_special)
         _check_text(text)
-        chunks = self.backend.chunks(text)
+        chunks = self.backend.chunks(text)  # Cut only where that changes no id.
         parts = self._recent[bool(parse_special)].ids(chunks, lambda new: self._chunk_ids(new, parse_special))
         by_chunk = list(zip(chunks, parts, strict=True))
         return Tokens(self, text, np.concatenate(parts), add_special, parse_special, by_chunk)
@@ -156,9 +163,9 @@ class Tokenizer(SentOnce):
         return {True: _RecentChunks(), False: _RecentChunks()}
 
     def _copy(self, fast_for: FastFor) -> "Tokenizer":
-        """Return a tokenizer with the same backend and engine, which uses that engine for other texts."""
+        """Return a copy that shares the backend and the fast engine, and has its own `fast_for`."""
         copy = Tokenizer(self.source, self.backend, self.file, self.trusted)
-        # With the same key for every job, a worker that is kept also keeps its engine.
+        # Workers cache tokenizers by `key`. With the same one for every job, the engine is built once.
         copy._fast_for, copy.key, copy.fast = fast_for, f"{self.key} {fast_for}", self.fast
         return copy
 
@@ -183,7 +190,7 @@ class Tokenizer(SentOnce):
         ]
 
     def _repays_fast_engine(self, size: int) -> bool:
-        """Count a long text, and return whether the long texts so far repay the fast engine."""
+        """Count a long text, and return whether those so far are worth the fast engine's build time."""
         if size <= _LONG_TEXT or self._fast_for == "nothing" or not Settings.without_server().fast_engine:
             return False
         self._long_texts_size += size

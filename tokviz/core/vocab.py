@@ -33,8 +33,9 @@ class Vocab:
     unknown_id: int | None = None  # What the model emits for text that it cannot spell, if it ever does.
     space_before: Flags | None = None  # WordPiece: the pieces that start a word.
     space_after: Flags | None = None  # The pieces that end in `</w>`.
-    opening_spaces: int = 0
-    # Gives the new text, and for each of its characters where the rule that wrote it began to match.
+    opening_spaces: int = 0  # Those that encoding puts before a text, as SentencePiece's dummy prefix.
+    # SentencePiece's rules for rewriting decoded text. It returns the new text, and for each of its
+    # characters the offset in the old one at which the rule that wrote it began to match.
     denormalizer: Callable[[str], tuple[str, list[int]]] | None = None
 
     def __len__(self) -> int:
@@ -66,6 +67,7 @@ class Vocab:
 
     @lazy
     def data_column(self) -> NDArray[np.object_]:
+        """`data` as an array, which an array of ids can index."""
         return np.array(self.data, object)
 
     @lazy
@@ -124,9 +126,9 @@ def spell(vocab: Vocab, ids: Ints, unknown_texts: Sequence[str] = ()) -> Spellin
 def _spell_by_table(vocab: Vocab, ids: Ints, unknown_texts: Sequence[str]) -> Spelling:
     data, lengths = vocab.data_column[ids], vocab.lengths[ids]
     if unknown_texts:
-        hidden = [text.encode() for text in unknown_texts]
+        unknown_bytes = [text.encode() for text in unknown_texts]
         unknown = ids == vocab.unknown_id
-        data[unknown], lengths[unknown] = np.array(hidden, object), list(map(len, hidden))
+        data[unknown], lengths[unknown] = np.array(unknown_bytes, object), list(map(len, unknown_bytes))
     spaces = joining_spaces(vocab, ids)
     raw = _joined(data, spaces)
     ends = running_total(lengths if spaces is None else lengths + spaces)[1:]
@@ -162,7 +164,7 @@ def _joined(data: np.ndarray, spaces: Flags | None) -> bytes:
     """Join the tokens' bytes, with a space before each token that `spaces` marks."""
     if spaces is not None:
         data = np.insert(data, np.flatnonzero(spaces), b" ")
-    # `join` takes 80 bytes for each part, many times what a token holds.
+    # In slices, as `join` needs 80 bytes of memory for each part, many times what a token holds.
     slices = (data[start : start + _JOINED_AT_ONCE] for start in range(0, len(data), _JOINED_AT_ONCE))
     return b"".join([b"".join(each.tolist()) for each in slices])
 

@@ -1,6 +1,8 @@
 """Read rows from Python objects, and write any rows as JSONL.
 
 DataFrames, tables and datasets are recognised by their methods, so their libraries are not imported.
+Arrow pads a struct with nulls for the keys that only other rows have. `_note_schema` records where that may
+have happened in tools and their arguments, so that such nulls can be told from the user's own.
 """
 
 import base64
@@ -22,9 +24,9 @@ from tokviz.corpus.tokenized import is_batch, is_sequence, rows_of_columns
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import DEFAULT_ENCODING, on_disk, read_lines
 
-_ROWS_TO_TELL_SCHEMA = _ROWS_TO_TELL_SIZE = 100
+_ROWS_TO_TELL_SCHEMA = _ROWS_TO_TELL_SIZE = 100  # How many first rows are sampled for each.
 _MISSING = ("NAType", "NaTType")  # pandas' own nulls.
-_NO_JSON = (TypeError, ValueError, RecursionError)
+_JSON_ERRORS = (TypeError, ValueError, RecursionError)
 
 
 class InMemoryRows(DataFile):
@@ -35,7 +37,7 @@ class InMemoryRows(DataFile):
 
     def __init__(self, name: str, rows: Any) -> None:
         super().__init__(Path(name), DEFAULT_ENCODING, (), None)
-        self.form, self._rows = "objects", rows
+        self.form, self._rows = "objects", rows  # The form is otherwise a file format, such as "jsonl".
 
     def records(self) -> Generator[Record]:
         for number, row in enumerate(self._rows_in(self._rows), 1):
@@ -64,7 +66,7 @@ class InMemoryRows(DataFile):
                     if isinstance(record.value, Broken):
                         raise InputError(f"{self.name}, row {record.number}: {record.value.reason}")
                     yield record.value.encode(errors="backslashreplace") + b"\n"
-            except OSError as error:  # Else the copy would take the blame.
+            except OSError as error:  # `on_disk` would report it as a failure to write the copy.
                 raise InputError(
                     f"{self.name} cannot be read: {error}. Check where it comes from."
                 ) from error
@@ -77,7 +79,7 @@ class InMemoryRows(DataFile):
         if hasattr(rows, "collect_schema") and hasattr(rows, "collect"):  # polars' LazyFrame.
             rows = rows.collect()
         if hasattr(rows, "itertuples"):
-            yield from self._of_pandas(rows)
+            yield from self._pandas_rows(rows)
         elif hasattr(rows, "iter_rows"):
             with suppress(Exception):  # A column of Python objects has no Arrow type.
                 self._note_schema(rows.head(0).to_arrow().schema)
@@ -89,7 +91,7 @@ class InMemoryRows(DataFile):
         elif isinstance(rows, Mapping):
             yield from rows_of_columns(rows) if are_columns(rows) else [rows]
         else:
-            for row in self._of_datasets(rows) if _is_of_datasets(rows) else rows:
+            for row in self._hf_dataset_rows(rows) if _is_hf_dataset(rows) else rows:
                 if isinstance(row, Mapping):
                     yield from rows_of_columns(row) if is_batch(row) else [row]
                 elif not isinstance(row, str) and is_table(row):  # A chunk, or a row in a table's format.
@@ -97,7 +99,7 @@ class InMemoryRows(DataFile):
                 else:
                     yield row._asdict() if hasattr(row, "_asdict") else row
 
-    def _of_pandas(self, frame: Any) -> Iterator[dict[str, Any]]:
+    def _pandas_rows(self, frame: Any) -> Iterator[dict[str, Any]]:
         names = list(map(str, frame.columns))
         if len(set(names)) < len(names):
             twice = next(name for name in names if names.count(name) > 1)
@@ -117,7 +119,7 @@ class InMemoryRows(DataFile):
             with suppress(pyarrow.ArrowException):
                 self._note_schema([pyarrow.field(name, pyarrow.infer_type(cells))])
 
-    def _of_datasets(self, dataset: Any) -> Iterable[Any]:
+    def _hf_dataset_rows(self, dataset: Any) -> Iterable[Any]:
         """Return the rows of a `datasets` dataset, with its format and transform applied as for a trainer."""
         import pyarrow
 
@@ -143,6 +145,7 @@ class CopiedRows(DataFile):
     def records(self) -> Generator[Record]:
         for number, line in enumerate(read_lines(self.path), 1):
             value = json.loads(line)
+            # A str in a Record means JSON still to be parsed, so a row that is a string stays unparsed.
             yield Record(number, line if isinstance(value, str) else value, len(line))
 
 
@@ -151,7 +154,7 @@ def is_table(value: Any) -> bool:
     return (
         any(hasattr(value, method) for method in ("itertuples", "iter_rows", "collect_schema", "to_batches"))
         or _is_record_batch(value)
-        or _is_of_datasets(value)
+        or _is_hf_dataset(value)
     )
 
 
@@ -166,7 +169,7 @@ def _is_record_batch(value: Any) -> bool:
     return hasattr(value, "to_pylist") and hasattr(value, "schema")
 
 
-def _is_of_datasets(value: Any) -> bool:
+def _is_hf_dataset(value: Any) -> bool:
     return hasattr(value, "features") and hasattr(value, "with_format")
 
 
@@ -205,10 +208,10 @@ def json_line(row: Any) -> str:
     try:
         try:
             line = json.dumps(row, ensure_ascii=False, allow_nan=False, default=plain)
-        except ValueError:
+        except ValueError:  # NaN or infinity, which become null.
             nulled = json.loads(json.dumps(row, default=plain), parse_constant=lambda _: None)
             line = json.dumps(nulled, ensure_ascii=False)
-    except _NO_JSON as error:
+    except _JSON_ERRORS as error:
         raise InputError(
             f"The row is not plain data: {error}. Make it of strings, lists and dicts."
         ) from None

@@ -29,12 +29,13 @@ from tokviz.runtime.text_files import (
     read_text,
 )
 
-_NAME = "data"  # In reports, where a file has its path.
-_ITEMS_TO_TELL = 100
+_IN_MEMORY_NAME = "data"  # What reports call in-memory rows, which have no path.
+_ITEMS_TO_TELL = 100  # How many items are read to tell paths from rows.
 _LONGEST_NAME = 255
 _FILE_NAME = re.compile(r"\.[A-Za-z]\w{0,7}\s*$|^\S*[/\\]")
 _SENTENCE_END = re.compile(r"\s.*\w[.!?][\"'”’)]?\s*$|[。！？]\s*$")
 _AS_ROWS = 'write each as {"text": ...}'
+# What `save_to_disk` of `datasets` writes: the list of shards, the schema, and the list of splits.
 _STATE, _INFO, _SPLITS = "state.json", "dataset_info.json", "dataset_dict.json"
 
 
@@ -46,16 +47,17 @@ class Inputs(NamedTuple):
 
 
 def inputs_of(corpus: Any) -> Inputs:
-    """Return a corpus as paths or as rows, judging by its first items. A generator loses none."""
+    """Return a corpus as paths or as rows, judging by its first items, which a generator gets back."""
     if isinstance(corpus, str | PathLike):
         return Inputs([Path(corpus)], [])
     if isinstance(corpus, Mapping) and corpus:
         if all(map(is_table, corpus.values())):  # A DatasetDict.
             return Inputs([], [InMemoryRows(str(split), rows) for split, rows in corpus.items()])
+        # One row, or columns. Only the keys tell a shape, so the zeros are placeholders.
         if IDS in corpus or are_columns(corpus) or has_known_shape({str(key): 0 for key in corpus}):
-            return Inputs([], [InMemoryRows(_NAME, corpus)])
+            return Inputs([], [InMemoryRows(_IN_MEMORY_NAME, corpus)])
     elif is_table(corpus):
-        return Inputs([], [InMemoryRows(_NAME, corpus)])
+        return Inputs([], [InMemoryRows(_IN_MEMORY_NAME, corpus)])
     if isinstance(corpus, bytes) or not (isinstance(corpus, Iterable) or hasattr(corpus, "__getitem__")):
         raise InputError(
             f"The corpus is of the type {type(corpus).__name__}. Give paths, rows, a DataFrame, "
@@ -67,11 +69,11 @@ def inputs_of(corpus: Any) -> Inputs:
     first = []
     for item in islice(items, _ITEMS_TO_TELL):
         first.append(item)
-        if not isinstance(item, str | PathLike):  # No further, since a generator may fill this row anew.
+        if not isinstance(item, str | PathLike):  # Stop: a generator may reuse this object for its next row.
             break
     if _are_rows(first):
         rows = corpus if isinstance(corpus, list | tuple) else chain(first, items)
-        return Inputs([], [InMemoryRows(_NAME, rows)])
+        return Inputs([], [InMemoryRows(_IN_MEMORY_NAME, rows)])
     return Inputs(list(map(_path, chain(first, items))), [])
 
 
@@ -123,6 +125,7 @@ def corpus_of(inputs: Inputs, field: str | None, encoding: str) -> Iterator[Corp
         for index, path in enumerate(files):
             if is_pipe(path):
                 with open_raw(path) as pipe:
+                    # Refuse /dev/zero and its like, but not /dev/null or a terminal.
                     if path is not STDIN and path.is_char_device() and pipe.peek(1) and not pipe.isatty():
                         raise InputError(f"{path} is a device that may never end. Name a file or a pipe.")
                     files[index] = stack.enter_context(on_disk(pipe.read, path.name))
@@ -133,7 +136,7 @@ def columns_in(paths: Sequence[Path], encoding: str = DEFAULT_ENCODING) -> list[
     """Return the columns in each file's first rows. An object's members are dotted, as `body.messages`."""
     names: dict[str, None] = {}
     for path in paths:
-        file = DataFile(path, encoding, known_columns(None), None)
+        file = DataFile(path, encoding, known_columns(field=None), field=None)
         with closing(file.records()) as records:
             names |= dict.fromkeys(column_names(readable_rows(file.first_of(records))))
     return list(names)
@@ -155,22 +158,22 @@ def corpus_files(paths: str | Path | Iterable[str | Path]) -> list[Path]:
 def _without_bookkeeping(files: list[Path]) -> list[Path]:
     """Leave out the files of a `save_to_disk` folder that `load_from_disk` does not read as rows."""
     present = set(files)
-    saved, splits, shards = set(), {}, set()
+    dataset_folders, splits, shards = set(), {}, set()
     for path in files:
         if path.name == _SPLITS and (names := _list_in(path, "splits")):
             splits[path.parent] = names
         elif path.name == _STATE and path.with_name(_INFO) in present:
             for shard in _list_in(path, "_data_files"):
-                saved.add(path.parent)
+                dataset_folders.add(path.parent)
                 shards.add(path.parent / str(isinstance(shard, dict) and shard.get("filename")))
-    states = {folder / str(name) / _STATE for folder, names in splits.items() for name in names}
-    if missing := sorted((shards | states) - present):
+    split_states = {folder / str(name) / _STATE for folder, names in splits.items() for name in names}
+    if missing := sorted((shards | split_states) - present):
         raise InputError(f"{missing[0]} is missing from a saved dataset. Copy or save it again.")
 
     def is_read(path: Path) -> bool:
         folder = path.parent
-        if folder in saved and (path.name in (_STATE, _INFO) or path.suffix == ".arrow"):
-            return path in shards and (folder.parent not in splits or folder / _STATE in states)
+        if folder in dataset_folders and (path.name in (_STATE, _INFO) or path.suffix == ".arrow"):
+            return path in shards and (folder.parent not in splits or folder / _STATE in split_states)
         return path.name != _SPLITS or folder not in splits
 
     return list(filter(is_read, files))

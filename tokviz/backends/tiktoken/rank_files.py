@@ -39,18 +39,19 @@ def read_rank_file(data: bytes, name: str, pattern: str | None = None) -> RankBa
     """
     fields = data.split()
     tokens, numbers = fields[::2], fields[1::2]
-    known = _RULES_BY_HASH.get(hashlib.sha256(data).hexdigest())
-    if not known:
+    make_rules = _RULES_BY_HASH.get(hashlib.sha256(data).hexdigest())
+    if not make_rules:
         _check_lines(data)
         # A known file may have been saved again, with other line ends.
         lines = b"".join(b"%b %b\n" % line for line in zip(tokens, numbers, strict=True))
-        known = _RULES_BY_HASH.get(hashlib.sha256(lines).hexdigest())
+        make_rules = _RULES_BY_HASH.get(hashlib.sha256(lines).hexdigest())
     ranks = dict(zip(map(a2b_base64, tokens), map(int, numbers), strict=True))
     if len(ranks) < len(tokens):
         raise ValueError("it lists a token twice")
     if max(ranks.values(), default=0) > len(ranks) + _MOST_UNUSED_RANKS:
         raise ValueError(f"it has {len(ranks):,} tokens but ranks up to {max(ranks.values()):,}")
-    return RankBackend(ranks, known() if known else Rules("Rank file", _checked_pattern(pattern, name)))
+    rules = make_rules() if make_rules else Rules("Rank file", _checked_pattern(pattern, name))
+    return RankBackend(ranks, rules)
 
 
 def _check_lines(data: bytes) -> None:
@@ -102,11 +103,11 @@ def read_tekken(data: bytes) -> RankBackend:
     elif int(config["version"].removeprefix("v")) <= 7:
         names = dict(enumerate(_EARLY_TEKKEN_SPECIALS))
     else:
-        raise KeyError("special_tokens")
+        raise KeyError("special_tokens")  # Reported like any other key that the file lacks.
     specials = {str(names.get(rank, f"<SPECIAL_{rank}>")): rank for rank in range(special_count)}
     if len(specials) < special_count or not names.keys() <= set(specials.values()):
         raise ValueError(f"its special tokens are not {special_count:,} different ones")
-    "".join(specials).encode()  # JSON can spell half of a character, which no text holds.
+    "".join(specials).encode()  # Raises for a lone surrogate, which JSON can spell but no text holds.
     roles = {role: name for role, name in _TEKKEN_ROLES.items() if name in specials}
     rules = Rules(
         "Tekken", config["pattern"], specials, roles, adds_bos="bos_token" in roles, first_id=special_count
@@ -115,7 +116,10 @@ def read_tekken(data: bytes) -> RankBackend:
 
 
 def openai_rules(name: str, pattern: str, specials: Mapping[str, int], model: str | None = None) -> Rules:
-    """Return the rules of the tiktoken encoding `name`, which is OpenAI's or one that a user made."""
+    """Return the rules of the tiktoken encoding `name`, which is OpenAI's or one that a user made.
+
+    `model`, such as `gpt-4o`, is the OpenAI model that was asked for. It decides how chats are counted.
+    """
     roles = {"eos_token": _END} if _END in specials else {}
     return Rules(name, pattern, specials, roles, openai_name=model or (name if name in _ENCODINGS else None))
 

@@ -15,7 +15,7 @@ from tokviz.core.pipeline import Match, Method, Pipeline, Reachability, Replay, 
 from tokviz.runtime import lazy
 
 _METHODS: dict[str, Method] = {"BPE": "merges", "Unigram": "scores", "WordPiece": "longest match"}
-_IN_NO_PIECE = "\U0010ffff"
+_UNKNOWN_LETTER = "\U0010ffff"
 
 
 class JsonPipeline(Pipeline):
@@ -49,8 +49,9 @@ class JsonPipeline(Pipeline):
         return Replay([Trace(_id(model, model.unk_token), word, "unknown")])
 
     def reachability(self, piece: str, token_id: int) -> Reachability:
+        """Return where the model can produce a token: also inside a word, only as a whole word, or never."""
         model = self._engine.model
-        if self.method == "longest match":  # No other piece matches more of its text.
+        if self.method == "longest match":  # A piece is always the longest match for its own text.
             return "inside a word"
         if any(self.word_marks) and isinstance(self._model, BpeModel):
             if self._model.can_merge(piece):
@@ -58,8 +59,9 @@ class JsonPipeline(Pipeline):
             return "as a whole word" if model.ignore_merges else "never"
         if self.method == "lookup":
             return super().reachability(piece, token_id)
-        if getattr(model, "ignore_merges", False):  # An unknown last letter defeats the lookup.
-            merged = [token.id for token in model.tokenize(piece + _IN_NO_PIECE)]
+        if getattr(model, "ignore_merges", False):
+            # This model looks a whole word up first. An added unknown letter leaves only the merges to act.
+            merged = [token.id for token in model.tokenize(piece + _UNKNOWN_LETTER)]
             return "inside a word" if merged[:1] == [token_id] else "as a whole word"
         return "inside a word" if [token.id for token in model.tokenize(piece)] == [token_id] else "never"
 
@@ -80,6 +82,7 @@ class JsonPipeline(Pipeline):
         if key not in self._probes:
             self._probes[key] = self._probe(*key)
         encoding = self._probes[key].encode(text)
+        # The probe's id 0 is any ordinary text. The added tokens follow from 1, in the real ids' order.
         return [
             Split(seen, self._added_ids[token_id - 1] if token_id else None)
             for token_id, seen in zip(encoding.ids, encoding.tokens, strict=True)
@@ -102,7 +105,8 @@ class BpeModel:
         self._rules = replay.MergeRules(
             self._rank, partial(_id, model), readable, model.continuing_subword_prefix or ""
         )
-        # Sorted hashes take a twentieth of the memory of a dict, and every replay is checked.
+        # Sorted hashes take a twentieth of the memory of a dict. They may collide, but a replay is
+        # believed only if it gives the library's ids.
         merges = json.loads(model.__getstate__())["merges"]
         hashes = np.fromiter(map(hash, map(tuple, merges)), np.int64, len(merges))
         self._ranks = hashes.argsort()
@@ -209,6 +213,6 @@ class WordPieceModel:
 
 
 def _id(model: models.Model, piece: str) -> int:
-    """Return a piece's id, or -1 if it is missing: no real ids agree with that."""
+    """Return a piece's id, or -1 if it is missing, so that the replay cannot match the library's ids."""
     token_id = model.token_to_id(piece)
     return -1 if token_id is None else token_id

@@ -1,4 +1,4 @@
-"""Ids back to text, with whatever is not text marked."""
+"""Turn ids back into text, marking masked ids (-100), ids outside the vocabulary and stray bytes."""
 
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise, zip_longest
@@ -35,7 +35,7 @@ _READ_AS = {
     TOKEN_CLASSES: "a class number for each marked token",
     ROW_CLASSES: "classes or scores, so no token is marked",
 }
-_SHOWN_BYTE = len(r"\xf0")
+_ESCAPED_BYTE_LENGTH = len(r"\xf0")
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Row:
     # What to type, and whether to add special tokens, to get as near to these ids as a text can.
     input_text: str
     add_special: bool
-    other_ids: Ints | None  # What that gives, if not `ids`. A row with holes is not judged.
+    other_ids: Ints | None  # What that gives, if not `ids`. None too if any id is masked or invalid.
     special: Flags  # Which of the ids are special tokens.
     # The rest is known only where there are labels.
     objective: str | None = None  # causal, masked_lm, seq2seq, token_classes or row_classes
@@ -83,7 +83,7 @@ class Decoded(Drawable):
     rows: list[Row]
     notes: list[str]  # What a reader should know, a sentence or two each.
     error: str | None  # Names the ids outside the vocabulary.
-    # One of a kind for the whole batch. Their `tokens` count through the rows, one after another.
+    # The rows' findings, merged by kind and severity. Their `tokens` index the rows laid end to end.
     findings: list[Finding] = field(default_factory=list)
 
     @property
@@ -177,7 +177,7 @@ def _shown(vocab: Vocab, ids: Ints, known: Flags) -> tuple[str, Ints, Ints, list
     stray = (points >= 0xDC80) & (points <= 0xDCFF)
     utf8_lengths = np.searchsorted([0, 0x80, 0x800, 0x10000], points, "right")
     byte_offsets = running_total(np.where(stray, 1, utf8_lengths))
-    shown_offsets = running_total(np.where(stray, _SHOWN_BYTE, 1))
+    shown_offsets = running_total(np.where(stray, _ESCAPED_BYTE_LENGTH, 1))
     # A token that holds a part of a character covers all of it.
     starts = shown_offsets[np.searchsorted(byte_offsets, byte_ends - lengths, "right") - 1]
     ends = shown_offsets[np.searchsorted(byte_offsets, byte_ends)]
@@ -191,14 +191,14 @@ def _shown(vocab: Vocab, ids: Ints, known: Flags) -> tuple[str, Ints, Ints, list
 
 def _bytes_by_token(vocab: Vocab, ids: Ints, known: Flags) -> tuple[Any, list[tuple[int, int, str]]]:
     """Return an array of the bytes to show for each id, and the holes: ranges of masked or invalid ids."""
-    safe, masked = np.where(known, ids, 0), ids == IGNORED
+    safe, masked = np.where(known, ids, 0), ids == IGNORED  # Id 0 stands in for holes, to index tables.
     data = vocab.data_column[safe]
     if vocab.denormalizer:
         for first, end in _runs(known):
             spelled = spell(vocab, ids[first:end])
             if "\ufffd" not in spelled.text:  # Bytes that form no character are still to be shown.
                 data[first:end] = [spelled.text[a:b].encode() for a, b in pairwise([0, *spelled.ends])]
-    if known[:1].any():
+    if known[:1].any():  # There is a first id, and it is no hole.
         data[0] = data[0][stripped_spaces(vocab, safe) :]
     holes = [(at, at + 1, "invalid") for at in np.flatnonzero(~known & ~masked).tolist()]
     holes += [(first, end, "masked") for first, end in _runs(masked)]
@@ -292,9 +292,11 @@ def _batch_findings(rows: list[Row]) -> list[Finding]:
         first = group[0][1]
         numbers = list(dict.fromkeys(index + 1 for index, _ in group))
         if all(finding.message == first.message for _, finding in group) or len(numbers) == 1:
-            message = f"{_named(numbers).capitalize()}: {first.message}" if len(rows) > 1 else first.message
+            message = (
+                f"{_rows_in_words(numbers).capitalize()}: {first.message}" if len(rows) > 1 else first.message
+            )
         else:
-            message = f"Row {numbers[0]:,}: {first.message} Likewise in {_named(numbers[1:])}."
+            message = f"Row {numbers[0]:,}: {first.message} Likewise in {_rows_in_words(numbers[1:])}."
         tokens = tuple(firsts[index] + token for index, finding in group for token in finding.tokens)
         merged.append(replace(first, message=message, tokens=tokens))
     return sorted(merged, key=lambda finding: finding.severity != WARNING)
@@ -305,7 +307,7 @@ def _objective_notes(rows: list[Row]) -> list[str]:
     notes = []
     for objective, words in _READ_AS.items():
         if numbers := [number for number, row in enumerate(rows, 1) if row.objective == objective]:
-            whose = f" of {_named(numbers)}" if len(numbers) < len(rows) else ""
+            whose = f" of {_rows_in_words(numbers)}" if len(numbers) < len(rows) else ""
             notes.append(f"The labels{whose} are read as {words}.")
     spelled = [(number, row.target) for number, row in enumerate(rows, 1) if row.target]
     return notes + [
@@ -313,7 +315,7 @@ def _objective_notes(rows: list[Row]) -> list[str]:
     ]
 
 
-def _named(numbers: list[int]) -> str:
+def _rows_in_words(numbers: list[int]) -> str:
     more = len(numbers) - _ROWS_LISTED
     listed = ", ".join(map(str, numbers[:_ROWS_LISTED]))
     if more > 0:

@@ -1,5 +1,8 @@
 """How costs by language read: a table for each tokenizer in a terminal, and a heat map in HTML.
 
+A language's premium is its tokens over those of the reference language, which comes first in every list.
+A cost is `flagged` if any of its text became unknown or was dropped.
+
 The page holds all four measures in one heat map and one chart. `compare.js` shows one at a time, and sorts.
 """
 
@@ -41,7 +44,7 @@ _SAMPLE_NOTE = "The built-in sample is one model-translated passage, so its prem
 _FLAG_NOTE = "became unknown or was dropped, so the count is too low and is never ranked cheapest"
 _NOTEBOOK_LANGUAGES = 250
 _BAR_WIDTH = 20
-_SERIES = 6  # The colors in compare.css.
+_BAR_COLORS = 6  # compare.css has `cmp-s0` to `cmp-s5`.
 
 
 @dataclass(frozen=True)
@@ -49,10 +52,10 @@ class _Measure:
     """One of the figures that a `Cost` has."""
 
     title: str
-    key: str  # The field.
+    key: str  # The field of `Cost`.
     format: Callable[[float], str]
     more_is_dearer: bool = True
-    starred: bool = False  # The cheapest tokenizer is best by it. A premium has its own tokenizer's base.
+    starred: bool = False  # Whether the tokenizer with the fewest tokens is best by it, and so gets a ★.
 
     def value(self, cost: Cost) -> float:
         return getattr(cost, self.key) or 0
@@ -244,7 +247,7 @@ def _heat_cell(cost: Cost, scale: _Scale, several: bool) -> Inline:
 def _chart_html(result: Costs, scales: list[_Scale]) -> str:
     """Return a legend, and for each language a bar for each tokenizer."""
     names = _tokenizer_names(result)
-    colors = [f"cmp-s{index % _SERIES}" for index in range(len(names))]
+    colors = [f"cmp-s{index % _BAR_COLORS}" for index in range(len(names))]
     legend = [tag("span", tag("i", css=color), name) for name, color in zip(names, colors, strict=True)]
     if result.model_translated:
         legend.append(tag("span", "Model-translated sample"))

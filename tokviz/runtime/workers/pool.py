@@ -1,6 +1,7 @@
 """The one pool of workers. A job is a module-level function, and a `Budget` says what it may take.
 
-Pools do not nest: called in a worker, `run` does the job then and there, within both budgets.
+Pools do not nest: called in a worker, `run` does the job then and there, within its own budget and
+that of the worker's job.
 """
 
 import atexit
@@ -20,7 +21,7 @@ from tokviz.runtime.workers.budgets import Budget
 from tokviz.runtime.workers.worker import TICK, Worker
 
 Result = TypeVar("Result")
-# Between two batches or two keystrokes a worker is idle too, and is kept whatever it holds.
+# How long an idle worker over the memory limit is still kept: it may just be between batches or keystrokes.
 _PAUSE_SECONDS = 10
 
 
@@ -33,7 +34,7 @@ class _Turn:
     """One caller's claim on a budget."""
 
     budget: Budget
-    address: str
+    address: str  # The client's, on a server.
 
 
 class _Idle(NamedTuple):
@@ -57,7 +58,10 @@ def run(
     report: Report | None = None,
     tick: Callable[[], None] = lambda: None,
 ) -> Result:
-    """Return a job's result from a worker. The job gets any `report`; raising from it or `tick` kills it."""
+    """Return a job's result from a worker.
+
+    `report` gets the job's progress, and `tick` is called while waiting. Raising from either kills the job.
+    """
     if process.is_worker():
         return process.run_within(budget, partial(job, *args, **({"report": report} if report else {})))
     (result,) = stream(budget, job, *args, report=report, tick=tick)
@@ -97,7 +101,7 @@ def warm_up(budget: Budget, job: Callable[..., Any], workers: int) -> None:
 
 
 def shut_down() -> None:
-    """Kill every job. Python would wait at its exit for some of the threads that watch them."""
+    """Kill every job at its next tick. Otherwise Python could not exit while a thread waits for one."""
     _shut_down.set()
 
 
@@ -131,6 +135,7 @@ def _try_to_start(mine: _Turn) -> bool:
 
 
 def _has_room(wanted: _Turn) -> bool:
+    """Return whether the budget has a turn free, both in all (`size`) and for this address (`share`)."""
     addresses = [each.address for each in _working if each.budget.name == wanted.budget.name]
     return len(addresses) < wanted.budget.size and addresses.count(wanted.address) < wanted.budget.share
 
