@@ -54,17 +54,21 @@ def test_many_files_fit_on_a_screen_unless_all_are_asked_for(run):
 @pytest.mark.parametrize(
     ("paths", "limit", "status"),
     [
-        (["."], 5, 0),
+        (["a"], 5, 0),
+        (["."], 5, 2),
         (["."], 4, 1),
+        (["."], None, 0),
         (["a", "old"], 5, 2),
-        (["a", "old"], 4, 1),
+        (["a", "old"], None, 2),
         (["none"], 5, 2),
         (["a"], 0, 2),
     ],
 )
 def test_the_status_is_0_only_if_the_total_is_known_to_fit(run, paths, limit, status):
     write_files(Path(), {"a": "12345", "old": b"caf\xe9"})
-    assert run("count", *paths, *BYTES, "--limit", limit).exit_code == status
+    ran = run("count", *paths, *BYTES, *([] if limit is None else ["--limit", limit]))
+    assert ran.exit_code == status
+    assert ("within" in ran.stdout) == (status == 0 and limit is not None)
 
 
 def test_a_text_that_is_too_large_to_count_gives_no_all_clear(run):

@@ -1,6 +1,7 @@
 import errno
 import gzip
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,13 @@ from tokviz.runtime.errors import InputError
 @pytest.fixture(autouse=True)
 def here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / ".git" / "of-user"))
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+
+
+def git(*arguments):
+    identity = ("-c", "user.name=Test", "-c", "user.email=test@example.com")
+    return subprocess.run(["git", *identity, *arguments], capture_output=True, text=True, check=True).stdout
 
 
 def find(*paths, **options):
@@ -42,16 +50,46 @@ def read(name, encoding="utf-8-sig", limit=100_000):
         ({"src/.gitignore": "/b.log\n/a.log"}, ["src/b.log"]),
         ({".gitignore": "[\n\\\n[[:alpha:]].log"}, ["a.log", "src/b.log"]),
         ({".git/info/exclude": "*.log", ".gitignore": "!a.log"}, ["keep.log", "src/b.log"]),
-        ({".gitignore": "*.log", "src/.git": "gitdir: elsewhere"}, ["a.log", "keep.log"]),
+        ({".gitignore": "*.log", "src/.git": "gitdir: ../.git"}, ["a.log", "keep.log"]),
     ],
 )
 def test_what_git_ignores_is_ignored(rules, ignored):
     plain = ["a.log", "keep.log", "out/x", "out/y", "src/b.log", "src/out"]
-    write_files(Path(), dict.fromkeys([*plain, ".git/HEAD"], "") | rules)
+    write_files(Path(), dict.fromkeys([*plain, ".git/objects/x"], "") | rules)
     found = find(".")
     assert names(found.ignored) == ignored
     kept = [name for name in plain if not name.startswith(tuple(ignored))]
     assert [name for name in names(found.files) if not name.endswith(".gitignore")] == kept
+
+
+@pytest.mark.parametrize("setting", ["index.version=2", "index.version=4"])
+@pytest.mark.parametrize("top", ["repo", "repo/src", "linked"])
+def test_the_files_are_those_that_git_would_take(setting, top):
+    tracked = ["src/lib/deep/core.py", "src/old.log", "src/main.py"]
+    write_files(Path("repo"), dict.fromkeys(tracked, "") | {".gitignore": "lib/\n*.log"})
+    git("-c", setting, "init", "repo")
+    git("-c", setting, "-C", "repo", "add", "--force", ".")
+    git("-C", "repo", "commit", "-m", "Start")
+    git("-C", "repo", "worktree", "add", "../linked")
+    write_files(Path(), {".git/of-user/git/ignore": "*.swp", "repo/.git/info/exclude": "mine"})
+    for folder in ("repo/src", "linked/src"):
+        new = dict.fromkeys(["lib/new.py", "lib/deep/new.py", "new.log", "new.py", "a.swp", "mine"], "")
+        write_files(Path(folder), new | {"lib/.gitignore": "!new.py"})
+    taken = git("-C", top, "ls-files", "--cached", "--others", "--exclude-standard").split()
+    assert names(find(top).files) == sorted(f"{top}/{name}" for name in taken)
+
+
+@pytest.mark.parametrize("fault", ["split", "damaged"])
+def test_an_index_that_cannot_be_read_is_refused(fault):
+    write_files(Path(), {"a.log": "", ".gitignore": "*.log"})
+    git("init")
+    git("add", "--force", ".")
+    if fault == "split":
+        git("update-index", "--split-index")
+    else:
+        Path(".git/index").write_bytes(b"DIRC")
+    with pytest.raises(InputError, match="which files it tracks"):
+        find(".")
 
 
 def test_the_rules_of_parent_folders_apply_up_to_the_root_of_the_repository():
@@ -108,8 +146,8 @@ def test_links_and_pipes_neither_hang_nor_count_twice():
         (b"%PDF-1.4\n%\xe2\xe3\xcf\xd3\n1 0 obj\0", "a PDF document", False),
         (b"\0" * 200_000, "binary data", False),
         (gzip.compress(b"a\0"), "binary data", False),
-        (b"caf\xe9", "not UTF-8 text", False),
-        ("tea".encode("utf-16"), "not UTF-8 text", False),
+        (b"caf\xe9", "not UTF-8 text", True),
+        ("tea".encode("utf-16"), "not UTF-8 text", True),
         (b"a" * 100_001, "over the limit of 100 KB for one text", True),
         (gzip.compress(b"a" * 100_001), "over the limit of 100 KB for one text", True),
         (gzip.compress(b"tea")[:-6], "packed, and cannot be unpacked", True),

@@ -9,7 +9,6 @@ from tokviz.cli import options, output
 from tokviz.cli.command import Command
 from tokviz.cli.paths import Files
 from tokviz.loading.access import Access
-from tokviz.runtime.errors import InputError
 
 _FILES_LISTED = 30
 
@@ -37,8 +36,9 @@ def command(
 ) -> None:
     """Count the tokens of whole files and folders, the largest first.
 
-    A PATH is a file, a folder, or - for standard input. Under a folder, .gitignore is honored. What is not
-    text is skipped. The exit status is 1 if the total is over the limit.
+    A PATH is a file, a folder, or - for standard input. Under a folder, what git would ignore is left
+    out, and what is not text is skipped. The exit status is 1 if the total is over the limit, and 2 if a
+    file that is named, or that may decide the limit, cannot be read.
     """
     from tokviz.features.count.count import count
     from tokviz.features.count.report import count_report
@@ -49,10 +49,6 @@ def command(
         output.print_json(result.rows)
     else:
         output.print_report(count_report(result, None if every else _FILES_LISTED))
+    result.check_read()
     if any(row.over_limit for row in result):
         click.get_current_context().exit(1)
-    unread = [each.path for row in result for each in row.skipped if each.unread]
-    if unread and result.limit is not None:
-        raise InputError(
-            f"{unread[0]} could not be counted, so the total may be over the limit. Fix it, or leave it out."
-        )

@@ -1,27 +1,20 @@
 """Find the files under folders as git would, read each as one text, and account for all that is left out."""
 
 import codecs
-import io
 import os
-import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, NamedTuple
+from typing import IO
 
+from tokviz.corpus.gitignore import GIT, Gitignore
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.settings import size_in_words
 from tokviz.runtime.text_files import STDIN, Entry, binary_kind, check_exists, open_bytes, read_within, walk
 
-if TYPE_CHECKING:
-    from dulwich.ignore import Pattern
-
 NOT_IN_ENCODING = "not "  # The start of the reason for a file in another encoding.
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _HEAD = 8000  # Bytes. As far as git looks for the NUL that makes a file binary.
-
-_GIT = ".git"
 
 
 @dataclass(frozen=True)
@@ -57,9 +50,9 @@ def texts_of(found: Found, encoding: str, limit: int) -> Iterator[tuple[str, str
         try:
             with open_bytes(STDIN if path == "-" else Path(path)) as stream:
                 text = _text_in(stream, path, encoding, limit)
-        except UnicodeError:  # Under a folder it may be anything, but what is named is meant as text.
+        except UnicodeError:
             name = encoding.removesuffix("-sig").upper()
-            text = Skipped(path, f"{NOT_IN_ENCODING}{name} text", unread=path in found.named)
+            text = Skipped(path, f"{NOT_IN_ENCODING}{name} text", unread=True)
         except InputError as error:
             if isinstance(cause := error.__cause__, OSError) and cause.errno:
                 text = _unreadable(path, cause)
@@ -110,11 +103,11 @@ class _Search:
     def _add_folder(self, path: Path) -> None:
         folder, real = os.path.join(path, ""), os.path.join(path.resolve(), "")  # noqa: PTH118
         shown = "" if path == Path() else folder
-        rules = _Gitignore(folder) if self._gitignore else None
+        rules = Gitignore(folder) if self._gitignore else None
         self._walked.add(str(path.resolve()))
 
         def enters(entry: Entry) -> bool:
-            if entry.name == _GIT or (rules and rules.ignores(entry)):
+            if entry.name == GIT or (rules and rules.ignores(entry)):
                 return False
             if rules:
                 rules.enter(entry)
@@ -127,7 +120,7 @@ class _Search:
                 name = folder + name
             if isinstance(entry, OSError):
                 self._skipped[key] = _unreadable(name or folder, entry)
-            elif entry.name == _GIT:
+            elif entry.name == GIT:
                 continue
             elif entry.is_dir(follow_symlinks=False):
                 self._ignored[key] = name + os.sep
@@ -163,80 +156,3 @@ class _Search:
             self._skipped[key] = Skipped(name, "a link to a folder")
         else:
             self._skipped[key] = Skipped(name, "a link that leads to no file")
-
-
-class _Patterns:
-    """The patterns of one ignore file. As in git, a malformed one is passed over."""
-
-    def __init__(self, written: bytes, any_case: bool) -> None:
-        from dulwich.ignore import Pattern, read_ignore_patterns, translate
-        from dulwich.wildmatch import MalformedPattern
-
-        self._patterns: list[Pattern] = []
-        of_names, of_paths = [b"(?!)"], [b"(?!)"]
-        for line in read_ignore_patterns(io.BytesIO(written.removeprefix(codecs.BOM_UTF8))):
-            with suppress(MalformedPattern):
-                self._patterns.append(Pattern(line, any_case))
-                glob = line.removeprefix(b"!").rstrip(b"/")
-                regex = translate(b"/" + glob.removeprefix(b"/")).removeprefix(b"(?ms)")
-                (of_paths if b"/" in glob else of_names).append(regex)
-        # Most entries match nothing, which two searches tell far sooner than one for each pattern.
-        flags = re.DOTALL | (re.IGNORECASE if any_case else 0)
-        self._names, self._paths = (re.compile(b"|".join(each), flags) for each in (of_names, of_paths))
-
-    def deciding(self, prefix: bytes, name: bytes, is_folder: bool) -> "Pattern | None":
-        """Return the last pattern that matches the entry, which decides whether it is ignored."""
-        path = prefix + name
-        if not (self._names.match(name) or self._paths.match(path)):
-            return None
-        return next((each for each in reversed(self._patterns) if each.matches(path, is_folder)), None)
-
-
-class _Rules(NamedTuple):
-    """One file's patterns, as they apply in one folder."""
-
-    patterns: _Patterns
-    prefix: bytes  # From the file's folder to that one, as in `src/web/`.
-
-
-class _Gitignore:
-    """The ignore rules during one walk. The top folder is never ignored, since it was asked for."""
-
-    def __init__(self, folder: str) -> None:
-        real = Path(folder).resolve()
-        upwards = [real, *real.parents]
-        root = next((each for each in upwards if os.path.lexists(each / _GIT)), real)
-        # As `git init` sets core.ignoreCase: by whether the file system tells the cases apart.
-        self._any_case = os.path.lexists(root / _GIT.upper())
-        rules: list[_Rules] = []
-        for each in reversed(upwards[: upwards.index(root) + 1]):
-            rules = self._rules_inside(each, rules)
-        self._rules = {os.path.join(folder, ""): rules}  # noqa: PTH118 - The start of its entries' paths.
-
-    def ignores(self, entry: Entry) -> bool:
-        """Return whether git would ignore an entry of the top folder, or of one passed to `enter`."""
-        name, is_folder = os.fsencode(entry.name), entry.is_dir(follow_symlinks=False)
-        for patterns, prefix in self._rules_for(entry):
-            if pattern := patterns.deciding(prefix, name, is_folder):
-                return pattern.is_exclude
-        return False
-
-    def enter(self, folder: Entry) -> None:
-        self._rules[folder.path + os.sep] = self._rules_inside(Path(folder.path), self._rules_for(folder))
-
-    def _rules_for(self, entry: Entry) -> list[_Rules]:
-        return self._rules[entry.path.removesuffix(entry.name)]
-
-    def _rules_inside(self, folder: Path, around: list[_Rules]) -> list[_Rules]:
-        """Return a folder's rules, the nearest file first. A nested repository inherits none."""
-        if os.path.lexists(folder / _GIT):
-            return self._read(folder / ".gitignore") + self._read(folder / _GIT / "info" / "exclude")
-        step = os.fsencode(folder.name) + b"/"
-        return self._read(folder / ".gitignore") + [_Rules(each, prefix + step) for each, prefix in around]
-
-    def _read(self, file: Path) -> list[_Rules]:
-        """Return an ignore file's rules. As in git, a link or an unreadable file has none."""
-        with suppress(OSError):
-            if file.is_file() and not file.is_symlink():
-                return [_Rules(_Patterns(file.read_bytes(), self._any_case), b"")]
-        return []

@@ -48,6 +48,16 @@ class Counts(Drawable):
 
     rows: list[Count]
     limit: int | None
+    named: frozenset[str] = frozenset()  # The files that were named outright, not found under a folder.
+
+    def check_read(self) -> None:
+        """Raise InputError if a named file is unread, or if an unread one may decide the limit."""
+        is_undecided = self.limit is not None and not any(row.over_limit for row in self)
+        for each in (each for row in self for each in row.skipped if each.unread):
+            if is_undecided or each.path in self.named:
+                raise InputError(
+                    f"{each.path} could not be counted, so the total is too low. Fix it, or leave it out."
+                )
 
     def __getitem__(self, index: int) -> Count:
         return self.rows[index]
@@ -102,7 +112,7 @@ def count(
         _total(tokenizer, [*files, *skipped], found.ignored, limit)
         for tokenizer, files in zip(tokenizers, results, strict=True)
     ]
-    return Counts(rows, limit)
+    return Counts(rows, limit, frozenset(found.named))
 
 
 def _batches(

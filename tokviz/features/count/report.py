@@ -103,9 +103,9 @@ def _names(result: Counts) -> list[str]:
 def _verdict(row: Count, limit: int) -> tuple[str, str]:
     if row.over_limit:
         return "bad", f"The total is over the limit of {limit:,} by {pluralize(row.total - limit, 'token')}."
-    spare = f"the limit of {limit:,}, with {pluralize(limit - row.total, 'token')} to spare"
     if row.over_limit is None:
-        return "warn", f"What was counted is within {spare}, but some of what was skipped may be text."
+        return "warn", f"Some text could not be read, so the total may be over the limit of {limit:,}."
+    spare = f"the limit of {limit:,}, with {pluralize(limit - row.total, 'token')} to spare"
     caveat = ", not counting what was skipped" if row.skipped else ""
     return "good", f"The total is within {spare}{caveat}."
 
