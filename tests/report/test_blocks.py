@@ -81,6 +81,28 @@ def test_line_breaks_are_kept_only_where_asked():
     assert printed([Paragraph("a\nb"), Paragraph(Span("c\nd", verbatim=True))]) == [r"a\nb", "c", "d"]
 
 
+NUMBERS = "1001, 1002, 1003, 1004, 1005"
+
+
+@pytest.mark.parametrize(
+    ("block", "is_sentence"),
+    [
+        (Paragraph(NUMBERS), True),
+        (FindingNote("bad_row", "warning", NUMBERS), True),
+        (Figures([("1", NUMBERS)]), True),
+        (Paragraph(NUMBERS, css="tv-mono"), False),
+        (Sheet(None, None, ids=Paragraph(NUMBERS)), False),
+    ],
+)
+def test_a_terminal_breaks_sentences_between_words_and_a_pipe_breaks_nothing(block, is_sentence):
+    console = Console(file=io.StringIO(), width=20, force_terminal=True, color_system=None, _environ={})
+    print_blocks(block, console)
+    lines = console.file.getvalue().splitlines()
+    assert all(len(line) <= 20 for line in lines) == is_sentence
+    assert " ".join(lines).split()[-5:] == NUMBERS.split()
+    assert len(printed(block, width=20)) == 1
+
+
 def test_a_terminal_never_breaks_a_path():
     table = Table([Column("File", path=True), Column("Tokens", number=True)], [["a/" * 30, "7"]])
     assert printed(table, width=20) == ["Tokens  File", "     7  " + "a/" * 30]

@@ -36,8 +36,12 @@ _FOLDED = {"overflow": "fold"}  # A column that breaks a long word, and never sh
 _GAP = None  # Among what is drawn: a blank line, if anything stands on both sides of it.
 
 
+class _Sentence(Text):
+    """Text to break between words. Left to itself, a terminal would break it inside a word or a number."""
+
+
 def print_blocks(blocks: Block, console: Console) -> None:
-    """Print a report. Tables wrap within their columns; other lines are left for the terminal to wrap."""
+    """Print a report. Tables wrap in their columns, and sentences at a terminal's edge; nothing else does."""
     started = gap = False
     for drawn in _blocks(blocks):
         if drawn is _GAP:
@@ -45,7 +49,8 @@ def print_blocks(blocks: Block, console: Console) -> None:
             continue
         if gap:
             console.print()
-        console.print(drawn if isinstance(drawn, Text) else _laid_out(drawn, console), soft_wrap=True)
+        wraps = console.is_terminal and isinstance(drawn, _Sentence)
+        console.print(drawn if isinstance(drawn, Text) else _laid_out(drawn, console), soft_wrap=not wraps)
         started, gap = True, False
 
 
@@ -69,13 +74,12 @@ def _blocks(block: Block) -> Iterator[RenderableType | None]:
                 yield from _blocks(block.content)
         case Paragraph():
             if line := inline_text(Span(block.content, block.tone)):
-                yield line
+                yield line if "tv-mono" in block.css else _Sentence.assemble(line)
         case FindingNote():
             yield _finding(block)
         case Figures():
-            yield inline_text(
-                Span(" · ".join(f"{figure} {name}" for figure, name in block.figures), strong=True)
-            )
+            figures = " · ".join(f"{figure} {name}" for figure, name in block.figures)
+            yield _Sentence.assemble(inline_text(Span(figures, strong=True)))
         case TokenText() | Picture():
             if drawn := inline_text(block):
                 yield drawn
@@ -92,7 +96,9 @@ def _blocks(block: Block) -> Iterator[RenderableType | None]:
         case Group():
             yield from _blocks(block.blocks)
         case Sheet():
-            yield from (_GAP, *_blocks(block.body), _GAP, *_blocks(block.ids), _GAP)
+            # Ids are there to be copied, so they stay on one line.
+            ids = (Text.assemble(each) if isinstance(each, Text) else each for each in _blocks(block.ids))
+            yield from (_GAP, *_blocks(block.body), _GAP, *ids, _GAP)
             yield from _blocks([Paragraph(block.summary), block.remarks])
         case _:
             for each in block:
@@ -138,7 +144,7 @@ def _finding(finding: FindingNote) -> Text:
     line = Text.assemble((f"{finding.severity} {finding.kind}", style))
     if where := inline_text(finding.where):
         line = Text.assemble(line, " (", where, ")")
-    return Text.assemble(line, ": ", inline_text(finding.message))
+    return _Sentence.assemble(line, ": ", inline_text(finding.message))
 
 
 def _section(section: Section) -> Iterator[RenderableType | None]:
