@@ -3,14 +3,22 @@
 import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from copy import copy
+from dataclasses import replace
 
 import psutil
 import pytest
 from tokenizers import Tokenizer, models, normalizers
 
+import tokviz
 from tests.chats import ENDLESS, PLAIN
 from tests.servers import running_server, wait_until
 from tests.visitor import refusal
+from tokviz.loading.access import Access
+from tokviz.runtime.settings import Settings
+from tokviz.runtime.workers import budgets, pool
+from tokviz.web.jobs.offload import offloaded
 
 LIMITS = {
     "TOKVIZ_MAX_UNTRUSTED_SECONDS": 8,
@@ -77,6 +85,21 @@ def test_one_address_cannot_keep_the_workers_from_another(hasty, visit):
         wait_until(lambda: any(each.cpu_percent(0.2) > 10 for each in workers_of(hasty)))
         assert other.draw(source, "aa")["ids"].tolist() == [1, 2]
         assert not any(each.done() for each in hanging)
+
+
+def test_a_text_does_not_wait_for_the_trials_and_checks_of_untrusted_tokenizers(monkeypatch):
+    def run_here(budget, function, *args):
+        with pool.turn(replace(budget, wait_seconds=0)):
+            return function(*args)
+
+    monkeypatch.setattr(pool, "run", run_here)
+    access, upload = Access(Settings(public=True)), copy(tokviz.load("bytes"))
+    upload.trusted = False
+    trial = budgets.untrusted(access.settings)
+    with ExitStack() as stack:
+        for _ in range(trial.share):
+            stack.enter_context(pool.turn(trial))
+        assert offloaded(access, [upload], "aa", len, "aa") == 2
 
 
 def test_a_template_keeps_its_own_limit_in_the_tokenizers_worker(hasty, visit):

@@ -36,7 +36,8 @@ def offloaded(
     if not settings.trust.may_hold_up_others and len(text.encode(errors="surrogatepass")) > LONG_BYTES:
         budget = budgets.long_text(settings)
     elif not all(each.trusted for each in tokenizers if isinstance(each, Tokenizer)):
-        budget = budgets.untrusted(settings, settings.max_untrusted_seconds)
+        # A queue of its own, or each keystroke would wait for trials and checks, which may take a minute.
+        budget = replace(budgets.untrusted(settings, settings.max_untrusted_seconds), name="texts")
     else:
         return function(*args)
     failure = "This text was too much for this tokenizer. {cause} Use a shorter one."
