@@ -89,3 +89,8 @@ def test_a_run_with_a_failed_tokenizer_is_not_exact(tmp_path):
 def test_sources_may_come_from_an_iterator():
     result = tokviz.check(iter(["bytes", T5]), "2 ^ 8")
     assert [row.exact for row in result.rows] == [True, False]
+
+
+def test_markers_in_a_right_to_left_excerpt_stay_whole():
+    drawn = tokviz.check(T5, "مرحبا\x04")._repr_html_()
+    assert "<bdi>&lt;unk&gt;</bdi>" in drawn and r"<bdi>\x04</bdi>" in drawn

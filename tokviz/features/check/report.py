@@ -39,6 +39,7 @@ from tokviz.report.blocks import (
 from tokviz.runtime.wording import and_more, percent, pluralize
 
 _SIGNS = {"good": "✓ ", "warn": "≈ ", "bad": "✕ "}
+_MARKER = regex.compile(r"(\\(?:[nrt]|x\w{2}|u\w{4}|U\w{8})|<[\w|/]+>|\[[A-Z]+\]|⟨end⟩)", regex.ASCII)
 _TERMINAL_COLUMNS = 6  # More tokenizers go in a further grid.
 _CHARACTERS_LISTED = 40
 _LONGEST_LINKED = 4_000  # Characters. Of a longer text, a link opens the part around the first difference.
@@ -145,9 +146,16 @@ def _excerpt_facts(excerpt: Excerpt) -> list[tuple[Inline, Inline]]:
     look_alike = len({unicodedata.normalize("NFKC", rest)[:1] for rest in sides.values()}) == 1
     facts: list[tuple[Inline, Inline]] = []
     for label, rest in sides.items():
-        line: Inline = [visible(excerpt.before), Span(_with_start_spelled_out(rest, look_alike), mark=True)]
+        marked = Span(_with_markers_whole(_with_start_spelled_out(rest, look_alike)), mark=True)
+        line: Inline = [_with_markers_whole(visible(excerpt.before)), marked]
         facts.append((label, Span(line, mono=True, verbatim=True, isolate=True, css="cmp-side")))
     return facts
+
+
+def _with_markers_whole(text: str) -> Inline:
+    """Isolate each escape and special token, which right-to-left text around it would tear apart."""
+    parts = _MARKER.split(text)
+    return [Span(part, isolate=True) if index % 2 else part for index, part in enumerate(parts)]
 
 
 def _with_start_spelled_out(rest: str, look_alike: bool) -> str:
