@@ -5,7 +5,7 @@ CAN_APT := [ -f /etc/debian_version ] && ! grep -qi ubuntu /etc/os-release && [ 
 # Or every server and worker that a test starts would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run quick test test-all lint scripts bench format docs screenshots chromium nginx
+.PHONY: run quick test test-all lint scripts bench format docs screenshots chromium nginx llama
 
 run: .venv/.run
 	$(BIN)/tokviz serve $(ARGS)
@@ -17,7 +17,7 @@ test: lint scripts chromium
 	$(BIN)/mypy
 	$(BIN)/pytest -n logical -m "not exhaustive" $(ARGS)
 
-test-all: test nginx .venv-all/.ready
+test-all: test nginx llama .venv-all/.ready
 	.venv-all/bin/pytest -n logical -m exhaustive $(ARGS)
 
 lint: .venv/.dev
@@ -55,6 +55,12 @@ nginx:
 	@command -v nginx >/dev/null || [ -x /usr/sbin/nginx ] || \
 	if $(CAN_APT); then apt-get update -q && apt-get install -qy --no-install-recommends nginx-light curl; \
 	else echo "The test of a reverse proxy needs nginx. Install it." >&2; exit 1; fi
+
+llama:
+	@command -v llama-server >/dev/null || [ -x .cache/llama/bin/llama-server ] || \
+	if command -v micromamba >/dev/null; then \
+		micromamba create -qy -p "$(CURDIR)/.cache/llama" -c conda-forge 'llama.cpp=*=cpu*'; \
+	else echo "The tests of inference servers need llama-server. Install llama.cpp, or micromamba to get it." >&2; exit 1; fi
 
 node_modules/.ready: package.json
 	@command -v npm >/dev/null || \

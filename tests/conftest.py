@@ -27,6 +27,15 @@ def gpt2():
     return tokviz.load("openai-community/gpt2")
 
 
+@pytest.fixture(scope="session")
+def llama_url():
+    """The address of a real llama-server with SmolLM2's tokenizer."""
+    from tests.llama_server import running_llama, smollm_keys
+
+    with running_llama(smollm_keys()) as url:
+        yield url
+
+
 @pytest.fixture
 def run():
     """Run the command line in this process: `run("show", "hi")` has `.exit_code`, `.stdout` and `.stderr`."""

@@ -20,6 +20,7 @@ MARKERS_OF_FOLDER = {"browser": ("browser", "server", "network")}
 FIXTURES_OF_MARKER = {
     "server": {"public", "local", "visit"},
     "network": {"gpt2", "smollm", "reference"},
+    "exhaustive": {"llama_url"},
 }
 # Long files start first, so that no worker is left with one at the end. A folder stays in one piece, so
 # that a worker starts its servers and Chromium once.

@@ -7,15 +7,19 @@ from gguf import TokenType
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 
-def write_gguf(path, keys, architecture="llama", endianess=gguf.GGUFEndian.LITTLE):
+def write_gguf(path, keys, architecture="llama", endianess=gguf.GGUFEndian.LITTLE, tensors=None):
     """A key without a dot is under `tokenizer.ggml`."""
     writer = gguf.GGUFWriter(path, architecture, endianess=endianess)
-    add = {str: writer.add_string, bool: writer.add_bool, int: writer.add_uint32}
+    add = {str: writer.add_string, bool: writer.add_bool, int: writer.add_uint32, float: writer.add_float32}
     add |= dict.fromkeys((list, bytes), writer.add_array)
     for key, value in keys.items():
         add[type(value)](key if "." in key else f"tokenizer.ggml.{key}", value)
+    for name, values in (tensors or {}).items():
+        writer.add_tensor(name, values)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
+    if tensors:
+        writer.write_tensors_to_file()
     writer.close()
     return path
 
