@@ -1,5 +1,6 @@
 import datetime
 import json
+import threading
 from itertools import count
 
 import numpy as np
@@ -31,7 +32,6 @@ class Streamed:
 CONTAINERS = {
     "dicts": lambda: ROWS,
     "generator": lambda: (row for row in ROWS),
-    "sentences": lambda: iter(TEXTS),
     "array": lambda: np.array(TEXTS),
     "columns": lambda: {"text": TEXTS},
     "frame": lambda: pandas.DataFrame(ROWS, index=[7, 3]),
@@ -71,7 +71,8 @@ def test_a_missing_cell_is_null(missing):
     frame = pandas.DataFrame({"text": ["ab", missing], "note": [missing, missing]}, dtype=object)
     summary = tokviz.dataset(frame, "bytes", add_special=False)
     assert (summary.tokens, flagged(summary)) == (2, {"bad_row": [2]})
-    assert tokviz.diff("bytes", "bytes", frame).texts == 1
+    with pytest.raises(tokviz.InputError, match="data, row 2"):
+        tokviz.diff("bytes", "bytes", frame)
 
 
 def test_messages_may_be_a_numpy_array():
@@ -93,27 +94,24 @@ def test_a_row_is_measured_as_it_was_when_it_was_yielded():
 
 
 @pytest.mark.parametrize(
-    "names",
-    [
-        ["trian.jsonl"],
-        ["corpus"],
-        ["my data.jsonl", "more data"],
-        ["data/my texts"],
-        ["a.txt", "Not there."],
-        ["a.txt\n"],
-        [f"shard {number}.txt" for number in range(200)],
-    ],
+    "names", [["trian.jsonl"], ["It rains."], ["雨"], ["a.txt", "two\nlines"], ["a" * 999]]
 )
-def test_a_mistyped_path_is_an_error(names, tmp_path, monkeypatch):
+def test_a_string_is_a_path_and_the_error_tells_how_to_give_texts(names, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "a.txt").write_text("oak")
-    with pytest.raises(tokviz.InputError, match="does not exist"):
+    with pytest.raises(tokviz.InputError, match=r'does not exist.*\{"text": strings\}'):
         tokviz.dataset(iter(names), "bytes")
 
 
-def test_strings_that_may_be_folders_are_not_read_as_texts_in_silence():
-    with pytest.warns(UserWarning, match="no file or folder named 'my data'"):
-        assert tokviz.dataset(["my data"], "bytes").rows == 1
+@pytest.mark.parametrize("column", [lambda texts: {"text": texts}, pandas.Series, np.array])
+def test_a_string_in_a_column_is_a_text_even_if_a_file_has_that_name(column):
+    assert opened(tokviz.dataset(column([__file__]), "bytes")) == [{"text": __file__}]
+
+
+def test_an_unknown_object_is_no_row():
+    assert flagged(tokviz.dataset([{"text": "a"}, object()], "bytes")) == {"bad_row": [2]}
+    with pytest.raises(tokviz.InputError, match="row 1: The row is a Thread"):
+        tokviz.dataset([threading.Thread()], "bytes")
 
 
 @pytest.mark.parametrize(
@@ -124,8 +122,10 @@ def test_strings_that_may_be_folders_are_not_read_as_texts_in_silence():
         ({"text": ["a"], "id": [1, 2]}, "from 1 to 2 rows"),
         (pandas.DataFrame([["a", "b"]], columns=["text", "text"]), "several columns named 'text'"),
         ([__file__, {"text": "a"}], "both paths and rows"),
+        ([{"text": "a"}, "b"], "both paths and rows"),
+        (pyarrow.table([["a"], ["b"]], ["tag", "tag"]), "several columns named 'tag'"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_what_is_no_corpus_gives_the_cause(corpus, message):
     with pytest.raises(tokviz.InputError, match=message):

@@ -95,7 +95,7 @@ def test_the_three_commands_read_standard_input(run, save, tmp_path, name):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("data", "is_noted"),
+    ("data", "is_refused"),
     [
         (b"Q,Reply\nhi,there\nyo,you\n", True),
         (b"Q\tReply\nhi\tthere, you\n", True),
@@ -103,17 +103,29 @@ def test_the_three_commands_read_standard_input(run, save, tmp_path, name):
         (b"one\ntwo\n", False),
     ],
 )
-def test_a_piped_table_with_no_known_column_is_not_read_as_lines_in_silence(run, tmp_path, data, is_noted):
+def test_a_piped_table_with_no_known_column_is_refused(run, tmp_path, data, is_refused):
     train = ["train", "--recipe", "chars", "--out", tmp_path / "out"]
     for command in (["dataset", "-t", "bytes"], train, ["diff", *["-t", "bytes"] * 2]):
         report = run(*command, "-", "--json", stdin=data)
-        assert (report.exit_code, "may be a table's header" in report.stdout) == (0, is_noted)
+        assert (report.exit_code, "--plain" in report.stderr) == (2 * is_refused, is_refused)
+        if is_refused:
+            assert run(*command, "-", "--plain", stdin=data).exit_code == 0
 
 
 @pytest.mark.parametrize("command", [["dataset", "-t", "bytes"], ["train"], ["diff", *["-t", "bytes"] * 2]])
 def test_a_message_calls_standard_input_by_its_name(run, command):
     result = run(*command, "-", "--field", "body", stdin=jsonl(ROWS))
     assert (result.exit_code, " stdin has no column 'body'" in result.stderr) == (2, True)
+
+
+def test_a_file_is_read_once_however_it_is_named(save, tmp_path):
+    path = save("a.txt", "oak")
+    assert corpus_files([path, tmp_path, tmp_path / ".." / tmp_path.name / "a.txt"]) == [path]
+
+
+def test_a_broken_first_list_of_messages_is_one_bad_row(save):
+    line = json.dumps([user("Oak?")])
+    assert contents(save("a.jsonl", f"{line[:-3]}\n{line}\n")) == [1, {"messages": [user("Oak?")]}]
 
 
 def test_standard_input_is_named_once():

@@ -8,10 +8,7 @@ import tokviz
 from tests.chats import assistant, user
 from tests.corpus.reading import WRITTEN, contents
 from tests.features.dataset.test_dataset import jsonl, parquet
-from tokviz.corpus.inputs import columns_in
-from tokviz.corpus.records import Record
-from tokviz.corpus.rows import row_of
-from tokviz.corpus.shapes import content_of
+from tokviz.corpus.reading import columns_in
 
 CHAT = [user("Oak?"), assistant("Yes.")]
 TOOLS = [{"name": "look"}]
@@ -48,6 +45,37 @@ def test_a_prompt_and_a_reply_may_be_json_text_too(save):
 @pytest.mark.parametrize("text", ['[{"name": "Ada"}]', "[{x}] is a set", '{"messages": ["hi"]}', "[1]", " "])
 def test_other_json_in_a_cell_stays_text(save, text):
     assert contents(save("a.jsonl", jsonl([{"talk": text}]))) == [text]
+
+
+@pytest.mark.parametrize("names", [("prompt", "completion"), ("instruction", "output")])
+def test_one_reply_that_is_the_json_of_messages_is_a_reply(save, names):
+    rows = [dict(zip(names, ["Oak?", reply], strict=True)) for reply in (json.dumps(CHAT), "Yes.", "No.")]
+    assert contents(save("a.jsonl", jsonl(rows)))[0] == {"messages": [CHAT[0], assistant(json.dumps(CHAT))]}
+
+
+@pytest.mark.parametrize(
+    ("usual", "other"),
+    [
+        ({"text": "a"}, {"messages": CHAT}),
+        ({"messages": CHAT}, {"conversations": CHAT}),
+        ({"talk": json.dumps(CHAT)}, {"talk": "Oak?"}),
+        ({"prompt": "a", "completion": "b"}, {"prompt": CHAT[:1], "completion": CHAT[1:]}),
+        ({"prompt": "a", "chosen": "b", "rejected": "c"}, {"chosen": "b", "rejected": "c"}),
+        ({"Text": "a"}, {"body": "a"}),
+    ],
+)
+@pytest.mark.parametrize("number", [1, 120])
+def test_a_row_of_another_shape_than_its_file_is_bad_wherever_it_stands(save, usual, other, number):
+    rows = [usual] * 130
+    rows[number - 1] = other
+    assert [each for each in contents(save("a.jsonl", jsonl(rows))) if isinstance(each, int)] == [number]
+
+
+@pytest.mark.parametrize("rows", [[{"text": "a", "Text": "b"}], [{"Text": "b", "text": "a"}]])
+def test_a_key_in_another_case_hides_no_column(save, rows):
+    path = save("a.jsonl", jsonl([*rows, {"text": None, "Text": "c"}]))
+    assert (contents(path), contents(path, "Text")) == (["a", 2], ["b", "c"])
+    assert tokviz.dataset(path, "bytes").unread_columns == ("Text",)
 
 
 def test_the_column_text_is_always_text(save):
@@ -104,7 +132,7 @@ def test_a_requests_id_is_not_read_in_place_of_its_body(save):
         contents(path, "body.prompt")
 
 
-def test_a_conversation_takes_its_settings_from_a_table_too():
+def test_a_conversation_takes_its_settings_from_a_table_too(save):
     row = {"messages": CHAT, "documents": "[]", "tools": "", "continue_final_message": "TRUE"}
-    _, content = content_of(row_of(Record(1, row, 0)), None)
+    (content,) = contents(save("a.jsonl", jsonl([row])))
     assert content == {"messages": CHAT, "documents": "[]", "continue_final_message": True}

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import tokviz
 from tests.corpus.reading import WRITTEN, contents
+from tokviz.corpus.records import ReadOptions
 from tokviz.corpus.tables import header_of, table_rows
 from tokviz.features.dataset.batches import batches_in
 
@@ -29,7 +30,7 @@ def test_what_libreoffice_saves_gives_its_cells(path):
         ("a.csv", 'Mail\n"Hi,\nso, and\nyes, bye"\n', None, ["Hi,\nso, and\nyes, bye"]),
         ("a.csv", 'text\n"Oak," I said.\nElm\n"cut\n', None, ['"Oak," I said.', "Elm", 4]),
         ("a.csv", "Trees, by kind\nn;text\n1;Oak, old\n2;Elm\n", None, ["Oak, old", "Elm"]),
-        ("a.csv", "Trees\n\ntext\nOak, old\n", None, ["Oak, old"]),
+        ("a.csv", "Trees\n\ntext\nOak, old\n", "text", ["Oak, old"]),
         ("a.csv", "sep=;\n# May\ntext\nOak, old\n", None, ["Oak, old"]),
         ("a.csv", ",,\n,,\n", None, []),
         ("a.txt", "Trees\n\nTree\tKind\nOak\ta\n", "Tree", ["Oak"]),
@@ -60,22 +61,48 @@ def test_whatever_csv_writes_is_read_back(delimiter, width, rows, name):
     csv.writer(out, delimiter=delimiter).writerows([names, *rows])
     out.seek(0)
     lines, known = list(out), {"text", "long text"}
-    read = table_rows("a", iter(lines), header_of(lines, ",;\t|", known), known)
+    read = table_rows("a", iter(lines), header_of(lines, ".csv", known), known)
     assert [row for _, row, _ in read] == [dict(zip(names, row, strict=True)) for row in rows]
 
 
 def test_a_dataset_names_a_header_that_may_be_a_row(save):
-    path = save("a.csv", "Oak is hard.\nPine is soft.\nElm bends.\n")
+    path = save("a.csv", "Oak\nPine\nElm\n")
     summary = tokviz.dataset(path, "bytes")
     (note,) = summary.findings
     assert (summary.rows, summary.warned, note.kind, note.count) == (2, False, "assumed_header", 1)
-    assert "Line 1 of a.csv, 'Oak is hard.'" in note.message
-    assert not tokviz.dataset(path, "bytes", field="Oak is hard.").findings
+    assert not tokviz.dataset(path, "bytes", field="Oak").findings
+
+
+@pytest.mark.parametrize(
+    ("content", "field", "rows"),
+    [
+        ("Oak is hard.\nPine is soft.\n", "Oak is hard.", ["Pine is soft."]),
+        ("word\noak\n\ntext\nelm\n", "word", ["oak", "text", "elm"]),
+        ("Export,May\n,\nid,text\n1,a\n", "text", ["a"]),
+    ],
+)
+def test_a_header_with_two_readings_takes_a_field(save, content, field, rows):
+    with pytest.raises(tokviz.InputError, match=r"Line \d of .*field="):
+        contents(save("a.csv", content))
+    assert contents(save("a.csv", content), field) == rows
+
+
+def test_bytes_outside_the_encoding_spoil_their_row_in_any_column_or_else_the_header(save):
+    path = save("a.csv", "by,text\nZoë,a\nAl,b\n".encode("cp1252"))
+    assert (contents(path), contents(path, encoding="cp1252")) == ([2, "b"], ["a", "b"])
+    with pytest.raises(tokviz.InputError, match="encoding="):
+        contents(save("a.csv", "text,durée\na,1\n".encode("cp1252")))
+
+
+def test_a_long_cell_is_read_and_the_callers_csv_keeps_its_limit(save):
+    limit = csv.field_size_limit()
+    assert contents(save("a.csv", "text\n" + "a" * 200_000)) == ["a" * 200_000]
+    assert csv.field_size_limit() == limit < 200_000
 
 
 def test_a_broken_row_keeps_its_text_as_it_stood(save):
-    path = save("a.csv", b'n,text\n1,"a\nb",c\n2,"d"\xe9\n3,"e",' + b"f" * 9000 + b'\n4,"\xe9"\n')
-    (batch,) = batches_in([path], None, "utf-8")
-    ragged, quoted, long, undecoded = (record.text for record in batch.records)
+    path = save("a.csv", b'n,text\n0,a\n1,"a\nb",c\n2,"d"\xe9\n3,"e",' + b"f" * 9000 + b'\n4,"\xe9"\n')
+    (batch,) = batches_in([path], ReadOptions())
+    _, ragged, quoted, long, undecoded = (record.text for record in batch.records)
     assert (ragged, quoted, undecoded) == ('1,"a\nb",c', '2,"d"\ufffd', '4,"\ufffd"')
     assert (len(long), long[:7], long[-1]) == (2001, '3,"e",f', "…")

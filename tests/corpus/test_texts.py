@@ -5,13 +5,14 @@ import pytest
 import tokviz
 from tests.chats import assistant, user
 from tests.features.dataset.test_dataset import FORMS, ROWS, TEXTS, jsonl, parquet, table
+from tokviz.corpus.records import ReadOptions
 from tokviz.corpus.texts import Corpus
 
 PACKAGE = {"name": "tea", "version": "1.0.0", "license": "MIT"}
 
 
-def read(path, field=None, encoding="utf-8-sig"):
-    corpus = Corpus([path], field, encoding)
+def read(path, field=None, encoding="utf-8-sig", plain=False):
+    corpus = Corpus([path], ReadOptions(field=field, encoding=encoding, plain=plain))
     return [text for _, text in corpus.texts_of(path)], corpus
 
 
@@ -46,16 +47,6 @@ def test_a_field_finds_rows_under_any_name(save, content):
     assert tokviz.dataset(path, "bytes", field="id", add_special=False).tokens == len(ROWS)
 
 
-def test_a_field_needs_some_file_with_columns(save):
-    path = save("a.txt", "tea\n")
-    for command in (tokviz.train, lambda path, field: tokviz.diff("bytes", "bytes", path, field=field)):
-        with pytest.raises(tokviz.InputError, match="plain text, so it has no column 'text'"):
-            command([path, save("b.txt", "")], field="text")
-    corpus = Corpus([path, save("c.jsonl", jsonl(ROWS))], "text", "utf-8")
-    assert list(corpus.texts_of(path)) == [(1, "tea\n")]
-    assert corpus.notes == ["a.txt was read as plain lines. It has no columns."]
-
-
 def test_plain_text_has_no_other_column_than_text(save):
     path = save("a.txt", "tea\n")
     for command in (read, lambda path, field: tokviz.dataset(path, "bytes", field=field)):
@@ -63,7 +54,7 @@ def test_plain_text_has_no_other_column_than_text(save):
             command(path, "body")
 
 
-@pytest.mark.parametrize("content", ['{"text": "a"}\r\n\n b', "\n \n", "", "PAR1 is a gene\n"])
+@pytest.mark.parametrize("content", ['a {"text": "a"}\r\n\n b', "\n \n", "", "PAR1 is a gene\n"])
 def test_plain_text_keeps_every_line_and_line_end(save, content):
     texts, corpus = read(save("a.txt" if "{" in content else "a", content))
     assert (texts, corpus.notes) == (content.splitlines(keepends=True), [])
@@ -79,15 +70,31 @@ def test_plain_text_keeps_every_line_and_line_end(save, content):
         ("numbers.json", "[1, 2]\n"),
         ("data.csv", "city,river\r\n\r\nParis,Seine\r\n"),
         ("both.jsonl", jsonl([{"text": "a", "messages": [user("b")]}])),
-        ("server.log", '{"event": "start"}\nlistening\nstopped\n'),
+        ("rows.jsonl.txt", jsonl(ROWS)),
+        ("pairs.jsonl", jsonl([{"en": "tea", "zh": "茶"}])),
     ],
 )
-def test_a_file_with_no_clear_column_is_plain_lines_and_is_named(save, tmp_path, name, content):
-    texts, corpus = read(save(name, content))
-    (note,) = corpus.notes
-    assert (texts, corpus.columns) == (content.splitlines(keepends=True), [])
-    assert note.startswith(f"{name} was read as plain lines.")
-    assert str(tmp_path) not in note
+def test_a_file_with_no_clear_column_is_plain_text_only_if_that_is_asked_for(save, name, content):
+    with pytest.raises(tokviz.InputError, match=f"{name}.*plain=True"):
+        read(save(name, content))
+    texts, corpus = read(save(name, content), plain=True)
+    assert (texts, corpus.notes) == (content.splitlines(keepends=True), [])
+
+
+@pytest.mark.slow
+def test_every_command_takes_a_folder_of_source_code_as_plain_text(run, save, tmp_path_factory):
+    folder = save("en.json", json.dumps(PACKAGE, indent=2)).parent
+    train = ["train", "--recipe", "chars", "--out", tmp_path_factory.mktemp("any") / "out"]
+    others = [
+        "dataset -t bytes",
+        "diff -t bytes -t bytes",
+        "vocab -t bytes --corpus",
+        "languages -t bytes --corpus",
+    ]
+    for command in (train, *map(str.split, others)):
+        refused = run(*command, folder)
+        assert (refused.exit_code, "--plain" in refused.stderr) == (2, True)
+        assert run(*command, folder, "--plain").exit_code == 0
 
 
 @pytest.mark.parametrize(
@@ -116,59 +123,35 @@ def test_a_field_takes_the_key_that_is_spelled_like_it(save):
     assert tokviz.dataset(path, "bytes", field="Text", add_special=False).tokens == 1
 
 
-def test_a_number_under_a_like_name_hides_the_text_of_no_row(save):
-    rows = [{"text": None}, {"text": "a", "Text": 1}, {"text": "b", "Text": 2}]
-    assert read(save("a.jsonl", jsonl(rows[1:] + rows)))[0] == ["a", "b", '{"text": null}\n', "a", "b"]
-    assert read(save("a.jsonl", jsonl(rows)))[0] == ['{"text": null}\n', "a", "b"]
-
-
-def test_jsonl_rows_are_numbered_without_empty_lines(save):
+def test_a_row_of_jsonl_goes_by_its_line(save):
     path = save("a.jsonl", '{"text": "a"}\r\n\r\n{"text": " b"}')
-    assert list(Corpus([path], "text", "utf-8").texts_of(path)) == [(1, "a"), (2, " b")]
+    assert list(Corpus([path], ReadOptions()).texts_of(path)) == [(1, "a"), (3, " b")]
 
 
 BROKEN = [
-    ("a.jsonl", '{"text": "a"}\n\n{"te', "text", '{"te', "line 3: The row is not JSON"),
-    ("a.jsonl", '{"text": "a"}\n{"text": null}\n', "text", '{"text": null}\n', "line 2: The row has no"),
-    ("a.csv", 'id,text\n1,a\n2,"b\nc",d\n', "text", '2,"b\nc",d\n', "line 3: The row's cells number 3"),
-    ("a.csv", f"id,text\n1,a\n2,,{'b' * 9000}", "text", f"2,,{'b' * 9000}", "line 3: The row's cells"),
-    ("a.json", '[{"text": "a"}, {"text": 7}]', "text", '{"text": 7}', "row 2: 'text' is not a string"),
-    *(
-        ("a.jsonl", jsonl([{"messages": [user("a")]}, row]), "messages", jsonl([row]), f"line 2: {cause}")
-        for row, cause in [
-            ({"messages": [{"said": "b"}]}, "Message 1 has no role"),
-            ({"messages": [user(7)]}, "The content of message 1"),
-        ]
+    ("a.jsonl", '{"text": "a"}\n\n{"te', "line 3: The row is not JSON"),
+    ("a.jsonl", '{"text": "a"}\n{"text": null}\n', "line 2: The row has nothing"),
+    ("a.csv", 'id,text\n1,a\n2,"b\nc",d\n', "line 3: The row's cells number 3"),
+    ("a.json", '[{"text": "a"}, {"text": 7}]', "row 2: 'text' is not a string"),
+    (
+        "a.jsonl",
+        jsonl([{"messages": [user("a")]}, {"messages": [{"said": "b"}]}]),
+        "line 2: Message 1 has no",
     ),
+    ("a.jsonl", jsonl([{"messages": [user("a")]}, {"messages": [user(7)]}]), "line 2: The content of"),
 ]
 
 
-@pytest.mark.parametrize(("name", "content", "field", "row", "cause"), BROKEN, ids=range(len(BROKEN)))
-def test_a_broken_row_is_plain_text_unless_a_field_is_named(save, name, content, field, row, cause):
-    texts, corpus = read(save(name, content))
-    assert texts == ["a", row]
-    assert corpus.notes[-1].startswith(f"{name} has 1 broken row, which was read as plain text. See {cause}")
+@pytest.mark.parametrize(("name", "content", "cause"), BROKEN, ids=range(len(BROKEN)))
+def test_a_bad_row_stops_the_reading_and_is_named(save, name, content, cause):
     with pytest.raises(tokviz.InputError, match=f"{name}, {cause}"):
-        read(save(name, content), field)
-
-
-@pytest.mark.slow
-def test_training_counts_broken_rows_once_however_often_it_reads_them(save, tmp_path):
-    path = save("a.jsonl", jsonl([{"body": "ab"}] * 200) + '{"body": "\\ud83d"}\n{"body": "cut')
-    training = tokviz.train(path, "chars", out=tmp_path / "out")
-    assert training.corpus.bytes == 400 + 19 + 13
-    assert training.notes[-1].startswith("a.jsonl has 2 broken rows, which were read as plain text.")
-
-
-def test_a_string_in_the_named_column_is_never_refused(save):
-    cut = '[{"role": "user", "content": "a'
-    assert read(save("a.jsonl", jsonl([{"body": cut}])), "body")[0] == [cut]
+        read(save(name, content))
 
 
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.jsonl", b'{"text": "a"}\n{"id": "\xe9", "text": "b"}', "a.jsonl, line 2, is not UTF-8"),
+        ("a.jsonl", b'{"text": "a"}\n{"id": "\xe9", "text": "b"}', "a.jsonl, line 2: .*encoding="),
         ("a.parquet", parquet([{"city": "a", "river": "b"}]), "unclear.*city, river"),
         ("a.xlsx", "PK", "does not read"),
     ],
@@ -220,6 +203,6 @@ def test_columns_with_text_that_were_left_out_are_named(save, row, field, left_o
 
 
 def test_a_header_that_may_be_a_row_is_named(save):
-    texts, corpus = read(save("a.csv", "\nOak is hard.\nPine is soft.\n"))
-    assert texts == ["Pine is soft."]
-    assert corpus.notes[1].startswith("Line 2 of a.csv, 'Oak is hard.', was taken for the header")
+    texts, corpus = read(save("a.csv", "\nOak\nPine\n"))
+    assert texts == ["Pine"]
+    assert corpus.notes[1].startswith("Line 2 of a.csv, 'Oak', was taken for the header")

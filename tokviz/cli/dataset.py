@@ -17,6 +17,7 @@ from tokviz.runtime.errors import InputError
 @click.argument("files", metavar="FILE...", cls=Files, required=True)
 @options.source
 @options.field
+@options.plain
 @template_options.limit
 @template_options.template
 @template_options.variables

@@ -19,8 +19,9 @@ from tokviz.runtime.text_files import on_disk
 @click.command("diff", cls=Command)
 @click.argument("files", cls=Files)
 @options.sources
-@click.option("--whole", is_flag=True, help="Compare whole files rather than lines or rows.")
+@click.option("--whole", is_flag=True, help="Compare each file as one text, in memory.")
 @options.field
+@options.plain
 @click.option(
     "--examples", metavar="N", type=click.IntRange(0), default=20, show_default=True, help="Groups to show."
 )
@@ -43,8 +44,8 @@ def command(
 ) -> None:
     """Tell whether two tokenizers give the same ids.
 
-    It compares the files, folders or standard input, or else the built-in probes: each line of plain
-    text, with its line end, and the texts of each row of JSONL, JSON, CSV, TSV, Parquet or Arrow.
+    It compares the files, folders or standard input, or else the built-in probes: plain text as it runs
+    on from line to line, and the texts of each row of JSONL, JSON, CSV, TSV, Parquet or Arrow.
     It also renders a few probe chats with each side's template. Exits 1 when ids differ.
     """
     from tokviz.features.diff.diff import diff

@@ -17,6 +17,8 @@ from tokviz.loading.access import Access
 @click.option("--corpus", metavar="DIR", type=InputPath(), help="One file a language, named by its code.")
 @click.option("--reference", metavar="CODE", help="Whose premium is 1.  [default: eng_Latn, eng or en]")
 @click.option("--sort", is_flag=True, help="List languages from the cheapest, not by name.")
+@options.field
+@options.plain
 @options.encoding
 @options.as_json
 @options.csv_file

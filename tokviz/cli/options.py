@@ -44,6 +44,9 @@ field = click.option(
     metavar="NAME",
     help="The column, as in text or body.messages, or a prompt's and a reply's: question+answer.",
 )
+plain = click.option(
+    "--plain", is_flag=True, help="Read every file as plain text, whatever its name and content."
+)
 encoding = click.option(
     "--encoding",
     metavar="NAME",

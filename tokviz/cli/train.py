@@ -63,6 +63,7 @@ from tokviz.features.train.recipes import DEFAULT_HOLDOUT, DEFAULT_RECIPE, DEFAU
     help="Also measure these vocabulary sizes, or numbers of added tokens.",
 )
 @options.field
+@options.plain
 @options.encoding
 @click.option("--name", metavar="NAME", help="Of the new folder in models/.  [default: CORPUS-RECIPE]")
 @click.option("--out", metavar="DIR", type=NamedPath(), help="Write this folder instead.")

@@ -28,6 +28,7 @@ from tokviz.runtime.errors import InputError
     help="Count each token in this file or folder; - is standard input. Repeat for several.",
 )
 @options.field
+@options.plain
 @options.encoding
 @click.option(
     "--kind",
@@ -72,9 +73,7 @@ def command(
     if limit is None and not csv:
         limit = PAGE_SIZE
     with progress() as report:
-        page = vocab(
-            source, text, by=by, limit=limit or None, corpus=corpus or None, report=report, **choices
-        )
+        page = vocab(source, text, by=by, limit=limit, corpus=corpus or None, report=report, **choices)
     if csv:
         write_file(csv, vocab_csv(page))
     if as_json:

@@ -58,6 +58,7 @@ KINDS = {
     "check_failed": Kind(WARNING, "A check could not run"),
     # Findings in a dataset's rows.
     "bad_row": Kind(WARNING, "A row cannot be read"),
+    "empty_text": Kind(WARNING, "A text is empty"),
     "null_arguments": Kind(WARNING, "Tools or arguments are padded with nulls"),
     "same_after_cut": Kind(WARNING, "The limit leaves both sides the same"),
     "same_sides": Kind(WARNING, "Chosen and rejected are the same"),

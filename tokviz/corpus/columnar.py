@@ -45,12 +45,20 @@ def columnar_rows(
 
 def rows_of_batch(batch: Any) -> Iterator[tuple[dict[str, Any], int]]:
     """Yield each row of a record batch with its approximate size in bytes."""
+    check_distinct(batch.schema.names)
     parse = _struct_parser(batch.schema)
     for start in range(0, len(batch), _ROWS_AT_ONCE):
         part = batch.slice(start, _ROWS_AT_ONCE)
         size = part.nbytes // len(part)
         for row in part.to_pylist():
             yield parse(row) if parse else row, size
+
+
+def check_distinct(names: list[str]) -> None:
+    """Raise InputError if two columns have one name, since a row would hold only one of them."""
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise InputError(f"The table has several columns named {twice!r}. Rename all but one.")
 
 
 def row_group_sizes(file: IO[bytes]) -> list[int]:

@@ -17,15 +17,16 @@ from types import SimpleNamespace
 from typing import Any, cast
 from uuid import UUID
 
-from tokviz.corpus.columnar import rows_of_batch
+from tokviz.corpus.columnar import check_distinct, rows_of_batch
 from tokviz.corpus.messages import is_message_list
-from tokviz.corpus.records import Broken, DataFile, Record
+from tokviz.corpus.records import Broken, DataFile, ReadOptions, Record
 from tokviz.corpus.tokenized import is_batch, is_sequence, rows_of_columns
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.text_files import DEFAULT_ENCODING, on_disk, read_lines
+from tokviz.runtime.text_files import on_disk
 
 _ROWS_TO_TELL_SCHEMA = _ROWS_TO_TELL_SIZE = 100  # How many first rows are sampled for each.
 _MISSING = ("NAType", "NaTType")  # pandas' own nulls.
+MIXED = "The corpus has both paths and rows. Give one or the other."
 _JSON_ERRORS = (TypeError, ValueError, RecursionError)
 
 
@@ -36,13 +37,15 @@ class InMemoryRows(DataFile):
     """
 
     def __init__(self, name: str, rows: Any) -> None:
-        super().__init__(Path(name), DEFAULT_ENCODING, (), None)
-        self.form, self._rows = "objects", rows  # The form is otherwise a file format, such as "jsonl".
+        super().__init__(Path(name), ReadOptions())
+        self.format, self._rows = "objects", rows
 
     def records(self) -> Generator[Record]:
         for number, row in enumerate(self._rows_in(self._rows), 1):
             try:
-                line = json_line({"text": row} if isinstance(row, str) else row)
+                line = json_line(row)
+                if isinstance(line, _Incomplete) and line == json.dumps({"object": type(row).__name__}):
+                    raise InputError(f'The row is a {line.lost}. Give its text, as in {{"text": ...}}.')
             except InputError as error:
                 yield Record(number, Broken(str(error)), 0)
             else:
@@ -58,7 +61,7 @@ class InMemoryRows(DataFile):
         return len(rows) * sum(first) // max(len(first), 1)
 
     def copied(self) -> AbstractContextManager[Path]:
-        """Write the rows to a temporary file for `CopiedRows`, which lasts as long as the context."""
+        """Write the rows to a temporary file of JSONL, which lasts as long as the context."""
 
         def lines() -> Iterator[bytes]:
             try:
@@ -90,20 +93,22 @@ class InMemoryRows(DataFile):
                 yield from (row for row, _ in rows_of_batch(batch))
         elif isinstance(rows, Mapping):
             yield from rows_of_columns(rows) if are_columns(rows) else [rows]
+        elif is_column(rows):
+            yield from rows
         else:
             for row in self._hf_dataset_rows(rows) if _is_hf_dataset(rows) else rows:
                 if isinstance(row, Mapping):
                     yield from rows_of_columns(row) if is_batch(row) else [row]
-                elif not isinstance(row, str) and is_table(row):  # A chunk, or a row in a table's format.
+                elif isinstance(row, str | PurePath):
+                    raise InputError(MIXED)
+                elif is_table(row):  # A chunk, or a row in a table's format.
                     yield from self._rows_in(row)
                 else:
                     yield row._asdict() if hasattr(row, "_asdict") else row
 
     def _pandas_rows(self, frame: Any) -> Iterator[dict[str, Any]]:
         names = list(map(str, frame.columns))
-        if len(set(names)) < len(names):
-            twice = next(name for name in names if names.count(name) > 1)
-            raise InputError(f"The DataFrame has several columns named {twice!r}. Rename all but one.")
+        check_distinct(names)
         for name, (_, column) in zip(names, frame.items(), strict=True):
             if kind := getattr(column.dtype, "pyarrow_dtype", None):
                 self._note_schema([SimpleNamespace(name=name, type=kind)])
@@ -135,20 +140,6 @@ class InMemoryRows(DataFile):
         return chain(first, rows)
 
 
-class CopiedRows(DataFile):
-    """The temporary copy of in-memory rows, for a job that reads them twice or in another process."""
-
-    def __init__(self, path: Path) -> None:
-        super().__init__(path, DEFAULT_ENCODING, (), None)
-        self.form = "objects"
-
-    def records(self) -> Generator[Record]:
-        for number, line in enumerate(read_lines(self.path), 1):
-            value = json.loads(line)
-            # A str in a Record means JSON still to be parsed, so a row that is a string stays unparsed.
-            yield Record(number, line if isinstance(value, str) else value, len(line))
-
-
 def is_table(value: Any) -> bool:
     """Return whether the value is a DataFrame, an Arrow table, or a dataset of `datasets`."""
     return (
@@ -156,6 +147,11 @@ def is_table(value: Any) -> bool:
         or _is_record_batch(value)
         or _is_hf_dataset(value)
     )
+
+
+def is_column(value: Any) -> bool:
+    """Return whether the value is a Series, an array, or a column of a dataset. Its strings are texts."""
+    return any(hasattr(value, name) for name in ("tolist", "to_list", "to_pylist", "column_name"))
 
 
 def are_columns(mapping: Mapping[Any, Any]) -> bool:

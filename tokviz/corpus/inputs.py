@@ -2,39 +2,18 @@
 
 import io
 import os
-import re
-import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterable, Mapping
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tokviz.corpus.in_memory import InMemoryRows, are_columns, is_table
-from tokviz.corpus.records import DataFile
-from tokviz.corpus.rows import readable_rows
-from tokviz.corpus.shapes import column_names, has_known_shape, known_columns
-from tokviz.corpus.texts import Corpus
-from tokviz.corpus.tokenized import IDS
+from tokviz.corpus.in_memory import MIXED, InMemoryRows, is_column, is_table
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.text_files import (
-    DEFAULT_ENCODING,
-    STDIN,
-    files_in,
-    is_pipe,
-    on_disk,
-    open_raw,
-    parse_json,
-    read_text,
-)
+from tokviz.runtime.text_files import STDIN, files_in, parse_json, read_text
 
 _IN_MEMORY_NAME = "data"  # What reports call in-memory rows, which have no path.
-_ITEMS_TO_TELL = 100  # How many items are read to tell paths from rows.
-_LONGEST_NAME = 255
-_FILE_NAME = re.compile(r"\.[A-Za-z]\w{0,7}\s*$|^\S*[/\\]")
-_SENTENCE_END = re.compile(r"\s.*\w[.!?][\"'”’)]?\s*$|[。！？]\s*$")
-_AS_ROWS = 'write each as {"text": ...}'
+_LONGEST_QUOTED = 255
 # What `save_to_disk` of `datasets` writes: the list of shards, the schema, and the list of splits.
 _STATE, _INFO, _SPLITS = "state.json", "dataset_info.json", "dataset_dict.json"
 
@@ -47,103 +26,41 @@ class Inputs(NamedTuple):
 
 
 def inputs_of(corpus: Any) -> Inputs:
-    """Return a corpus as paths or as rows, judging by its first items, which a generator gets back."""
+    """Return a corpus as paths or as rows. A string is a path, unless it is in a column."""
     if isinstance(corpus, str | PathLike):
-        return Inputs([Path(corpus)], [])
-    if isinstance(corpus, Mapping) and corpus:
-        if all(map(is_table, corpus.values())):  # A DatasetDict.
-            return Inputs([], [InMemoryRows(str(split), rows) for split, rows in corpus.items()])
-        # One row, or columns. Only the keys tell a shape, so the zeros are placeholders.
-        if IDS in corpus or are_columns(corpus) or has_known_shape({str(key): 0 for key in corpus}):
-            return Inputs([], [InMemoryRows(_IN_MEMORY_NAME, corpus)])
-    elif is_table(corpus):
+        return Inputs([_path(corpus)], [])
+    if isinstance(corpus, Mapping) and all(map(is_table, corpus.values())):  # A DatasetDict.
+        return Inputs([], [InMemoryRows(str(split), rows) for split, rows in corpus.items()])
+    if isinstance(corpus, Mapping) or is_table(corpus):
         return Inputs([], [InMemoryRows(_IN_MEMORY_NAME, corpus)])
     if isinstance(corpus, bytes) or not (isinstance(corpus, Iterable) or hasattr(corpus, "__getitem__")):
         raise InputError(
             f"The corpus is of the type {type(corpus).__name__}. Give paths, rows, a DataFrame, "
             "an Arrow table or a dataset."
         )
-    if isinstance(corpus, io.IOBase) and not str(getattr(corpus, "name", ".txt")).endswith(".txt"):
+    if isinstance(corpus, io.IOBase):
         raise InputError("The corpus is an open file, whose lines may not be its rows. Give its path.")
     items = iter(corpus)
-    first = []
-    for item in islice(items, _ITEMS_TO_TELL):
-        first.append(item)
-        if not isinstance(item, str | PathLike):  # Stop: a generator may reuse this object for its next row.
-            break
-    if _are_rows(first):
-        rows = corpus if isinstance(corpus, list | tuple) else chain(first, items)
-        return Inputs([], [InMemoryRows(_IN_MEMORY_NAME, rows)])
-    return Inputs(list(map(_path, chain(first, items))), [])
-
-
-def _are_rows(first: list[Any]) -> bool:
-    """Return whether the items are rows. Strings must read as texts, so that a mistyped path is an error."""
-    strings = [each for each in first if isinstance(each, str)]
-    if any(isinstance(each, PathLike) for each in first) or any(map(os.path.isfile, strings)):
-        return False
-    if len(strings) < len(first) or any(map(_is_prose, strings)):
-        return True
-    if any(_FILE_NAME.search(each) or each == "-" or os.path.lexists(each) for each in strings):
-        return False
-    if spaced := next((each for each in strings if " " in each.strip()), None):
-        warnings.warn(
-            f"There is no file or folder named {spaced!r}, so the strings are read as texts. "
-            f"To say that they are, {_AS_ROWS}.",
-            stacklevel=4,
-        )
-    return bool(spaced)
-
-
-def _is_prose(text: str) -> bool:
-    """Return whether a string cannot be a path: it is too long, has several lines, or ends a sentence."""
-    if max(map(len, re.split(r"[/\\]", text))) > _LONGEST_NAME:
-        return True
-    is_one_name = _FILE_NAME.search(text) and "\n" not in text.strip()  # Perhaps a line of a list of files.
-    return not (is_one_name or os.path.lexists(text)) and (
-        "\n" in text or bool(_SENTENCE_END.search(text[-300:]))
-    )
+    first = list(islice(items, 1))
+    if all(isinstance(each, PathLike if is_column(corpus) else str | PathLike) for each in first):
+        return Inputs(list(map(_path, chain(first, items))), [])
+    is_repeatable = isinstance(corpus, list | tuple) or is_column(corpus)
+    return Inputs([], [InMemoryRows(_IN_MEMORY_NAME, corpus if is_repeatable else chain(first, items))])
 
 
 def _path(name: Any) -> Path:
     if not isinstance(name, str | PathLike):
-        raise InputError("The corpus has both paths and rows. Give one or the other.")
+        raise InputError(MIXED)
     if isinstance(name, str) and name != "-" and not os.path.lexists(name):
         raise InputError(
-            f"{name[:_LONGEST_NAME]} does not exist. Check the name and the working directory. "
-            f"If the strings are texts, {_AS_ROWS}."
+            f"{name[:_LONGEST_QUOTED]} does not exist. Check the name and the working directory. "
+            'A string is a path: give texts as {"text": strings}.'
         )
     return Path(name)
 
 
-@contextmanager
-def corpus_of(inputs: Inputs, field: str | None, encoding: str) -> Iterator[Corpus]:
-    """Yield a Corpus that can be read several times. Pipes and rows are copied to temporary files."""
-    with ExitStack() as stack:
-        copies = [stack.enter_context(each.copied()) for each in inputs.in_memory]
-        files = corpus_files(inputs.paths)
-        for index, path in enumerate(files):
-            if is_pipe(path):
-                with open_raw(path) as pipe:
-                    # Refuse /dev/zero and its like, but not /dev/null or a terminal.
-                    if path is not STDIN and path.is_char_device() and pipe.peek(1) and not pipe.isatty():
-                        raise InputError(f"{path} is a device that may never end. Name a file or a pipe.")
-                    files[index] = stack.enter_context(on_disk(pipe.read, path.name))
-        yield Corpus(copies or files, field, encoding, in_memory=bool(copies))
-
-
-def columns_in(paths: Sequence[Path], encoding: str = DEFAULT_ENCODING) -> list[str]:
-    """Return the columns in each file's first rows. An object's members are dotted, as `body.messages`."""
-    names: dict[str, None] = {}
-    for path in paths:
-        file = DataFile(path, encoding, known_columns(field=None), field=None)
-        with closing(file.records()) as records:
-            names |= dict.fromkeys(column_names(readable_rows(file.first_of(records))))
-    return list(names)
-
-
 def corpus_files(paths: str | Path | Iterable[str | Path]) -> list[Path]:
-    """Return the files that paths name, with folders expanded and `STDIN` for `-`."""
+    """Return the files that paths name, each once, with folders expanded and `STDIN` for `-`."""
     files: list[Path] = []
     for path in map(Path, [paths] if isinstance(paths, str | PathLike) else paths):
         if path != Path("-"):
@@ -152,7 +69,11 @@ def corpus_files(paths: str | Path | Iterable[str | Path]) -> list[Path]:
             raise InputError("Standard input can be read only once. Give - once.")
         else:
             files.append(STDIN)
-    return files
+    by_location: dict[Path | None, Path] = {}
+    for file in files:
+        # Not the file's own link: the Hub's cache links two files of the same content to one blob.
+        by_location.setdefault(None if file is STDIN else file.parent.resolve() / file.name, file)
+    return list(by_location.values())
 
 
 def _without_bookkeeping(files: list[Path]) -> list[Path]:

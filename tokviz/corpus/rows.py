@@ -1,20 +1,17 @@
 """Parse a record into a row of named columns, and find the columns that a reading leaves out."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
-import meteorjson
-
 from tokviz.corpus.messages import chat_or_same, is_message_list, may_be_json, parsed_or_same, strings_in
-from tokviz.corpus.records import Broken, Record
+from tokviz.corpus.records import UNDECODED, Broken, Record
 from tokviz.corpus.tables import column_key
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.text_files import parse_json
+from tokviz.runtime.text_files import encoding_remedy, parse_json
 
 _DEEPEST_LISTED = 4
-_READ_ALIKE = frozenset({str, int, bool, type(None)})
 
 Row = dict[str, Any]
 
@@ -22,14 +19,15 @@ COLUMNS_LISTED = 30
 _NO_NUMBER = re.compile(r"[^\d\s.,+-]")
 
 
-def row_of(record: Record, field: str | None = None) -> Row:
-    """Return a record's columns that are not null, by `column_key`, with any that a dotted `field` names.
-
-    Of two that differ only in case, as `Text` and `text`, the one spelled as in `field` wins.
-    """
-    value = parse_line(record.value) if isinstance(record.value, str) else record.value
+def parsed(record: Record) -> Row:
+    """Return a record's columns as the file spells them, or raise why it is broken."""
+    value, written = record.value, record.written
+    if not written.isascii() and not is_text(written) and UNDECODED.search(written):
+        raise InputError(f"The row has bytes that are not text. {encoding_remedy()}")
+    if isinstance(value, str):
+        value = parse_json(value.strip(), "The row")
     if isinstance(value, dict):
-        return _row(value, field)
+        return value
     if isinstance(value, Broken):
         raise InputError(value.reason)
     if is_message_list(value):
@@ -39,19 +37,44 @@ def row_of(record: Record, field: str | None = None) -> Row:
     raise InputError('The row is not an object. Write it as {"text": "..."} or {"messages": [...]}.')
 
 
-def readable_rows(records: Sequence[Record], field: str | None = None) -> list[Row]:
-    """Return the rows of those records that are not broken."""
-    rows = []
-    for record in records:
-        with suppress(InputError):
-            rows.append(row_of(record, field))
-    return rows
+def is_text(text: str) -> bool:
+    """Return False if the text has a lone surrogate. Encoding it is far quicker than a search."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def renames_in(rows: Iterable[Row]) -> dict[str, str]:
+    """Return the key of each column that is spelled otherwise. Two that share a key keep their spellings.
+
+    >>> renames_in([{"ID": 1, "Text": "a", "text": "b"}])
+    {'ID': 'id'}
+    """
+    keys = {name: column_key(name) for row in rows for name in row}
+    counts = Counter(keys.values())
+    return {name: key for name, key in keys.items() if name != key and counts[key] == 1}
+
+
+def keyed(columns: Row, renames: Mapping[str, str], field: str) -> Row:
+    """Return the columns that are not null, under their keys, with any that a dotted `field` names."""
+    if renames:
+        if other := next((key for key in renames.values() if key in columns), None):
+            raise InputError(f"The first rows spell the column {other!r} otherwise. Spell it as they do.")
+        columns = {renames.get(name, name): each for name, each in columns.items()}
+    row = {name: each for name, each in columns.items() if each is not None}
+    if "." in field:
+        for name in field.split("+"):
+            if "." in name and column_key(name) not in row:
+                row |= _dotted_columns(columns, name)
+    return row
 
 
 def flattened(row: Row, prefix: str = "", depth: int = _DEEPEST_LISTED) -> Iterator[tuple[str, Any]]:
     """Yield each column's key and value, with the members of an object under dotted keys."""
     for name, value in row.items():
-        key, value = prefix + column_key(name), chat_or_same(value)
+        key, value = prefix + column_key(name) if prefix else name, chat_or_same(value)
         if isinstance(value, dict) and value and depth:
             yield from flattened(value, f"{key}.", depth - 1)
         elif value is not None:
@@ -61,7 +84,7 @@ def flattened(row: Row, prefix: str = "", depth: int = _DEEPEST_LISTED) -> Itera
 def unread_in(row: Mapping[str, Any], read: Collection[str], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Yield the key and value of each filled column, or member of an object, that is not in `read`."""
     for name, value in row.items():
-        key = prefix + column_key(name)
+        key = prefix + column_key(name) if prefix else name
         if key in read or value in (None, "", [], {}):
             continue
         if not any(column.startswith(f"{key}.") for column in read):
@@ -81,49 +104,15 @@ def listed(columns: Collection[str]) -> str:
     return ", ".join(names[:COLUMNS_LISTED]) + (" and more" if len(names) > COLUMNS_LISTED else "")
 
 
-def parse_line(line: str) -> Any:
-    """Parse a line as `json` would. meteorjson is three times as fast, but refuses more, such as NaN."""
-    try:
-        if _is_read_alike(value := meteorjson.loads(line)):
-            return value
-    except (ValueError, RecursionError):
-        pass
-    return parse_json(line.strip(), "The row")
-
-
-def _is_read_alike(value: Any) -> bool:
-    """Return False if the value holds a whole float, which meteorjson also makes of a huge integer."""
-    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else [value]
-    if _READ_ALIKE.issuperset(map(type, items)):
-        return True
-    for each in items:
-        if type(each) is float:
-            if each.is_integer():
-                return False
-        elif type(each) not in _READ_ALIKE and not _is_read_alike(each):
-            return False
-    return True
-
-
-def _row(value: dict[str, Any], field: str | None) -> Row:
-    row = {column_key(name): each for name, each in value.items() if each is not None}
-    if field is not None and (len(row) < len(value) or "." in field):
-        for name in (field, *field.split("+")):
-            if value.get(name) is not None:
-                row[column_key(name)] = value[name]
-            elif "." in name and column_key(name) not in row:
-                row |= _dotted_columns(value, name)
-    return row
-
-
 def _dotted_columns(value: Any, name: str) -> Row:
     """Return, for the name `body.messages`, every member of `body` as a column: `body.tools` too."""
     *steps, last = name.split(".")
     for step in steps:
         value = _member(_members(value), step)
     members, prefix = _members(value), ".".join(steps)
-    members = members | {last: _member(members, last)}
-    return {column_key(f"{prefix}.{key}"): each for key, each in members.items() if each is not None}
+    columns = {column_key(f"{prefix}.{key}"): each for key, each in members.items()}
+    columns[column_key(name)] = _member(members, last)
+    return {key: each for key, each in columns.items() if each is not None}
 
 
 def _member(members: dict[str, Any], name: str) -> Any:

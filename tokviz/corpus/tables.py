@@ -1,22 +1,33 @@
 """Find the header and delimiter of a CSV or TSV file, and read the rows under it."""
 
-import csv
+import importlib.util
 from collections import Counter, deque
 from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tokviz.runtime.errors import InputError
 
 UNNAMED = "unnamed: "  # Followed by its index, as pandas names a column that has no header.
 _NO_DELIMITER = "\uffff"  # A noncharacter, since csv must have one.
 _QUOTE_REMEDY = "Quote the whole cell, and double each quote in it."
-
-
 _RECORDS_TO_TELL = 40
 _TITLE_RECORDS = 20
 _PREAMBLES = ("#", "sep=")  # A comment, and the line that tells Excel the delimiter.
+
+
+def _private_csv() -> Any:
+    """Return a copy of `_csv` that takes cells of any size. In the shared one, that would hold for all."""
+    spec = importlib.util.find_spec("_csv")
+    assert spec and spec.loader
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(2**31 - 1)
+    return module
+
+
+csv = _private_csv()
 
 
 class Header(NamedTuple):
@@ -26,8 +37,14 @@ class Header(NamedTuple):
     last_line: int
     cells: list[str]
     delimiter: str
-    is_sure: bool  # It names a known column.
+    is_known: bool  # It names a known column.
     fit: float  # The share of the records from here on that have as many cells.
+    may_be_row: bool = False  # What stands above it may be a title, or the real header and rows.
+
+    def quoted(self, name: str) -> str:
+        """Return its place and its text, to open a sentence about the file `name`."""
+        written = self.delimiter.join(self.cells[: filled_width(self.cells)])[:60]
+        return f"Line {self.line} of {name}, {written.encode(errors='replace').decode()!r},"
 
 
 @lru_cache(maxsize=1024)
@@ -36,19 +53,18 @@ def column_key(name: str) -> str:
     return " ".join(name.split()).lower()
 
 
-def header_of(head: Sequence[str], delimiters: str, known: Collection[str]) -> Header | None:
-    """Return the likeliest header in a file's first lines, by any of the delimiters. None if all are empty.
+def header_of(head: Sequence[str], suffix: str, known: Collection[str]) -> Header | None:
+    """Return the likeliest header in a file's first lines, by any delimiter. None if all are empty.
 
-    A tie goes to the first delimiter. csv.Sniffer is of no use here: it takes the commas of one column's
-    prose for delimiters, or gives up.
+    csv.Sniffer is of no use here: it takes the commas of one column's prose for delimiters, or gives up.
     """
-    csv.field_size_limit(2**31 - 1)
+    delimiters = ",;\t|" if suffix == ".csv" else "\t,;|"  # A tie goes to the first.
     readings = [_header_by(head, delimiter, known) for delimiter in delimiters]
     if None in readings:
         return None
     return max(
         filter(None, readings),
-        key=lambda each: (each.is_sure, len(each.cells) > 1, each.fit, len(each.cells)),
+        key=lambda each: (each.is_known, len(each.cells) > 1, each.fit, len(each.cells)),
     )
 
 
@@ -74,19 +90,18 @@ def _header_by(head: Sequence[str], delimiter: str, known: Collection[str]) -> H
         below = [each for each in filled if each >= index]
         return sum(len(records[each]) == len(records[index]) for each in below) / len(below)
 
-    def has_only_titles_above(index: int) -> bool:
-        above = [each for each in filled if each < index and not records[each][0].startswith(_PREAMBLES)]
-        if not above or (not widths[index - 1] and max(widths[:index]) <= 2):
-            return True
-        return fit(index) > 0.5 and all(is_title(each, widths[index]) for each in above)
-
-    def header(index: int, is_sure: bool) -> Header:
-        return Header(ends[index] + 1, ends[index + 1], records[index], delimiter, is_sure, fit(index))
+    def header(index: int, is_known: bool, may_be_row: bool = False) -> Header:
+        cells = records[index]
+        return Header(ends[index] + 1, ends[index + 1], cells, delimiter, is_known, fit(index), may_be_row)
 
     for index in filled[:_TITLE_RECORDS]:
-        names_a_known_column = any(column_key(cell) in known for cell in records[index] if len(cell) < 1000)
-        if names_a_known_column and has_only_titles_above(index):
+        if not any(column_key(cell) in known for cell in records[index] if len(cell) < 1000):
+            continue
+        above = [each for each in filled if each < index and not records[each][0].startswith(_PREAMBLES)]
+        if not above or (fit(index) > 0.5 and all(is_title(each, widths[index]) for each in above)):
             return header(index, True)
+        if not widths[index - 1] and max(widths[:index]) <= 2:  # A title may be as wide as a narrow table.
+            return header(index, True, may_be_row=widths[above[0]] >= widths[index])
     counts = Counter(filter(None, widths))
     usual = max(counts, key=lambda width: (counts[width], width))
     index = next(index for index in filled if not is_title(index, usual))
@@ -106,7 +121,7 @@ def table_rows(
     for key, count in Counter(map(column_key, header.cells)).items():
         if count > 1 and key in known:
             raise InputError(f"{name} has {count} columns named {key!r}. Rename all but one.")
-    all_names = [cell if cell.strip() else f"{UNNAMED}{index}" for index, cell in enumerate(header.cells)]
+    all_names = _distinct(header.cells)
     names = all_names[: filled_width(header.cells)]
     for number, cells, written in _split_records(islice(lines, header.last_line, None), header):
         if isinstance(cells, str):
@@ -121,6 +136,23 @@ def table_rows(
         else:
             width = max(len(names), filled_width(cells))
             yield number, dict(zip(all_names, cells[:width], strict=False)), written
+
+
+def _distinct(cells: list[str]) -> list[str]:
+    """Return a name of its own for each column, as pandas does, so that no cell hides another.
+
+    >>> _distinct(["tag", "", "tag"])
+    ['tag', 'unnamed: 1', 'tag.1']
+    """
+    names: dict[str, None] = {}
+    repeats: Counter[str] = Counter()
+    for index, cell in enumerate(cells):
+        name = cell if cell.strip() else f"{UNNAMED}{index}"
+        while name in names:
+            repeats[cell] += 1
+            name = f"{cell}.{repeats[cell]}"
+        names[name] = None
+    return list(names)
 
 
 def _split_records(lines: Iterator[str], header: Header) -> Iterator[tuple[int, list[str] | str, str]]:

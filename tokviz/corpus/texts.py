@@ -1,41 +1,29 @@
 """Read a corpus as bare texts, for jobs that apply no chat template and may skip no row."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
-from functools import cached_property
-from itertools import chain, islice
+from contextlib import ExitStack, contextmanager
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
-from tokviz.corpus.in_memory import CopiedRows
-from tokviz.corpus.messages import CHAT_COLUMNS, Preference, may_be_json, seen_texts, strings_in
-from tokviz.corpus.records import DataFile, Record
-from tokviz.corpus.rows import (
-    COLUMNS_LISTED,
-    holds_text,
-    listed,
-    parse_line,
-    readable_rows,
-    row_of,
-    unread_in,
-)
-from tokviz.corpus.shapes import (
-    columns_of,
-    content_of,
-    field_for,
-    has_known_shape,
-    known_columns,
-    plain_text_error,
-)
-from tokviz.corpus.tables import column_key
+from tokviz.corpus.content import Content, columns_of, content_of
+from tokviz.corpus.inputs import Inputs, corpus_files
+from tokviz.corpus.messages import Preference, seen_texts
+from tokviz.corpus.reading import Rows, data_file, open_rows, plain_remedy
+from tokviz.corpus.records import ReadOptions
+from tokviz.corpus.rows import COLUMNS_LISTED, Row, holds_text, listed, unread_in
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.text_files import COMPRESSED_SUFFIXES, DEFAULT_ENCODING, name_of, read_lines
+from tokviz.runtime.text_files import (
+    COMPRESSED_SUFFIXES,
+    STDIN,
+    is_pipe,
+    on_disk,
+    open_raw,
+    read_lines,
+)
 from tokviz.runtime.wording import option
 
 _FILES_LISTED = 5
-_MAY_HOLD_TEXT = (str, list, dict)
 _BATCH_CHARACTERS = 500_000
 _TEXT_WEIGHT = 50  # What a text costs to hold, in characters, however short it is.
 
@@ -48,26 +36,18 @@ class Corpus:
     None may be a pipe: `corpus_of` copies those. With `in_memory`, the files are copies of a program's rows.
     """
 
-    def __init__(
-        self, files: Sequence[Path], field: str | None, encoding: str, in_memory: bool = False
-    ) -> None:
-        self.files, self.field, self.in_memory = files, field, in_memory
-        self.encoding = DEFAULT_ENCODING if in_memory else encoding
-        self.plain: set[Path] = set()  # The files for which `texts_of` has given lines.
+    def __init__(self, files: Sequence[Path], options: ReadOptions, in_memory: bool = False) -> None:
+        self.files, self.in_memory = files, in_memory
+        self.options = ReadOptions(field=options.field) if in_memory else options
+        self._is_plain: dict[Path, bool] = {}
         # What the notes are made of. Reading a file again adds nothing.
         self._read: dict[str, None] = {}
         self._left_out: dict[str, None] = {}
-        self._as_lines: dict[Path, str] = {}
-        self._unsure_headers: dict[Path, str] = {}
-        self._broken: dict[Path, str] = {}
+        self._header_notes: dict[str, None] = {}
 
     @property
     def columns(self) -> list[str]:
         return list(self._read)
-
-    @property
-    def read_as_lines(self) -> bool:
-        return bool(self._as_lines)
 
     @property
     def notes(self) -> list[str]:
@@ -80,162 +60,87 @@ class Corpus:
                 f"Columns with text that were not read: {listed(self._left_out)}. "
                 f"Name one with {option('field')}."
             )
-        for by_file, others in (
-            (self._as_lines, "Files read as plain lines"),
-            (self._unsure_headers, "Files with an unsure header"),
-            (self._broken, "Files with broken rows"),
-        ):
-            notes += islice(by_file.values(), _FILES_LISTED)
-            if len(by_file) > _FILES_LISTED:
-                notes.append(f"{others} besides these: {len(by_file) - _FILES_LISTED:,}.")
+        notes += islice(self._header_notes, _FILES_LISTED)
+        if len(self._header_notes) > _FILES_LISTED:
+            notes.append(
+                f"Files with an unsure header besides these: {len(self._header_notes) - _FILES_LISTED:,}."
+            )
         return notes
+
+    def is_plain(self, path: Path) -> bool:
+        """Return whether a file is plain text, and so one text that runs on from line to line."""
+        if path not in self._is_plain:
+            self._open(path)
+        return self._is_plain[path]
 
     def texts_of(self, path: Path) -> Iterator[tuple[int, str]]:
         """Return a file's texts, each after its row's number. Plain text gives every line whole."""
-        file = self._file(path)
-        records = file.records()
-        reason = ""  # Why the file is read as plain lines, where that needs saying.
-        try:
-            first = file.first_of(records)
-            field = field_for(file, first, self.field)
-            if self.field is None and file.form in ("jsonl", "json", "table"):
-                _check_holds_rows(file, first)
-            if file.form != "lines" and (file.form != "blank" or self.field is not None):
-                if file.header_note:
-                    self._unsure_headers[path] = file.header_note
-                return self._row_texts(file, chain(first, records), field)
-            reason = file.header_note
-            if self.field is not None:
-                if not self._has_columns:
-                    raise plain_text_error(file, self.field)
-                reason = "It has no columns."
-        except InputError as error:
-            # A folder of source code has JSON and CSV files too, which are text like the rest.
-            if self.field is not None or file.form in ("unknown", "parquet", "arrow", "objects"):
-                raise
-            reason = str(error).replace(file.name, path.name)
-        if reason:
-            self._as_lines[path] = f"{path.name} was read as plain lines. {reason}"
-        records.close()
-        self.plain.add(path)
-        return enumerate(read_lines(path, self.encoding), 1)
+        if not self._is_plain.get(path):
+            rows = self._open(path)
+            if rows.file.format != "lines":
+                return self._row_texts(rows)
+        return enumerate(read_lines(path, self.options.encoding), 1)
 
-    def _file(self, path: Path) -> DataFile:
+    def _open(self, path: Path) -> Rows:
+        file = data_file(path, self.options)
         if self.in_memory:
-            return CopiedRows(path)
-        return DataFile(path, self.encoding, known_columns(self.field), self.field, strict=True)
+            file.format = "objects"
+        rows = open_rows(file, self.options.field)
+        self._is_plain[path] = file.format == "lines"
+        return rows
 
-    @cached_property
-    def _has_columns(self) -> bool:
-        """Return whether any of the files is more than plain text."""
-        for file in map(self._file, self.files):
-            with closing(file.records()) as records:
-                next(records, None)
-            if file.form not in ("lines", "blank"):
-                return True
-        return False
-
-    def _row_texts(
-        self, file: DataFile, records: Iterator[Record], field: str | None
-    ) -> Iterator[tuple[int, str]]:
-        """Yield the texts of a file of rows. A broken row is read as plain text, and noted."""
-        is_jsonl, name, known = file.form == "jsonl", field or "text", known_columns(field)
-        column = column_key(name)
-        may_be_bare = column.rpartition(".")[2] not in CHAT_COLUMNS
-        broken, first_fault = 0, ""
-        for position, record in enumerate(records, 1):
-            number = position if is_jsonl else record.number
+    def _row_texts(self, rows: Rows) -> Iterator[tuple[int, str]]:
+        """Yield the texts of a file of rows. A bad row raises InputError."""
+        shape = rows.shape
+        settled: set[str] = set()  # The columns that no further row can tell more about.
+        if rows.header_note:
+            self._header_notes[rows.header_note] = None
+        for record in rows.records:
             try:
-                value = parse_line(record.value) if isinstance(record.value, str) else record.value
-                if not isinstance(value, dict):
-                    texts = self._texts_in(record, field)
-                elif may_be_bare and self._is_usual(value, name, known):
-                    texts = [value[name]]
-                    self._read[column] = None
-                else:
-                    texts = self._texts_in(Record(record.number, value, record.size), field)
+                row = shape.row_of(record)
+                content = content_of(row, shape)
+                texts = _texts_in(content)
             except InputError as error:
-                unit = "line" if is_jsonl or file.form == "table" else "row"
-                texts = self._as_plain_text(record)
-                if not texts and self.field is not None:
-                    raise InputError(f"{name_of(file.path)}, {unit} {record.number}: {error}") from None
-                broken, first_fault = broken + 1, first_fault or f"{unit} {record.number}: {error}"
+                raise InputError(f"{rows.file.locate(record)}: {error}{plain_remedy(rows.file)}") from None
+            if not settled.issuperset(row):
+                settled.update(self._note_columns(row, columns_of(row, shape, content)))
             for text in texts:
-                yield number, text
-        if broken:
-            rows = "1 broken row, which was" if broken == 1 else f"{broken:,} broken rows, which were"
-            self._broken[file.path] = f"{file.path.name} has {rows} read as plain text. See {first_fault}"
+                yield record.number, text
 
-    def _is_usual(self, row: dict[str, Any], name: str, known: frozenset[str]) -> bool:
-        """Return whether the row is a bare text under `name`, with no other column to note.
-
-        Most rows are, and `_texts_in` takes twice as long to find that out.
-        """
-        text = row.get(name)
-        if not isinstance(text, str) or may_be_json(text) or not _is_text(text):
-            return False
-        for other, value in row.items():
-            if other != name and isinstance(value, _MAY_HOLD_TEXT):
-                key = column_key(other)
-                if key in known or (key not in self._left_out and holds_text(value)):
-                    return False
-        return True
-
-    def _texts_in(self, record: Record, field: str | None) -> list[str]:
-        """Return a row's texts, and note which of its columns were read and which were not."""
-        row = row_of(record, field)
-        shape, content = content_of(row, field)
-        texts = _texts_of(content)
-        if self.field is None and not all(map(_is_text, texts)):
-            raise InputError("The row has a lone surrogate, which is half of a character. Remove it.")
-        columns = columns_of(row, shape, content)
-        self._read |= dict.fromkeys(columns)
-        for key, value in unread_in(row, columns):
-            if key not in self._left_out and len(self._left_out) <= COLUMNS_LISTED and holds_text(value):
-                self._left_out[key] = None
-        return texts
-
-    def _as_plain_text(self, record: Record) -> list[str]:
-        """Return a broken row's raw text. With a field, only a string in that column will do."""
-        if self.field is not None:
-            key = column_key(self.field)
-            return [row[key] for row in readable_rows([record], self.field) if isinstance(row.get(key), str)]
-        texts = [record.written] if record.written else strings_in(record.value)
-        return [text.encode(errors="backslashreplace").decode() for text in texts]
+    def _note_columns(self, row: Row, read: list[str]) -> Iterator[str]:
+        """Note which of a row's columns were read and which were not, and yield those that this settles."""
+        self._read |= dict.fromkeys(read)
+        yield from (name for name in read if name != "system")  # A row's own system message wins over it.
+        for name, value in unread_in(row, read):
+            if name not in self._left_out and len(self._left_out) <= COLUMNS_LISTED and holds_text(value):
+                self._left_out[name] = None
+            if name in self._left_out or isinstance(value, int | float):
+                yield name
 
 
-def _texts_of(content: str | dict[str, Any] | Preference) -> list[str]:
+def _texts_in(content: Content) -> list[str]:
+    if isinstance(content, str):
+        return [content]
     if isinstance(content, Preference):  # What its sides share, as the prompt, counts once.
-        chosen, rejected = map(_texts_of, content)
+        chosen, rejected = map(_texts_in, content)
         return chosen + list((Counter(rejected) - Counter(chosen)).elements())
-    return [content] if isinstance(content, str) else seen_texts(content)
+    return seen_texts(content)
 
 
-def _check_holds_rows(file: DataFile, first: list[Record]) -> None:
-    """Raise InputError for a file that only looks like rows, as a package.json does."""
-    rows = readable_rows(first)
-    if len(rows) <= (len(first) // 2 if file.guessed else 0):
-        raise InputError("It does not hold rows of text.")
-    if file.left_out and not any(has_known_shape(json.loads(record.value)) for record in first):
-        raise InputError(
-            f"It has text outside its list, as in {file.left_out[:40]!r}. "
-            f"To read only the list, use {option('field', field_for(file, first, None) or 'text')}."
-        )
-
-
-def _is_text(text: str) -> bool:
-    """Return False if the text has a lone surrogate, which JSON can escape but UTF-8 cannot hold."""
-    try:
-        return text.isascii() or bool(text.encode())
-    except UnicodeEncodeError:
-        return False
-
-
-def located_texts(corpus: Corpus) -> Iterator[LocatedText]:
-    """Yield every text of the corpus, with its file's name and its row's number."""
-    for path in corpus.files:
-        name = name_of(path)
-        yield from ((text, name, number) for number, text in corpus.texts_of(path))
+@contextmanager
+def corpus_of(inputs: Inputs, options: ReadOptions) -> Iterator[Corpus]:
+    """Yield a Corpus that can be read several times. Pipes and rows are copied to temporary files."""
+    with ExitStack() as stack:
+        copies = [stack.enter_context(each.copied()) for each in inputs.in_memory]
+        files = corpus_files(inputs.paths)
+        for index, path in enumerate(files):
+            if is_pipe(path):
+                with open_raw(path) as pipe:
+                    # Refuse /dev/zero and its like, but not /dev/null or a terminal.
+                    if path is not STDIN and path.is_char_device() and pipe.peek(1) and not pipe.isatty():
+                        raise InputError(f"{path} is a device that may never end. Name a file or a pipe.")
+                    files[index] = stack.enter_context(on_disk(pipe.read, path.name))
+        yield Corpus(copies or files, options, in_memory=bool(copies))
 
 
 def expected_size(corpus: Corpus) -> int | None:

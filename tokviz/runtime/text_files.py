@@ -239,6 +239,13 @@ def read_lines(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[str]:
         yield from file
 
 
+def read_blocks(path: Path, encoding: str, size: int) -> Iterator[str]:
+    """Yield a file's text in blocks of `size` characters, however long its lines are."""
+    with _open_text(path, encoding) as file:
+        while block := file.read(size):
+            yield block
+
+
 def read_within(stream: IO[bytes], limit: int) -> bytes | None:
     """Return the rest of the stream, or None if that is over `limit` bytes."""
     data = bytearray()

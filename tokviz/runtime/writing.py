@@ -3,7 +3,10 @@
 import errno
 import os
 import shutil
+import signal
+import sys
 import tempfile
+import threading
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,12 +17,26 @@ from tokviz.runtime.errors import InputError
 
 
 @contextmanager
+def _unwinding_at_sigterm() -> Iterator[None]:
+    """Make SIGTERM raise SystemExit, so that what is half written goes. A program's own handler stays."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+@contextmanager
 def written_whole(file: Path) -> Iterator[IO[bytes]]:
     """Yield a stream whose bytes replace `file` on success. A failure leaves nothing behind."""
     file.parent.mkdir(parents=True, exist_ok=True)
     partial = file.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        with partial.open("wb") as stream:
+        with _unwinding_at_sigterm(), partial.open("wb") as stream:
             with suppress(OSError):  # There may be no old file, or no modes on this disk.
                 shutil.copymode(file, partial)
             yield stream
@@ -63,7 +80,10 @@ def folder_written_whole(folder: Path, replace: bool) -> Iterator[Path]:
     Without `replace`, a `folder` that holds anything by then is an `OSError`, whoever filled it and when.
     """
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".tokviz-", dir=folder.parent) as scratch:
+    with (
+        _unwinding_at_sigterm(),
+        tempfile.TemporaryDirectory(prefix=".tokviz-", dir=folder.parent) as scratch,
+    ):
         new, old = Path(scratch, "new"), Path(scratch, "old")
         new.mkdir()
         yield new

@@ -72,7 +72,7 @@ def test_every_form_of_file_gives_the_same_texts(save, name, packed):
 
 
 def test_plain_text_has_a_row_for_each_line_that_is_not_blank(save):
-    summary = dataset(save("a.txt", '{"text": 1}\r\n\n  two \n'), "bytes")
+    summary = dataset(save("a.txt", '{"text": 1}\r\n\n  two \n'), "bytes", plain=True)
     assert opened(summary) == [{"text": '{"text": 1}'}, {"text": "  two "}]
 
 
@@ -82,7 +82,7 @@ def test_messy_chat_rows_are_all_accounted_for(save):
     lines = [
         json.dumps({"messages": PLAIN}),
         "",
-        json.dumps({"conversations": [{"from": speaker, "value": words} for speaker, words in turns]}),
+        json.dumps({"messages": [{"from": speaker, "value": words} for speaker, words in turns]}),
         json.dumps(
             {"messages": [SYSTEM, user([{"type": "text", "text": "Name a tree."}]), assistant("Oak.")]}
         ),
@@ -212,7 +212,6 @@ def test_a_quote_that_is_never_closed_costs_only_its_own_row(save):
         ("word\napple\ntext\nplum\n", None, ["apple", "text", "plum"]),
         ("body,type\na,image\nb,text\nc,image\n", "body", ["a", "b", "c"]),
         (",review\n0,a\n1,b\n", None, ["a", "b"]),
-        ("Export,May\n,\nid,text\n1,a\n", None, ["a"]),
     ],
 )
 def test_a_row_is_not_taken_for_the_header(save, content, field, texts):

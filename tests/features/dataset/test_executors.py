@@ -44,8 +44,8 @@ def test_lines_give_the_same_wherever_their_file_is_cut(threads, tmp_path_factor
     (folder / name).write_bytes(b"\xef\xbb\xbf" * marked + b'{"text": "first"}\n' * 3 + body + LINES[0])
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(batches, "TASK_BYTES", size)
-        spread = all_of(folder / name, "bytes", folder, executor=threads)
-    assert spread == all_of(folder / name, "bytes", folder)
+        spread = all_of(folder / name, "bytes", folder, executor=threads, plain=name == "a.txt")
+    assert spread == all_of(folder / name, "bytes", folder, plain=name == "a.txt")
 
 
 @pytest.fixture

@@ -1,4 +1,7 @@
 import json
+import subprocess
+import sys
+import time
 
 import pytest
 
@@ -24,11 +27,48 @@ def test_other_formats_keep_every_column(save, tmp_path, name):
     assert [list(row.values()) for row in kept] == [[str(number), text] for number, text in enumerate(TEXTS)]
 
 
+@pytest.mark.parametrize("around", ["[{}]", '{{"version": 1.0, "data": [\r\n {} ]}}', "{}"])
+def test_a_row_of_a_json_file_is_kept_as_it_is_written(save, tmp_path, around):
+    row = '{"text": "a, ]\\n",\n  "n": [1e999, 0.10000000000000000001, -0], "k": 1, "k": 2}'
+    tokviz.dataset(save("a.json", around.format(row)), "bytes", keep=tmp_path / "out.jsonl")
+    assert (tmp_path / "out.jsonl").read_text() == row.replace("\n  ", "") + "\n"
+
+
+def test_columns_of_one_name_are_all_kept(save, tmp_path):
+    tokviz.dataset(save("a.csv", "text,n,n.1,n\na,1,2,3\n"), "bytes", keep=tmp_path / "out.jsonl")
+    assert json.loads((tmp_path / "out.jsonl").read_text()) == {"text": "a", "n": "1", "n.1": "2", "n.2": "3"}
+
+
+@pytest.mark.parametrize(
+    ("row", "column"),
+    [
+        ({"text": "a"}, "text"),
+        ({"prompt": "a", "chosen": "b", "rejected": "c"}, "prompt"),
+        ({"instruction": "a", "output": "b"}, "instruction"),
+    ],
+)
+def test_a_row_with_an_empty_text_is_not_clean(chatty, row, column):
+    summary = tokviz.dataset([row, row | {column: ""}, row | {column: " \n"}], chatty)
+    assert (summary.sound_rows, flagged(summary)["empty_text"]) == (1, [2, 3])
+
+
+@pytest.mark.slow
+@pytest.mark.linux
+def test_sigterm_leaves_no_file(tmp_path):
+    command = [sys.executable, "-m", "tokviz", "dataset", "-", "-t", "bytes"]
+    outputs = ["--keep", tmp_path / "a.jsonl", "--rows", tmp_path / "b.csv"]
+    with subprocess.Popen([*command, *outputs], stdin=subprocess.PIPE) as process:
+        while len(list(tmp_path.iterdir())) < 2 and process.poll() is None:
+            time.sleep(0.02)
+        process.terminate()
+        assert (process.wait(30), list(tmp_path.iterdir())) == (143, [])
+
+
 @pytest.mark.slow
 def test_many_batches_are_kept_in_order(tmp_path):
-    rows = [{"text": "a" * (number % 3), "n": number} for number in range(9_000)]
-    summary = tokviz.dataset(iter(rows), "bytes", limit=3, keep=tmp_path / "out.jsonl")
-    assert (tmp_path / "out.jsonl").read_text() == jsonl(row for row in rows if row["text"] != "aa")
+    rows = [{"text": "a" * (number % 3 + 1), "n": number} for number in range(9_000)]
+    summary = tokviz.dataset(iter(rows), "bytes", limit=4, keep=tmp_path / "out.jsonl")
+    assert (tmp_path / "out.jsonl").read_text() == jsonl(row for row in rows if row["text"] != "aaa")
     assert summary.sound_rows == 6_000
 
 

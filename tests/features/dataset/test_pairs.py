@@ -23,11 +23,11 @@ def engine(name):
 @pytest.mark.parametrize(
     "name", [BERT, ROBERTA, pytest.param("FacebookAI/xlm-roberta-base", marks=pytest.mark.exhaustive)]
 )
-def test_two_fields_are_the_librarys_pair_with_no_warning(name, add_special):
+def test_two_fields_are_the_librarys_pair(name, add_special):
     summary = tokviz.dataset(ROWS, name, field=FIELD, add_special=add_special)
     expected = [len(engine(name).encode(*row.values(), add_special_tokens=add_special)) for row in ROWS]
     assert sorted(summary.lengths.elements()) == sorted(expected)
-    assert not summary.warned
+    assert [each.kind for each in summary.findings if each.severity == "warning"] == ["empty_text"]
     assert "read_as_pair" in flagged(summary) and "no_template" not in flagged(summary)
 
 

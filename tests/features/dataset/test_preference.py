@@ -66,8 +66,8 @@ def test_sides_that_never_differ_are_not_blamed_on_the_limit(chatty):
 
 def test_a_reply_within_the_prompt_is_not_trained(chatty):
     history = [user("Hi"), assistant("Hello."), ASKED]
-    rows = [PAIR | {"prompt": history}, {"chosen": [*history, YES], "rejected": [*history, NO]}]
-    summary = tokviz.dataset(rows, chatty)
+    explicit, implicit = PAIR | {"prompt": history}, {"chosen": [*history, YES], "rejected": [*history, NO]}
+    summary = tokviz.dataset([explicit], chatty) + tokviz.dataset([implicit], chatty)
     assert (summary.trained, summary.findings) == (2 * (5 + 4), ())
 
 

@@ -15,7 +15,7 @@ from tests.backends.gguf.gguf_files import bpe_keys, write_gguf
 from tests.backends.subjects import hub_file
 from tokviz.cli.diff import command
 from tokviz.core.details import NamedToken
-from tokviz.features.diff import diff as diff_module
+from tokviz.features.diff import groups
 from tokviz.features.diff.vocab import Entry
 
 GPT2, SMOL, XLMR = (
@@ -110,8 +110,8 @@ def test_a_line_is_compared_with_its_line_end(tmp_path, corpus):
     assert (result.differing, example.first_piece, example.second_piece, example.text) == (
         1,
         "\n",
-        None,
-        "\n",
+        "a",
+        "\na",
     )
 
 
@@ -176,9 +176,9 @@ def test_groups_agree_with_a_slow_and_obvious_comparison(tmp_path, texts):
 
 @pytest.mark.slow
 def test_memory_does_not_grow_with_the_corpus(pair, corpus, monkeypatch):
-    monkeypatch.setattr("tokviz.corpus.texts._BATCH_CHARACTERS", 50_000)
+    monkeypatch.setattr("tokviz.features.diff.stretches._STRETCH", 20_000)
     peaks = []
-    for lines in (10, 2_000, 20_000):
+    for lines in (10, 4_000, 40_000):
         path = corpus("abc ac cab\n" * lines)
         tracemalloc.start()
         assert tokviz.diff(*pair, path).differing == lines
@@ -188,7 +188,7 @@ def test_memory_does_not_grow_with_the_corpus(pair, corpus, monkeypatch):
 
 
 def test_texts_past_the_limit_on_groups_are_still_counted(pair, monkeypatch):
-    monkeypatch.setattr(diff_module, "_MOST_GROUPS", 1)
+    monkeypatch.setattr(groups, "_MOST_GROUPS", 1)
     result = tokviz.diff(*pair, texts=["ab", "cc", "cc"])
     assert (result.differing, len(result.examples), result.not_shown) == (3, 1, 2)
 

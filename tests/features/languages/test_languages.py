@@ -72,13 +72,40 @@ def test_another_language_can_be_the_reference(corpus):
     assert [(cost.language, cost.premium) for cost in result.rows] == [("fra", 1), ("eng", 0.5)]
 
 
+def test_the_cheapest_is_found_without_a_reference(corpus):
+    folder = corpus({"de.txt": "a", "fr.txt": "bc"})
+    result = tokviz.languages("bytes", folder)
+    assert [(cost.tokens, cost.premium, cost.cheapest) for cost in result.rows] == [
+        (1, None, True),
+        (2, None, True),
+    ]
+    assert (result.reference, list(result.no_premium)) == (None, ["de", "fr"])
+    with pytest.raises(tokviz.InputError, match=r"no file for the reference language.*de, fr"):
+        tokviz.languages("bytes", folder, reference="en")
+
+
+def test_a_file_that_is_not_parallel_has_its_count_and_no_premium(corpus, run):
+    folder = corpus({"en.txt": "a\n" * 100, "de.txt": "ab\n\n" * 100, "fr.txt": "a\n" * 90})
+    result = tokviz.languages("bytes", folder)
+    assert [(cost.tokens, cost.premium) for cost in result.rows] == [(200, 1), (400, 2), (180, None)]
+    assert "90 lines" in run("languages", "-t", "bytes", "--corpus", folder).stdout
+
+
+def test_rows_cost_what_their_texts_do_as_lines(corpus):
+    files = {
+        "en.txt": "tea\né\n",
+        "de.jsonl": '{"n": 1, "text": "tea"}\n{"text": "\\u00e9"}',
+        "fr.csv": "text\ntea\né",
+    }
+    assert [cost.tokens for cost in tokviz.languages("bytes", corpus(files)).rows] == [7, 7, 7]
+
+
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"de.txt": "a", "fr.txt": "b"}, "no file for the reference language.*de, fr"),
         ({"en.dev": "a", "en.devtest": "b"}, "both named en"),
         ({"en.txt": "a", "de.txt": "\n"}, "de.txt holds no text"),
-        ({"en.txt": "a", "de.txt": b"\xe4"}, "de.txt, line 1, is not UTF-8"),
+        ({"en.txt": "a", "de.txt": b"K\xe4se"}, "de.txt, line 1, is not UTF-8"),
         ({}, "holds no files"),
     ],
 )

@@ -6,13 +6,14 @@ import pytest
 
 import tokviz
 from tests.features.train.corpora import english, saved
+from tokviz.corpus.records import ReadOptions
 from tokviz.corpus.texts import Corpus
 from tokviz.features.train.corpus import Reading, survey
 from tokviz.runtime.wording import silent
 
 
 def reading_of(text, holdout=0.01):
-    corpus = Corpus((saved(Path("c.txt"), text),), None, "utf-8")
+    corpus = Corpus((saved(Path("c.txt"), text),), ReadOptions())
     return Reading(corpus, survey(corpus, silent), holdout)
 
 

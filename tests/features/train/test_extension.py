@@ -10,6 +10,7 @@ from tokenizers import models, pre_tokenizers
 import tokviz
 from tests.features.train.bases import TEMPLATE, byte_fallback, byte_level, saved_base
 from tests.features.train.corpora import chinese, contents, english, hindi, saved
+from tokviz.corpus.records import ReadOptions
 from tokviz.corpus.texts import Corpus
 from tokviz.features.train.base import Base
 from tokviz.features.train.corpus import Reading, survey
@@ -148,7 +149,7 @@ def test_any_corpus_gives_tokens_that_their_own_pieces_produce(tmp_path_factory,
     old = BASES[kind]()
     base = Base(tokviz.load(old), "base", "extend")
     plan = plan_of(TrainOptions(holdout=0, add=200), base)
-    corpus = Corpus([saved(tmp_path_factory.mktemp("any") / "c.txt", f"x {text}")], None, "utf-8")
+    corpus = Corpus([saved(tmp_path_factory.mktemp("any") / "c.txt", f"x {text}")], ReadOptions())
     tokens = learn_more(base, plan, Reading(corpus, survey(corpus, silent), 0), silent).tokens
     new = extended(old, tokens)
     assert new.get_vocab_size() == old.get_vocab_size() + len(tokens)

@@ -3,15 +3,13 @@
 import copy
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from tokviz.corpus.columnar import Padded
-from tokviz.corpus.records import DataFile, Record, Section
-from tokviz.corpus.rows import readable_rows
-from tokviz.corpus.shapes import field_for, known_columns
-from tokviz.corpus.tokenized import IDS
+from tokviz.corpus.reading import Rows, data_file, open_rows
+from tokviz.corpus.records import DataFile, ReadOptions, Record, Section
+from tokviz.corpus.shapes import Shape
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import NotText, can_be_reopened
 from tokviz.runtime.wording import option, wording
@@ -19,7 +17,6 @@ from tokviz.runtime.wording import option, wording
 EACH_FILE_A_ROW = "Each file is a row"  # A choice among the page's columns.
 BATCH_CHARACTERS = 500_000
 _BATCH_ROWS = 4_000
-_ROWS_TO_TELL_IDS = 10
 TASK_BYTES = 4_000_000  # For one task on an executor.
 
 
@@ -28,7 +25,7 @@ class Batch:
     """Consecutive rows of one file, read but not yet parsed."""
 
     file: str
-    field: str | None
+    shape: Shape
     records: list[Record]
     size: int
     bytes_read: int  # Of all the files, up to its last row.
@@ -49,7 +46,8 @@ class Part:
 
     file: DataFile  # It knows its format already.
     name: str
-    field: str | None
+    shape: Shape
+    header_note: str
     file_size: int
     section: Section | None
     size: int
@@ -59,7 +57,7 @@ class Part:
     def continues_file(self) -> bool:
         return bool(self.section and self.section.start)
 
-    def open(self) -> "OpenFile":
+    def open(self) -> Rows:
         """Start reading it. A section's rows are numbered from 1, as if the file began there."""
         file = copy.copy(self.file)  # Threads share the original.
         if not file.path.is_file() or file.path.stat().st_size != self.file_size:
@@ -67,46 +65,36 @@ class Part:
                 f"A worker does not see {file.path} as it is here. Put the files where every worker has them "
                 "under the same path, and let nothing write to them meanwhile."
             )
-        if self.continues_file:
-            file.header_note = ""
         records = file.records_in(self.section) if self.section else file.records()
-        return OpenFile(file, self.name, self.field, records)
+        return Rows(file, self.shape, records, self.header_note)
 
 
-class OpenFile(NamedTuple):
-    """A file whose format and field are known, with the records that are still to be read."""
-
-    file: DataFile
-    name: str
-    field: str | None
-    records: Iterator[Record]
-
-    def batches(self, bytes_before: int = 0) -> Iterator[Batch]:
-        """Yield the records in batches. `bytes_before` is the size of the files before this one."""
-        file, name, field, records = self
-        rows: list[Record] = []
-        size, note = 0, file.header_note
-        for record in records:
-            rows.append(record)
-            size += record.size
-            if size >= BATCH_CHARACTERS or len(rows) >= _BATCH_ROWS:
-                yield Batch(name, field, rows, size, bytes_before + file.bytes_read, note, file.padded)
-                rows, size, note = [], 0, ""
-        if rows:
-            yield Batch(name, field, rows, size, bytes_before + file.bytes_read, note, file.padded)
+def batches_of(rows: Rows, name: str, bytes_before: int = 0) -> Iterator[Batch]:
+    """Yield a file's records in batches. `bytes_before` is the size of the files before this one."""
+    file, shape, records, note = rows
+    batch: list[Record] = []
+    size = 0
+    for record in records:
+        batch.append(record)
+        size += record.size
+        if size >= BATCH_CHARACTERS or len(batch) >= _BATCH_ROWS:
+            yield Batch(name, shape, batch, size, bytes_before + file.bytes_read, note, file.padded)
+            batch, size, note = [], 0, ""
+    if batch:
+        yield Batch(name, shape, batch, size, bytes_before + file.bytes_read, note, file.padded)
 
 
-def batches_in(inputs: Sequence[Path | DataFile], field: str | None, encoding: str) -> Generator[Batch]:
+def batches_in(inputs: Sequence[Path | DataFile], options: ReadOptions) -> Generator[Batch]:
     """Read the inputs in order, and yield their rows in batches."""
     bytes_before = 0
     for each in inputs:
-        opened = _open_file(each, field, encoding)
-        yield from opened.batches(bytes_before)
-        bytes_before += opened.file.bytes_read
+        rows = _open(each, options)
+        yield from batches_of(rows, str(rows.file.path), bytes_before)
+        bytes_before += rows.file.bytes_read
 
 
 def parts_in(
-    inputs: Sequence[Path | DataFile], field: str | None, encoding: str, whole_files: bool
+    inputs: Sequence[Path | DataFile], options: ReadOptions, whole_files: bool
 ) -> Iterator[Batch | Part]:
     """Yield the inputs as parts where a worker can read them, and otherwise as batches that are read here.
 
@@ -114,18 +102,16 @@ def parts_in(
     """
     bytes_before = 0
     for each in inputs:
-        opened = _open_file(each, field, encoding)
-        is_shared = isinstance(each, Path) and can_be_reopened(each)
-        sections = opened.file.sections(TASK_BYTES) if is_shared else None
+        rows = _open(each, options)
+        name, is_shared = str(rows.file.path), isinstance(each, Path) and can_be_reopened(each)
+        sections = rows.file.sections(TASK_BYTES) if is_shared else None
         if sections is None and not (is_shared and whole_files):
-            yield from opened.batches(bytes_before)
-            bytes_before += opened.file.bytes_read
+            yield from batches_of(rows, name, bytes_before)
+            bytes_before += rows.file.bytes_read
             continue
-        file, size = copy.copy(opened.file), opened.file.path.stat().st_size
+        file, size = copy.copy(rows.file), rows.file.path.stat().st_size
         file.path = file.path.absolute()
-        whole = Part(
-            file, opened.name, opened.field, size, section=None, size=size, bytes_read=bytes_before + size
-        )
+        whole = Part(file, name, rows.shape, rows.header_note, size, None, size, bytes_before + size)
         if sections is None:
             yield whole
         for section in sections or ():
@@ -147,18 +133,12 @@ def tasks_of(parts: Iterable[Batch | Part]) -> Iterator[list[Batch | Part]]:
         yield task
 
 
-def _open_file(path: Path | DataFile, field: str | None, encoding: str) -> OpenFile:
-    """Open a file, and tell its format and its field from its first rows."""
-    known = known_columns(field) | ({IDS} if field is None else set())
-    file = path if isinstance(path, DataFile) else DataFile(path, encoding, known, field)
-    records = file.records()
+def _open(source: Path | DataFile, options: ReadOptions) -> Rows:
+    file = source if isinstance(source, DataFile) else data_file(source, options)
     try:
-        first = file.first_of(records)
+        return open_rows(file, options.field, takes_ids=True)
     except NotText as error:
         raise InputError(f"{error} To count whole files and skip such ones, {_way_to_count()}.") from None
-    has_ids = field is None and any(IDS in row for row in readable_rows(first[:_ROWS_TO_TELL_IDS]))
-    field = None if has_ids else field_for(file, first, field)
-    return OpenFile(file, str(file.path), field, chain(first, records))
 
 
 def _way_to_count() -> str:

@@ -43,6 +43,7 @@ def dataset(
     variables: Mapping[str, Any] | None = None,
     add_special: bool = True,
     encoding: str = DEFAULT_ENCODING,
+    plain: bool = False,
     keep: str | Path | None = None,
     take_rows: Callable[[Sequence[RowFigures]], None] | None = None,
     executor: Executor | None = None,
@@ -54,6 +55,7 @@ def dataset(
 
     `files` are paths, or any iterable of rows, a DataFrame, an Arrow table or a `datasets` dataset.
     `field` is a column, or a prompt's and a reply's joined by `+`; without it the columns tell.
+    With `plain`, every file is plain text, and each line a row.
     `add_special` is for text rows; a template adds its own. `keep` is a JSONL file to write the rows with no
     warning to. `take_rows` is handed every row's figures, in order, a batch at a time.
     The work is done on an `executor`, or on the Dask cluster at the address `dask`, if one is given.
@@ -63,6 +65,7 @@ def dataset(
     options = Options(
         field=field,
         encoding=encoding,
+        plain=plain,
         limit=limit,
         template=template,
         variables=dict(variables or {}),
@@ -131,20 +134,19 @@ def measure_dataset(
     with ExitStack() as stack:
         measurer = partial(Measurer, options=options, with_rows=take is not None, extract=extract)
         if executor is None:
-            reading = (inputs, options.field, options.encoding)
             if as_job:
                 stack.enter_context(pool.turn(job := budgets.job(settings)))
                 reader = replace(job, name="files", wait_seconds=None)  # Or it would take a second turn.
-                read = pool.stream(reader, batches_in, *reading, tick=tick)
+                read = pool.stream(reader, batches_in, inputs, options, tick=tick)
             else:
-                read = batches_in(*reading)
+                read = batches_in(inputs, options)
             stack.callback(read.close)
             tokenizer, batches = _choose_engine(tokenizer, read, size, budget.share, settings)
             results = measure_in_pool(measurer(tokenizer), batches, settings, tick)
         else:
             # A whole file's rows would all come back at once, and a lone file would busy only one worker.
             whole_files = len(inputs) > 1 and take is None
-            parts = parts_in(inputs, options.field, options.encoding, whole_files)
+            parts = parts_in(inputs, options, whole_files)
             tokenizer, parts = _choose_engine(tokenizer, parts, size, processes_of(executor), settings)
             results = measure_on_executor(executor, measurer(tokenizer), parts, tick)
         for measured in stack.enter_context(closing(results)):

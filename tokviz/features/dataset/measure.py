@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from tokviz.core.engine import NAME as FAST_ENGINE
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.features.dataset.batches import Batch, Part, tasks_of
+from tokviz.features.dataset.batches import Batch, Part, batches_of, tasks_of
 from tokviz.features.dataset.row import MeasuredRow
 from tokviz.features.dataset.rows import Options, UnreadColumns, measured_rows
 from tokviz.features.dataset.summary import Dataset, RowFigures, renumbered, summarize, with_unread
@@ -123,7 +123,7 @@ def _measure_task(measurer: Measurer, task: list[Batch | Part]) -> list[_Measure
         if isinstance(part, Batch):
             return _MeasuredPart([measurer.measure(part)])
         opened = part.open()
-        results = map(measurer.measure, opened.batches())
+        results = map(measurer.measure, batches_of(opened, part.name))
         if measurer.with_rows:
             batches = [each._replace(bytes_read=part.bytes_read) for each in results]
         else:  # A whole file may have thousands of batches.

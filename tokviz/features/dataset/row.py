@@ -13,10 +13,7 @@ from tokviz.core.arrays import Flags, Ints, shared_prefix
 from tokviz.core.findings import KINDS, WARNING, Finding
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Pair, Tokens
-from tokviz.corpus.messages import SIDES, Preference, chat_in
-from tokviz.corpus.rows import Row
-from tokviz.corpus.shapes import is_completion
-from tokviz.corpus.tables import column_key
+from tokviz.corpus.messages import SIDES, Preference
 from tokviz.corpus.tokenized import Tokenized
 from tokviz.features.chat.conversation import Conversation
 from tokviz.features.chat.findings import cut_at_limit
@@ -128,14 +125,6 @@ def reads_pairs(tokenizer: Tokenizer) -> bool:
     if separator and tokenizer.vocab.id_of(separator) in between:
         return True
     return layout[0] != "A" and layout[0] not in between
-
-
-def pair_columns(row: Row, shape: str) -> list[str]:
-    """Return the two columns that hold the row's texts; none for another shape, or if one holds messages."""
-    if shape.count("+") != 1 or shape in row or not is_completion(shape, row):
-        return []
-    names = list(map(column_key, shape.split("+")))
-    return names if all(isinstance(chat_in(row.get(name), name), str) for name in names) else []
 
 
 def prompt_and_sides(preference: Preference) -> tuple[str, str, str] | None:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -12,11 +11,12 @@ from tokviz.core.findings import Finding
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens
 from tokviz.corpus.columnar import without_padding
+from tokviz.corpus.content import AFTER_INSTRUCTION, API_SETTINGS, Content, columns_of, content_of
 from tokviz.corpus.messages import Preference
-from tokviz.corpus.records import UNDECODED, Record
-from tokviz.corpus.rows import Row, holds_text, listed, row_of, unread_in
-from tokviz.corpus.shapes import API_SETTINGS, columns_of, content_of, is_completion
-from tokviz.corpus.tokenized import IDS, LABEL_COLUMNS, tokenized_in
+from tokviz.corpus.records import ReadOptions, Record
+from tokviz.corpus.rows import Row, holds_text, listed, unread_in
+from tokviz.corpus.shapes import Shape
+from tokviz.corpus.tokenized import LABEL_COLUMNS, tokenized_in
 from tokviz.features.chat.conversation import Conversation, check_limit, checked_variables, read_conversation
 from tokviz.features.chat.findings import cut_at_limit, findings_of
 from tokviz.features.chat.layout import ChatTokens, Layout
@@ -31,13 +31,11 @@ from tokviz.features.dataset.row import (
     as_pair,
     both_sides,
     by_labels,
-    pair_columns,
     prompt_and_sides,
     reads_pairs,
 )
 from tokviz.features.dataset.summary import BAD_ROW, RowFigures
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.text_files import DEFAULT_ENCODING, encoding_remedy
 from tokviz.runtime.workers.process import begin_step, on_one_thread
 
 # A library takes over 100 bytes for each character of a text, so a longer one is encoded chunk by chunk.
@@ -65,17 +63,16 @@ _INEXACT = Finding.of("inexact", "The ids do not decode to the same text. Open t
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class Options(ReadOptions):
     """How to read and measure a dataset, as in `tokviz.dataset`."""
 
-    field: str | None = None
-    encoding: str = DEFAULT_ENCODING
     limit: int | None = None
     template: str | None = None
     variables: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     add_special: bool = True
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_limit(self.limit)
         checked_variables(dict(self.variables))
 
@@ -86,19 +83,18 @@ class UnreadColumns:
     def __init__(self) -> None:
         self.names: set[str] = set()
         self.first: int | None = None  # The index of the first row in which one holds text or labels.
-        # For each shape, the columns that no further row can tell more about.
-        self.settled: defaultdict[str, set[str]] = defaultdict(set)
+        self.settled: set[str] = set()  # The columns that no further row can tell more about.
 
-    def note(self, index: int, row: Row, shape: str, read: Collection[str]) -> None:
+    def note(self, index: int, row: Row, shape: Shape, read: Collection[str]) -> None:
         """Note a row's columns other than those that were `read`."""
-        settled = self.settled[shape]
-        settled.update(name for name in read if name not in ("system", "prompt") or name in shape)
+        # Whether these two are read depends on the row.
+        self.settled.update(name for name in read if name not in ("system", "prompt") or name in shape.name)
         for name, value in unread_in(row, read):
             self.names.add(name)
             if self.first is None and (name in LABEL_COLUMNS or holds_text(value)):
                 self.first = index
             if self.first is not None or isinstance(value, int | float):
-                settled.add(name)
+                self.settled.add(name)
 
 
 @dataclass(slots=True)
@@ -106,7 +102,6 @@ class _Text:
     """One text or conversation of a row. Each step fills in more of it, or its `error`."""
 
     index: int  # Its row's, in the batch.
-    shape: str
     text: str = ""  # A conversation's is set when it is rendered.
     add_special: bool = False
     others: Sequence["_Text"] = ()  # Of its row: the rejected side, or those that it is `paired` with.
@@ -117,6 +112,7 @@ class _Text:
     tokens: Tokens | None = None
     losses: Mapping[str, int] | None = None
     error: InputError | None = None
+    empty_column: str = ""  # Of its row.
 
 
 @on_one_thread()
@@ -160,39 +156,62 @@ def _parse(
     tokenizer: Tokenizer, batch: Batch, index: int, record: Record, options: Options, unread: UnreadColumns
 ) -> _Text | MeasuredRow:
     """Return a record's first text, and note the unread columns. A broken row or one of ids ends here."""
+    shape = batch.shape
     try:
-        row = row_of(record, batch.field)
-        if IDS in row and (tokenized := tokenized_in(row, batch.field)):
+        row = shape.row_of(record)
+        if shape.kind == "tokenized":
+            tokenized = tokenized_in(row, None)
+            if not tokenized or tokenized.shape != shape.name:
+                raise InputError(
+                    "Some rows have labels and others have none. Give all rows the same columns."
+                )
             figures = RowFigures(batch.file, record.number, tokenized.shape)
             result = by_labels(tokenizer, figures, tokenized, options.limit)
-            unread.note(index, row, tokenized.shape, tokenized.columns)
+            unread.note(index, row, shape, tokenized.columns)
             return result
-        shape, content = content_of(row, batch.field)
-        if isinstance(content, str):
-            first = _Text(index, shape, content, options.add_special)
-        elif not isinstance(content, Preference):
-            if not options.template and (names := pair_columns(row, shape)) and reads_pairs(tokenizer):
-                unread.note(index, row, shape, names)
-                return _paired(index, shape, *(row[name] for name in names))
-            first = _Text(index, shape, conversation=_conversation(tokenizer, row, shape, content, options))
-        elif isinstance(content.chosen, str):
-            first, rejected = (_Text(index, shape, side, options.add_special) for side in content)
-            first.others = [rejected]
-        elif not options.template and reads_pairs(tokenizer) and (three := prompt_and_sides(content)):
-            first = _paired(index, shape, *three)
-        else:
-            sides = (_conversation(tokenizer, row, shape, side, options) for side in content)
-            first, rejected = (_Text(index, shape, conversation=side) for side in sides)
-            first.others = [rejected]
-        if not unread.settled[shape].issuperset(row):
-            unread.note(index, row, shape, _columns_read(tokenizer, options, columns_of(row, shape, content)))
+        content = content_of(row, shape)
+        first = _first_text(tokenizer, index, row, shape, content, options)
+        first.empty_column = _empty_column(row, shape, has_replies=first.conversation is not None)
+        if not unread.settled.issuperset(row):
+            read = list(shape.columns) if first.paired else columns_of(row, shape, content)
+            unread.note(index, row, shape, _columns_read(tokenizer, options, read))
         return first
     except InputError as error:
         return _bad_row(batch, index, error)
 
 
-def _paired(index: int, shape: str, first: str, *others: str) -> _Text:
-    return _Text(index, shape, first, others=[_Text(index, shape, text) for text in others], paired=True)
+def _first_text(
+    tokenizer: Tokenizer, index: int, row: Row, shape: Shape, content: Content, options: Options
+) -> _Text:
+    """Return a row's first text or conversation, which holds any others."""
+    if isinstance(content, str):
+        return _Text(index, content, options.add_special)
+    may_pair = not options.template and reads_pairs(tokenizer)
+    if not isinstance(content, Preference):
+        if may_pair and shape.kind == "completion" and not shape.message_columns:
+            return _paired(index, *(row[name] for name in shape.columns))
+        return _Text(index, conversation=_conversation(tokenizer, shape, content, options))
+    if isinstance(content.chosen, str):
+        first, rejected = (_Text(index, side, options.add_special) for side in content)
+    elif may_pair and (three := prompt_and_sides(content)):
+        return _paired(index, *three)
+    else:
+        sides = (_conversation(tokenizer, shape, side, options) for side in content)
+        first, rejected = (_Text(index, conversation=side) for side in sides)
+    first.others = [rejected]
+    return first
+
+
+def _paired(index: int, first: str, *others: str) -> _Text:
+    return _Text(index, first, others=[_Text(index, text) for text in others], paired=True)
+
+
+def _empty_column(row: Row, shape: Shape, has_replies: bool) -> str:
+    """Return a column that holds no more than white space, or "". An empty reply has a finding of its own."""
+    for name in shape.columns[:1] if has_replies else shape.columns:
+        if isinstance(text := row[name], str) and (not text or text.isspace()):
+            return "" if name == "instruction" and any(map(row.get, AFTER_INSTRUCTION)) else name
+    return ""
 
 
 def _columns_read(tokenizer: Tokenizer, options: Options, columns: list[str]) -> list[str]:
@@ -203,18 +222,25 @@ def _columns_read(tokenizer: Tokenizer, options: Options, columns: list[str]) ->
 
 
 def _conversation(
-    tokenizer: Tokenizer, row: Row, shape: str, content: dict[str, Any], options: Options
+    tokenizer: Tokenizer, shape: Shape, content: dict[str, Any], options: Options
 ) -> Conversation:
     """Read a conversation. With no template anywhere, a prompt and its completion are joined as they are."""
     read = read_conversation(
         content, template=options.template, variables=options.variables, limit=options.limit
     )
     has_template = read.template or tokenizer.profile.chat_templates or is_chat_model(tokenizer)
-    if not has_template and is_completion(shape, row):
+    if not has_template and _can_be_joined(shape):
         opening_ids = tokenizer.added_specials[0] if options.add_special else []
         opening = "".join(map(tokenizer.vocab.piece, opening_ids))
         read = replace(read, template=_END_TO_END, variables=read.variables | {"opening": opening})
     return read
+
+
+def _can_be_joined(shape: Shape) -> bool:
+    """Return whether a base model, with no template, can be trained on such rows as they stand."""
+    if shape.kind == "preference":
+        return shape.columns[0] != "instruction" and not shape.message_columns
+    return shape.kind == "completion"
 
 
 def _render(tokenizer: Tokenizer, texts: list[_Text], seconds: float | None) -> None:
@@ -251,7 +277,7 @@ def _frame_request(tokenizer: Tokenizer, chat: _Text, conversation: Conversation
         chat.text = chat.layout.text
         chat.tokens = request_tokens(tokenizer, chat.layout)
     except InputError as error:
-        chat.error = _encoding_error(error, chat.text)
+        chat.error = error
 
 
 def _encode(tokenizer: Tokenizer, texts: list[_Text]) -> None:
@@ -262,7 +288,7 @@ def _encode(tokenizer: Tokenizer, texts: list[_Text]) -> None:
         results = encode_each(tokenizer, [each.text for each in alike], _LONGEST_IN_A_BATCH, add_special)
         for each, result in zip(alike, results, strict=True):
             if isinstance(result, InputError):
-                each.error = _encoding_error(result, each.text)
+                each.error = result
             else:
                 each.tokens = result
     encoded = [each for each in texts if each.tokens is not None]
@@ -270,14 +296,15 @@ def _encode(tokenizer: Tokenizer, texts: list[_Text]) -> None:
         encoded[index].losses = losses
 
 
-def _encoding_error(error: InputError, text: str) -> InputError:
-    """Return the error, or a plainer one if its cause is the file's encoding."""
-    if UNDECODED.search(text):
-        return InputError(f"The row has bytes that are not text. {encoding_remedy()}")
-    return error
-
-
 def _row_result(batch: Batch, first: _Text, options: Options) -> MeasuredRow:
+    row = _joined(batch, first, options)
+    if not first.empty_column or row.figures.tokens is None:
+        return row
+    message = f"{first.empty_column!r} is empty, or only white space. Fill it in, or remove the row."
+    return _with_finding(row, Finding.of("empty_text", message))
+
+
+def _joined(batch: Batch, first: _Text, options: Options) -> MeasuredRow:
     """Put one row's encoded texts together."""
     limit = options.limit
     if not first.others:
@@ -320,7 +347,7 @@ def _text_result(batch: Batch, text: _Text, limit: int | None) -> MeasuredRow:
         unknown = tokens.unknown_count
         findings += [_UNKNOWN, _INEXACT] if unknown else [_INEXACT]
     number = batch.records[text.index].number
-    figures = RowFigures(batch.file, number, text.shape, count, trained, cut, unknown, losses, findings)
+    figures = RowFigures(batch.file, number, batch.shape.name, count, trained, cut, unknown, losses, findings)
     return MeasuredRow(figures, tokens, conversation, chat, mask)
 
 

@@ -6,7 +6,8 @@ from tokviz.core.details import NamedToken
 from tokviz.core.tokens import Tokens
 from tokviz.features.compare.report import Record, records_csv
 from tokviz.features.diff.chats import ChatDifference
-from tokviz.features.diff.diff import EXAMPLES, Difference, Example
+from tokviz.features.diff.diff import EXAMPLES, Difference
+from tokviz.features.diff.groups import Example
 from tokviz.features.diff.vocab import Entries, SpecialDifference
 from tokviz.picture.visible import quoted
 from tokviz.report.blocks import (
@@ -96,8 +97,7 @@ def _headline(result: Difference) -> str:
 def _tone(result: Difference) -> str:
     if not result.same:
         return "bad"
-    # Raw JSON hides its texts behind escapes, so agreement on its lines is no all-clear.
-    return "warn" if result.read_as_lines or result.chats_differ else "good"
+    return "warn" if result.chats_differ else "good"
 
 
 def _numbering(result: Difference) -> str | None:

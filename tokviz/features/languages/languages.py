@@ -1,9 +1,10 @@
 """What the same text costs in each language: the built-in sample, or a folder with one file a language."""
 
+import dataclasses
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import regex
 
@@ -11,13 +12,16 @@ from tokviz.core.arrays import code_points, text_of
 from tokviz.core.notebook import Drawable
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens
+from tokviz.corpus.inputs import Inputs
+from tokviz.corpus.records import ReadOptions
+from tokviz.corpus.texts import corpus_of
 from tokviz.features.compare.each_tokenizer import Failed, Sources, Step, for_each_tokenizer
 from tokviz.loading.access import Access
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.text_files import DEFAULT_ENCODING, files_in, read_text
-from tokviz.runtime.wording import Report, option, silent
+from tokviz.runtime.text_files import DEFAULT_ENCODING, read_text
+from tokviz.runtime.wording import Report, option, pluralize, silent
 
-Corpus = str | Path | Sequence[str | Path]
+Paths = str | Path | Sequence[str | Path]
 
 SAMPLE = Path(__file__).parent / "sample"
 
@@ -57,8 +61,10 @@ NAMES = {
 }
 _ENGLISH = ("eng_Latn", "eng", "en")
 # Names that differ in one of these, as en.dev and en.devtest do, are of the same language.
-_NO_CODE = frozenset(["txt", "md", "gz", "bak", "train", "dev", "devtest", "valid", "test"])
+_NO_CODE = frozenset(["txt", "md", "gz", "bak", "train", "dev", "devtest", "valid", "test", "jsonl", "csv"])
 _NO_LANGUAGE = ("readme", "license", "licence")
+# Parallel files may differ by a line, such as a title, or by this share of their lines.
+_LINES_MAY_DIFFER = 0.02
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 
 
@@ -70,7 +76,9 @@ class Cost:
     language: str
     name: str  # The language's name, or else its code.
     tokens: int
-    premium: float | None  # Tokens over those of the reference; None if that has no token.
+    premium: (
+        float | None
+    )  # Tokens over those of the reference; None if there is none, or this text is not parallel.
     bytes_per_token: float | None
     unknown_ratio: float
     lost_ratio: float  # The share of the characters that became unknown or were dropped.
@@ -83,11 +91,13 @@ class Cost:
 class Costs(Drawable):
     """The cost of each language under each tokenizer."""
 
-    reference: str
+    reference: str | None  # None if no file is English, and no other was named.
     model_translated: bool  # True for the built-in sample.
-    texts: dict[str, str] = field(repr=False)  # By language, the reference first.
+    texts: dict[str, str] = dataclasses.field(repr=False)  # By language, the reference first.
     by_tokenizer: list[list[Cost]]  # Each in the order of `texts`.
     failed: list[Failed]
+    no_premium: dict[str, str]  # Why a language has none, by its code.
+    notes: list[str]  # How the files were read.
 
     @property
     def rows(self) -> list[Cost | Failed]:
@@ -103,31 +113,60 @@ class Costs(Drawable):
         return languages_notebook_report(self)
 
 
+class _Translation(NamedTuple):
+    text: str
+    lines: int = 0  # Its rows, or those of its lines that are not blank.
+
+
 def languages(
     sources: Sources,
-    corpus: Corpus | None = None,
+    corpus: Paths | None = None,
     *,
     reference: str | None = None,
+    field: str | None = None,
     encoding: str = DEFAULT_ENCODING,
+    plain: bool = False,
     access: Access | None = None,
     report: Report = silent,
 ) -> Costs:
     """Count the tokens of each file of a parallel corpus, or else of the model-translated built-in sample."""
-    found = sample_texts() if corpus is None else _corpus_texts(corpus, encoding)
+    if corpus is None:
+        found, notes = {code: _Translation(text) for code, text in sample_texts().items()}, list[str]()
+    else:
+        found, notes = _translations(corpus, ReadOptions(field=field, encoding=encoding, plain=plain))
     base = _reference_among(list(found), reference)
-    texts = {base: found[base]} | dict(sorted(found.items(), key=lambda item: NAMES.get(item[0], item[0])))
+    codes = sorted(found, key=lambda code: (code != base, NAMES.get(code, code)))
+    texts = {code: found[code].text for code in codes}
+    no_premium = {code: reason for code in codes if (reason := _why_no_premium(code, base, found))}
 
     def costs(tokenizer: Tokenizer, step: Step) -> list[Cost]:
         counted: list[Cost] = []
         for code, text in texts.items():
             tokens = tokenizer.encode(text, add_special=False)
-            counted.append(_cost(code, tokens, counted[0].tokens if counted else len(tokens)))
+            reference_count = counted[0].tokens if counted else len(tokens)
+            counted.append(_cost(code, tokens, 0 if code in no_premium else reference_count))
             step(len(counted) / len(texts))
         return counted
 
     rows = for_each_tokenizer(sources, access, costs, report)
     failed = [row for row in rows if isinstance(row, Failed)]
-    return Costs(base, corpus is None, texts, _ranked([row for row in rows if isinstance(row, list)]), failed)
+    ranked = _ranked([row for row in rows if isinstance(row, list)])
+    return Costs(base, corpus is None, texts, ranked, failed, no_premium, notes)
+
+
+def _why_no_premium(code: str, base: str | None, found: dict[str, _Translation]) -> str | None:
+    if base is None:
+        return (
+            f"There is no premium, since no file is named {', '.join(_ENGLISH[:-1])} or {_ENGLISH[-1]}. "
+            f"Name the language to measure against with {option('reference')}."
+        )
+    lines, expected = found[code].lines, found[base].lines
+    if abs(lines - expected) <= max(1, _LINES_MAY_DIFFER * expected):
+        return None
+    return (
+        f"{code} has no premium: it has {pluralize(lines, 'line')} and {base} has {expected:,}, "
+        "so they are not the same text. Give files that translate each other line by line."
+    )
 
 
 def _cost(code: str, tokens: Tokens, reference_count: int) -> Cost:
@@ -177,10 +216,28 @@ def sample_texts() -> dict[str, str]:
     return {code: read_text(SAMPLE / f"{code}.txt").strip() for code in NAMES}
 
 
-def _corpus_texts(corpus: Corpus, encoding: str) -> dict[str, str]:
-    """Return each file's whole text, by its language's code."""
-    found = files_in([corpus] if isinstance(corpus, str | Path) else corpus)
+def _translations(paths: Paths, options: ReadOptions) -> tuple[dict[str, _Translation], list[str]]:
+    """Return each file's text by its language's code, and notes on how they were read.
+
+    The texts of rows are joined as lines, so that they cost what they would in a plain file.
+    """
+    inputs = Inputs(list(map(Path, [paths] if isinstance(paths, str | Path) else paths)), [])
+    translations = {}
+    with corpus_of(inputs, options) as corpus:
+        for code, path in _by_code(corpus.files).items():
+            numbered = list(corpus.texts_of(path))
+            ending = "" if corpus.is_plain(path) else "\n"
+            lines = len({number for number, text in numbered if text.strip()})
+            if not lines:
+                raise InputError(f"{path} holds no text. Put the translation in it, or remove it.")
+            translations[code] = _Translation("".join(text + ending for _, text in numbered), lines)
+    return translations, corpus.notes
+
+
+def _by_code(found: Sequence[Path]) -> dict[str, Path]:
     paths = [path for path in found if path.name.partition(".")[0].lower() not in _NO_LANGUAGE]
+    if not paths:
+        raise InputError("The corpus has no file for a language. Add one for each, named by its code.")
     files: dict[str, Path] = {}
     for code, path in zip(_codes([path.name for path in paths]), paths, strict=True):
         if code in files:
@@ -189,11 +246,7 @@ def _corpus_texts(corpus: Corpus, encoding: str) -> dict[str, str]:
                 "Keep one file per language, named by its code, as in deu_Latn.txt or test.de."
             )
         files[code] = path
-    texts = {code: read_text(path, encoding) for code, path in files.items()}
-    for code, text in texts.items():
-        if not text.strip():
-            raise InputError(f"{files[code]} holds no text. Put the translation in it, or remove it.")
-    return texts
+    return files
 
 
 def _codes(names: Sequence[str]) -> Sequence[str]:
@@ -209,14 +262,16 @@ def _codes(names: Sequence[str]) -> Sequence[str]:
     return [each[0] for each in parts]
 
 
-def _reference_among(codes: Sequence[str], wanted: str | None) -> str:
-    """Return the code that the others are measured against, in any letter case."""
+def _reference_among(codes: Sequence[str], wanted: str | None) -> str | None:
+    """Return the code that the others are measured against, in any letter case. By default it is English."""
     by_lower = {code.lower(): code for code in codes}
     for candidate in [wanted] if wanted else _ENGLISH:
         if candidate.lower() in by_lower:
             return by_lower[candidate.lower()]
+    if not wanted:
+        return None
     listed = ", ".join(codes[:12]) + (", …" if len(codes) > 12 else "")
     raise InputError(
-        f"There is no file for the reference language ({wanted or ', '.join(_ENGLISH)}). "
-        + (f"Add one, or name one of these with {option('reference')}: {listed}." if codes else "Add one.")
+        f"There is no file for the reference language ({wanted}). "
+        f"Add one, or name one of these with {option('reference')}: {listed}."
     )

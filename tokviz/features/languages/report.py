@@ -29,6 +29,7 @@ from tokviz.report.blocks import (
     Group,
     Inline,
     Meter,
+    Notice,
     Only,
     Paragraph,
     Picture,
@@ -43,6 +44,7 @@ from tokviz.runtime.wording import percent
 _SAMPLE_NOTE = "The built-in sample is one model-translated passage, so its premiums are only a rough guide."
 _FLAG_NOTE = "became unknown or was dropped, so the count is too low and is never ranked cheapest"
 _NOTEBOOK_LANGUAGES = 250
+_MOST_REASONS = 5
 _BAR_WIDTH = 20
 _BAR_COLORS = 6  # compare.css has `cmp-s0` to `cmp-s5`.
 
@@ -106,7 +108,17 @@ def languages_report(result: Costs, by_tokens: bool = False) -> Block:
     if not result.by_tokenizer:
         return failures
     tables = [_tokenizer_table(result, costs, by_tokens) for costs in result.by_tokenizer]
-    return [Only(TERMINAL, [tables, failures, _table_notes(result)]), Only(PAGE, [failures, _page(result)])]
+    notices = [failures, _notices(result)]
+    return [Only(TERMINAL, [tables, notices, _table_notes(result)]), Only(PAGE, [notices, _page(result)])]
+
+
+def _notices(result: Costs) -> Block:
+    """Return why some languages have no premium, and how the files were read."""
+    reasons = list(dict.fromkeys(result.no_premium.values()))
+    shown = [Notice(reason, "warn") for reason in reasons[:_MOST_REASONS]]
+    if len(reasons) > _MOST_REASONS:
+        shown.append(Notice(f"The same goes for {len(reasons) - _MOST_REASONS:,} more.", "warn"))
+    return [shown, [Paragraph(note, "muted") for note in result.notes]]
 
 
 def languages_notebook_report(result: Costs) -> Block:
@@ -116,6 +128,7 @@ def languages_notebook_report(result: Costs) -> Block:
         only_the_first(NOTEBOOK_TOKENIZERS, len(result.failed), "failures"),
         only_the_first(_NOTEBOOK_LANGUAGES, len(result.texts), "languages"),
         [failure_notice(row) for row in result.failed[:NOTEBOOK_TOKENIZERS]],
+        _notices(result),
     ]
     costs = [each[:_NOTEBOOK_LANGUAGES] for each in result.by_tokenizer[:NOTEBOOK_TOKENIZERS]]
     if costs:
@@ -129,7 +142,10 @@ def languages_notebook_report(result: Costs) -> Block:
 
 def languages_json(result: Costs) -> list[Record]:
     shared = {"reference": result.reference, "model_translated": result.model_translated}
-    return [record | shared for record in row_records(result.rows, Cost)]
+    return [
+        record | shared | {"no_premium": result.no_premium.get(record["language"])}
+        for record in row_records(result.rows, Cost)
+    ]
 
 
 def languages_csv(result: Costs) -> str:
@@ -137,8 +153,8 @@ def languages_csv(result: Costs) -> str:
 
 
 def _scales(result: Costs) -> list[_Scale]:
-    """Return a scale for each measure. The first is shown: tokens, or with one tokenizer the premium."""
-    opening = _TOKENS if len(result.by_tokenizer) > 1 else _PREMIUM
+    """Return a scale for each measure. The first is shown: tokens, or else one tokenizer's premiums."""
+    opening = _TOKENS if len(result.by_tokenizer) > 1 or result.no_premium else _PREMIUM
     return [_scale(result, each, hidden=each != opening) for each in dict.fromkeys([opening, *_MEASURES])]
 
 
@@ -152,7 +168,7 @@ def _scale(result: Costs, measure: _Measure, hidden: bool = False) -> _Scale:
 
 
 def _tokenizer_table(result: Costs, costs: list[Cost], by_tokens: bool) -> Block:
-    premium = _scale(result, _PREMIUM)
+    scale = _scale(result, _TOKENS if result.no_premium else _PREMIUM)
     rows: list[list[Inline]] = []
     for cost in sorted(costs, key=lambda cost: (cost.flagged, cost.tokens)) if by_tokens else costs:
         remark = None
@@ -160,14 +176,14 @@ def _tokenizer_table(result: Costs, costs: list[Cost], by_tokens: bool) -> Block
             remark = Span(f"{percent(cost.lost_ratio)} lost", "bad")
         elif cost.cheapest and len(result.by_tokenizer) > 1:
             remark = Span("cheapest", "good")
-        bar = Meter(premium.share(cost), "muted" if cost.flagged else "", _BAR_WIDTH)
+        bar = Meter(scale.share(cost), "muted" if cost.flagged else "", _BAR_WIDTH)
         rows.append([cost.name, *(measure.text(cost) for measure in _MEASURES), bar, remark])
     figures = [Column(measure.title, number=True) for measure in _MEASURES]
     return Section(costs[0].tokenizer, Table([Column("Language"), *figures, Column(""), Column("")], rows))
 
 
 def _table_notes(result: Costs) -> Block:
-    notes = [f"Premium: tokens over those of {result.by_tokenizer[0][0].name}."]
+    notes = [f"Premium: tokens over those of {result.by_tokenizer[0][0].name}."] if result.reference else []
     if any(cost.flagged for costs in result.by_tokenizer for cost in costs):
         notes.append(f"Lost: this share of the characters {_FLAG_NOTE}.")
     if result.model_translated:
@@ -210,7 +226,7 @@ def _heat_map(result: Costs, scales: list[_Scale]) -> Block:
     several = len(names) > 1
     key: list[Inline] = []
     for scale in scales:
-        if scale.measure is _PREMIUM:
+        if scale.measure is _PREMIUM and result.reference:
             meaning = f"Tokens over the same tokenizer's for {result.by_tokenizer[0][0].name}. "
             key.append(Span(meaning, attributes=scale.attributes))
         elif scale.measure.starred and several:

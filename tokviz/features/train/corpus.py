@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
-from tokviz.corpus.records import binary_form
+from tokviz.corpus.formats import binary_format
 from tokviz.corpus.texts import Corpus, utf8_size
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.settings import MB
-from tokviz.runtime.text_files import check_encoding, name_of, open_bytes
+from tokviz.runtime.text_files import name_of, open_bytes
 from tokviz.runtime.wording import Report, option
 
 FEWEST_LINES_TO_HOLD_OUT = 100
@@ -33,9 +33,8 @@ class CorpusSize:
 
 def survey(corpus: Corpus, report: Report) -> CorpusSize:
     """Check and count the whole corpus, so that a fault in its last line is found before the training."""
-    check_encoding(corpus.encoding)
     for file in corpus.files:
-        _check_is_text(file, corpus.encoding)
+        _check_is_text(file, corpus.options.encoding)
     lines = size = reported = 0
     for file in corpus.files:
         name = name_of(file)
@@ -151,7 +150,7 @@ def _utf8_size(text: str) -> int:
 def _check_is_text(file: Path, encoding: str) -> None:
     with open_bytes(file) as opened:
         start = opened.read(8192)
-    if binary_form(file, start):
+    if binary_format(file, start):
         return
     # UTF-16 with a byte order mark has zero bytes too, and gets the message about its encoding.
     if not start.startswith((b"\xff\xfe", b"\xfe\xff")) and b"\0" in start and not _is_wide(encoding):

@@ -323,7 +323,7 @@ def _configuration(training: "Training") -> dict[str, Any]:
 def _readme(training: "Training", corpus: Corpus) -> str:
     plan, size = training.options, training.corpus
     options = {each.name: getattr(plan, each.name) for each in dataclasses.fields(plan) if each.repr}
-    options |= {"field": corpus.field, "encoding": corpus.encoding}
+    options |= dataclasses.asdict(corpus.options)
     listed = ",\n".join(
         f'  "{name}": {json.dumps(value, ensure_ascii=False)}' for name, value in options.items()
     )

@@ -62,6 +62,7 @@ class TrainOptions:
     sweep: Sequence[int] = ()
     field: str | None = None
     encoding: str = DEFAULT_ENCODING
+    plain: bool = False
     out: str | Path | None = None
     name: str | None = None
     force: bool = False

@@ -168,8 +168,8 @@ def _measure(
         notes.insert(0, _sample_note(setup.plan, sample))
     if new.backend.auto_tokenizer_omits:
         notes.append(SEGMENTED_IDS)
-    if corpus.field is not None and not corpus.files:
-        notes.append(f"There is no corpus to read the field {corpus.field!r} from.")
+    if corpus.options.field is not None and not corpus.files:
+        notes.append(f"There is no corpus to read the field {corpus.options.field!r} from.")
     return Training(
         path=setup.folder,
         source=setup.source,

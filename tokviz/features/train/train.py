@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tokviz.backends.split_patterns import BY_NAME
-from tokviz.corpus.inputs import corpus_of, inputs_of
+from tokviz.corpus.inputs import inputs_of
+from tokviz.corpus.records import ReadOptions
+from tokviz.corpus.texts import corpus_of
 from tokviz.features.train.corpus import Reading, survey
 from tokviz.features.train.folder import (
     Files,
@@ -52,6 +54,7 @@ def train(
     sweep: Sequence[int] = (),
     field: str | None = None,
     encoding: str = DEFAULT_ENCODING,
+    plain: bool = False,
     out: str | Path | None = None,
     name: str | None = None,
     force: bool = False,
@@ -65,7 +68,7 @@ def train(
     `vocab_size` is 16,384 unless given, or the largest size of `sweep`.
     In place of a recipe, `like` names a tokenizer whose pipeline gets a new vocabulary, and `extend` a BPE
     that gets `add` more tokens. The folder is `out`, or `name` under `models/`. `tokenizers` are measured
-    on the same text, for comparison.
+    on the same text, for comparison. With `plain`, every file is plain text, even a `package.json`.
     """
     options = TrainOptions(
         recipe=recipe,
@@ -83,6 +86,7 @@ def train(
         sweep=sweep,
         field=field,
         encoding=encoding,
+        plain=plain,
         out=out,
         name=name,
         force=force,
@@ -135,7 +139,8 @@ def _make(
         what = "This training" if base else f"The recipe {plan.recipe}"
         raise InputError(f"{what} needs a corpus. Give it text files, or a folder of them.")
 
-    with corpus_of(inputs, options.field, options.encoding) as text:
+    read_options = ReadOptions(field=options.field, encoding=options.encoding, plain=options.plain)
+    with corpus_of(inputs, read_options) as text:
         default = default_name(inputs.paths, plan.recipe, base.name if base else None)
         folder, source = choose_folder(
             options, default, text.files, base.tokenizer.source if base else None, access

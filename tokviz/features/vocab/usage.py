@@ -10,12 +10,13 @@ import numpy as np
 from tokviz.core.arrays import Ints, joined_ids
 from tokviz.core.backend import Backend
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.corpus.inputs import corpus_of, inputs_of
-from tokviz.corpus.texts import Corpus, LocatedText, batches_of, expected_size, utf8_size
+from tokviz.corpus.inputs import inputs_of
+from tokviz.corpus.records import ReadOptions
+from tokviz.corpus.texts import Corpus, LocatedText, batches_of, corpus_of, expected_size, utf8_size
 from tokviz.features.vocab.index import index_of
 from tokviz.features.vocab.words import Word, WordCounts, most_cut
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.text_files import DEFAULT_ENCODING, check_encoding, name_of
+from tokviz.runtime.text_files import name_of
 from tokviz.runtime.wording import Report, silent
 
 _BLOCK = 4_000  # Characters.
@@ -57,17 +58,15 @@ class Counted:
 def count_corpus(
     tokenizer: Tokenizer,
     inputs: Any,
-    field: str | None = None,
-    encoding: str = DEFAULT_ENCODING,
+    options: ReadOptions,
     report: Report = silent,
 ) -> Counted:
     """Count the tokens and the frequent words in files or rows."""
-    check_encoding(encoding)
     tokenizer = tokenizer.on_library
     counts, words = np.zeros(len(tokenizer.vocab.pieces), np.int64), WordCounts()
     passages = Passages(tokenizer.backend)
     texts = read = 0
-    with corpus_of(inputs_of(inputs), field or None, encoding) as corpus:
+    with corpus_of(inputs_of(inputs), options) as corpus:
         size = expected_size(corpus)
         for batch in batches_of(_blocks_of(corpus)):
             report("Counting tokens", read, None if corpus.columns else size)
@@ -111,7 +110,7 @@ def _blocks_of(corpus: Corpus) -> Iterator[LocatedText]:
     """
     for path in corpus.files:
         name, texts = name_of(path), corpus.texts_of(path)
-        if path not in corpus.plain:
+        if not corpus.is_plain(path):
             yield from ((text, name, number) for number, text in texts)
             continue
         block, is_first = "", True

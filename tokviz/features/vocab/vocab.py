@@ -9,6 +9,7 @@ import numpy as np
 
 from tokviz.core.arrays import Flags, Ints
 from tokviz.core.vocab import Vocab
+from tokviz.corpus.records import ReadOptions
 from tokviz.features.vocab.index import FOUND_KINDS, KINDS, MakeUp, VocabIndex, index_of, script_pattern
 from tokviz.features.vocab.unreachable import Cause, Causes, unreachable
 from tokviz.features.vocab.usage import Counted, Usage, count_corpus
@@ -66,12 +67,14 @@ def vocab(
     corpus: Any = None,
     field: str | None = None,
     encoding: str = DEFAULT_ENCODING,
+    plain: bool = False,
     access: Access | None = None,
     report: Report = silent,
 ) -> VocabPage:
     """Return a page of the tokens whose text contains `query`.
 
     `by` reads the query as a `regex`, as `id` ranges, or as a word whose `variants` are wanted.
+    A `limit` of 0 or None lists all matches.
     With a `corpus`, which is files or rows as for `train`, each token has its `count`.
     """
     _check_bounds(query, offset, limit, bias)
@@ -99,14 +102,15 @@ def vocab(
     causes = unreachable(tokenizer, settings, report) if kind == "unreachable" else {}
     counted = corpus
     if corpus is not None and not isinstance(corpus, Counted):
-        counted = count_corpus(tokenizer, corpus, field, encoding, report)
+        options = ReadOptions(field=field or None, encoding=encoding, plain=plain)
+        counted = count_corpus(tokenizer, corpus, options, report)
     if kind == "unreachable":
         matches = matches & index.flags(list(causes))
     if kind in FOUND_KINDS and counted:
         matches = matches & (counted.counts == 0)
     order = counted.order if sort == "count" else index.orders[sort]
     ids = order[np.flatnonzero(matches[order])]
-    entries = _entries(table, index, ids[offset:][:limit], counted, causes)
+    entries = _entries(table, index, ids[offset:][: limit or None], counted, causes)
     bias = int(bias) if bias == int(bias) else bias  # Some clients take only whole numbers.
     logit_bias = dict.fromkeys(map(str, ids.tolist()), bias) if by == "variants" else None
     usage = counted.usage if counted else None

@@ -6,6 +6,7 @@ has no limit on disk. Its file route fetches any URL that it is given.
 
 import asyncio
 import mimetypes
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -34,6 +35,16 @@ def uploaded(value: str | Sequence[str] | None) -> list[Path]:
     if not all(isinstance(path, str) and store.temporary_entry_of(path) for path in paths):
         raise InputError(EXPIRED)
     return list(map(Path, paths))
+
+
+def names_of(paths: Sequence[Path]) -> dict[Path, str]:
+    """Return what to call each upload. Those of one name are numbered in order, as in `train.jsonl (2)`."""
+    totals, seen = Counter(path.name for path in set(paths)), Counter[str]()
+    names = {}
+    for path in dict.fromkeys(paths):
+        seen[path.name] += 1
+        names[path] = f"{path.name} ({seen[path.name]})" if totals[path.name] > 1 else path.name
+    return names
 
 
 def download(settings: Settings, name: str, content: str | bytes) -> str:

@@ -27,7 +27,7 @@ from tokviz.runtime.errors import InputError, TokvizError
 from tokviz.runtime.wording import Report
 from tokviz.runtime.workers import budgets, pool
 from tokviz.runtime.writing import written_whole
-from tokviz.web.http.files import link_to
+from tokviz.web.http.files import link_to, names_of
 from tokviz.web.jobs.job import Cancelled
 from tokviz.web.messages import message_for
 
@@ -162,9 +162,11 @@ def _with_names(count: Count, paths: list[Path]) -> Count:
     """Return the count with each path as under its folder among `paths`, or else as its name alone."""
     folders = [os.path.join(each, "") for each in paths if each.is_dir()]  # noqa: PTH118  It ends in a separator.
 
+    names = names_of([each for each in paths if not each.is_dir()])
+
     def name(path: str) -> str:
         inside = next((path.removeprefix(each) for each in folders if path.startswith(each)), "")
-        return inside or Path(path).name
+        return inside or names.get(Path(path), Path(path).name)
 
     return replace(
         count,

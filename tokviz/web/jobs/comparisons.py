@@ -65,10 +65,14 @@ def run_check(sources: Sources, labels: Labels, text: str | None, report: Report
     return Rendered(html, check_csv(result), json_text(check_json(result)))
 
 
-def run_diff(sides: Sequence[Tokenizer], labels: Labels, paths: list[Path], **options: Any) -> Rendered:
-    result = diff(sides[0], sides[1], paths, **options)
+def run_diff(
+    sides: Sequence[Tokenizer], labels: Labels, names: Mapping[Path, str], **options: Any
+) -> Rendered:
+    result = diff(sides[0], sides[1], list(names), **options)
     # An upload's folder is not for visitors to see.
-    examples = [replace(each, found_in=Path(each.found_in).name) for each in result.examples]
+    examples = [
+        replace(each, found_in=names.get(Path(each.found_in), each.found_in)) for each in result.examples
+    ]
     first, second = (labels.get(source, source) for source in (result.first, result.second))
     result = replace(result, first=first, second=second, examples=examples)
     return Rendered(page_html(diff_report(result)), diff_csv(result), json_text(diff_json(result)))

@@ -128,8 +128,18 @@ _current: contextvars.ContextVar[Run] = contextvars.ContextVar("run")
 class Job:
     """A tab's status line, Cancel button and result heading, with the runs of the handlers that use them."""
 
-    def __init__(self, settings: Settings, name: str, labels: Mapping[str, str] | None = None) -> None:
-        """Draw the job here. `labels` has the label of each control, by the keyword that it stands for."""
+    def __init__(
+        self,
+        settings: Settings,
+        name: str,
+        labels: Mapping[str, str] | None = None,
+        folds: Mapping[str, gr.Accordion] | None = None,
+    ) -> None:
+        """Draw the job here. `labels` has the label of each control, by the keyword that it stands for.
+
+        `folds` has, by the same keywords, the fold that hides a control. A message that names one opens it.
+        """
+        self._folds = dict(folds or {})
         self._settings, self._name, self._labels = settings, name, dict(labels or {})
         self._runs: set[Run] = set()
         self._last_committed: deque[Run] = deque(maxlen=_RUNS_REMEMBERED)
@@ -211,7 +221,7 @@ class Job:
             triggers,
             listener,
             [self._ticket, *inputs, self._shown],
-            [*outputs, self._status, self._cancel, self._heading],
+            [*outputs, self._status, self._cancel, self._heading, *set(self._folds.values())],
             js=listener_script("job", "noteStart", *which, positions, len(inputs)),
             concurrency_limit=_HANDLERS_AT_ONCE,
             concurrency_id="jobs",
@@ -296,14 +306,23 @@ class Job:
             result = _by_output(outcome.result(), outputs)
         except Exception as error:
             message = message_for(error, callers_settings() or self._settings)
-            return self._showing(run, _error_html(message, error))
+            return self._showing(run, _error_html(message, error)) | self._unfolding(message)
         if run.committed:
             self._last_committed.append(run)
             for other in self._runs:  # A page of the last result must not land on top of this one.
                 if run.replaces(other) and not other.makes_result:
                     other.cancel(replaced=True)
         heading = {self._heading: run.heading} if run.heading else {}
-        return result | heading | self._showing(run, "")
+        unfolding = self._unfolding(*result.values()) if run.makes_result else {}
+        return result | heading | unfolding | self._showing(run, "")
+
+    def _unfolding(self, *shown: Any) -> dict[Any, Any]:
+        """Return the updates that open the folds whose controls are named in what is shown."""
+        return {
+            fold: gr.update(open=True)
+            for keyword, fold in self._folds.items()
+            if any(isinstance(each, str) and f"“{self._labels[keyword]}”" in each for each in shown)
+        }
 
     def _cancel_runs(self, request: gr.Request) -> None:
         for run in list(self._runs):
@@ -375,7 +394,7 @@ def _badge(css: str, words: str) -> Markup:
 
 
 def _file_names(paths: Sequence[Path]) -> Markup:
-    names: list[str] = [tag("bdi", path.name) for path in paths]
+    names: list[str] = [tag("bdi", name) for name in files.names_of(paths).values()]
     if len(names) > _FILES_NAMED:
         names[_FILES_NAMED - 1 :] = [f"{len(names) - _FILES_NAMED + 1:,} more files"]
     return _listed(names)

@@ -22,6 +22,7 @@ from tokviz.web.tabs import layout
 _OTHERS = ("google-bert/bert-base-uncased", "google-t5/t5-small", "FacebookAI/xlm-roberta-base")
 _REBUILT = "HuggingFaceTB/SmolLM2-135M-Instruct"  # transformers changes its pipeline.
 _PROBES = "the built-in probes"
+_READING = {"field": "Field", "encoding": "Encoding", "plain": layout.PLAIN}
 
 
 def build(site: Site) -> None:
@@ -58,56 +59,62 @@ def _round_trip(site: Site) -> None:
 
 
 def _same_ids(site: Site) -> None:
-    labels = {"field": "Field", "encoding": "Encoding", "whole": "Compare whole files"}
+    labels = _READING | {"whole": "Compare whole files"}
     with layout.toolbar():
         first = site.picker(_REBUILT, label="First", elem_id="diff-first")
         second = site.picker(f"transformers:{_REBUILT}", label="Second", elem_id="diff-second")
         start = layout.main_button("Compare ids", elem_id="diff-run")
     uploads = layout.files("Text, JSON(L), CSV or Parquet", elem_id="diff-files")
     with layout.options():
-        field = layout.field(labels["field"], placeholder="from the columns", elem_id="diff-field")
-        encoding = layout.field(labels["encoding"], placeholder="utf-8", elem_id="diff-encoding")
+        field, encoding, plain = _reading_controls("diff")
         whole = layout.checkbox(labels["whole"])
     panel = _Panel(
         site,
         "diff",
-        "Do two tokenizers give exactly the same ids on each line or row of your files? "
+        "Do two tokenizers give exactly the same ids all through your files? "
         "With no files, the built-in probes are compared.",
         labels,
     )
 
     def run(
-        first: str, second: str, uploads: list[str] | None, field: str, encoding: str, whole: bool
+        first: str,
+        second: str,
+        uploads: list[str] | None,
+        field: str,
+        encoding: str,
+        plain: bool,
+        whole: bool,
     ) -> str:
         sources, paths = [first, second], panel.job.files(uploads)
+        reading = _reading(paths, field, encoding, plain)
         if not paths:
-            refuse_without_files(field=_typed(field), encoding=_typed(encoding), whole=whole)
+            refuse_without_files(whole=whole)
         sides = load_all(load_picked(site, sources), site.access)
-        options = {
-            "field": _typed(field),
-            "encoding": _typed(encoding) or DEFAULT_ENCODING,
+        options = reading | {
             "whole": whole,
             "access": site.access,
             # Not in the job's worker, which a template that never ends would take down with it.
             "rendered_chats": render_probes(sides[0], sides[1], site.access.settings, panel.job.report),
         }
-        rendered = panel.job.run(run_diff, sides, labels_of(site, sources), paths, **options)
+        rendered = panel.job.run(run_diff, sides, labels_of(site, sources), files.names_of(paths), **options)
         return panel.finish(rendered, sources, paths or _PROBES)
 
     panel.on(
-        [start.click, field.submit, encoding.submit], run, [first, second, uploads, field, encoding, whole]
+        [start.click, field.submit, encoding.submit],
+        run,
+        [first, second, uploads, field, encoding, plain, whole],
     )
 
 
 def _cost_by_language(site: Site) -> None:
-    labels = {"reference": "Reference language", "encoding": "Encoding"}
+    labels = _READING | {"reference": "Reference language"}
     with layout.toolbar():
         picker = site.picker(_examples(site), elem_id="languages-tokenizers")
         start = layout.main_button("Count tokens", elem_id="languages-run")
     uploads = layout.files("One file a language: test.en, test.hi", elem_id="languages-files")
     with layout.options():
         reference = layout.field(labels["reference"], placeholder="eng_Latn, eng or en", width="long")
-        encoding = layout.field(labels["encoding"], placeholder="utf-8", elem_id="languages-encoding")
+        field, encoding, plain = _reading_controls("languages")
     panel = _Panel(
         site,
         "languages",
@@ -117,16 +124,30 @@ def _cost_by_language(site: Site) -> None:
         **script("compare"),
     )
 
-    def run(sources: list[str], uploads: list[str] | None, reference: str, encoding: str) -> str:
+    def run(sources: list[str], uploads: list[str] | None, reference: str, *reading: Any) -> str:
         paths = panel.job.files(uploads)
-        if not paths:
-            refuse_without_files(encoding=_typed(encoding))
-        options = {"reference": _typed(reference), "encoding": _typed(encoding) or DEFAULT_ENCODING}
+        options = _reading(paths, *reading) | {"reference": _typed(reference)}
         loaded = _load_some(site, sources)
         rendered = panel.job.run(run_languages, loaded, labels_of(site, sources), paths, **options)
         return panel.finish(rendered, sources, paths or "the built-in sample")
 
-    panel.on([start.click, reference.submit, encoding.submit], run, [picker, uploads, reference, encoding])
+    triggers = [start.click, reference.submit, field.submit, encoding.submit]
+    panel.on(triggers, run, [picker, uploads, reference, field, encoding, plain])
+
+
+def _reading_controls(name: str) -> tuple[gr.Textbox, gr.Textbox, gr.Checkbox]:
+    return (
+        layout.field(_READING["field"], placeholder="from the columns", elem_id=f"{name}-field"),
+        layout.field(_READING["encoding"], placeholder="utf-8", elem_id=f"{name}-encoding"),
+        layout.checkbox(_READING["plain"]),
+    )
+
+
+def _reading(paths: list[Path], field: str, encoding: str, plain: bool) -> dict[str, Any]:
+    """Return the keywords that say how to read the files."""
+    if not paths:
+        refuse_without_files(field=_typed(field), encoding=_typed(encoding), plain=plain)
+    return {"field": _typed(field), "encoding": _typed(encoding) or DEFAULT_ENCODING, "plain": plain}
 
 
 class _Panel:

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import gradio as gr
 
-from tokviz.corpus.inputs import columns_in, corpus_files
+from tokviz.corpus.inputs import corpus_files
+from tokviz.corpus.reading import columns_in
 from tokviz.features.chat.openai.models import is_chat_model
 from tokviz.features.count.count import count
 from tokviz.features.count.report import count_notices
@@ -36,7 +37,7 @@ _COMPLETIONS = Path(__file__).with_name("example_completions.jsonl")
 _EXAMPLES = {_CHATS: "the example chats", _COMPLETIONS: "the example prompts and completions"}
 _CHAT_TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _FILES_TO_TELL_COLUMNS = 20
-_AUTOMATIC, _NO_REPLY = ("By their names", ""), ("None", "")
+_AUTOMATIC, _NONE = ("By their names", ""), ("None", "")
 _WHOLE_FILES = (EACH_FILE_A_ROW, "\0files")  # Its value can be no column's name.
 _LABELS = {
     "field": "Columns",
@@ -44,6 +45,7 @@ _LABELS = {
     "template": "Template",
     "variables": "Template variables",
     "encoding": "Encoding",
+    "plain": layout.PLAIN,
 }
 _NO_CHATS = "has no chat template, so this example has no chats. For one that has, pick an instruct model."
 _TEMPLATE_UNUSED = "No row is a conversation, so the template and its variables were not used."
@@ -62,9 +64,11 @@ class _Form(NamedTuple):
     limit: str
     column: str
     reply: str
+    rejected: str
     template: str
     variables: str
     encoding: str
+    plain: bool
     add_special: bool
 
 
@@ -84,8 +88,9 @@ def build(site: Site) -> None:
     with layout.options():
         limit = layout.field(_LABELS["limit"], width="short", placeholder="none", elem_id="dataset-limit")
         column = layout.choice(_LABELS["field"], [_AUTOMATIC, _WHOLE_FILES], elem_id="dataset-column")
-        reply = layout.choice("+ reply", [_NO_REPLY], elem_id="dataset-reply")
-    with layout.more("Template and more"):
+        reply = layout.choice("+ reply", [_NONE], elem_id="dataset-reply")
+        rejected = layout.choice("+ rejected reply", [_NONE], visible=False, elem_id="dataset-rejected")
+    with layout.more("Template and more") as more:
         template = layout.text(
             _LABELS["template"],
             placeholder="The tokenizer's own. Give Jinja or a name.",
@@ -94,17 +99,22 @@ def build(site: Site) -> None:
         )
         variables = layout.field(_LABELS["variables"], width="long", placeholder='{"enable_thinking": false}')
         encoding = layout.field(_LABELS["encoding"], width="short", placeholder="utf-8")
+        plain = layout.checkbox(_LABELS["plain"])
         special = layout.checkbox("Add special tokens to text rows", True)
-    job = Job(site.settings, "dataset", labels=_LABELS)
+    job = Job(site.settings, "dataset", _LABELS, folds=dict.fromkeys(("encoding", "plain"), more))
     result = layout.result(_INTRODUCTION, elem_id="dataset-result")
     table = layout.result(elem_id="dataset-rows", **script("dataset"))
     key = gr.Textbox(visible=False)  # To the rows that the table shows.
+    offered_for = gr.Textbox(visible=False)  # Which files the lists of columns are of.
 
     def tick() -> None:
         job.report("Reading rows", 0, None)
 
-    def measure(last_key: str, *values: Any) -> tuple[str, str, str]:
+    def measure(last_key: str, listed_files: str, *values: Any) -> tuple[str, str, str]:
         form = _Form(*values)
+        if listed_files != _digest(form.uploads, form.path):  # The lists have not caught up with the files.
+            column = form.column if form.column == _WHOLE_FILES[1] else ""
+            form = form._replace(column=column, reply="", rejected="")
         run = _count_files if form.column == _WHOLE_FILES[1] else _measure_rows
         with browsing.replacing(last_key):
             report, key = run(site, job, browsing, form)
@@ -116,31 +126,51 @@ def build(site: Site) -> None:
         html = browsing.html(key, getattr(event, "asked", None), tick)
         return f"{html}<!-- {next(answers)} -->"  # The page hears only of an answer that differs.
 
-    def offer_columns(uploaded: list[str] | None, path: str, encoding: str, *chosen: str) -> list[Any]:
+    def offer_columns(
+        uploaded: list[str] | None, path: str, encoding: str, listed_files: str, *chosen: str
+    ) -> list[Any]:
         names: list[str] = []
         with suppress(TokvizError):  # Measure meets the same error, and shows it.
             if paths := [*files.uploaded(uploaded), *_files_at(path, site.settings)][:_FILES_TO_TELL_COLUMNS]:
                 budget = budgets.untrusted(site.settings, site.settings.max_untrusted_seconds)
                 names = pool.run(budget, columns_in, paths, encoding.strip() or DEFAULT_ENCODING)
-        # A choice that is still offered is left alone, since the user may have made another meanwhile.
-        offered = ("", _WHOLE_FILES[1], *names)
-        return [
-            gr.update(choices=[*fixed, *names]) | ({} if each in offered else {"value": ""})
-            for fixed, each in zip(([_AUTOMATIC, _WHOLE_FILES], [_NO_REPLY]), chosen, strict=True)
+        # For the same files a choice is left alone, since the user may have made another meanwhile.
+        digest = _digest(uploaded, path)
+        still_good = ("", _WHOLE_FILES[1], *(names if digest == listed_files else ()))
+        updates = [
+            gr.update(choices=[*fixed, *names]) | ({} if each in still_good else {"value": ""})
+            for fixed, each in zip(([_AUTOMATIC, _WHOLE_FILES], [_NONE], [_NONE]), chosen, strict=True)
         ]
+        updates[-1]["visible"] = len(names) >= 3
+        return [*updates, digest]
 
+    form = [
+        picker,
+        uploads,
+        path,
+        limit,
+        column,
+        reply,
+        rejected,
+        template,
+        variables,
+        encoding,
+        plain,
+        special,
+    ]
     job.on(
         [start.click, limit.submit, path.submit],
         measure,
-        [key, picker, uploads, path, limit, column, reply, template, variables, encoding, special],
+        [key, offered_for, *form],
         [result, table, key],
+        watched=form,
     )
     job.on(table.input, browse, [key], [table], with_event=True, watched=[])
     gr.on(
         [uploads.change, path.blur, path.submit, encoding.blur],
         offer_columns,
-        [uploads, path, encoding, column, reply],
-        [column, reply],
+        [uploads, path, encoding, offered_for, column, reply, rejected],
+        [column, reply, rejected, offered_for],
         queue=False,
         trigger_mode="always_last",
         show_progress="hidden",
@@ -148,9 +178,14 @@ def build(site: Site) -> None:
     )
 
 
+def _digest(uploads: list[str] | None, path: str | None) -> str:
+    """Return a short text that changes when the chosen files do."""
+    return str(hash((*(uploads or ()), (path or "").strip())))
+
+
 def _measure_rows(site: Site, job: Job, browsing: Browsing, form: _Form) -> tuple[Block, str]:
     """Return the report on the files' rows, or on an example that suits the tokenizer, and their key."""
-    chosen = {each: each.name for each in job.files(form.uploads)} | _files_at(form.path, site.settings)
+    chosen = files.names_of(job.files(form.uploads)) | _files_at(form.path, site.settings)
     tokenizer, label, options = site.load(form.source), site.label(form.source), _options(form)
     takes_chats = options.template or tokenizer.profile.chat_templates or is_chat_model(tokenizer)
     example = _CHATS if takes_chats else _COMPLETIONS
@@ -170,7 +205,10 @@ def _measure_rows(site: Site, job: Job, browsing: Browsing, form: _Form) -> tupl
 def _count_files(site: Site, job: Job, browsing: Browsing, form: _Form) -> tuple[Block, str]:
     """Return the report on whole files, and their key."""
     chosen = [*job.files(form.uploads), *filter(None, [_path_at(form.path, site.settings)])]
-    paths, options = chosen or list(_EXAMPLES), _options(form._replace(reply="", variables=""))
+    paths, options = (
+        chosen or list(_EXAMPLES),
+        _options(form._replace(column="", reply="", rejected="", variables="")),
+    )
     counting = {"limit": options.limit, "add_special": options.add_special, "encoding": options.encoding}
     counts = job.run(count, paths, [site.load(form.source)], access=site.access, **counting)
     key, named = browsing.add_count(counts[0], paths, form.source, options)
@@ -181,13 +219,16 @@ def _count_files(site: Site, job: Job, browsing: Browsing, form: _Form) -> tuple
 
 
 def _options(form: _Form) -> Options:
-    if form.reply and not form.column:
-        raise InputError(f"A reply needs a prompt. Choose the prompt's column under {option('field')}.")
+    if (form.reply and not form.column) or (form.rejected and not form.reply):
+        raise InputError(
+            f"Choose the columns under {option('field')} from the left: a prompt, then its replies."
+        )
     variables = parse_json(form.variables, "The box of variables") if form.variables.strip() else {}
     if not isinstance(variables, dict):
         raise InputError('The variables are not an object. Write them as in {"enable_thinking": false}.')
     return Options(
-        field=f"{form.column}+{form.reply}" if form.reply else form.column or None,
+        field="+".join(filter(None, [form.column, form.reply, form.rejected])) or None,
+        plain=form.plain,
         encoding=form.encoding.strip() or DEFAULT_ENCODING,
         limit=int(typed_number("limit", form.limit, 2048)) if form.limit.strip() else None,
         template=form.template if form.template.strip() else None,

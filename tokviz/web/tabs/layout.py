@@ -28,6 +28,7 @@ from tokviz.runtime.wording import option
 from tokviz.web.site import listener_script
 
 Width = Literal["short", "medium", "long", "fill"]
+PLAIN = "Read as plain text"  # The label of `plain`, in every tab that reads files.
 Choices = Sequence[str | tuple[str, str]]
 
 
@@ -47,10 +48,10 @@ def options(**options: Any) -> gr.Row:
 
 
 @contextmanager
-def more(label: str = "More options") -> Iterator[None]:
+def more(label: str = "More options") -> Iterator[gr.Accordion]:
     """Open a folded row of rare options. A `text` in it takes a line of its own."""
-    with fold(label), options():
-        yield
+    with fold(label) as folded, options():
+        yield folded
 
 
 def fold(label: str, **options: Any) -> gr.Accordion:

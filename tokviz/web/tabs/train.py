@@ -88,10 +88,11 @@ def build(site: Site) -> None:
         )
         form["name"] = layout.field("Name", placeholder="from the corpus")
     about = layout.note(RECIPES[DEFAULT_RECIPE].about)
-    with layout.more():
+    with layout.more() as more:
         form |= _rare_controls()
     labels = {name: each.label for name, each in form.items() if each.visible or name == "add"}
-    job = Job(site.settings, "train", labels | {way: _WAYS[way] for way in TAKEN_BY})
+    folds = dict.fromkeys(("field", "encoding", "plain"), more)
+    job = Job(site.settings, "train", labels | {way: _WAYS[way] for way in TAKEN_BY}, folds)
     result = layout.result(_INTRODUCTION, elem_id="train-result")
 
     def run(event: gr.EventData, *values: Any) -> tuple[str, str]:
@@ -151,6 +152,7 @@ def _rare_controls() -> dict[str, Any]:
         "holdout": layout.field("Holdout share", placeholder=str(DEFAULT_HOLDOUT), width="short"),
         "field": layout.field("Field", placeholder="from the columns"),
         "encoding": layout.field("Encoding", placeholder="utf-8"),
+        "plain": layout.checkbox(layout.PLAIN),
     }
 
 
@@ -161,7 +163,7 @@ def _options(form: dict[str, Any], has_files: bool) -> TrainOptions:
         refuse_without_files(encoding=typed.get("encoding"), field=not form["text"] and typed.get("field"))
     way = form["way"]
     unused = set(OPTIONAL) - _options_taken(way, form["recipe"])
-    chosen: dict[str, Any] = {name: True for name in ("bos", "eos") if form[name]}
+    chosen: dict[str, Any] = {name: True for name in ("bos", "eos", "plain") if form[name]}
     chosen |= {name: read(typed[name]) for name, read in _READERS.items() if name in typed.keys() - unused}
     if form["segment"]:
         chosen["segment"] = "zh"

@@ -8,6 +8,7 @@ from typing import Any
 import gradio as gr
 
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.corpus.records import ReadOptions
 from tokviz.features.vocab.index import FOUND_KINDS, KINDS
 from tokviz.features.vocab.report import usage_report, vocab_csv, vocab_report
 from tokviz.features.vocab.usage import Counted, count_corpus
@@ -32,7 +33,13 @@ _EXAMPLES = {
 }
 _ORDERS = [("Id", "id"), ("Longest first", "length"), ("Shortest first", "shortest"), ("Count", "count")]
 _ANY = "Any"
-_LABELS = {"bias": "Bias", "corpus": "Count in a corpus", "field": "Field", "encoding": "Encoding"}
+_LABELS = {
+    "bias": "Bias",
+    "corpus": "Count in a corpus",
+    "field": "Field",
+    "encoding": "Encoding",
+    "plain": layout.PLAIN,
+}
 _COUNTS_FILE = "counts.pickle"
 
 
@@ -141,17 +148,21 @@ def _counting(site: Site, picker: Any, counts: TokenCounts) -> gr.Textbox:
         with layout.options():
             field = layout.field(_LABELS["field"], placeholder="from the columns")
             encoding = layout.field(_LABELS["encoding"], placeholder="utf-8")
+            plain = layout.checkbox(layout.PLAIN)
             start = layout.main_button("Count", elem_id="vocabulary-count")
         job = Job(site.settings, "usage", _LABELS)
         summary = layout.result(elem_id="usage-result")
     key = gr.Textbox(visible=False)
 
-    def count(last_key: str, source: str, uploaded: list[str] | None, field: str, encoding: str) -> list[str]:
+    def count(
+        last_key: str, source: str, uploaded: list[str] | None, field: str, encoding: str, plain: bool
+    ) -> list[str]:
         if not (paths := job.files(uploaded)):
             raise InputError("There is no corpus to count. Add one or more files.")
-        field, encoding = (field or "").strip(), (encoding or "").strip() or DEFAULT_ENCODING
+        encoding = (encoding or "").strip() or DEFAULT_ENCODING
+        options = ReadOptions(field=(field or "").strip() or None, encoding=encoding, plain=plain)
         tokenizer = site.load(source)
-        counted = job.run(count_corpus, tokenizer, paths, field, encoding)
+        counted = job.run(count_corpus, tokenizer, paths, options)
         new_key = counts.add(counted, tokenizer, paths)
         job.commit()
         counts.remove(last_key)
@@ -161,7 +172,7 @@ def _counting(site: Site, picker: Any, counts: TokenCounts) -> gr.Textbox:
     job.on(
         [start.click, field.submit, encoding.submit],
         count,
-        [key, picker, uploads, field, encoding],
+        [key, picker, uploads, field, encoding, plain],
         [summary, key],
     )
     return key

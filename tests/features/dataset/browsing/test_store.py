@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.features.dataset.test_dataset import FORMS
 from tokviz.core.findings import Finding
-from tokviz.corpus.records import Record
+from tokviz.corpus.records import ReadOptions, Record
 from tokviz.features.dataset.batches import Batch, batches_in
 from tokviz.features.dataset.browsing import store
 from tokviz.features.dataset.browsing.store import RowStore, StoreWriter
@@ -87,9 +87,9 @@ def test_going_to_a_row_finds_it_or_the_nearest_in_its_own_file(stored):
 def test_every_row_comes_back_as_it_was_read_once_its_file_is_gone(stored, tmp_path, name):
     content, path = (FORMS | ODD)[name], tmp_path / name
     path.write_bytes(content.encode() if isinstance(content, str) else content)
-    (batch,) = batches_in([path], None, "utf-8-sig")
+    (batch,) = batches_in([path], ReadOptions())
     rows = stored((batch, [RowFigures(batch.file, record.number) for record in batch.records]))
     path.unlink()
     read = [unpickled(rows.pickled(index)) for index in range(len(batch.records))]
     assert len(read) >= 4
-    assert [(each.field, *each.records) for each in read] == [(batch.field, each) for each in batch.records]
+    assert [(each.shape, *each.records) for each in read] == [(batch.shape, each) for each in batch.records]

@@ -18,12 +18,13 @@ Trace = tuple[str, int, bool, bytes]
 def traces_of(tokenizer: Tokenizer, batch: Batch, rows: list[MeasuredRow]) -> list[Trace]:
     """Return for each row its first words, its checksum, whether it is a chat, and itself as a pickle."""
     traces, header_note = [], batch.header_note
+    shape = pickle.dumps(batch.shape)
     for row, record in zip(rows, batch.records, strict=True):
         first_side = row.sides[0] if row.sides else row
         preview = record.text if row.figures.tokens is None else _opening(tokenizer, first_side)
         if len(preview) > _PREVIEW_CHARACTERS:
             preview = preview[:_PREVIEW_CHARACTERS] + "…"
-        data = pickle.dumps((batch.field, batch.padded, header_note, *record))
+        data = pickle.dumps((shape, batch.padded, header_note, *record))
         traces.append((preview, row.checksum, first_side.conversation is not None, data))
         header_note = ""  # It is about the first row.
     return traces
@@ -31,9 +32,9 @@ def traces_of(tokenizer: Tokenizer, batch: Batch, rows: list[MeasuredRow]) -> li
 
 def unpickled(data: bytes) -> Batch:
     """Return a pickled row as it was read, in a batch of its own."""
-    field, padded, header_note, *cells = pickle.loads(data)
+    shape, padded, header_note, *cells = pickle.loads(data)
     record = Record(*cells)
-    return Batch("", field, [record], record.size, 0, header_note, padded)
+    return Batch("", pickle.loads(shape), [record], record.size, 0, header_note, padded)
 
 
 def _opening(tokenizer: Tokenizer, row: MeasuredRow) -> str:

@@ -1,0 +1,168 @@
+"""Read what a row holds, by its file's shape: a text, a conversation, or a preference pair."""
+
+from typing import Any
+
+from tokviz.corpus.messages import (
+    CHAT_COLUMNS,
+    SIDES,
+    Preference,
+    chat_in,
+    chat_or_same,
+    holds_chat,
+    is_message_list,
+    is_reply,
+    strings_in,
+    untrained,
+    with_prompt,
+)
+from tokviz.corpus.rows import Row
+from tokviz.corpus.shapes import Shape, column_names
+from tokviz.runtime.errors import InputError
+from tokviz.runtime.text_files import parse_json
+from tokviz.runtime.wording import option
+
+Content = str | dict[str, Any] | Preference
+
+AFTER_INSTRUCTION = ("input", "context")
+_SETTINGS = ("tools", "chat_template_kwargs", "documents", "continue_final_message")
+API_SETTINGS = ("functions", "response_format")  # No template reads these.
+_REQUEST_ENVELOPE = ("custom_id", "method", "url", "body.model")  # These are only a request's address.
+
+
+def content_of(row: Row, shape: Shape) -> Content:
+    """Return the text, the conversation or the preference pair of a row that `shape.row_of` gave."""
+    first = shape.columns[0]
+    if shape.kind == "text":
+        return _text(row, first)
+    context = _context_of(row, first)
+    if shape.kind == "preference":
+        return _preference(row, shape, context)
+    if shape.kind in ("completion", "alpaca"):
+        return _conversation(_prompt(row, shape) + _turns(row, shape, shape.columns[1], "assistant"), context)
+    messages = chat_in(row[first], first)
+    if holds_chat(messages):  # An object, such as a request's body.
+        context = context | messages
+        messages = next(messages[name] for name in CHAT_COLUMNS if is_message_list(messages.get(name)))
+    if isinstance(messages, str):
+        messages = parse_json(messages, f'"{first}"')
+    if shape.kind != "messages" and is_message_list(messages) and not is_reply(messages[-1]):
+        return _conversation(untrained(messages), context) | {"add_generation_prompt": True}
+    return _conversation(messages, context)
+
+
+def columns_of(row: Row, shape: Shape, content: Content) -> list[str]:
+    """Return the columns from which `content_of` took this content."""
+    own = list(shape.columns)
+    if isinstance(content, Preference):
+        content = content.chosen
+        if len(own) > len(SIDES) and not _is_within(row[own[0]], content["messages"]):
+            own = own[1:]
+    if isinstance(content, str):
+        return own
+    prefix, opening = _prefix(shape.columns[0]), content["messages"][0].get("content")
+    # A conversation's own system message wins over the column.
+    others = ["system"] if _context_of(row, shape.columns[0]).get("system") == opening else []
+    others += [*AFTER_INSTRUCTION, "history"] if _has_instruction(shape) else []
+    names = [prefix + name if prefix + name in row else name for name in (*others, *_SETTINGS, *API_SETTINGS)]
+    if shape.kind == "request":
+        names += _REQUEST_ENVELOPE
+    return own + [name for name in names if row.get(name)]
+
+
+def _has_instruction(shape: Shape) -> bool:
+    """Return whether its prompt is Alpaca's instruction."""
+    return shape.columns[0] == "instruction" and "instruction" not in shape.message_columns
+
+
+def _conversation(messages: Any, context: Row) -> dict[str, Any]:
+    """Return the messages with the system message and template settings that `context` holds."""
+    system = context.get("system")
+    if system and isinstance(system, str) and is_message_list(messages) and not _is_system(messages[0]):
+        messages = [{"role": "system", "content": system}, *messages]
+    settings = {
+        name: context[name] for name in _SETTINGS + API_SETTINGS if context.get(name) not in (None, "")
+    }
+    flag = settings.get("continue_final_message")
+    if isinstance(flag, str) and flag.strip().lower() in ("true", "false"):  # As a table writes it.
+        settings["continue_final_message"] = flag.strip().lower() == "true"
+    return {"messages": messages} | settings
+
+
+def _prompt(row: Row, shape: Shape) -> list[Any]:
+    """Return the first column as messages. Alpaca's instruction gains its input and its history."""
+    if not _has_instruction(shape):
+        return _turns(row, shape, shape.columns[0], "user")
+    extras = [each for each in AFTER_INSTRUCTION if each in row and each not in shape.columns]
+    content = "\n\n".join([_text(row, "instruction"), *filter(None, (_text(row, each) for each in extras))])
+    return [*_history(row), {"role": "user", "content": content}]
+
+
+def _preference(row: Row, shape: Shape, context: Row) -> Preference:
+    *prompts, chosen, rejected = shape.columns
+    if not prompts and row.get("prompt"):
+        raise InputError("The row has a prompt, and the file's first rows have none. Give all one, or none.")
+    if not prompts and not shape.message_columns:
+        return Preference(_text(row, chosen), _text(row, rejected))
+    prompt = _prompt(row, shape) if prompts else []
+    sides = [_turns(row, shape, name, "assistant") for name in (chosen, rejected)]
+    if prompt and prompts[0] in CHAT_COLUMNS and is_reply(prompt[-1]):  # It is the chosen conversation.
+        prompt = prompt[:-1]
+    return Preference(*(_conversation(messages, context) for messages in with_prompt(prompt, sides)))
+
+
+def _turns(row: Row, shape: Shape, name: str, role: str) -> list[Any]:
+    """Return a column as messages. In a column of strings, that is one message with this role."""
+    if name not in shape.message_columns:
+        return [{"role": role, "content": _text(row, name)}]
+    value = chat_in(row[name], name)
+    if is_message_list([value]):
+        return [value]
+    if not is_message_list(value):
+        raise InputError(f"{name!r} holds no messages, unlike in the file's first rows. Write it as they do.")
+    return list(value)
+
+
+def _text(row: Row, name: str) -> str:
+    value = row[name]
+    if isinstance(value, str):
+        return value
+    if isinstance(value, dict) and (inside := column_names([{name: value}])) != [name] and inside:
+        raise InputError(f"{name!r} is an object. Name a part of it, as in {option('field', inside[0])}.")
+    raise InputError(
+        f"{name!r} is not a string. Put it in quotes, or name another column with {option('field')}."
+    )
+
+
+def _history(row: Row) -> list[Any]:
+    """Return Alpaca's `history`, which is pairs of a prompt and a reply, as messages."""
+    pairs = row.get("history") or []
+    pairs = parse_json(pairs, '"history"') if isinstance(pairs, str) else pairs
+    if not isinstance(pairs, list) or not all(isinstance(pair, list) and len(pair) == 2 for pair in pairs):
+        raise InputError("""'history' is not a list of pairs. Write it as [["prompt", "reply"]].""")
+    return [
+        {"role": role, "content": content}
+        for pair in pairs
+        for role, content in zip(("user", "assistant"), pair, strict=True)
+    ]
+
+
+def _is_within(prompt: Any, messages: list[Any]) -> bool:
+    """Return whether the conversation holds the prompt's words, which a side that is whole may not."""
+    words = "".join(strings_in(messages))
+    return all(each in words for each in strings_in(chat_or_same(prompt)))
+
+
+def _prefix(name: str) -> str:
+    """Return the start of a dotted name: `body.` of `body.messages`."""
+    return name[: name.rfind(".") + 1]
+
+
+def _context_of(row: Row, name: str) -> Row:
+    """Return the columns beside one: for `body.messages`, the members of `body` over the row's."""
+    if not (prefix := _prefix(name)):
+        return row
+    return row | {key.removeprefix(prefix): each for key, each in row.items() if key.startswith(prefix)}
+
+
+def _is_system(message: dict[str, Any]) -> bool:
+    return "system" in (message.get("role"), message.get("from"))
