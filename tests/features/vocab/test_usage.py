@@ -70,7 +70,7 @@ def test_rows_are_read_as_everywhere_and_the_unused_are_the_rest():
 def test_a_word_has_the_pieces_of_running_text_which_its_text_gives_too(name):
     tokenizer = subjects.tokenizer(name)
     found = tokviz.vocab(
-        tokenizer, corpus=["Unbelievableness, (Unbelievableness) the the xqzzy."]
+        tokenizer, corpus={"text": ["Unbelievableness, (Unbelievableness) the the xqzzy."]}
     ).usage.words
     assert [(each.word, each.count) for each in found] == [("Unbelievableness", 2)]
     running = tokenizer.encode("the Unbelievableness", add_special=False).pieces[1:]
