@@ -124,3 +124,34 @@ def test_the_warnings_of_a_transformers_class_stay_off_the_terminal(tmp_path):
         text=True,
     )
     assert (ran.stdout, ran.stderr) == ("2 3\n", "")
+
+
+@pytest.mark.parametrize(("limit", "cut"), [(5, [[4, 6]]), (7, []), (1, [[1, 6]])])
+def test_a_limit_cuts_before_the_closing_token_and_sets_the_status(run, tmp_path, limit, cut):
+    show = ("show", "-t", "bytes", "--limit", limit, "tides")
+    as_json, drawn = run(*show, "--json", "--html", tmp_path / "page.html"), run(*show)
+    assert json.loads(as_json.stdout).items() >= {"limit": limit, "over_limit": bool(cut), "cut": cut}.items()
+    assert as_json.exit_code == drawn.exit_code == run(*show, "--count").exit_code == len(cut)
+    assert drawn.stdout.count("✂") == len(cut)
+    assert (tmp_path / "page.html").read_text().count(' tv-over"') == sum(end - first for first, end in cut)
+
+
+def test_either_of_two_texts_may_be_over_the_limit(run, tmp_path):
+    (tmp_path / "other").write_text("tides")
+    result = run("show", "-t", "bytes", "--limit", 5, "--json", "a", "--against", tmp_path / "other")
+    shown = json.loads(result.stdout)
+    assert (result.exit_code, shown["over_limit"], shown["against"]["over_limit"]) == (1, False, True)
+
+
+@pytest.mark.network
+@pytest.mark.parametrize("limit", [6, 7, 10])
+def test_a_pair_is_cut_as_its_library_cuts_it(run, limit):
+    from transformers import AutoTokenizer
+
+    bert, first, second = "google-bert/bert-base-uncased", "is the tide high", "it is low at noon"
+    shown = json.loads(run("show", "-t", bert, "--limit", limit, "--json", first, "--pair", second).stdout)
+    left = [each for at, each in enumerate(shown["ids"]) if not any(a <= at < b for a, b in shown["cut"])]
+    assert (
+        left
+        == AutoTokenizer.from_pretrained(bert)(first, second, truncation=True, max_length=limit).input_ids
+    )

@@ -37,6 +37,9 @@ if TYPE_CHECKING:
 @options.encoding
 @options.no_special
 @options.literal
+@click.option(
+    "--limit", metavar="N", type=click.IntRange(min=1), help="Draw where a model that takes N tokens cuts."
+)
 @click.option("--ids", is_flag=True, help="Print only the ids.")
 @click.option("--count", is_flag=True, help="Print only how many tokens there are.")
 @options.as_json
@@ -52,6 +55,7 @@ def command(
     encoding: str,
     add_special: bool,
     parse_special: bool,
+    limit: int | None,
     ids: bool,
     count: bool,
     as_json: bool,
@@ -60,7 +64,8 @@ def command(
 ) -> None:
     """Draw a text as tokens, with its ids and what is lost.
 
-    With --against, --ids and --count print a line for each text.
+    With --against, --ids and --count print a line for each text. The exit status is 1 if a text is over
+    the limit.
     """
     if ids + count + as_json > 1:
         raise InputError("--ids, --count and --json each print something else. Choose one.")
@@ -85,26 +90,34 @@ def command(
     if html:
         from tokviz.report.html import standalone_html
 
-        write_file(html, standalone_html(_report(result, draw=True), tokenizer.source))
+        write_file(html, standalone_html(_report(result, limit, draw=True), tokenizer.source))
     if count or ids:
         for each in inputs:
             click.echo(len(each) if count else " ".join(map(str, each.ids.tolist())))
     elif as_json:
         print_json(
-            tokens_json(result) if isinstance(result, Tokens | Pair) else comparison.against_json(result)
+            tokens_json(result, limit)
+            if isinstance(result, Tokens | Pair)
+            else comparison.against_json(result, limit)
         )
     else:
-        print_report(_report(result, draw=html is None))
+        print_report(_report(result, limit, draw=html is None))
+    if limit is not None and max(map(len, inputs)) > limit:
+        click.get_current_context().exit(1)
 
 
-def _report(result: "Tokens | Pair | Against", draw: bool) -> "Block":
+def _report(result: "Tokens | Pair | Against", limit: int | None, draw: bool) -> "Block":
     """Return the result's report. Unless `draw`, it has the counts and the losses without the tokens."""
     from tokviz.features.show.report import pair_report, tokens_report
 
     if isinstance(result, Tokens | Pair):
-        sheet = tokens_report(result, None) if isinstance(result, Tokens) else pair_report(result, None)
+        sheet = (
+            tokens_report(result, None, limit=limit)
+            if isinstance(result, Tokens)
+            else pair_report(result, None, limit=limit)
+        )
         return sheet if draw else replace(sheet, body=None, ids=None)
 
     from tokviz.features.show.against import against_report
 
-    return against_report(result, most_tokens=None)
+    return against_report(result, most_tokens=None, limit=limit)

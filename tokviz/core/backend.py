@@ -36,6 +36,9 @@ class Profile:
     stops_stated_in: str | None = None  # `generation_config.json`, `config.json` or `GGUF`.
     model_vocab_size: int | None = None  # The rows of the model's embedding matrix.
     unreadable_files: tuple[str, ...] = ()  # Those that might have stated the stops or the rows.
+    encoder_decoder: bool = False  # `config.json` says that the model is one.
+    sanitize_control_tokens: bool = False  # The default of that argument of `apply_chat_template`.
+    chat_control_tokens: tuple[str, ...] | None = None  # What it covers, if listed, besides special tokens.
     openai_name: str | None = None  # Of the model, or else of the encoding, where it is OpenAI's.
     # Further keys of tokenizer_config.json that a tokenizer made from this one keeps, such as `padding_side`.
     usage: Mapping[str, Any] = field(default_factory=dict, compare=False)
@@ -66,9 +69,17 @@ class Backend(ABC):
     def read_vocab(self) -> Vocab:
         """Return the vocabulary. It is called once, when `vocab` is first needed."""
 
+    def encode_without_added(self, text: str) -> list[int]:
+        """Return the ids of `text` with no added token looked for, special or not."""
+        return list(map(int, self.encode([text], parse_special=False)[0]))
+
     def unknown_texts(self, texts: Sequence[str], parse_special: bool) -> list[list[str]]:
         """Return, for each text, the normalized text behind each of its unknown tokens, in order."""
         raise NotImplementedError("A backend with an unknown id must say what text is behind it.")
+
+    def library_decode(self, ids: list[int]) -> str | None:
+        """Return the library's text for `ids`, where each class has a `decode` of its own. Else None."""
+        return None
 
     def offsets(self, texts: Sequence[str], parse_special: bool) -> list[Offsets] | None:
         """Return the library's own spans, if it has any. Only a text with a long replacement needs them."""

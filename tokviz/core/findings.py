@@ -13,7 +13,7 @@ class Kind(NamedTuple):
     severity: str
     title: str
     note_if_harmless: bool = False  # The severity depends on the case, which the code that finds it judges.
-    about_tokenizer: bool = False  # Of the tokenizer or its template, not of a row, so a report says it once.
+    about_tokenizer: bool = False  # Every finding of this kind is: see `Finding.about_tokenizer`.
 
 
 KINDS = {
@@ -24,7 +24,7 @@ KINDS = {
     "whitespace": Kind(WARNING, "white space was changed, added or removed"),
     "case": Kind(WARNING, "only letter case changed"),
     # Findings in a conversation.
-    "special_in_content": Kind(WARNING, "Text is read as a control token"),
+    "special_in_content": Kind(WARNING, "Text is read as a control token", note_if_harmless=True),
     "dropped_content": Kind(WARNING, "The template leaves out content"),
     "boundary_merge": Kind(WARNING, "One token joins header and reply", note_if_harmless=True),
     "double_bos": Kind(WARNING, "The start token can come twice", note_if_harmless=True),
@@ -40,12 +40,14 @@ KINDS = {
         WARNING, "Generation does not stop after a reply", note_if_harmless=True, about_tokenizer=True
     ),
     "split_control_token": Kind(WARNING, "A control token is cut into pieces", about_tokenizer=True),
+    "escaped_text": Kind(WARNING, "The template escapes text as HTML", about_tokenizer=True),
     "injected_text": Kind(NOTE, "The template adds text"),
     "pad_is_eos": Kind(NOTE, "One token both pads and stops", about_tokenizer=True),
     "media_not_counted": Kind(NOTE, "An image or a sound is not counted in full"),
     "untraced": Kind(NOTE, "Tokens cannot be traced to messages"),
     "dropped_reasoning": Kind(NOTE, "The template leaves out reasoning"),
     "prefix_rewritten": Kind(NOTE, "The next turn rewrites this one"),
+    "untrained_prompt": Kind(NOTE, "No reply follows the generation prompt"),
     "estimated": Kind(NOTE, "The count is an estimate"),
     # Findings in a trainer's labels.
     "masked_stop": Kind(WARNING, "The stop is not trained", note_if_harmless=True),
@@ -54,7 +56,7 @@ KINDS = {
     "bad_id": Kind(WARNING, "An id is outside the vocabulary", note_if_harmless=True),
     # Findings in a model's folder.
     "ids_beyond_model": Kind(WARNING, "The model has no row for some ids", note_if_harmless=True),
-    "auto_tokenizer_differs": Kind(WARNING, "AutoTokenizer gives other ids", note_if_harmless=True),
+    "auto_tokenizer_differs": Kind(WARNING, "AutoTokenizer gives another result", note_if_harmless=True),
     "check_failed": Kind(WARNING, "A check could not run"),
     # Findings in a dataset's rows.
     "bad_row": Kind(WARNING, "A row cannot be read"),
@@ -77,12 +79,22 @@ class Finding:
     severity: str  # Only a warning makes the exit status 1.
     message: str  # What is wrong, then what to do.
     tokens: tuple[int, ...] = ()  # Indexes of the tokens that it is about.
+    # The tokenizer or its template is at fault, and no row, so a report on many rows says it once.
+    about_tokenizer: bool = False
 
     @classmethod
-    def of(cls, kind: str, message: str, tokens: Iterable[int] = (), *, harmless: bool = False) -> "Finding":
+    def of(
+        cls,
+        kind: str,
+        message: str,
+        tokens: Iterable[int] = (),
+        *,
+        harmless: bool = False,
+        about_tokenizer: bool = False,
+    ) -> "Finding":
         """Return a finding with the severity of its kind, or a note if it is `harmless` and may be one."""
         severity = NOTE if harmless and KINDS[kind].note_if_harmless else KINDS[kind].severity
-        return cls(kind, severity, message, tuple(tokens))
+        return cls(kind, severity, message, tuple(tokens), about_tokenizer or KINDS[kind].about_tokenizer)
 
     @property
     def title(self) -> str:

@@ -214,6 +214,12 @@ class Tokens(TokenColumns):
         """Return how many of the text's own tokens are left when the model cuts at `limit`."""
         return kept_at(limit, len(self), self.added_before + self.added_after)
 
+    def cut_at(self, limit: int | None) -> range:
+        """Return the indexes of the tokens that `limit` takes off. The added specials keep their room."""
+        if limit is None or len(self) <= limit:
+            return range(0)
+        return range(self.added_before + self.kept_at(limit), len(self) - self.added_after)
+
     def between(self, before: list[int], after: list[int]) -> "Tokens":
         """Return these tokens with other added specials around them, as in a pair."""
         framed = Tokens(self.tokenizer, self.text, self.text_ids, False, self.parse_special, self._by_chunk)
@@ -324,6 +330,11 @@ class Pair(TokenColumns):
     @property
     def unknown_ratio(self) -> float:
         return self.unknown_count / max(sum(len(part.text_ids) for part in self.parts), 1)
+
+    def cuts_at(self, limit: int | None) -> list[range]:
+        """Return for each of `parts` the indexes of its tokens that `limit` takes off."""
+        limits = (None, None) if limit is None else self.limits_at(limit)
+        return [part.cut_at(each) for part, each in zip(self.parts, limits, strict=True)]
 
     def limits_at(self, limit: int) -> tuple[int, int]:
         """Return how many tokens each of `parts` keeps under `longest_first`, the usual truncation.

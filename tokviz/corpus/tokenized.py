@@ -10,7 +10,8 @@ from tokviz.runtime.wording import option
 IDS = "input_ids"
 # What TRL's SFTTrainer stores in place of labels. Its collator trains only where each of them is 1.
 LOSS_MASKS = ("completion_mask", "assistant_masks")
-LABEL_COLUMNS = (IDS, "labels", "label", *LOSS_MASKS)
+LABELS = ("labels", "label_ids")  # transformers' collators rename the second to the first.
+LABEL_COLUMNS = (IDS, *LABELS, "label", *LOSS_MASKS)
 IGNORED = -100  # The label that a loss function ignores.
 
 
@@ -36,20 +37,52 @@ def tokenized_in(row: Mapping[str, Any], field: str | None) -> Tokenized | None:
     """Return a row's ids and labels, or None if it has no ids or `field` names another column."""
     if IDS not in row or (field is not None and field.lower() not in (IDS, f"{IDS}+labels")):
         return None
-    ids = _list_in(row, IDS)
-    if not isinstance(ids, list) or not ids or isinstance(ids[0], list):
-        raise InputError(
-            f"{IDS!r} is not one list of ids. Write it as [40, 995], "
-            f"or name another column with {option('field')}."
-        )
-    columns = [IDS, *(name for name in ("labels", "attention_mask") if row.get(name, "") != "")]
-    labels = _list_in(row, "labels") if "labels" in columns else None
+    ids = _ids_in(row, IDS)
+    labelled = [name for name in LABELS if row.get(name, "") != ""][:1]
+    columns = [IDS, *labelled, *(["attention_mask"] if row.get("attention_mask", "") != "" else [])]
+    labels = _list_in(row, labelled[0]) if labelled else None
     for name in LOSS_MASKS:
-        if name in row and "labels" not in columns:
+        if name in row and not labelled:
             labels = labels_under(name, _list_in(row, name), labels or ids)
             columns.append(name)
     attended = _list_in(row, "attention_mask") if "attention_mask" in columns else None
     return Tokenized(ids, labels, attended, columns)
+
+
+def tokenized_sides(row: Mapping[str, Any]) -> tuple[Tokenized, Tokenized] | None:
+    """Return the chosen and the rejected side of a preference row that TRL has prepared, or else None.
+
+    Each is the prompt's ids and its own, of which only its own are trained. A reward model's rows have no
+    prompt apart, and so no labels.
+
+    >>> tokenized_sides({"prompt_ids": [1], "chosen_ids": [2], "rejected_ids": [3, 4]})[1][:2]
+    ([1, 3, 4], [-100, 3, 4])
+    """
+    for ending in ("_ids", "_input_ids"):  # TRL once wrote the second.
+        prompt, chosen, rejected = (name + ending for name in ("prompt", "chosen", "rejected"))
+        if chosen in row and rejected in row:
+            break
+    else:
+        return None
+
+    def side(name: str) -> Tokenized:
+        own = _ids_in(row, name)
+        if prompt not in row:
+            return Tokenized(own, None, None, [chosen, rejected])
+        shared = _ids_in(row, prompt) if row[prompt] != [] else []
+        return Tokenized(shared + own, [IGNORED] * len(shared) + own, None, [prompt, chosen, rejected])
+
+    return side(chosen), side(rejected)
+
+
+def _ids_in(row: Mapping[str, Any], name: str) -> list[Any]:
+    ids = _list_in(row, name)
+    if not isinstance(ids, list) or not ids or isinstance(ids[0], list):
+        raise InputError(
+            f"{name!r} is not one list of ids. Write it as [40, 995], "
+            f"or name another column with {option('field')}."
+        )
+    return ids
 
 
 def labels_under(name: str, mask: Any, ids: list[Any]) -> list[Any]:
@@ -74,8 +107,9 @@ def rows_of_columns(columns: Mapping[Any, Any]) -> Iterator[dict[Any, Any]]:
     """
     if IDS in columns:
         count = len(columns[IDS])
-        if is_sequence(columns.get("labels")) and len(columns["labels"]) != count:
-            raise InputError("'labels' and 'input_ids' have different numbers of rows. Give one batch.")
+        for name in LABELS:
+            if is_sequence(columns.get(name)) and len(columns[name]) != count:
+                raise InputError(f"{name!r} and 'input_ids' have different numbers of rows. Give one batch.")
         columns = {name: each for name, each in columns.items() if is_sequence(each) and len(each) == count}
     if len(lengths := {len(each) for each in columns.values()}) > 1:
         raise InputError(

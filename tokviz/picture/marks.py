@@ -113,3 +113,9 @@ def hidden_offsets(text: str) -> Ints:
     """Return the offsets of the characters that must be drawn as their code points."""
     candidates = np.flatnonzero(_may_hide(code_points(text))).tolist()
     return np.array([offset for offset in candidates if HIDDEN.match(text, offset)], np.int32)
+
+
+def cut_classes(cut: range, first: int, end: int) -> str:
+    """Return the CSS classes, each after a space, that mark a limit's `cut` on tokens[first:end]."""
+    flag = " tv-cut" if cut and first <= cut.start < end else ""
+    return f"{flag} tv-over" if end - 1 in cut else flag

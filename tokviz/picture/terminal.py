@@ -12,6 +12,8 @@ _COLORS = ("#cfe6ff", "#ffe0b3", "#d0f2cf", "#fff3a3", "#ffd6e4", "#e6d9ff")
 _SPECIAL = "bold #ffffff on #4338ca"
 _ADDED = "italic #ffffff on #5b6475"
 _LOST = "#ffffff on #b42318"
+_CUT = "bold #ffffff on #b42318"
+_OVER = "dim strike"
 _MARKS = str.maketrans({" ": "·", "\n": "↵", "\t": "→", "\r": "␍"})
 
 
@@ -21,14 +23,22 @@ def has_color() -> bool:
     return bool(screen.color_system) and not screen.no_color
 
 
-def tokens_text(tokens: Tokens) -> Text:
-    """Return the user's text with a color for each segment, or without color with bars between them."""
+def tokens_text(tokens: Tokens, cut: range = range(0)) -> Text:
+    """Return the user's text with a color for each segment, or without color with bars between them.
+
+    A flag stands before the tokens in `cut`, which are struck out.
+    """
     separator = "" if has_color() else "│"
     drawn = Text()
     parts = _segments(tokens) if tokens.spans_known else _chips(tokens)
-    for number, (text, style) in enumerate(parts):
+    firsts = tokens.segments.firsts.tolist() if tokens.spans_known else range(len(tokens) + 1)
+    for number, ((text, style), (first, end)) in enumerate(zip(parts, pairwise(firsts), strict=True)):
         if number and text:
             drawn.append(separator)
+        if cut and first <= cut.start < end:
+            drawn.append("✂ cut", _CUT).append(separator)
+        if end - 1 in cut:
+            style = _OVER
         for line_number, line in enumerate(text.split("\n")):
             drawn.append("\n" if line_number else "").append(line, style)
     return drawn

@@ -95,6 +95,7 @@ class TokenText:
     """A text colored by token. The keyword fields concern HTML alone."""
 
     tokens: "Tokens"
+    cut: range = range(0)  # The tokens that a limit takes off.
     _: KW_ONLY
     most_tokens: int | None = None  # Draw only so many, and CHARACTERS_PER_TOKEN times as many characters.
     classes_of: Callable[[int, int], str] | None = None  # More classes for tokens[first:end], as " tv-cut".

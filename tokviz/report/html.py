@@ -13,6 +13,7 @@ from markupsafe import Markup, escape
 
 from tokviz.core.findings import KINDS, WARNING
 from tokviz.picture.html import STYLE_SHEET, marked_html
+from tokviz.picture.marks import cut_classes
 from tokviz.picture.visible import visible
 from tokviz.report.blocks import (
     CHARACTERS_PER_TOKEN,
@@ -188,7 +189,12 @@ class _Drawer:
 
     def _token_text(self, text: TokenText) -> Markup:
         most = sys.maxsize // CHARACTERS_PER_TOKEN if text.most_tokens is None else text.most_tokens
-        classes_of = text.classes_of or (lambda first, end: "")
+
+        def classes_of(first: int, end: int) -> str:
+            return cut_classes(text.cut, first, end) + (
+                text.classes_of(first, end) if text.classes_of else ""
+            )
+
         headings = {index: str(self.draw(heading)) for index, heading in text.headings.items()}
         return Markup(marked_html(text.tokens, most, most * CHARACTERS_PER_TOKEN, classes_of, headings))
 

@@ -132,7 +132,7 @@ def inline_text(content: Inline, verbatim: bool = False) -> Text:
         case TokenText():
             from tokviz.picture.terminal import tokens_text  # It imports NumPy, which few reports need.
 
-            return tokens_text(content.tokens)
+            return tokens_text(content.tokens, content.cut)
         case Picture():
             return content.terminal() if content.terminal else Text()
         case _:

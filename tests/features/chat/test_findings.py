@@ -1,6 +1,6 @@
 import pytest
 
-from tests.chats import PROMPT, THINKS, assistant, byte_folder, chatml, found, kinds, user
+from tests.chats import PROMPT, THINKS, assistant, byte_folder, calling, chatml, found, kinds, trained, user
 from tokviz import chat
 
 OPENS_THINKING = PROMPT + "{{ '<think>\n' if add_generation_prompt }}"
@@ -58,3 +58,49 @@ def test_an_assistants_own_tags_are_reported_only_where_the_template_doubles_the
     twice = chat(messages, merging, template=chatml(f"{{{{ {block} }}}}{{{{ m.content }}}}"))
     assert ["reasoning_content" in each.message for each in twice.findings] == [True, True]
     assert kinds(chat([user("<think>"), assistant("c")], merging, template=once)) == ["special_in_content"]
+
+
+def test_replies_that_the_template_joins_are_one_reply(merging):
+    """As in Mistral's newer templates."""
+    template = (
+        "{% for m in messages %}{% if m.role == 'user' %}<|im_start|>{{ m.content }}<|im_start|>"
+        "{% else %}{{ m.content }}{{ eos_token if loop.last else '\n' }}{% endif %}{% endfor %}"
+    )
+    result = chat([user("a"), assistant("c"), assistant("d")], merging, template=template)
+    assert (trained(result), kinds(result)) == (["c\nd<|im_end|>"], [])
+    unfinished = chat([user("a"), assistant("c"), assistant("d", weight=0)], merging, template=template)
+    assert kinds(unfinished) == ["missing_end_of_turn"]
+
+
+def test_a_fault_of_the_template_is_told_from_one_of_the_messages(merging):
+    result = chat([user("<think>"), assistant("c")], merging, template=chatml(end=""))
+    blamed = {each.kind: each.about_tokenizer for each in result.findings}
+    assert blamed == {"special_in_content": False, "missing_end_of_turn": True}
+
+
+def test_the_tag_after_a_prompt_that_is_always_written_is_trained(merging):
+    """As in Command R7B."""
+    template = chatml(
+        "{{ '<think>' if m.role == 'assistant' }}{{ m.content }}", prompt="{{ '<|im_start|>assistant\n' }}"
+    )
+    assert trained(chat([user("a"), assistant("c")], merging, template=template)) == ["<think>c<|im_end|>"]
+
+
+@pytest.mark.parametrize(("reply", "noted"), [("c", True), ("<think>\nhm</think>c", False)])
+def test_a_generation_prompt_that_no_reply_follows_is_noted(merging, reply, noted):
+    result = chat([user("a"), assistant(reply)], merging, template=chatml(prompt=OPENS_THINKING))
+    assert ("untrained_prompt" in kinds(result)) == noted
+
+
+@pytest.mark.parametrize(("before", "expected"), [("'\"' + ", ["escaped_text"]), ("", [])])
+def test_text_that_jinja_escapes_as_html_is_a_warning(merging, before, expected):
+    calls = f"{{% for c in m.tool_calls or [] %}}{{{{ {before}c.function | tojson | safe }}}}{{% endfor %}}"
+    messages = [user("a &amp; c"), calling({"city": "Oslo"})]
+    assert kinds(chat(messages, merging, template=chatml("{{ m.content }}" + calls))) == expected
+
+
+@pytest.mark.parametrize(("read", "dropped"), [("p.text", True), ("p.text or p.value", False)])
+def test_a_text_part_with_its_words_under_another_key(merging, read, dropped):
+    template = chatml(f"{{% for p in m.content %}}{{{{ {read} }}}}{{% endfor %}}")
+    messages = [user([{"type": "text", "value": "a"}]), assistant([{"type": "text", "text": "c"}])]
+    assert ("dropped_content" in kinds(chat(messages, merging, template=template))) == dropped

@@ -229,3 +229,24 @@ def test_a_segmented_folder_warns_where_auto_tokenizer_gives_other_ids(tmp_path,
     differs = any(ours.encode(text).ids.tolist() != theirs.encode(text) for text in texts)
     assert differs == (recipe != "wordpiece")
     assert severities(tokviz.info(folder)) == ({AUTO: "warning"} if differs else {})
+
+
+@pytest.mark.parametrize(("stop", "expected"), [(256, []), (257, [("stop_not_eos", "warning")])])
+def test_a_base_model_has_to_stop_at_its_eos(tmp_path, stop, expected):
+    result = tokviz.info(
+        model_folder(tmp_path, {"generation_config.json": {"eos_token_id": stop}}, chat_template=None)
+    )
+    assert [(each.kind, each.severity) for each in result.findings] == expected
+    assert next(check.ran for check in result.checks if check.kind == "stop_not_eos")
+
+
+@pytest.mark.parametrize("garbles", [True, False])
+def test_a_class_whose_decode_garbles_its_own_ids(garbles):
+    from transformers import ByT5Tokenizer
+
+    class Garbling(ByT5Tokenizer):
+        def convert_tokens_to_string(self, tokens):
+            return "".join(tokens)
+
+    result = tokviz.info(Garbling() if garbles else ByT5Tokenizer())
+    assert [each.kind for each in result.findings] == ["auto_tokenizer_differs"] * garbles

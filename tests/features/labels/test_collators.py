@@ -119,3 +119,24 @@ def test_a_target_of_the_lowest_ids_over_the_inputs_padding_is_still_a_target():
     batch = hf.DataCollatorForSeq2Seq(library, return_tensors="np")(rows)
     row = check_labels(ours, *rows_of(batch)[0])
     assert (len(row.ids), row.objective, row.findings) == (len(batch["labels"][0]), "seq2seq", [])
+
+
+@sides
+def test_a_tag_for_each_word_falls_on_the_wrong_tokens(side):
+    library, ours = padded("google-bert/bert-base-uncased", side)
+    row = dict(library(["Sigurd", "sailed", "to", "Tromsø"], is_split_into_words=True), labels=[1, 0, 0, 5])
+    batch = hf.DataCollatorForTokenClassification(library, return_tensors="np", pad_to_multiple_of=16)([row])
+    assert warnings(ours, batch) == [["labels_differ"]]
+    assert [each.kind for each in check_labels(ours, row["input_ids"], row["labels"]).findings] == [
+        "labels_differ"
+    ]
+    for classes in ([0, 1, 1, 0], [2, 5, 7, 9]):
+        assert not check_labels(ours, row["input_ids"], classes).findings
+
+
+def test_a_target_without_special_tokens_is_no_masked_lms():
+    library, ours = padded("FacebookAI/roberta-base")
+    row = library("Why?", text_target="Since the tide was high.", add_special_tokens=False)
+    batch = hf.DataCollatorForSeq2Seq(library, return_tensors="np", padding="max_length", max_length=9)([row])
+    checked = check_labels(ours, *rows_of(batch)[0])
+    assert (checked.objective, checked.findings) == ("seq2seq", [])

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import tokviz
 from tests.chats import SMOLLM, chatml
-from tests.model_folders import model_folder
+from tests.model_folders import MARKERS, model_folder
 from tokviz.features.labels.labels import check_labels
 
 pytestmark = pytest.mark.network
@@ -31,8 +31,20 @@ def found(*arguments):
         ([A, B, END, C, A, END], [X, B, END, X, A, END], [1, 1, 1, 2, 2, 2]),
         ([A, B, END], [A, B, END], np.ones((1, 3, 3))),
         ([A, B, END], np.array([X, B, END], float), [True] * 3),
+        ([A, END, START, B], [A, END, START, B], None),
+        ([A, END, LINE, END_OF_TEXT], [A, END, LINE, END_OF_TEXT], None),
     ],
-    ids=["masked user", "trained user", "two stops", "first pad as stop", "packed", "square mask", "floats"],
+    ids=[
+        "masked user",
+        "trained user",
+        "two stops",
+        "first pad as stop",
+        "packed",
+        "square mask",
+        "floats",
+        "block of a stream",
+        "another stop",
+    ],
 )
 def test_a_sound_row_has_no_finding(smollm, ids, labels, attention):
     assert found(smollm, ids, labels, attention) == []
@@ -45,7 +57,16 @@ def test_a_sound_row_has_no_finding(smollm, ids, labels, attention):
         ([A, END, B, END], [A, END, B, X], None, ("masked_stop", "warning", (3,))),
         ([A, END, B, END], [A, X, B, END], None, ("masked_stop", "note", (1,))),
         ([A, B, C], [X, B, C], None, ("missing_end_of_turn", "note", (2,))),
-        ([A, B, END], [X, B, X], [1, 1, 0], ("missing_end_of_turn", "note", (1,))),
+        ([A, B, END], [X, B, X], [1, 1, 0], ("masked_stop", "warning", (2,))),
+        ([A, B, END], [A, B, X], [1, 1, 0], ("missing_end_of_turn", "note", (1,))),
+        (
+            [START, A, END, START, B],
+            [START, A, END, START, B],
+            None,
+            ("missing_end_of_turn", "warning", (4,)),
+        ),
+        ([START, A, END, B, C], [X, A, END, X, C], None, ("missing_end_of_turn", "warning", (4,))),
+        ([A, END, LINE, END], [A, END, LINE, END], None, ("trained_padding", "note", (3,))),
         ([A, END, END], [A, END, END], None, ("trained_padding", "note", (2,))),
         ([A, END, END], [A, END, END], [1, 1, 0], ("trained_padding", "warning", (2,))),
         ([A, END, END, END], [A, END, END, END], [1, 1, 1, 1], ("trained_padding", "warning", (2, 3))),
@@ -144,3 +165,37 @@ def test_a_trained_stop_that_generation_does_not_know(tmp_path, file, stops, end
     for result in (tokviz.decode(folder, row), tokviz.dataset([row], folder)):
         expected = [("stop_not_eos", severity)] if severity else []
         assert [(each.kind, each.severity) for each in result.findings] == expected
+
+
+@pytest.mark.parametrize(("label", "expected"), [(259, [("trained_padding", "warning", (1, 2))]), (X, [])])
+def test_an_images_placeholders_are_not_to_be_trained(tmp_path, label, expected):
+    tokenizer = tokviz.load(model_folder(tmp_path, special=[*MARKERS, "<|image_pad|>"]))
+    assert found(tokenizer, [70, 259, 259, 71, 258], [70, label, label, 71, 258]) == expected
+
+
+def test_a_chat_whose_template_has_no_stop_is_not_taken_for_a_cut_one(tmp_path):
+    tokenizer, ids = tokviz.load(model_folder(tmp_path, chat_template=chatml(end=""))), [257, 70, 257, 71]
+    assert found(tokenizer, ids, ids) == [("missing_end_of_turn", "note", (3,))]
+
+
+@pytest.mark.parametrize(
+    ("config", "more", "warned"),
+    [
+        ({"is_encoder_decoder": True}, {}, False),
+        ({}, {"decoder_input_ids": [[0, 90, 91]]}, False),
+        ({}, {}, True),
+    ],
+)
+def test_an_encoder_decoder_may_have_as_many_labels_as_ids(tmp_path, config, more, warned):
+    folder = model_folder(tmp_path, {"config.json": config})
+    batch = {"input_ids": [[70, 71, 72]], "labels": [[90, 91, 256]]} | more
+    for written in (batch, str(batch)):
+        result = tokviz.decode(folder, written)
+        assert (result.warned, result.rows[0].objective) == (warned, "causal" if warned else "seq2seq")
+
+
+@pytest.mark.parametrize("shape", [dict, str, lambda row: [row]])
+def test_labels_may_be_named_label_ids(smollm, shape):
+    row = {"input_ids": [A, B, END], "label_ids": [X, B, X]}
+    for result in (tokviz.decode(smollm, shape(row)), tokviz.dataset([row], smollm)):
+        assert [each.kind for each in result.findings] == ["masked_stop"]

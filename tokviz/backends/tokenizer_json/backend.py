@@ -49,6 +49,12 @@ class JsonBackend(Backend):
         encodings = self._engine(parse_special).encode_batch_fast(texts, add_special_tokens=False)
         return [encoding.ids for encoding in encodings]
 
+    def encode_without_added(self, text: str) -> list[int]:
+        normalizer, splitter = self.engine.normalizer, self.engine.pre_tokenizer
+        text = normalizer.normalize_str(text) if normalizer else text
+        words = [word for word, _ in splitter.pre_tokenize_str(text)] if splitter else [text]
+        return [token.id for word in words for token in self.engine.model.tokenize(word)]
+
     def unknown_texts(self, texts: Sequence[str], parse_special: bool) -> list[list[str]]:
         encodings = self._engine(parse_special).encode_batch(texts, add_special_tokens=False)
         return [self._behind_unknowns(text, each) for text, each in zip(texts, encodings, strict=True)]

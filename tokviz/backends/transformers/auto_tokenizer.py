@@ -23,6 +23,7 @@ from tokviz.backends.transformers.configuration import (
     Configuration,
     length_limit,
     named_templates,
+    token_names,
 )
 from tokviz.backends.transformers.python_tokenizer import PythonBackend
 from tokviz.core.backend import Backend, Profile
@@ -151,7 +152,14 @@ def profile_of(tokenizer: Any) -> Profile:
     roles = {role: name for role, name in tokenizer.special_tokens_map.items() if isinstance(name, str)}
     usage = {key: getattr(tokenizer, key) for key in USAGE_KEYS if hasattr(tokenizer, key)}
     usage["additional_special_tokens"] = list(map(str, getattr(tokenizer, "extra_special_tokens", ())))
-    return Profile(type(tokenizer).__name__, roles, length_limit(tokenizer.model_max_length), usage=usage)
+    return Profile(
+        type(tokenizer).__name__,
+        roles,
+        length_limit(tokenizer.model_max_length),
+        sanitize_control_tokens=bool(getattr(tokenizer, "sanitize_control_tokens", False)),
+        chat_control_tokens=token_names(getattr(tokenizer, "chat_control_tokens", None)),
+        usage=usage,
+    )
 
 
 def _vocabulary_files(tokenizer: Any, folder: Path) -> list[str]:

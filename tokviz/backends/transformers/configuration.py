@@ -61,6 +61,8 @@ class Configuration:
             max_length=length_limit(self.values.get("model_max_length", self.values.get("max_len"))),
             chat_templates=self.chat_templates,
             sentence_transformers_max_length=self.sentence_transformers_max_length,
+            sanitize_control_tokens=bool(self.values.get("sanitize_control_tokens")),
+            chat_control_tokens=token_names(self.values.get("chat_control_tokens")),
             usage=usage,
             **self.model,
         )
@@ -159,6 +161,11 @@ def length_limit(written: Any) -> int | None:
     return int(written) if isinstance(written, int | float) and 0 < written < _NO_LIMIT else None
 
 
+def token_names(written: Any) -> tuple[str, ...] | None:
+    """Return a configured list of tokens, or None if there is none."""
+    return tuple(map(str, written)) if isinstance(written, list | tuple) else None
+
+
 def _sentence_transformers_max_length(settings: dict[str, Any]) -> int | None:
     """Return the length at which it cuts. One among the tokenizer's arguments wins over the module's."""
     arguments = settings.get("tokenizer_args") or settings.get("processor_kwargs")
@@ -245,7 +252,11 @@ def _read_model_files(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
             stops[name] = ids
     # What a damaged generation_config.json was meant to say is not known, and it would overrule the other.
     stated_in = None if _GENERATION in unreadable else next(iter(stops), None)
-    fields = {"model_vocab_size": vocab_size_in(model), "unreadable_files": tuple(unreadable)}
+    fields = {
+        "model_vocab_size": vocab_size_in(model),
+        "unreadable_files": tuple(unreadable),
+        "encoder_decoder": model.get("is_encoder_decoder") is True,
+    }
     stated = {"stop_ids": stops[stated_in], "stops_stated_in": stated_in} if stated_in else {}
     return {name: value for name, value in fields.items() if value} | stated, model
 

@@ -53,6 +53,9 @@ class PythonBackend(Backend):
     def encode(self, texts: Sequence[str], parse_special: bool) -> list[list[int]]:
         return [self._tokenizer.convert_tokens_to_ids(self._cut(text, parse_special)) for text in texts]
 
+    def library_decode(self, ids: list[int]) -> str:
+        return str(self._tokenizer.decode(ids, clean_up_tokenization_spaces=False))
+
     def unknown_texts(self, texts: Sequence[str], parse_special: bool) -> list[list[str]]:
         return [self._behind_unknowns(text, parse_special) for text in texts]
 

@@ -1,6 +1,6 @@
 """One conversation as the model is fed it, and as it is trained on it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,11 +10,13 @@ from tokviz.core.arrays import Flags, Ints
 from tokviz.core.findings import WARNING, Finding
 from tokviz.core.notebook import Drawable
 from tokviz.core.tokens import Tokens
-from tokviz.features.chat.conversation import TOO_DEEP, read_conversation
+from tokviz.corpus.objects import plain_data, plain_tools
+from tokviz.features.chat.conversation import SANITIZE, TOO_DEEP, read_conversation
 from tokviz.features.chat.findings import findings_of
 from tokviz.features.chat.layout import ChatTokens
 from tokviz.features.chat.openai.models import is_request
 from tokviz.features.chat.openai.request import FORMAT_NAME, lay_out_request, request_findings, request_tokens
+from tokviz.features.chat.sanitizing import layout_tokens
 from tokviz.features.chat.template import choose_template
 from tokviz.features.chat.tracing import lay_out
 from tokviz.loading.access import Access
@@ -79,14 +81,15 @@ class Chat(Drawable):
 
 
 def chat(
-    conversation: str | list[Any] | Mapping[str, Any],
+    conversation: str | Sequence[Any] | Mapping[str, Any],
     tokenizer: Source,
     *,
-    tools: list[dict[str, Any]] | None = None,
+    tools: Sequence[dict[str, Any] | Callable[..., Any]] | None = None,
     add_generation_prompt: bool | None = None,
     variables: Mapping[str, Any] | None = None,
     template: str | None = None,
     limit: int | None = None,
+    sanitize_control_tokens: bool | None = None,
     access: Access | None = None,
 ) -> Chat:
     """Render and tokenize a conversation, and return it with its training mask and its findings.
@@ -94,12 +97,19 @@ def chat(
     `conversation` is a list of messages, an object with `messages`, or the JSON text of either. The object
     may also hold `documents`, `continue_final_message`, and each keyword but `access`; a keyword wins.
     `template` is Jinja, or the name of one of the tokenizer's templates. Without one, OpenAI's chat models
-    take a Chat Completions request.
+    take a Chat Completions request. As in `apply_chat_template`, a message may be a dataclass or a pydantic
+    model, and a tool a function.
     """
     settings = (access or Access.local()).settings
+    try:
+        written, listed = plain_data(conversation), plain_tools(tools)
+    except RecursionError:
+        raise InputError(TOO_DEEP) from None
+    if sanitize_control_tokens is not None:
+        variables = {**(variables or {}), SANITIZE: sanitize_control_tokens}
     read = read_conversation(
-        conversation,
-        tools=tools,
+        written,
+        tools=listed,
         add_generation_prompt=add_generation_prompt,
         variables=variables,
         template=template,
@@ -117,7 +127,7 @@ def chat(
             layout = pool.run(budgets.templates(settings), lay_out, chosen, read, *limits)
         except RecursionError:
             raise InputError(TOO_DEEP) from None
-        marked = ChatTokens(loaded.encode(layout.text, add_special=False), layout)
+        marked = ChatTokens(layout_tokens(loaded, layout), layout)
         findings, name, source = findings_of(marked, read, chosen), chosen.name, chosen.source
     mask = marked.mask
     mask_source = "generation" if layout.tagged else "derived"

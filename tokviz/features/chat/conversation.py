@@ -13,6 +13,7 @@ from tokviz.runtime.text_files import parse_json
 Message = dict[str, Any]
 
 ASSISTANT_ROLES = ("assistant", "model")
+SANITIZE = "sanitize_control_tokens"  # It travels among the variables, as in `chat_template_kwargs`.
 TOO_DEEP = "The conversation is nested too deeply. Flatten its tools and their arguments."
 _SHAREGPT_ROLES = {
     **dict.fromkeys(("human", "user"), "user"),
@@ -77,7 +78,11 @@ def read_conversation(written: Any, **overrides: Any) -> Conversation:
     extra = overrides.pop("variables", None) or {}
     value = {**value, **{name: each for name, each in overrides.items() if each is not None}}
     documents = _objects(value, "documents", '{"title": "...", "text": "..."}')
-    top_level = {"enable_thinking": value.get("enable_thinking"), "documents": documents}
+    top_level = {
+        "enable_thinking": value.get("enable_thinking"),
+        "documents": documents,
+        SANITIZE: value.get(SANITIZE),
+    }
     variables = {name: each for name, each in top_level.items() if each is not None}
     for name in ("chat_template_kwargs", "variables"):
         variables |= _typed(value, name, dict) or {}
@@ -107,6 +112,7 @@ def check_limit(limit: int | None) -> None:
 
 def checked_variables(variables: dict[str, Any]) -> dict[str, Any]:
     """Return the template variables, or raise InputError if one has a reserved name."""
+    _typed(variables, SANITIZE, bool)
     for name in _RESERVED:
         if name in variables:
             raise InputError(f"{name} cannot be an extra template variable. Remove it from the variables.")

@@ -1,10 +1,7 @@
 """Collects a chat's findings, and makes those about its replies, its mask and its length."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
-
-import numpy as np
 
 from tokviz.core.arrays import shared_prefix
 from tokviz.core.findings import WARNING, Finding
@@ -12,20 +9,19 @@ from tokviz.core.tokens import Tokens
 from tokviz.features.chat.control_tokens import pad_is_eos, split_control_tokens, unknown_stops
 from tokviz.features.chat.conversation import ASSISTANT_ROLES, Conversation, is_trained
 from tokviz.features.chat.layout import ChatTokens, Reply
-from tokviz.features.chat.message_findings import message_findings, named
+from tokviz.features.chat.message_findings import escaped_as_html, message_findings, named
+from tokviz.features.chat.special_in_content import REASONING_TAG, special_in_content
 from tokviz.features.chat.template import Template
 from tokviz.picture.visible import shortened
-
-_REASONING_TAG = re.compile("(?i)think|thought|reason")
-_CALL_TAG = re.compile("(?i)(tool|function).?call")
 
 
 def findings_of(chat: ChatTokens, conversation: Conversation, template: Template) -> list[Finding]:
     """Return the findings of a conversation that a template rendered, warnings first."""
     found = [
         *split_control_tokens(chat, template),
-        *_special_in_content(chat, conversation, template),
+        *special_in_content(chat, conversation, template),
         *message_findings(chat, conversation),
+        *escaped_as_html(chat, conversation, template),
         *_replies(chat, conversation, template),
         *unknown_stops(chat, conversation, template),
         *_double_bos(chat),
@@ -33,41 +29,9 @@ def findings_of(chat: ChatTokens, conversation: Conversation, template: Template
         *_injected(chat),
         *pad_is_eos(chat),
         *_prefix_rewritten(chat.tokens, chat.layout.rewritten),
+        *_untrained_prompt(chat, conversation),
     ]
     return sorted(found, key=lambda finding: finding.severity != WARNING)
-
-
-def _special_in_content(
-    chat: ChatTokens, conversation: Conversation, template: Template
-) -> Iterator[Finding]:
-    """Yield a finding for each control token that a message spells in its own words."""
-    tokens, vocab = chat.tokens, chat.tokens.tokenizer.vocab
-    suspect = tokens.is_special
-    for name in template.added:
-        if name in tokens.text:
-            suspect = suspect | (tokens.ids == vocab.id_of(name))
-    indexes_by_name: dict[tuple[int, str], list[int]] = {}
-    for index in np.flatnonzero(suspect & chat.is_content).tolist():
-        name, message = vocab.piece(tokens.ids[index]), int(chat.message_of[index])
-        covered = tokens.text[tokens.starts[index] : tokens.ends[index]]
-        # The unknown token counts only where its own name was written.
-        if tokens.ids[index] != vocab.unknown_id or name in covered:
-            indexes_by_name.setdefault((message, name), []).append(index)
-    for (message, name), indexes in indexes_by_name.items():
-        cause = "is read as a control token, not as text. Remove it or spell it otherwise."
-        # An assistant is meant to write `<think>` or `<tool_call>`, but not what frames a turn.
-        if conversation.messages[message]["role"] in ASSISTANT_ROLES:
-            if _REASONING_TAG.search(name):
-                in_turn = (chat.message_of == message) & (tokens.ids == tokens.ids[indexes[0]])
-                if name not in chat.layout.frame or chat.is_content[in_turn].all():
-                    continue
-                cause = (
-                    "is a control token that the template has written there already. "
-                    "Move the reasoning from the content to reasoning_content."
-                )
-            elif name not in chat.layout.frame and (name not in template.special or _CALL_TAG.search(name)):
-                continue
-        yield Finding.of("special_in_content", f"{name} in {named(message)} {cause}", indexes)
 
 
 def _replies(chat: ChatTokens, conversation: Conversation, template: Template) -> Iterator[Finding]:
@@ -84,14 +48,19 @@ def _replies(chat: ChatTokens, conversation: Conversation, template: Template) -
         return
     replies = chat.layout.replies
     for position, (reply, (first, end)) in enumerate(zip(replies, chat.replies, strict=True)):
-        # A template may cut one reply into several `{% generation %}` blocks.
-        opens = position == 0 or replies[position - 1].message != reply.message
-        closes = position + 1 == len(replies) or replies[position + 1].message != reply.message
+        opens = position == 0 or not _goes_on(chat, replies[position - 1], reply)
+        closes = position + 1 == len(replies) or not _goes_on(chat, reply, replies[position + 1])
         if opens and first < end and chat.tokens.starts[first] < reply.start:
             yield from _boundary_merge(chat, reply, first)
         left_open = conversation.continue_final_message and reply.end == len(chat.layout.text)
         if closes and not reply.stops and not left_open:
             yield _missing_stop(chat, template, reply, first, end)
+
+
+def _goes_on(chat: ChatTokens, reply: Reply, following: Reply) -> bool:
+    """Return whether two spans are one turn: blocks of one message, or replies that the template joins."""
+    joined = not reply.stops and not chat.layout.text[reply.end : following.start].strip()
+    return joined or reply.message == following.message
 
 
 def _boundary_merge(chat: ChatTokens, reply: Reply, index: int) -> Iterator[Finding]:
@@ -106,7 +75,7 @@ def _boundary_merge(chat: ChatTokens, reply: Reply, index: int) -> Iterator[Find
     effect = "so training and inference see different prompts"
     if layout.traced and not chat.is_content[index]:
         header = text[max(reply.start - 40, 0) : reply.start].split()[-1:]
-        thinks = bool(header and _REASONING_TAG.search(header[0]))
+        thinks = bool(header and REASONING_TAG.search(header[0]))
         remedy = f"Change the template so that its generation prompt takes in the {of_reply!r}."
         if thinks:
             remedy = (
@@ -119,6 +88,7 @@ def _boundary_merge(chat: ChatTokens, reply: Reply, index: int) -> Iterator[Find
             f"prompt and the {of_reply!r} that the template writes next, {effect}. {remedy}",
             [index],
             harmless=thinks,
+            about_tokenizer=True,
         )
         return
     words_start = reply.start == next((at for at, until in layout.contents if until > reply.start), None)
@@ -150,6 +120,7 @@ def _missing_stop(chat: ChatTokens, template: Template, reply: Reply, first: int
         f"No end-of-turn token is trained after {named(reply.message)}, so the model "
         f"does not learn to stop. {remedy}",
         range(max(first, end - 1), end),
+        about_tokenizer=True,
     )
 
 
@@ -182,6 +153,7 @@ def _double_bos(chat: ChatTokens) -> Iterator[Finding]:
             f"The ids start with {tokenizer.vocab.piece(opening[0])} twice. "
             "Remove one from the template or from the first message.",
             (0, 1),
+            about_tokenizer=chat.layout.traced and not chat.is_content[:2].any(),
         )
     elif added and opening[:1] == added:
         yield Finding.of(
@@ -220,6 +192,22 @@ def _injected(chat: ChatTokens) -> Iterator[Finding]:
             "Keep it at inference too, or replace it with a system message or another template.",
             range(*chat.ranges([span])[0]),
         )
+
+
+def _untrained_prompt(chat: ChatTokens, conversation: Conversation) -> Iterator[Finding]:
+    """Yield a finding if no reply comes after the generation prompt, as DeepSeek-R1's `<think>` has none."""
+    layout, messages = chat.layout, conversation.messages
+    answers = [
+        each for each in layout.replies if each.message > 0 and messages[each.message - 1]["role"] == "user"
+    ]
+    if not answers or not layout.prompt_adds or layout.prompt_adds in layout.text[: answers[-1].end]:
+        return
+    yield Finding.of(
+        "untrained_prompt",
+        f"The generation prompt is {shortened(layout.prompt_adds, 80)!r}, but no reply here comes after "
+        "that, so training and inference see different prompts. If it opens a reasoning block, train on "
+        "reasoning with a template that keeps it, or serve with a prompt that opens none.",
+    )
 
 
 def _prefix_rewritten(tokens: Tokens, prompts: tuple[str, str] | None) -> Iterator[Finding]:

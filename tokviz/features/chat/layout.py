@@ -12,8 +12,9 @@ from tokviz.runtime import lazy
 
 NO_MESSAGE = -1
 UNTRACED = "the template changes the messages in a way that cannot be traced"
-# What is dropped for its form alone: arguments in a JSON string, and a content that is no list of parts.
-ARGUMENTS, STRING = "string of arguments", "string of content"
+# What is dropped for its form alone: arguments in a JSON string, a content that is no list of parts,
+# and a text part that has its words under another key than `text`.
+ARGUMENTS, STRING, TEXT_PART = "string of arguments", "string of content", "text part"
 
 
 class Reply(NamedTuple):
@@ -37,11 +38,13 @@ class Layout:
     owners: list[tuple[int, int]] = field(default_factory=lambda: [(0, NO_MESSAGE)])
     contents: list[Span] = field(default_factory=list)  # The messages' own words.
     injected: Span | None = None  # Prose of the template's own, such as a default system prompt.
-    # What the template never writes, with its message: in words, as `tool call`, or ARGUMENTS or STRING.
+    # What the template never writes, with its message: in words, as `tool call`, or one of those above.
     dropped: list[tuple[int, str]] = field(default_factory=list)
     frame: str = ""  # What the template writes around any plain turns.
     traced: bool = True  # If not, no text is known to be a message's.
     prompt: str = ""  # What follows a user's words when the generation prompt is on.
+    prompt_adds: str = ""  # The part of that which is there only then, without white space around it.
+    result_tags: tuple[str, str] | None = None  # Around a tool's result, where that is in a user's turn.
     last_ending: str = ""  # What follows the words of a reply that is the last message.
     quoted: dict[int, list[Span]] = field(default_factory=dict)  # Arguments encoded twice, by message.
     adapted: dict[str, list[int]] = field(default_factory=dict)  # As in `Rendered`.
@@ -50,6 +53,8 @@ class Layout:
     unparsed: dict[int, list[Span]] = field(default_factory=dict)  # String arguments unlike an object's.
     tools: list[Span] | None = field(default_factory=list)  # What is there for them; None if not known.
     rewritten: tuple[str, str] | None = None  # This turn's prompt and the next, if that begins otherwise.
+    # Where control tokens were sanitized: the text in pieces, of which every second is such a token.
+    pieces: list[str] = field(default_factory=list)
     # Only of a request to OpenAI's API:
     stretches: list[str | int] = field(default_factory=list)  # The ids of its framing, and the texts between.
     caveats: list[str] = field(default_factory=list)  # Why its count is an estimate.

@@ -1,5 +1,6 @@
 """Findings about how a conversation's messages are written: their roles, contents and tool calls."""
 
+import re
 from collections.abc import Iterator
 
 from tokviz.core.findings import Finding
@@ -12,11 +13,13 @@ from tokviz.features.chat.conversation import (
     role_meant,
     unusual_keys,
 )
-from tokviz.features.chat.layout import ARGUMENTS, NO_MESSAGE, STRING, UNTRACED, ChatTokens
+from tokviz.features.chat.layout import ARGUMENTS, NO_MESSAGE, STRING, TEXT_PART, UNTRACED, ChatTokens
 from tokviz.features.chat.runs import Span
-from tokviz.features.chat.template import EMPTY, JOINED, NULL, PARSED
+from tokviz.features.chat.template import EMPTY, JOINED, NULL, PARSED, Template
 from tokviz.picture.visible import shortened
 
+_MARKS_SAFE = re.compile(r"\|\s*safe\b")
+_ENTITY = re.compile("&(?:#34|#39|amp|lt|gt);")  # All that Jinja escapes.
 _PARSE = "Parse them with json.loads before the template sees them."
 _ADAPTATIONS = {
     JOINED: "The template takes only strings, so tokviz joined the text parts of {}. "
@@ -44,6 +47,11 @@ _DROPPED = {
         "dropped_content",
         "The template reads only lists of parts, so it never writes the text of {}. "
         'Write the content as [{{"type": "text", "text": "..."}}].',
+    ),
+    TEXT_PART: (
+        "dropped_content",
+        'A text part of {} has its words under another key than "text", so the template never writes them. '
+        'Write it as {{"type": "text", "text": "..."}}.',
     ),
 }
 
@@ -104,6 +112,26 @@ def _string_arguments(chat: ChatTokens) -> Iterator[Finding]:
     for message, spans in chat.layout.unparsed.items():
         start, end = spans[0]
         yield finding(message, spans, "writes otherwise than an object", text[max(start - 1, 0) : end + 1])
+
+
+def escaped_as_html(chat: ChatTokens, conversation: Conversation, template: Template) -> Iterator[Finding]:
+    """Yield a finding for the HTML entities that a template makes by joining a text to one marked `safe`."""
+    if not _MARKS_SAFE.search(template.source) or not (entities := list(_ENTITY.finditer(chat.layout.text))):
+        return
+    inputs = template.source + repr(conversation)
+    unwritten = {entity for entity in {each[0] for each in entities} if entity not in inputs}
+    if made := [each for each in entities if each[0] in unwritten]:
+        yield Finding.of(
+            "escaped_text",
+            f"The template escapes text as HTML, so the model sees {made[0][0]} in "
+            f"{chat.layout.text[max(made[0].start() - 20, 0) : made[0].end() + 20]!r}. Jinja does that to "
+            "whatever is joined with + to a value marked safe. Remove “| safe” from the template.",
+            (
+                index
+                for first, end in chat.ranges([each.span() for each in made])
+                for index in range(first, end)
+            ),
+        )
 
 
 def _adaptations(chat: ChatTokens) -> Iterator[Finding]:

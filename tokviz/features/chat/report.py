@@ -15,6 +15,7 @@ from tokviz.features.chat.chat import Chat
 from tokviz.features.chat.layout import NO_MESSAGE, ChatTokens
 from tokviz.features.show.records import tokens_json
 from tokviz.features.show.report import cut_note
+from tokviz.picture.marks import cut_classes
 from tokviz.picture.visible import readable, visible
 from tokviz.report.blocks import (
     HTML,
@@ -227,9 +228,7 @@ def tokens_picture(
     A `chat` has its messages under their `roles`. A plain text may have a `mask` of its own.
     """
     trained = chat.mask if chat else mask
-    cut = range(0)
-    if limit and len(tokens) > limit:  # The added specials keep their room, as in the viewer.
-        cut = range(tokens.added_before + tokens.kept_at(limit), len(tokens) - tokens.added_after)
+    cut = tokens.cut_at(limit or None)
 
     def classes_of(first: int, end: int) -> str:
         classes = mask_classes(trained, cut, first, end)
@@ -245,12 +244,8 @@ def mask_classes(mask: Flags | Ints | None, cut: range, first: int, end: int) ->
 
     They share their characters, and are marked as the last of them is, as in the viewer.
     """
-    marks = {
-        " tv-cut": bool(cut) and first <= cut.start < end,
-        " tv-over": end - 1 in cut,
-        " tv-trained": mask is not None and first < end and mask[end - 1],
-    }
-    return "".join(name for name, applies in marks.items() if applies)
+    is_trained = mask is not None and first < end and mask[end - 1]
+    return cut_classes(cut, first, end) + (" tv-trained" if is_trained else "")
 
 
 def legend(classes_by_name: Mapping[str, str]) -> Inline:

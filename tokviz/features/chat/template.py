@@ -56,6 +56,11 @@ class Template:
     control_ids: frozenset[int] = frozenset()  # Of both.
     stop_ids: frozenset[int] = frozenset()  # The model's where a file states them, or else that of the EOS.
     fragile: tuple[str, ...] = ()  # The template's markers that the tokenizer does not always keep whole.
+    sanitizes: bool = False  # The tokenizer's default for `sanitize_control_tokens`.
+    # The added tokens besides the special ones that are sanitized: those that are listed, or else those of
+    # `all_added` that the template writes.
+    listed_controls: frozenset[str] | None = None
+    all_added: frozenset[str] = frozenset()
 
 
 def choose_template(tokenizer: Tokenizer, wanted: str | None, has_tools: bool = False) -> Template:
@@ -79,6 +84,8 @@ def choose_template(tokenizer: Tokenizer, wanted: str | None, has_tools: bool = 
     special = frozenset(map(vocab.piece, vocab.special_ids))
     markers = {*TAG.findall(source), *(token for role, token in roles.items() if role in source)}
     added = frozenset(each for each in markers - special if vocab.id_of(each) in vocab.added_ids)
+    all_added = frozenset(map(vocab.piece, vocab.added_ids - vocab.special_ids))
+    listed = tokenizer.profile.chat_control_tokens
     eos = vocab.id_of(roles.get("eos_token", ""))
     return Template(
         name if name in named else "custom",
@@ -89,6 +96,9 @@ def choose_template(tokenizer: Tokenizer, wanted: str | None, has_tools: bool = 
         vocab.special_ids | {token_id for token_id in map(vocab.id_of, added) if token_id is not None},
         frozenset(tokenizer.profile.stop_ids or ([] if eos is None else [eos])),
         _fragile(tokenizer, sorted(markers & special | added | set(_CONTROL_MARKER.findall(source)))),
+        tokenizer.profile.sanitize_control_tokens,
+        None if listed is None else all_added.intersection(listed),
+        all_added,
     )
 
 
@@ -140,6 +150,7 @@ class Renderer:
         # Each of these renders a probe, so its answers are cached.
         self.takes_parts = cache(self._takes_parts)
         self.writes_part = cache(self._writes_part)
+        self.writes_text_under = cache(self._writes_text_under)
         self.needs_parts = cache(self._needs_parts)
         self.knows_role = cache(self._knows_role)
         self._has_two_forms = cache(self._probe_two_forms)
@@ -269,6 +280,11 @@ class Renderer:
         words = {"type": "text", "text": "a"}
         with_part = self._with_one(role, [{kind: "b"} | ({"type": kind} if typed else {}), words])
         return bool(self.takes_parts(role)) and with_part != self._with_one(role, [words])
+
+    def _writes_text_under(self, role: str, key: str) -> bool:
+        """Return whether the template writes a text part that has its words under `key`, such as `value`."""
+        text = self._with_one(role, [{"type": "text", key: marker(0)}])
+        return bool(self.takes_parts(role)) and marker(0) in (text or "")
 
     def _knows_role(self, role: str) -> bool:
         """Return whether the template names an unusual role, or writes it as it writes the usual one."""

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from tokviz.features.chat.conversation import (
     ASSISTANT_ROLES,
     REASONING_KEYS,
+    SANITIZE,
     TOO_DEEP,
     USUAL_ROLES,
     Conversation,
@@ -37,6 +38,7 @@ from tokviz.features.chat.runs import (
     skeleton_of,
     tool_spans,
 )
+from tokviz.features.chat.sanitizing import Sanitizer
 from tokviz.features.chat.template import (
     Rendered,
     Renderer,
@@ -100,6 +102,11 @@ class Layouts:
 
     def __init__(self, template: Template, variables: Mapping[str, Any]) -> None:
         self.renderer = Renderer(template, variables)
+        self._sanitizer = None
+        if template.sanitizes if variables.get(SANITIZE) is None else variables[SANITIZE]:
+            self.renderer.attempt([_FOLLOW_UP])  # A template that is not Jinja is refused here.
+            self._sanitizer = Sanitizer(template)
+            self.renderer = Renderer(template, self._sanitizer.mark(dict(variables)))
         self._turns = Turns(self.renderer, template)
         self._tags = any_of(set(TAG.findall(template.source)))
         self._plans: dict[str, _Plan | None] = {}
@@ -107,14 +114,20 @@ class Layouts:
     def of(self, conversation: Conversation) -> Layout:
         """Return a conversation's layout. If its text cannot be traced, that has no contents."""
         try:
-            rendered = self.renderer.render(conversation)
-            # Bare markers can be cached. Wrapped ones serve a template that reads or alters words.
-            trace = self._trace(conversation, rendered, wrapped=False)
-            trace = trace or self._trace(conversation, rendered, wrapped=True)
-            layout = self._layout(conversation, rendered, trace) if trace else None
+            if self._sanitizer:
+                return self._sanitizer.unmarked(self._of(self._sanitizer.marked(conversation)))
+            return self._of(conversation)
         except RecursionError:
             raise InputError(TOO_DEEP) from None
-        layout = layout or self._untraced(conversation, rendered)
+
+    def _of(self, conversation: Conversation) -> Layout:
+        rendered = self.renderer.render(conversation)
+        # Bare markers can be cached. Wrapped ones serve a template that reads or alters words.
+        trace = self._trace(conversation, rendered, wrapped=False)
+        trace = trace or self._trace(conversation, rendered, wrapped=True)
+        layout = (
+            self._layout(conversation, rendered, trace) if trace else self._untraced(conversation, rendered)
+        )
         layout.adapted = rendered.adapted
         untrained = set()
         for index, message in enumerate(conversation.messages):
@@ -150,12 +163,16 @@ class Layouts:
         return not self.renderer.knows_role(role)
 
     def _other_parts(self, message: Message) -> Iterator[tuple[str, bool]]:
-        """Yield the kind of each part that is not text, and whether the template writes it."""
+        """Yield the kind of each part that has no `text`, and whether the template writes it."""
         for part in message["content"]:
-            if not is_text_part(part):
-                # Qwen's templates also take `{"image": ...}`.
-                kind = str(part.get("type") or next(iter(part), "empty"))
+            if is_text_part(part):
+                continue
+            # Qwen's templates also take `{"image": ...}`.
+            kind = str(part.get("type") or next(iter(part), "empty"))
+            if kind != "text":
                 yield kind, self.renderer.writes_part(message["role"], kind, bool(part.get("type")))
+            elif keys := [key for key, value in part.items() if value and key != "type"]:
+                yield kind, any(self.renderer.writes_text_under(message["role"], key) for key in keys)
 
     def _trace(self, conversation: Conversation, rendered: Rendered, wrapped: bool) -> _Trace | None:
         """Return the first probe that spells the text and gives a mask, or else the first that spells it."""
@@ -221,7 +238,7 @@ class Layouts:
 
     def _layout(self, conversation: Conversation, rendered: Rendered, trace: _Trace) -> Layout:
         text, (probe, plan, starts) = rendered.text, trace
-        owners, replies = _owners_and_replies(trace, bool(conversation.add_generation_prompt))
+        owners, replies = _owners_and_replies(text, trace, bool(conversation.add_generation_prompt))
         contents: list[Span] = []
         quoted: dict[int, list[Span]] = {}
         unquoted: list[tuple[Run, Span]] = []  # String arguments that are written as they are.
@@ -256,6 +273,8 @@ class Layouts:
             dropped=list(dict.fromkeys(self._dropped(conversation, rendered, probe, plan))),
             frame=self._turns.frame,
             prompt=self._turns.prompt,
+            prompt_adds=self._turns.prompt_adds,
+            result_tags=self._turns.result_tags,
             last_ending=self._turns.last_ending,
             quoted=quoted,
             unparsed=unparsed,
@@ -309,10 +328,13 @@ class Layouts:
         return STRING if is_string and self.renderer.needs_parts(message["role"]) else run.kind
 
 
-def _owners_and_replies(trace: _Trace, prompted: bool) -> tuple[list[tuple[int, int]], list[Reply]]:
+def _owners_and_replies(
+    text: str, trace: _Trace, prompted: bool
+) -> tuple[list[tuple[int, int]], list[Reply]]:
     """Move a plan's turns from its gaps into the real text, as `Layout.owners` and `Layout.replies`."""
     probe, plan, starts = trace
-    owners, replies = [(0, NO_MESSAGE)], []
+    owners = [(0, NO_MESSAGE)]
+    replies: list[Reply] = []
     at = plan.first_message_at
     for turn in plan.turns:
         after = starts[turn.last + 1]
@@ -320,6 +342,8 @@ def _owners_and_replies(trace: _Trace, prompted: bool) -> tuple[list[tuple[int, 
             # A prompt that is longer than the gap takes in no more than the content's white space.
             gap, lead = plan.skeleton.gaps[turn.first], probe.runs[plan.skeleton.order[turn.first]].lead
             start = starts[turn.first] + min(turn.reply_at, len(gap) + len(lead))
+            if replies and not replies[-1].stops and text[replies[-1].end : start].isspace():
+                start = replies[-1].end  # The template joins the two, so the model writes what parts them.
             replies.append(Reply(turn.message, start, after + turn.reply_end, turn.stops))
             at = min(at, start)
         owners.append((at, turn.message))

@@ -91,6 +91,18 @@ class Turns:
         self._user_header = after_reply[self._closed_at(after_reply, self.last_ending) :]
         # What follows a user's words when the generation prompt is on.
         self.prompt = _after(renderer.attempt(sample[:1], tools, prompt=True), 0) or ""
+        self.prompt_adds = self.prompt[_shared(self.prompt, after_user) :].strip()
+        # What the template writes after the last turn, even with the generation prompt off.
+        self._always_added = self.last_ending[self._closed_at(after_reply, self.last_ending) :].strip()
+        self.result_tags = self._result_tags(sample, tools, after_reply)
+
+    def _result_tags(self, sample: list[Message], tools: Any, after_reply: str) -> tuple[str, str] | None:
+        """Return the two tags around a tool's result, if the template writes that inside a user's turn."""
+        text = self._renderer.attempt([*sample[:2], sample[2] | {"role": "tool"}], tools)
+        before, after = _after(text, 1) or "", (_after(text, 2) or "").lstrip()
+        opening, closing = before.removeprefix(after_reply).strip(), TAG.match(after)
+        in_users_turn = before.startswith(after_reply) and TAG.fullmatch(opening)
+        return (opening, closing[0]) if in_users_turn and closing else None
 
     def _stops(self, after_user: str, after_reply: str, eos: str) -> re.Pattern[str]:
         """Return a pattern for what ends a reply: the EOS, or the token that ends a user's turn."""
@@ -212,7 +224,10 @@ class Turns:
             return _after(self._renderer.attempt(messages, tools, prompt), previous)
 
         prompt = header_of(history, prompt=True)
-        prompt = None if prompt == header_of(history) else prompt
+        if prompt is not None and prompt == header_of(history):
+            # Command R7B always writes it. The tag that follows is the model's own choice.
+            is_prompt = self._always_added and prompt.rstrip().endswith(self._always_added)
+            prompt = prompt if is_prompt and TAG.match(gap, len(prompt)) else None
         # The prompt may reach into the content, as `<think>\n` does.
         if prompt is not None and (gap.startswith(prompt) or (tags and prompt.rstrip() == gap)):
             return len(prompt)

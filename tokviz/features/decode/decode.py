@@ -268,7 +268,7 @@ def _checked_rows(tokenizer: Tokenizer, batch: IdBatch) -> list[CheckedRow]:
     checked = []
     for number, row in enumerate(zip(batch.rows, labels, attention, strict=True), 1):
         try:
-            checked.append(check_labels(tokenizer, *row))
+            checked.append(check_labels(tokenizer, *row, encoder_decoder=batch.encoder_decoder))
         except InputError as error:
             raise InputError(f"Row {number:,}: {error}") from None
     return checked

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from tokviz.corpus.tokenized import LOSS_MASKS, labels_under
+from tokviz.corpus.tokenized import LABELS, LOSS_MASKS, labels_under
 from tokviz.runtime.errors import InputError
 
 # Of several named values, the first of these that is there holds the ids.
@@ -17,8 +17,9 @@ _HOLDS_AN_ARRAY = {"numpy", "data"}
 _PAIRS = ("spans", "offset_mapping")  # Two numbers for each token, which only look like rows.
 _DEEPEST = 32
 _MOST_ROWS = 10_000
-_BESIDE_IDS = ("labels", "attention_mask", *LOSS_MASKS)
-_COLUMNS = ("input_ids", *_BESIDE_IDS)
+_BESIDE_IDS = (*LABELS, "attention_mask", *LOSS_MASKS)
+_DECODER_IDS = "decoder_input_ids"
+_COLUMNS = ("input_ids", *_BESIDE_IDS, _DECODER_IDS)
 
 _ID = r"-?[0-9]{1,15}+(?:\.0*+)?+(?![\w.-])"
 _STRING = r""" "(?:[^"\\\n]|\\.)*+" | '(?:[^'\\\n]|\\.)*+' """
@@ -55,6 +56,7 @@ class IdBatch:
     # What stood beside `input_ids`, in the shape that it had.
     labels: list[Any] | None = None
     attention_mask: list[Any] | None = None
+    encoder_decoder: bool = False  # It has `decoder_input_ids`.
 
 
 @dataclass
@@ -143,7 +145,7 @@ def _from_text(pasted: str) -> IdBatch:
                 "Print {name: value.tolist() for name, value in batch.items()} instead."
             )
     rows = _checked_rows(chosen)
-    if (labels := beside.get("labels")) is None:
+    if (labels := next((beside[name] for name in LABELS if name in beside), None)) is None:
         masks = {name: _checked_rows(beside[name]) for name in LOSS_MASKS if name in beside}
         label_rows: list[Any] = _labels_by_masks(rows, masks)
     else:
@@ -151,7 +153,8 @@ def _from_text(pasted: str) -> IdBatch:
         no_ids = labels.fault and _SCORE_OR_NAME.fullmatch(labels.fault)
         label_rows = [labels.fault] * len(rows) if no_ids else _checked_rows(labels)
     attention = beside.get("attention_mask", _Value())
-    return IdBatch(rows, balanced, label_rows, _checked_rows(attention) if attention.rows else None)
+    attended = _checked_rows(attention) if attention.rows else None
+    return IdBatch(rows, balanced, label_rows, attended, bool(values.get(_DECODER_IDS, _Value()).rows))
 
 
 def _labels_by_masks(rows: list[list[int]], masks: dict[str, list[Any]]) -> list[list[int]]:
@@ -216,11 +219,12 @@ def _from_object(source: Any) -> IdBatch:
             if type(value) is not int or value.bit_length() > 63:
                 raise InputError(f"{value!r:.40} is not an id. Give a row of whole numbers, or rows of them.")
     beside = {name: _as_rows(columns[name]) for name in _BESIDE_IDS if columns.get(name) is not None}
-    labels, masks = beside.get("labels"), {name: beside[name] for name in LOSS_MASKS if name in beside}
+    labels = next((beside[name] for name in LABELS if name in beside), None)
+    masks = {name: beside[name] for name in LOSS_MASKS if name in beside}
     if labels is None and not masks:
         return IdBatch(rows)
     labels = _labels_by_masks(rows, masks) if labels is None else labels
-    return IdBatch(rows, True, labels, beside.get("attention_mask"))
+    return IdBatch(rows, True, labels, beside.get("attention_mask"), columns.get(_DECODER_IDS) is not None)
 
 
 def _has_ids(value: Any) -> bool:

@@ -12,10 +12,11 @@ from tokviz.core.findings import KINDS, Finding
 from tokviz.core.probes import PROBES
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.features.chat.chat import Chat, chat
+from tokviz.features.chat.control_tokens import stop_finding
 from tokviz.features.chat.template import BrokenTemplate
 from tokviz.loading.access import Access
 from tokviz.loading.objects import IN_MEMORY
-from tokviz.runtime.errors import LoadError, TokvizError, Unsupported
+from tokviz.runtime.errors import LoadError, TokvizError, Unsupported, library_failure
 from tokviz.runtime.trust import TRANSFORMERS
 from tokviz.runtime.workers import budgets, pool
 from tokviz.runtime.workers.worker import Stopped
@@ -34,9 +35,11 @@ _NO_STOP = {
     "no_assistant_tokens": "the template writes no reply",
     "missing_end_of_turn": "the template ends a reply with no stop token",
 }
+_NO_TEMPLATE = "there is no chat template"
 _STOPS_LISTED = 6
 
 _EVERYDAY = ("Hello world", "In 2031, it's 7.", "one\ntwo", "one\n\n2. two", "bay  7", "if a:\n    b = 1")
+_DECODED = ("a cat", "a cat 🦦", "café 中文")  # Without double letters, which a CTC class merges on purpose.
 _ADDED_TRIED = 8
 _IDS_LISTED = 12
 
@@ -65,7 +68,11 @@ def run_checks(tokenizer: Tokenizer, access: Access) -> Outcome:
 
 
 def _probed(tokenizer: Tokenizer, access: Access) -> Outcome:
-    return _check_template(tokenizer, access) + _check_auto_tokenizer(tokenizer, access)
+    return (
+        _check_template(tokenizer, access)
+        + _check_auto_tokenizer(tokenizer, access)
+        + _check_decoding(tokenizer)
+    )
 
 
 def _unreadable(name: str) -> Finding:
@@ -131,7 +138,7 @@ def _check_template(tokenizer: Tokenizer, access: Access) -> Outcome:
     """Check that the chat template fits the vocabulary and the stop ids, by a probe chat's findings."""
     names = tokenizer.profile.chat_templates
     if not names:
-        return _not_run([STOPS, MARKERS], "there is no chat template")
+        return _check_eos(tokenizer) + _not_run([MARKERS], _NO_TEMPLATE)
     try:
         probe = chat(
             _PROBE, tokenizer, template="default" if "default" in names else min(names), access=access
@@ -147,14 +154,30 @@ def _check_template(tokenizer: Tokenizer, access: Access) -> Outcome:
     return [_stops(tokenizer, probe), markers, *findings]
 
 
+def _check_eos(tokenizer: Tokenizer) -> Outcome:
+    """Check that a model without a chat template stops at `eos_token`, which ends its training texts."""
+    profile = tokenizer.profile
+    eos = tokenizer.vocab.id_of(profile.roles.get("eos_token", ""))
+    if eos is None or not profile.stop_ids:
+        return _not_run([STOPS], _NO_TEMPLATE)
+    if eos in profile.stop_ids:
+        return [_stops_compared(tokenizer)]
+    return [_stops_compared(tokenizer), stop_finding(tokenizer, profile.stop_ids, "A text ends", eos, [])]
+
+
 def _stops(tokenizer: Tokenizer, probe: Chat) -> Check:
     """Return whether the probe's end of turn could be compared with the model's stop ids."""
-    profile, vocab, kinds = tokenizer.profile, tokenizer.vocab, {each.kind for each in probe.findings}
+    kinds = {each.kind for each in probe.findings}
     if STOPS not in kinds and (why := next((why for kind, why in _NO_STOP.items() if kind in kinds), None)):
         return Check(STOPS, False, why)
-    if not profile.stop_ids:
+    if not tokenizer.profile.stop_ids:
         why = "no generation_config.json, config.json or GGUF metadata states them"
         return Check(STOPS, False, _lacking_files(tokenizer, why))
+    return _stops_compared(tokenizer)
+
+
+def _stops_compared(tokenizer: Tokenizer) -> Check:
+    profile, vocab = tokenizer.profile, tokenizer.vocab
     named = [
         f"{vocab.piece(each)[:40] if each in vocab else 'no token'} {each}"
         for each in profile.stop_ids[:_STOPS_LISTED]
@@ -201,6 +224,25 @@ def _check_auto_tokenizer(tokenizer: Tokenizer, access: Access) -> Outcome:
         f"AutoTokenizer {class_ids}. {remedy}"
     )
     return [check, Finding.of(AUTO_TOKENIZER, message, harmless=harmless)]
+
+
+def _check_decoding(tokenizer: Tokenizer) -> Outcome:
+    """Return a finding if the class's own `decode` garbles ids that spell their text exactly."""
+    if tokenizer.backend.library != "transformers":
+        return []
+    for tokens in tokenizer.encode_batch(_DECODED, add_special=False):
+        try:
+            with library_failure(LoadError, "{cause}"):
+                decoded = tokenizer.backend.library_decode(tokens.ids.tolist()) if tokens.exact else None
+        except LoadError as error:
+            return [Finding.of("check_failed", f"Its class's decode fails on its own ids: {error}")]
+        if decoded is not None and decoded.strip() != tokens.text:
+            message = (
+                f"The ids of {tokens.text!r} spell it exactly, but the class's own decode gives "
+                f"{decoded[:80]!r}, so it garbles what the model writes. Load it with another class."
+            )
+            return [Finding.of(AUTO_TOKENIZER, message)]
+    return []
 
 
 def _beside_markers(tokenizer: Tokenizer) -> list[str]:

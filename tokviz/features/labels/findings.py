@@ -6,13 +6,11 @@ import numpy as np
 
 from tokviz.core.arrays import Flags, Ints
 from tokviz.core.findings import Finding
-from tokviz.core.tokenizer import Tokenizer
-from tokviz.core.vocab import Vocab
+from tokviz.core.vocab import Vocab, decoded_bytes
 from tokviz.corpus.tokenized import IGNORED
-from tokviz.features.chat.control_tokens import stop_finding
 from tokviz.features.labels.roles import Roles
 
-_BLANKS_AFTER_A_STOP = 3  # As the line end in `<|im_end|>\n`.
+_FEWEST_TAGS = 3  # Fewer may be the classes of a few tasks.
 
 
 def in_vocab(vocab: Vocab, ids: Ints) -> Flags:
@@ -127,70 +125,49 @@ def other_length(ids: Ints, labels: Ints) -> Finding:
     )
 
 
-def stops(vocab: Vocab, roles: Roles, ids: Ints, trained: Flags, padding: Flags) -> Iterator[Finding]:
-    """Yield findings if a reply's stop has no label, or the trained text ends in no stop.
-
-    Only a stop that follows trained text is a reply's: a masked prompt ends in one too.
-    """
-    is_stop = roles.is_stop.take(ids, mode="clip") & (ids < len(roles.is_stop))
-    learned = is_stop & trained
-    masked: dict[int, list[int]] = {}
-    untrained_stops = is_stop & ~trained & ~padding
-    after_trained_text = np.flatnonzero(untrained_stops[1:] & trained[:-1]) + 1
-    for index in after_trained_text.tolist():
-        opens_next = ids[index] == roles.added_start and not padding[index + 1 :].all()
-        if not opens_next and not learned[_last_word(vocab, ids, index)]:
-            masked.setdefault(int(ids[index]), []).append(index)
-    for stop, indexes in masked.items():
-        name, last = vocab.piece(stop), indexes[-1]
-        learned_later = bool((learned & (ids == stop))[last:].any())
-        # A control token before it may be an end of turn whose name is not a usual one.
-        words = [int(ids[_last_word(vocab, ids, index)]) for index in indexes]
-        after_control = all(word in vocab.special_ids and word != vocab.unknown_id for word in words)
-        if learned_later:
-            effect = ", though a later one is trained. If it ends a reply, give it its id as its label."
-        elif after_control:
-            effect = f". If {vocab.piece(words[-1])} does not stop generation, give it its id as its label."
-        else:
-            effect = (
-                ", so the model does not learn to stop there. Give it its id as its label. If it is also "
-                "the pad token, mask padding by attention_mask, or pad with another token."
-            )
-        yield Finding.of(
-            "masked_stop",
-            f"{name} follows trained text but has the label {IGNORED}{effect}",
-            indexes,
-            harmless=learned_later or after_control,
-        )
-    if not masked and not learned.any() and roles.stops:
-        last = int(np.flatnonzero(trained)[-1])
-        if int(ids[_last_word(vocab, ids, last + 1)]) not in vocab.special_ids:
-            yield Finding.of(
-                "missing_end_of_turn",
-                "The trained text ends without a stop, so this row does not teach the model to stop. "
-                "Unless it is a piece of a longer text, end it in eos_token, within the limit and with an "
-                "attention_mask of 1.",
-                [last],
-                harmless=True,
-            )
-
-
-def unknown_stop(tokenizer: Tokenizer, roles: Roles, ids: Ints, trained: Flags) -> Iterator[Finding]:
-    """Yield a finding if the trained text ends in a stop at which the model's files do not stop."""
-    if not roles.unknown_stops or not trained.any():
+def word_tags(vocab: Vocab, ids: Ints, labels: Ints, padding: Flags) -> Iterator[Finding]:
+    """Yield a finding if class labels are one for each word, where the model needs one for each token."""
+    labelled, own = labels != IGNORED, ids[~padding]
+    tags, indexes = labels[labelled], np.flatnonzero(labelled)
+    if (
+        not 0 < len(tags) < len(own)
+        or indexes[-1] - indexes[0] >= len(tags)
+        or not in_vocab(vocab, own).all()
+    ):
         return
-    last = _last_word(tokenizer.vocab, ids, int(np.flatnonzero(trained)[-1]) + 1)
-    stop, stop_ids = int(ids[last]), tokenizer.profile.stop_ids
-    if stop in roles.unknown_stops and trained[last] and not np.isin(ids[trained], stop_ids).any():
-        yield stop_finding(tokenizer, stop_ids, "The trained text ends", stop, [last])
+    if len(labels) == len(ids):
+        # A collator pads them, which leaves a tag on the added token at one end of the text alone.
+        ends = np.flatnonzero(~padding)[[0, -1]]
+        suspect = (labelled[ends] & vocab.is_special[ids[ends]]).sum() == 1 and labelled[ends].sum() == 1
+    else:
+        # Several classes for a whole row are flags of 0 and 1, or a list of numbers in rising order.
+        suspect = tags.max() > 1 and (np.diff(tags) <= 0).any()
+    if not suspect or len(tags) < _FEWEST_TAGS:
+        return
+    words = len(decoded_bytes(vocab, own[~vocab.is_special[own] | (own == vocab.unknown_id)]).split())
+    # Decoding may part a word at its punctuation.
+    if words / 2 < len(tags) <= words:
+        yield Finding.of(
+            "labels_differ",
+            f"There are {len(tags):,} class labels for {len(own):,} tokens, as if one for each word, so they "
+            f"fall on the wrong tokens. Spread them over the tokens with word_ids(), with {IGNORED} for "
+            "the special ones.",
+        )
 
 
-def _last_word(vocab: Vocab, ids: Ints, end: int) -> int:
-    """Return the index of the last token before `end` that is not white space."""
-    for index in range(end - 1, max(end - 2 - _BLANKS_AFTER_A_STOP, -1), -1):
-        if int(ids[index]) not in vocab or vocab.data[ids[index]].strip():
-            return index
-    return end - 1
+def trained_placeholders(vocab: Vocab, roles: Roles, ids: Ints, trained: Flags) -> Iterator[Finding]:
+    """Yield a finding if the placeholders that a processor repeats for an image or a sound have labels."""
+    if not roles.placeholders:
+        return
+    flags = trained & np.isin(ids, list(roles.placeholders))
+    if (flags[1:] & flags[:-1]).any():
+        indexes = _indexes(flags)
+        yield Finding.of(
+            "trained_padding",
+            f"{len(indexes):,} placeholders such as {vocab.piece(ids[indexes[0]])} have a label, so the "
+            f"model learns to write them. Set their labels to {IGNORED}.",
+            indexes,
+        )
 
 
 def some_ids(ids: list[int]) -> str:

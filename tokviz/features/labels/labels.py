@@ -14,6 +14,7 @@ from tokviz.core.vocab import Vocab
 from tokviz.corpus.tokenized import IGNORED
 from tokviz.features.labels import findings
 from tokviz.features.labels.roles import Roles, padding_by_id, roles_of
+from tokviz.features.labels.stops import stops, unknown_stop
 from tokviz.runtime.errors import InputError
 
 # Objectives: what a row's labels are.
@@ -53,9 +54,17 @@ class CheckedRow:
 
 
 def check_labels(
-    tokenizer: Tokenizer, input_ids: Any, labels: Any = None, attention_mask: Any = None
+    tokenizer: Tokenizer,
+    input_ids: Any,
+    labels: Any = None,
+    attention_mask: Any = None,
+    *,
+    encoder_decoder: bool = False,
 ) -> CheckedRow:
-    """Check one row, given as lists or arrays. Labels are read as transformers reads them: not shifted."""
+    """Check one row, given as lists or arrays. Labels are read as transformers reads them: not shifted.
+
+    `encoder_decoder` says that the model is one, where its `config.json` is not there to say so.
+    """
     vocab, roles = tokenizer.vocab, roles_of(tokenizer)
     ids = _whole_numbers("input_ids", input_ids)
     token_labels = None if labels is None else _token_labels(labels)
@@ -70,9 +79,14 @@ def check_labels(
     objective, mask, target = None if labels is None else ROW_CLASSES, None, None
     if token_labels is not None:
         objective, shift = _objective_of(vocab, roles, ids, token_labels, padding)
+        has_decoder = encoder_decoder or tokenizer.profile.encoder_decoder
+        if has_decoder and objective in (CAUSAL, MASKED_LM):
+            objective = SEQ2SEQ
+        if not has_decoder and objective in (ROW_CLASSES, TOKEN_CLASSES):
+            found += findings.word_tags(vocab, ids, token_labels, padding)
         if objective == SEQ2SEQ:
             target = token_labels[token_labels != IGNORED]
-            if not roles.encoder and not aligned:
+            if not (roles.encoder or has_decoder or aligned):
                 found.append(findings.other_length(ids, token_labels))
             found += _target_findings(vocab, roles, target)
         elif objective != ROW_CLASSES:
@@ -86,7 +100,7 @@ def check_labels(
                 tokenizer, objective, ids, token_labels, padding if stated else by_id, stated
             )
             if objective == CAUSAL:
-                found += findings.unknown_stop(tokenizer, roles, ids, mask)
+                found += unknown_stop(tokenizer, roles, ids, mask)
     found.sort(key=lambda finding: finding.severity != WARNING)
     return CheckedRow(ids, padding, objective, mask, target, found)
 
@@ -113,7 +127,8 @@ def _token_findings(
         differing = text & (labels != ids)
         yield from findings.differing_labels(ids, labels, differing)
         if not differing.any():
-            yield from findings.stops(vocab, roles, ids, mask, padding)
+            yield from findings.trained_placeholders(vocab, roles, ids, text)
+            yield from stops(vocab, roles, ids, mask, padding)
     elif objective != TOKEN_CLASSES:
         yield from findings.bad_ids(vocab, roles, "labels", labels, text, padding)
 
@@ -205,7 +220,8 @@ def _objective_of(vocab: Vocab, roles: Roles, ids: Ints, labels: Ints, padding: 
     if shift := _shift(ids, labels, labelled, padding):
         return CAUSAL, shift
     special = vocab.is_special.take(labels[differing], mode="clip").any()
-    if roles.mask is not None and not special and (roles.masked_lm or labelled.sum() <= _FEW):
+    scattered = (np.diff(np.flatnonzero(labelled)) > 1).any()  # A target's labels are one run.
+    if roles.mask is not None and not special and ((roles.masked_lm and scattered) or labelled.sum() <= _FEW):
         return MASKED_LM, 0  # Only random tokens were put in.
     return SEQ2SEQ if roles.encoder else CAUSAL, 0
 

@@ -15,7 +15,11 @@ _STOP = re.compile(
     r"</s>|<turn\|>|<[|｜]?(eos|eo[tm](_id)?|im_end|end|return|call|end.?of.?(text|turn|sentence)(_token)?)[|｜]?>",
     re.IGNORECASE,
 )
+_MARKER = re.compile(r"<.+>|\[.+\]")  # Other added tokens are words or white space.
 _PAD = re.compile(r"\W*(▁?pad▁?|padding|finetune_right_pad(_id)?)\W*", re.IGNORECASE)
+_PLACEHOLDER = re.compile(
+    r"<\|?(image|img|video|audio)(_pad|_soft_token|_token|_context)?\|?>|\[IMG\]", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +33,9 @@ class Roles:
     is_stop: Flags  # By id.
     unknown_stops: frozenset[int]  # Those at which the model's files do not stop generation.
     pads: frozenset[int]
+    placeholders: frozenset[int]  # The model puts an image, a sound or a video in their places.
+    # The control tokens that a chat template writes besides its stops. Empty unless it writes a stop too.
+    turn_markers: frozenset[int]
     mask: int | None
     model_rows: int  # How many ids the model has, if its configuration says so; else 0.
     masked_lm: bool  # Like BERT's.
@@ -69,6 +76,10 @@ def _read_roles(tokenizer: Tokenizer) -> Roles:
     settled = not profile.stop_ids or any(
         n in vocab and vocab.piece(n) in templates for n in profile.stop_ids
     )
+    written = frozenset(
+        n for n in control_ids if _MARKER.fullmatch(vocab.piece(n)) and vocab.piece(n) in templates
+    )
+    ends_turns = "eos_token" in templates or any(_STOP.fullmatch(vocab.piece(n)) for n in written)
     encoder = bool(after) and not profile.chat_templates
     mask = next((n for n in (by_role.get("mask_token"), vocab.id_of("[MASK]")) if n is not None), None)
     return Roles(
@@ -79,6 +90,8 @@ def _read_roles(tokenizer: Tokenizer) -> Roles:
         is_stop=is_stop,
         unknown_stops=frozenset() if settled else stops - set(profile.stop_ids),
         pads=ids("pad_token", _PAD),
+        placeholders=ids("image_token", _PLACEHOLDER) | ids("video_token") | ids("audio_token"),
+        turn_markers=written - stops - set(before) if ends_turns else frozenset(),
         mask=mask,
         model_rows=profile.model_vocab_size or 0,
         masked_lm=encoder and mask is not None,

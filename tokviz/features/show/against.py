@@ -11,7 +11,7 @@ from tokviz.features.chat.chat import Chat
 from tokviz.features.chat.openai.models import framed
 from tokviz.features.chat.report import chat_json, chat_summary, finding_notes, token_count
 from tokviz.features.show.records import tokens_json
-from tokviz.features.show.report import cut_note, loss_list, summary_line
+from tokviz.features.show.report import cut_note, limit_words, loss_list, summary_line
 from tokviz.picture.marks import token_label, verdict
 from tokviz.picture.visible import shortened, visible
 from tokviz.report.blocks import (
@@ -26,6 +26,7 @@ from tokviz.report.blocks import (
     Span,
     TokenText,
     heading,
+    joined,
 )
 from tokviz.runtime.errors import InputError
 
@@ -129,7 +130,9 @@ def _token_at(prompt: Tokens | Chat, index: int) -> DifferingToken | None:
 # How the result reads. It is not in report.py, which `Tokens` imports, since it needs `Chat`.
 
 
-def against_report(result: Against, most_tokens: int | None = NOTEBOOK_TOKENS) -> Block:
+def against_report(
+    result: Against, most_tokens: int | None = NOTEBOOK_TOKENS, limit: int | None = None
+) -> Block:
     """Return the report. Prompts are long, so a terminal draws only the tokens around the difference."""
     counts: list[Block] = []
     texts: list[Block] = []
@@ -139,11 +142,14 @@ def against_report(result: Against, most_tokens: int | None = NOTEBOOK_TOKENS) -
         if isinstance(prompt, Chat):
             counts += [Paragraph(f"{name}: {chat_summary(prompt)}"), finding_notes(prompt.findings)]
         else:
-            counts += [Paragraph([f"{name}: ", summary_line(tokens)]), loss_list(tokens)]
-        text = TokenText(tokens, most_tokens=most_tokens, classes_of=classes_of)
+            counts += [Paragraph([f"{name}: ", summary_line(tokens, limit)]), loss_list(tokens)]
+        text = TokenText(tokens, tokens.cut_at(limit), most_tokens=most_tokens, classes_of=classes_of)
         about = "an estimate" if result.estimated else verdict(tokens)
         count = token_count(len(tokens), result.estimated)
-        texts += [heading(name, [f"{count} · {about}", cut_note(text)]), text]
+        texts += [
+            heading(name, [joined([count, *limit_words(len(tokens), limit), about]), cut_note(text)]),
+            text,
+        ]
     words, rows = shared_words(result), difference_rows(result)
     differences = [
         Span([f"{name}: ", Span(around, mono=True, isolate=True), f" ({where})"], css="tv-own-line")
@@ -154,10 +160,10 @@ def against_report(result: Against, most_tokens: int | None = NOTEBOOK_TOKENS) -
     return [Only(HTML, Sheet(summary, texts)), Only(TERMINAL, Sheet(words, counts, lines))]
 
 
-def against_json(result: Against) -> dict[str, Any]:
+def against_json(result: Against, limit: int | None = None) -> dict[str, Any]:
     """Return the first prompt's JSON, with where they part and with the second's under `against`."""
     first, second = (
-        chat_json(each) if isinstance(each, Chat) else tokens_json(each)
+        chat_json(each) if isinstance(each, Chat) else tokens_json(each, limit)
         for each in (result.first, result.second)
     )
     differing = [token and asdict(token) for token in result.first_difference]

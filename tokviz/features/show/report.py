@@ -35,37 +35,42 @@ def tokens_report(
     tokens: Tokens,
     most_tokens: int | None = NOTEBOOK_TOKENS,
     *,
+    limit: int | None = None,
     classes_of: Callable[[int, int], str] | None = None,
 ) -> Sheet:
     """Return a text's report."""
-    text = TokenText(tokens, most_tokens=most_tokens, classes_of=classes_of)
+    text = TokenText(tokens, tokens.cut_at(limit), most_tokens=most_tokens, classes_of=classes_of)
     return Sheet(
-        [summary_line(tokens), cut_note(text)],
+        [summary_line(tokens, limit), cut_note(text)],
         text,
         Only(TERMINAL, [_spans_note(tokens), loss_list(tokens)]),
         ids=_ids_line("", tokens.ids, most_tokens),
     )
 
 
-def pair_report(pair: Pair, most_tokens: int | None = NOTEBOOK_TOKENS) -> Sheet:
+def pair_report(pair: Pair, most_tokens: int | None = NOTEBOOK_TOKENS, *, limit: int | None = None) -> Sheet:
     """Return a pair's report."""
     texts: list[Block] = []
     remarks: list[Block] = [_spans_note(pair)]
-    for name, part, indexes in zip(TEXT_NAMES, pair.parts, pair.slices, strict=True):
-        text, count = TokenText(part, most_tokens=most_tokens), pluralize(len(part), "token")
+    for name, part, indexes, cut in zip(
+        TEXT_NAMES, pair.parts, pair.slices, pair.cuts_at(limit), strict=True
+    ):
+        text, count = TokenText(part, cut, most_tokens=most_tokens), pluralize(len(part), "token")
         types = type_words(pair.type_ids[indexes])
         about: Inline = [Only(HTML, f"{count} · "), types, Only(HTML, f" · {verdict(part)}"), cut_note(text)]
         texts += [heading(name, about), text]
         sizes = f"{name}: {count} · {pluralize(len(part.text), 'character')} · {verdict(part)}"
         remarks += [Paragraph(sizes), loss_list(part)]
     ids = [_ids_line("ids", pair.ids, most_tokens), _ids_line("type_ids", pair.type_ids, most_tokens)]
-    return Sheet(joined([pair_summary(pair), pair.tokenizer.source]), texts, Only(TERMINAL, remarks), ids=ids)
+    summary = joined([pair_summary(pair), *limit_words(len(pair), limit), pair.tokenizer.source])
+    return Sheet(summary, texts, Only(TERMINAL, remarks), ids=ids)
 
 
-def summary_line(tokens: Tokens) -> Inline:
+def summary_line(tokens: Tokens, limit: int | None = None) -> Inline:
     """Return a text's counts, its losses by kind and its tokenizer, as one line."""
     parts: list[Inline] = [
         Span(pluralize(len(tokens), "token"), strong=True),
+        *limit_words(len(tokens), limit),
         pluralize(len(tokens.text), "character"),
         pluralize(len(tokens.text.encode()), "byte"),
     ]
@@ -73,6 +78,15 @@ def summary_line(tokens: Tokens) -> Inline:
         parts.append(f"{len(tokens.text) / len(tokens.text_ids):.1f} characters per token")
     lost = ", ".join(f"{count:,} {kind}" for kind, count in tokens.losses.counts().items())
     return joined([*parts, f"not exact: {lost}" if lost else "exact", tokens.tokenizer.source])
+
+
+def limit_words(count: int, limit: int | None) -> list[Inline]:
+    """Return the part of a summary that says how `count` tokens fit the limit; none without a limit."""
+    if limit is None:
+        return []
+    if count <= limit:
+        return [f"within the limit of {limit:,}"]
+    return [Span(f"{count - limit:,} over the limit of {limit:,}", "bad")]
 
 
 def cut_note(text: TokenText) -> Inline:
