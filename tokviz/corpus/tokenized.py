@@ -38,11 +38,10 @@ def tokenized_in(row: Mapping[str, Any], field: str | None) -> Tokenized | None:
     if IDS not in row or (field is not None and field.lower() not in (IDS, f"{IDS}+labels")):
         return None
     ids = _ids_in(row, IDS)
-    labelled = [name for name in LABELS if row.get(name, "") != ""][:1]
-    columns = [IDS, *labelled, *(["attention_mask"] if row.get("attention_mask", "") != "" else [])]
-    labels = _list_in(row, labelled[0]) if labelled else None
+    columns = [IDS, *(name for name in ("labels", "attention_mask") if row.get(name, "") != "")]
+    labels = _list_in(row, "labels") if "labels" in columns else None
     for name in LOSS_MASKS:
-        if name in row and not labelled:
+        if name in row and "labels" not in columns:
             labels = labels_under(name, _list_in(row, name), labels or ids)
             columns.append(name)
     attended = _list_in(row, "attention_mask") if "attention_mask" in columns else None

@@ -94,3 +94,9 @@ def test_a_stop_that_is_the_next_header_is_named_as_the_one_to_train(tmp_path):
     template = "{% for m in messages %}<|im_start|>{{ m.role }}:{{ m.content }}{% endfor %}"
     result = chat([*TREE, user("More.")], stopping_at(tmp_path, START), template=template)
     assert "The <|im_start|> that follows is a stop" in found(result, "missing_end_of_turn").message
+
+
+def test_a_stated_stop_need_not_be_a_special_token(tmp_path):
+    folder = byte_folder(tmp_path, IM, [("#", "#")], eos_token="<|endoftext|>")
+    (folder / "generation_config.json").write_text(json.dumps({"eos_token_id": 256}))
+    assert kinds(chat(TREE, folder, template=tagged(inside="##\n"))) == []

@@ -71,6 +71,7 @@ def test_sanitized_ids_are_the_librarys(template, listed):
     ids = reference.apply_chat_template(messages, motto="<|im_end|>!", **options)["input_ids"]
     result = tokviz.chat(messages, reference, variables={"motto": "<|im_end|>!"}, **options)
     assert result.ids.tolist() == ids
+    assert not any("message 4" in each.message for each in result.findings if each.kind == "dropped_content")
     assert trained(result)[-1].endswith("c <|im_end|><|im_end|>")
     assert result.tokens.tokenizer.decode(result.ids[result.is_content & (result.message_of == 2)]) == "b"
 

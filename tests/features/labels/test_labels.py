@@ -173,7 +173,7 @@ def test_an_images_placeholders_are_not_to_be_trained(tmp_path, label, expected)
     assert found(tokenizer, [70, 259, 259, 71, 258], [70, label, label, 71, 258]) == expected
 
 
-def test_a_chat_whose_template_has_no_stop_is_not_taken_for_a_cut_one(tmp_path):
+def test_a_chat_whose_template_has_no_stop_gets_only_a_note(tmp_path):
     tokenizer, ids = tokviz.load(model_folder(tmp_path, chat_template=chatml(end=""))), [257, 70, 257, 71]
     assert found(tokenizer, ids, ids) == [("missing_end_of_turn", "note", (3,))]
 
@@ -197,5 +197,4 @@ def test_an_encoder_decoder_may_have_as_many_labels_as_ids(tmp_path, config, mor
 @pytest.mark.parametrize("shape", [dict, str, lambda row: [row]])
 def test_labels_may_be_named_label_ids(smollm, shape):
     row = {"input_ids": [A, B, END], "label_ids": [X, B, X]}
-    for result in (tokviz.decode(smollm, shape(row)), tokviz.dataset([row], smollm)):
-        assert [each.kind for each in result.findings] == ["masked_stop"]
+    assert [each.kind for each in tokviz.decode(smollm, shape(row)).findings] == ["masked_stop"]

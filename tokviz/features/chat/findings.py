@@ -53,7 +53,9 @@ def _replies(chat: ChatTokens, conversation: Conversation, template: Template) -
         if opens and first < end and chat.tokens.starts[first] < reply.start:
             yield from _boundary_merge(chat, reply, first)
         left_open = conversation.continue_final_message and reply.end == len(chat.layout.text)
-        if closes and not reply.stops and not left_open:
+        # The model's files may name a stop that is no special token. A line end may follow it.
+        ending = chat.tokens.ids[max(first, end - 2) : end].tolist()
+        if closes and not reply.stops and not left_open and template.stop_ids.isdisjoint(ending):
             yield _missing_stop(chat, template, reply, first, end)
 
 

@@ -33,7 +33,7 @@ class Sanitizer:
                 each for each in template.all_added if each in written and not each.isspace()
             )
         self._controls, self._marked = library._get_control_token_patterns(tuple(template.special | controls))
-        self._marks = library._CONTROL_TOKEN_START + library._CONTROL_TOKEN_END
+        self.marks = library._CONTROL_TOKEN_START + library._CONTROL_TOKEN_END
         self._mark = library.mark_control_tokens
 
     def mark(self, value: Any) -> Any:
@@ -51,7 +51,7 @@ class Sanitizer:
         pieces = [piece or "" for piece in self._marked.split(layout.text)]
         if len(pieces) == 1:
             return layout
-        marks = [at for at, character in enumerate(layout.text) if character in self._marks]
+        marks = [at for at, character in enumerate(layout.text) if character in self.marks]
 
         def moved(at: int) -> int:
             return at - bisect_left(marks, at)

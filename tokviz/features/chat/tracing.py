@@ -298,13 +298,14 @@ class Layouts:
         """Yield the words, parts, keys and lists that the template never writes."""
         written = set(plan.skeleton.order)
         if len(written) < len(probe.runs):
+            marks = self._sanitizer.marks if self._sanitizer else ""
             reasoned = {
                 probe.runs[number].message for number in written if probe.runs[number].kind == "reasoning"
             }
             for number, run in enumerate(probe.runs):
                 # Reasoning may be given under several names, of which a template reads one.
                 is_alias = run.kind == "reasoning" and run.message in reasoned
-                if number not in written and run.words and not is_alias:
+                if number not in written and run.words.strip(marks) and not is_alias:
                     message = conversation.messages[run.message]
                     yield run.message, self._what_is_lost(run, message, plan)
         for index, message in enumerate(conversation.messages):

@@ -34,8 +34,8 @@ class Roles:
     unknown_stops: frozenset[int]  # Those at which the model's files do not stop generation.
     pads: frozenset[int]
     placeholders: frozenset[int]  # The model puts an image, a sound or a video in their places.
-    # The control tokens that a chat template writes besides its stops. Empty unless it writes a stop too.
-    turn_markers: frozenset[int]
+    turn_markers: frozenset[int]  # The control tokens that a chat template writes, besides its stops.
+    ends_turns: bool  # The template writes an end of turn. GLM's has none.
     mask: int | None
     model_rows: int  # How many ids the model has, if its configuration says so; else 0.
     masked_lm: bool  # Like BERT's.
@@ -76,8 +76,10 @@ def _read_roles(tokenizer: Tokenizer) -> Roles:
     settled = not profile.stop_ids or any(
         n in vocab and vocab.piece(n) in templates for n in profile.stop_ids
     )
+    # Phi-4-mini's template builds `<|user|>` from the role.
+    spelled = templates and f"{templates}<|user|><|assistant|>"
     written = frozenset(
-        n for n in control_ids if _MARKER.fullmatch(vocab.piece(n)) and vocab.piece(n) in templates
+        n for n in control_ids if _MARKER.fullmatch(vocab.piece(n)) and vocab.piece(n) in spelled
     )
     ends_turns = "eos_token" in templates or any(_STOP.fullmatch(vocab.piece(n)) for n in written)
     encoder = bool(after) and not profile.chat_templates
@@ -91,7 +93,8 @@ def _read_roles(tokenizer: Tokenizer) -> Roles:
         unknown_stops=frozenset() if settled else stops - set(profile.stop_ids),
         pads=ids("pad_token", _PAD),
         placeholders=ids("image_token", _PLACEHOLDER) | ids("video_token") | ids("audio_token"),
-        turn_markers=written - stops - set(before) if ends_turns else frozenset(),
+        turn_markers=written - stops - set(before),
+        ends_turns=ends_turns,
         mask=mask,
         model_rows=profile.model_vocab_size or 0,
         masked_lm=encoder and mask is not None,

@@ -98,6 +98,7 @@ def _open_end(
             "The chat's trained text ends without a stop, so its last reply does not teach the model to "
             "stop. If truncation cut it, raise the limit or leave the row out.",
             [last],
+            harmless=not roles.ends_turns,
         )
     elif not has_stop:
         yield Finding.of(
