@@ -93,7 +93,7 @@ def test_parallel_files_replace_the_sample_with_their_encoding_and_reference(pag
     page.click("#languages-run")
     page.locator("#languages-job").get_by_role("button", name="Use bytes").click()
     page.click("#languages-run")
-    expect(page.locator("#languages-job .job-error")).to_contain_text("“Reference language”")
+    expect(page.locator("#languages-result")).to_contain_text("“Reference language”")
     page.get_by_label("Reference language").fill("fr")
     page.click("#languages-run")
     expect(page.locator("#languages-heading h2")).to_have_text("bytes on test.de and test.fr")
@@ -153,9 +153,11 @@ def test_every_control_of_same_ids_counts_and_a_difference_is_drawn_both_ways(pa
     expect(headline).to_have_text("The ids are the same in 1 text.")
 
     page.get_by_label("Compare whole files").uncheck()
-    page.click("#diff-run")  # Rows that were compared as raw lines get no green.
-    expect(page.locator("#diff-result")).to_contain_text("“Field”")
-    expect(headline).to_contain_class("tv-warn")
+    page.click("#diff-run")
+    expect(error).to_contain_text("“Read as plain text”")
+    page.get_by_role("checkbox", name="Read as plain text").check()
+    page.click("#diff-run")
+    expect(headline).to_have_text("The ids are the same in all 2 texts.")
 
     clear_files(page, "diff")
     upload(page, "diff", tmp_path, {"corpus.txt": "hello\nloading bay  7\n"})

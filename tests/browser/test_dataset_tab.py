@@ -203,7 +203,7 @@ def test_in_public_no_path_is_read_even_if_one_is_sent(page, public_server, tmp_
 
     def with_path(route):
         body = route.request.post_data_json
-        body["data"][4] = str(tmp_path / "own.txt")  # After the ticket, the key, the tokenizer and the files.
+        body["data"][5] = str(tmp_path / "own.txt")  # After three hidden values, the tokenizer and the files.
         route.continue_(post_data=json.dumps(body))
 
     page.route("**/queue/join*", with_path)
@@ -219,7 +219,8 @@ def test_preferences_labels_and_pairs_are_drawn_and_the_sound_rows_download(tab,
         {"input_ids": [464, 6766, 318, 4171, 50256], "labels": [-100, -100, -100, 4171, -100]},
     ]
     lines = [json.dumps(row) + "\n" for row in rows]
-    (tmp_path / "a.jsonl").write_text("".join(lines))
+    (tmp_path / "a.jsonl").write_text(lines[0])
+    (tmp_path / "b.jsonl").write_text(lines[1])
     tab.locator("#dataset-path input").fill(str(tmp_path))
     measure(tab)
     expect(tab.locator("[data-kind=no_template] .tv-end")).to_have_text("the tokenizer")
@@ -241,6 +242,7 @@ def test_preferences_labels_and_pairs_are_drawn_and_the_sound_rows_download(tab,
     expect(tab.locator("#tokens .tv-trained", has_text="blue")).to_be_visible()
 
     tab.go_back()
+    (tmp_path / "b.jsonl").unlink()
     (tmp_path / "a.jsonl").write_text(json.dumps({"prompt": "is it hot", "response": "no"}))
     pick(tab, "#dataset-tokenizer", BERT)
     tab.locator("#dataset-limit input").fill("6")

@@ -79,13 +79,13 @@ def test_added_special_tokens_are_drawn_if_they_were_counted_and_are_never_cut(b
 
 
 def test_a_note_on_the_header_is_shown_with_the_first_row_alone(browse):
-    show = browse("a.csv", "Green tea is hot.\nBlack tea is strong.\nWhite tea is rare.\n")
+    show = browse("a.csv", "Green\nBlack\nWhite\n")
     assert ['data-kind="assumed_header"' in show(opened=place) for place in (0, 1)] == [True, False]
 
 
 def test_a_broken_row_shows_its_text_as_text_and_its_cause(browse):
     table = browse("a.jsonl", b'{"text": "a"}\n{"text": <img src=x> \xff\n')(row="2")
-    assert "The row is not JSON" in table
+    assert "bytes that are not text" in table
     assert '{"text": <img src=x> \ufffd' in html.unescape(table.partition("dataset-broken")[2])
     assert "<img" not in table
 

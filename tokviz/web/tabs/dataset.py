@@ -47,6 +47,12 @@ _LABELS = {
     "encoding": "Encoding",
     "plain": layout.PLAIN,
 }
+_AT_ONCE: dict[str, Any] = {
+    "queue": False,
+    "trigger_mode": "always_last",
+    "show_progress": "hidden",
+    "api_visibility": "private",
+}
 _NO_CHATS = "has no chat template, so this example has no chats. For one that has, pick an instruct model."
 _TEMPLATE_UNUSED = "No row is a conversation, so the template and its variables were not used."
 _INTRODUCTION = (
@@ -98,7 +104,9 @@ def build(site: Site) -> None:
             elem_id="dataset-template",
         )
         variables = layout.field(_LABELS["variables"], width="long", placeholder='{"enable_thinking": false}')
-        encoding = layout.field(_LABELS["encoding"], width="short", placeholder="utf-8")
+        encoding = layout.field(
+            _LABELS["encoding"], width="short", placeholder="utf-8", elem_id="dataset-encoding"
+        )
         plain = layout.checkbox(_LABELS["plain"])
         special = layout.checkbox("Add special tokens to text rows", True)
     job = Job(site.settings, "dataset", _LABELS, folds=dict.fromkeys(("encoding", "plain"), more))
@@ -113,8 +121,8 @@ def build(site: Site) -> None:
     def measure(last_key: str, listed_files: str, *values: Any) -> tuple[str, str, str]:
         form = _Form(*values)
         if listed_files != _digest(form.uploads, form.path):  # The lists have not caught up with the files.
-            column = form.column if form.column == _WHOLE_FILES[1] else ""
-            form = form._replace(column=column, reply="", rejected="")
+            column, reply, rejected = _without_columns(form.column)
+            form = form._replace(column=column, reply=reply, rejected=rejected)
         run = _count_files if form.column == _WHOLE_FILES[1] else _measure_rows
         with browsing.replacing(last_key):
             report, key = run(site, job, browsing, form)
@@ -166,16 +174,20 @@ def build(site: Site) -> None:
         watched=form,
     )
     job.on(table.input, browse, [key], [table], with_event=True, watched=[])
+    columns = [column, reply, rejected]
     gr.on(
         [uploads.change, path.blur, path.submit, encoding.blur],
         offer_columns,
-        [uploads, path, encoding, offered_for, column, reply, rejected],
-        [column, reply, rejected, offered_for],
-        queue=False,
-        trigger_mode="always_last",
-        show_progress="hidden",
-        api_visibility="private",
+        [uploads, path, encoding, offered_for, *columns],
+        [*columns, offered_for],
+        **_AT_ONCE,
     )
+    path.input(_without_columns, column, columns, **_AT_ONCE)
+
+
+def _without_columns(column: str) -> tuple[str, str, str]:
+    """Return the three choices of columns for other files. Counting whole files suits any."""
+    return column if column == _WHOLE_FILES[1] else "", "", ""
 
 
 def _digest(uploads: list[str] | None, path: str | None) -> str:
