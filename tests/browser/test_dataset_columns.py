@@ -24,7 +24,7 @@ def test_three_columns_are_a_preference_and_do_not_outlast_their_file(page, serv
 
     for which, column in {"column": "ask", "reply": "good"}.items():
         choose(tab, which, column)
-    path.press("Backspace")
+    path.press_sequentially("x")
     expect(tab.locator("#dataset-reply input")).to_have_value("None")
 
 

@@ -118,6 +118,7 @@ def test_an_unknown_object_is_no_row():
     ("corpus", "message"),
     [
         (7, "type int"),
+        ({"train": __file__}, "not of columns"),
         (iter(()), "no rows"),
         ({"text": ["a"], "id": [1, 2]}, "from 1 to 2 rows"),
         (pandas.DataFrame([["a", "b"]], columns=["text", "text"]), "several columns named 'text'"),
@@ -125,7 +126,7 @@ def test_an_unknown_object_is_no_row():
         ([{"text": "a"}, "b"], "both paths and rows"),
         (pyarrow.table([["a"], ["b"]], ["tag", "tag"]), "several columns named 'tag'"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_what_is_no_corpus_gives_the_cause(corpus, message):
     with pytest.raises(tokviz.InputError, match=message):

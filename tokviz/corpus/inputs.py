@@ -8,7 +8,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tokviz.corpus.in_memory import MIXED, InMemoryRows, is_column, is_table
+from tokviz.corpus.in_memory import MIXED, InMemoryRows, are_columns, is_column, is_table
+from tokviz.corpus.shapes import known_columns
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import STDIN, files_in, parse_json, read_text
 
@@ -31,6 +32,10 @@ def inputs_of(corpus: Any) -> Inputs:
         return Inputs([_path(corpus)], [])
     if isinstance(corpus, Mapping) and all(map(is_table, corpus.values())):  # A DatasetDict.
         return Inputs([], [InMemoryRows(str(split), rows) for split, rows in corpus.items()])
+    if isinstance(corpus, Mapping) and not are_columns(corpus):
+        is_row = any(str(name).lower() in known_columns(None) for name in corpus)
+        if not is_row:  # It may be paths by split, as `load_dataset` takes them.
+            raise InputError("The corpus is a dict that is not of columns. Give a list of paths, or of rows.")
     if isinstance(corpus, Mapping) or is_table(corpus):
         return Inputs([], [InMemoryRows(_IN_MEMORY_NAME, corpus)])
     if isinstance(corpus, bytes) or not (isinstance(corpus, Iterable) or hasattr(corpus, "__getitem__")):
