@@ -60,6 +60,15 @@ def saved_rows(page):
         return list(csv.DictReader(file))
 
 
+def test_the_saved_json_has_a_piece_that_the_csv_must_alter(page, tab):
+    tab.get_by_label("Search", exact=True).fill("=======")
+    expect(tab.locator("#vocabulary-tokens")).to_contain_text("matches among")
+    with page.expect_download() as download:
+        tab.get_by_role("button", name="Save JSON").click()
+    pieces = [each["piece"] for each in json.loads(download.value.path().read_text("utf-8"))["tokens"]]
+    assert "========" in pieces and len(pieces) == len(saved_rows(page))
+
+
 def test_each_filter_counts_and_a_token_that_was_found_opens_in_the_inspector(page, tab):
     controls = [tab.get_by_label(label, exact=True) for label in ("Kind", "Script", "Sort by", "Any case")]
     middles = [box["y"] + box["height"] / 2 for box in (each.bounding_box() for each in controls)]

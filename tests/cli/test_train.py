@@ -47,6 +47,11 @@ def test_tokens_cannot_command_the_terminal(run):
     assert "\x1b" not in printed
 
 
+def test_a_sweep_may_have_thousands_separators(run):
+    ran = run("train", "tea.txt", "--sweep", "1,500 2,500", "--out", "tok", "--json")
+    assert json.loads(ran.stdout)["options"]["sweep"] == [1500, 2500]
+
+
 @pytest.mark.parametrize("arguments", [["gone.txt"], [], ["tea.txt", "--sweep", "1,000,2,000"]])
 def test_a_refusal_is_one_message(run, arguments):
     result = run("train", *arguments)

@@ -65,6 +65,11 @@ def test_a_point_of_the_sweep_equals_a_training_of_that_size(corpus, recipe):
     assert swept.sweep[0].bytes_per_token < swept.sweep[1].bytes_per_token == alone.scores[0].bytes_per_token
 
 
+def test_the_saved_size_is_on_the_curve(corpus):
+    swept = tokviz.train(corpus, vocab_size=300, sweep=[270, 330])
+    assert [point.size for point in swept.sweep] == [270, 300, 330]
+
+
 def test_a_unigram_sweep_trains_each_size(corpus):
     first, second = tokviz.train(corpus, "unigram", sweep=[330, 360]).sweep
     assert (first.vocab_size, second.vocab_size) == (330, 360)

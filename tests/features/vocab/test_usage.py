@@ -118,3 +118,12 @@ def test_an_empty_corpus_is_refused_rather_than_all_called_unused(tmp_path):
     (path := tmp_path / "empty.txt").touch()
     with pytest.raises(tokviz.InputError, match="no text"):
         tokviz.vocab("bytes", corpus=path, kind="unused")
+
+
+@pytest.mark.network
+def test_fertility_and_renyi_efficiency():
+    used = tokviz.vocab(subjects.GPT2, corpus={"text": ["to be or not to be, that is the question\n"]}).usage
+    assert used.fertility == 12 / 10
+    # From tokenization-scorer 1.1.8, with power=2.5 and vocab=50257.
+    assert used.renyi_efficiency == pytest.approx(0.2131724816600165)
+    assert tokviz.vocab("bytes", corpus={"text": [" \n"]}).usage.fertility is None

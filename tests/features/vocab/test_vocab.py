@@ -60,6 +60,13 @@ def test_ids_and_ranges_include_both_ends(gpt2):
     assert ids(gpt2, "7, 10 - 12 50255- 999999", by="id") == [7, 10, 11, 12, 50255, 50256]
 
 
+def test_a_comma_in_an_id_is_read_as_meant_or_refused(gpt2):
+    assert ids(gpt2, "7, 50,256", by="id") == [7, 50256]
+    assert ids(gpt2, "464,995", by="id") == [464, 995]  # GPT-2 has no id 464995.
+    with pytest.raises(tokviz.InputError, match="50256"):
+        ids(gpt2, "50,256", by="id")
+
+
 @pytest.mark.network
 def test_unused_ids_are_no_tokens():
     assert ids(subjects.tokenizer("cl100k_base"), "100255-100257", by="id") == [100255, 100257]

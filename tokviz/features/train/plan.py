@@ -19,6 +19,7 @@ from tokviz.features.train.recipes import (
     byte_level_split,
 )
 from tokviz.runtime.errors import InputError
+from tokviz.runtime.numbers import without_thousands
 from tokviz.runtime.text_files import DEFAULT_ENCODING
 from tokviz.runtime.wording import option
 
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 # The trainers reserve memory for the size asked for, before they read anything.
 MOST_TOKENS = 10_000_000
 MOST_SWEEP_SIZES = 32
+_LIKELY_SIZES = 100_000  # So `300,400` is two sizes, and `50,100` is asked about.
 
 # In quotes, or else up to a space, comma or semicolon that is outside brackets.
 _TYPED_TOKEN = re.compile(r"""["“]([^"“”]+)["”]|['‘]([^'‘’]+)['’]|((?:<[^<>]*>|\[[^][]*\]|[^\s,;])+)""")
@@ -176,7 +178,7 @@ def plan_of(options: TrainOptions, base: "Base | None" = None) -> Plan:
 
 def sizes_in(written: str) -> list[int]:
     """Return the sizes of a sweep that was typed as in `1000,2000, 4000`."""
-    parts = written.replace(",", " ").split()
+    parts = without_thousands(written, _LIKELY_SIZES).replace(",", " ").split()
     if not all(part.isdecimal() and len(part) < 20 and not part.startswith("0") for part in parts):
         raise InputError(f"The sweep {written!r} is not a list of sizes. Write it like 1000,2000,4000.")
     return list(map(int, parts))

@@ -126,7 +126,7 @@ def measure_vocabulary(setup: Setup, learned: Learned) -> Training:
     new = _tokenizer(setup, full_pipeline(plan, learned.models[plan.vocab_size]))
     least = min(size or 0 for size in learned.models)
     sweep = []
-    for size in sorted({max(each, least) for each in plan.sweep}):
+    for size in sorted({max(each, least) for each in plan.sizes if plan.sweep}):
         model = learned.models[size]
         tokenizer = _tokenizer(setup, full_pipeline(plan, model))
         tokens = sum(len(ids) for batch in _batches(lines) for ids in tokenizer.batch_ids(batch))
@@ -258,7 +258,7 @@ def _extension_sweep(plan: Plan, largest: Tokenizer, continued: Continued) -> li
             counts[new_ids[part]] += uses
         totals.append(totals[-1] + uses * (len(token.merge or token.old_ids) - 1))
     totals.reverse()
-    reached = {size: min(size, len(tokens)) for size in plan.sweep}
+    reached = {size: min(size, len(tokens)) for size in plan.sizes}
     return [
         SweepPoint(size, old_size + added, _bytes_per_token(continued.sample, totals[added]), totals[added])
         for size, added in reached.items()

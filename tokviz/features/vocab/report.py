@@ -125,7 +125,11 @@ def _token_link(source: str, entry: Entry) -> Link:
 
 
 def _buttons(page: VocabPage) -> Inline:
-    save = Button("Save CSV", {}, css="tv-link vocabulary-save") if page.tokens else None
+    save: Inline = [
+        Button(f"Save {kind.upper()}", {"data-save": kind}, css="tv-link vocabulary-save")
+        for kind in ("csv", "json")
+        if page.tokens
+    ]
     if page.total <= PAGE_SIZE:
         return save
     offsets = {"‹ Previous": page.offset - PAGE_SIZE, "Next ›": page.offset + PAGE_SIZE}
@@ -165,8 +169,13 @@ def _bar_rows(counts: dict[str, int]) -> list[BarRow]:
 def usage_report(usage: Usage, source: str) -> Block:
     """Return how much of the vocabulary a corpus uses, and its frequent words that take the most pieces."""
     counted = f"{pluralize(usage.tokens, 'token')} in {pluralize(usage.texts, 'text')}"
+    figures = [(percent(usage.share), f"of the vocabulary is in use: {_used_of_size(usage)}")]
+    if usage.fertility is not None:
+        figures.append((f"{usage.fertility:,.2f}", "tokens per word (fertility)"))
+    if usage.renyi_efficiency is not None:
+        figures.append((f"{usage.renyi_efficiency:.3f}", "Rényi efficiency"))
     in_use: Block = [
-        Figures([(percent(usage.share), f"of the vocabulary is in use: {_used_of_size(usage)}")]),
+        Figures(figures),
         Paragraph(f"{counted}, without added BOS or EOS.", "muted"),
         Section("In use, by script", _script_usage(usage), card=False),
     ]

@@ -21,6 +21,7 @@ from tokviz.runtime.wording import Report, silent
 
 _BLOCK = 4_000  # Characters.
 _LONGEST = 500_000  # Of a passage in which the tokenizer proves no cut.
+_RENYI_ORDER = 2.5  # As in Zouhar et al. 2023, "Tokenization and the Noiseless Channel".
 _LINE_START = re.compile(r"(?<=\n)\S")
 
 
@@ -39,6 +40,8 @@ class Usage(Share):
     """What a corpus uses of a whole vocabulary. The BOS and EOS added around a text are not counted."""
 
     texts: int  # Rows and plain files.
+    fertility: float | None  # Tokens per word between white space. None if there is no word.
+    renyi_efficiency: float | None  # Of order 2.5. None if there is no token.
     scripts: dict[str, Share]  # The one that occurs most comes first.
     words: list[Word]  # The frequent words that are cut into the most pieces.
     word_count_error: int  # A word's count can be this much too low.
@@ -81,6 +84,8 @@ def count_corpus(
     usage = Usage(
         **vars(_share(counts[tokenizer.vocab.used])),
         texts=texts,
+        fertility=int(counts.sum()) / words.between_spaces if words.between_spaces else None,
+        renyi_efficiency=_renyi_efficiency(counts[tokenizer.vocab.used]),
         scripts=dict(sorted(scripts.items(), key=lambda item: -item[1].tokens)),
         words=most_cut(tokenizer, words.counts),
         word_count_error=words.error,
@@ -101,6 +106,15 @@ def _add_counts(tokenizer: Tokenizer, texts: Iterable[str], counts: Ints) -> Non
 def _share(counts: Ints) -> Share:
     used = int(np.count_nonzero(counts))
     return Share(len(counts), used, used / len(counts), int(counts.sum()))
+
+
+def _renyi_efficiency(counts: Ints) -> float | None:
+    """Return the Rényi entropy of the tokens' counts, over what it would be if all were equally frequent."""
+    if not counts.any() or len(counts) < 2:
+        return None
+    shares = counts / counts.sum()
+    entropy = np.log(np.sum(shares**_RENYI_ORDER)) / (1 - _RENYI_ORDER)
+    return abs(float(entropy / np.log(len(counts))))  # One token alone would give -0.0.
 
 
 def _blocks_of(corpus: Corpus) -> Iterator[LocatedText]:

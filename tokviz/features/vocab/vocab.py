@@ -16,6 +16,7 @@ from tokviz.features.vocab.usage import Counted, Usage, count_corpus
 from tokviz.loading.access import Access
 from tokviz.loading.load import Source, load_with
 from tokviz.runtime.errors import InputError
+from tokviz.runtime.numbers import without_thousands
 from tokviz.runtime.text_files import DEFAULT_ENCODING
 from tokviz.runtime.wording import Report, option, silent
 
@@ -169,7 +170,8 @@ def _containing(table: Vocab, index: VocabIndex, query: str, ignore_case: bool) 
 def _in_ranges(index: VocabIndex, query: str) -> Flags:
     """Return which ids lie in ranges such as `995, 100-200, 50000-`."""
     flags = index.flags([])
-    for part in re.findall(r"[^\s,;\[\]]+", re.sub(r"\s*(?:[-–]|\.\.)\s*", "-", query)):
+    ranges = without_thousands(re.sub(r"\s*(?:[-–]|\.\.)\s*", "-", query), len(flags))
+    for part in re.findall(r"[^\s,;\[\]]+", ranges):
         found = _ID_RANGE.fullmatch(part)
         if not found or (found["last"] and int(found["last"]) < int(found["first"])):
             raise InputError(

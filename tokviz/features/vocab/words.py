@@ -47,11 +47,15 @@ class WordCounts:
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
         self.error = 0
+        self.between_spaces = 0  # All words, if a word is whatever lies between white space.
 
     def add(self, text: str) -> None:
-        for window in _windows(text):
+        for index, window in enumerate(_windows(text)):
+            stretches = window.split()
+            goes_on = index > 0 and not window[0].isspace()
+            self.between_spaces += len(stretches) - 1 if goes_on else len(stretches)
             # Most stretches between spaces repeat, and splitting is several times as fast as the pattern.
-            for stretch, count in Counter(window.split()).items():
+            for stretch, count in Counter(stretches).items():
                 for word in _words_in(stretch):
                     self.counts[word] += count
             if len(self.counts) > 2 * _MOST_WORDS:

@@ -1,5 +1,5 @@
 // @ts-check
-// The buttons in the Vocabulary tab's result (features/vocab/report.py): its pages, its CSV and its logit_bias.
+// The buttons in the Vocabulary tab's result (features/vocab/report.py): its pages, its files and its logit_bias.
 
 import { copyButton, h } from "./viewer/dom.js";
 
@@ -16,7 +16,7 @@ export function start({ element, props, trigger, watch }) {
     if (target.dataset.offset) {
       trigger("select", { offset: Number(target.dataset.offset) });
       if (element.getBoundingClientRect().top < 0) element.scrollIntoView();
-    } else if (target.matches(".vocabulary-save")) trigger("submit");
+    } else if (target.dataset.save) trigger("submit", { kind: target.dataset.save });
   });
   watch("saved", () => props.saved && h("a", { href: props.saved, download: "" }).click());
 

@@ -13,6 +13,7 @@ from tokviz.features.vocab.index import FOUND_KINDS, KINDS
 from tokviz.features.vocab.report import usage_report, vocab_csv, vocab_report
 from tokviz.features.vocab.usage import Counted, count_corpus
 from tokviz.features.vocab.vocab import VocabPage, vocab
+from tokviz.report.export import json_text
 from tokviz.report.html import page_html
 from tokviz.runtime import store
 from tokviz.runtime.errors import InputError
@@ -73,7 +74,7 @@ def build(site: Site) -> None:
     form, counts = _form(site), TokenCounts(site)
     form["corpus"] = _counting(site, form["source"], counts)
     job = Job(site.settings, "vocabulary", _LABELS)
-    # Its script fires `select` with a page's offset and `submit` for the CSV, and downloads what is `saved`.
+    # Its script fires `select` with a page's offset and `submit` for a file, and downloads what is `saved`.
     result = layout.result(elem_id="vocabulary-result", saved="", **script("vocabulary"))
 
     def search(values: tuple[Any, ...], **extent: Any) -> tuple[VocabPage, list[Path]]:
@@ -94,9 +95,12 @@ def build(site: Site) -> None:
         job.name_result([site.label(page.tokenizer)], files_counted)
         return page_html(vocab_report(page)), gr.update(choices=[_ANY, *page.make_up.scripts])
 
-    def save(*values: Any) -> Any:
+    def save(event: gr.EventData, *values: Any) -> Any:
         page, _ = search(values, limit=None)
-        path = files.download(site.settings, "vocabulary.csv", vocab_csv(page))
+        if event.kind == "json":
+            path = files.download(site.settings, "vocabulary.json", json_text(page))
+        else:
+            path = files.download(site.settings, "vocabulary.csv", vocab_csv(page))
         return gr.update(saved=files.link_to(path))
 
     controls = list(form.values())
@@ -110,7 +114,7 @@ def build(site: Site) -> None:
         watched=controls,
         trigger_mode="always_last",
     )
-    job.on(result.submit, save, controls, [result], watched=[])
+    job.on(result.submit, save, controls, [result], with_event=True, watched=[])
 
 
 def _form(site: Site) -> dict[str, Any]:
