@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.picker import pick, pick_only
+from tests.mock_inference import MockServer
 
 
 @pytest.fixture
@@ -168,3 +169,12 @@ def test_every_control_of_same_ids_counts_and_a_difference_is_drawn_both_ways(pa
     assert second.locator("> span").all_text_contents() == [" ", " ", "7"]
     expect(page.locator(".tv-example")).to_contain_text("in corpus.txt:2")
     assert ",corpus.txt,2," in saved(page, "CSV")
+
+
+def test_same_ids_calls_no_server(page, ask):
+    ask("Same ids?")
+    with MockServer() as server:
+        pick(page, "#diff-second", server.source)
+        page.click("#diff-run")
+        expect(page.locator("#diff-job .job-error")).to_contain_text("command line")
+    assert not server.requests

@@ -47,6 +47,9 @@ def command(
     It compares the files, folders or standard input, or else the built-in probes: plain text as it runs
     on from line to line, and the texts of each row of JSONL, JSON, CSV, TSV, Parquet or Arrow.
     It also renders a few probe chats with each side's template. Exits 1 when ids differ.
+
+    One side may be a running llama.cpp or vLLM: -t server:http://127.0.0.1:8080, with any key in
+    TOKVIZ_SERVER_KEY.
     """
     from tokviz.features.diff.diff import diff
     from tokviz.features.diff.report import diff_csv, diff_json, diff_report

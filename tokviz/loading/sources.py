@@ -19,6 +19,7 @@ from tokviz.runtime.trust import TRANSFORMERS, WELL_KNOWN, WHERE_THE_KEY_IS
 # Prefixes that force one kind of source, whatever paths exist. For the Hub it is `hf://`.
 IN_MODELS = "models:"
 BUILT_IN = "builtin:"
+SERVER = "server:"  # Only `diff` takes it, and never passes it on to be loaded.
 
 # The Hub also serves these well-known repositories without their organization.
 _BARE_HUB_NAMES = ("gpt2", "bert-base-uncased", "t5-small", "xlm-roberta-base")
@@ -52,6 +53,11 @@ def resolve(source: str, access: Access) -> Target:
     if not source or len(source) > _LONGEST:
         raise LoadError(
             f"The tokenizer's name is {'too long' if source else 'empty'}. Name one, as in gpt-4o."
+        )
+    if source.startswith(SERVER):
+        raise LoadError(
+            "A server is no tokenizer, and only diff can ask one, on the command line or in Python: "
+            "tokviz diff -t MODEL -t server:URL. Here, name the model's tokenizer."
         )
     if source.startswith(PREFIX):
         return find_upload(source, access)
@@ -122,7 +128,10 @@ def _looks_like_path(source: str) -> bool:
 def _unknown(source: str, access: Access) -> LoadError:
     """Return the error for a source that names nothing, in words that suit the caller's access."""
     if re.match("https?://", source) and not re.match(r"https?://(huggingface|hf)\.co/", source):
-        return LoadError(f"{source} is not on the Hub. Download the tokenizer's files and use those.")
+        return LoadError(
+            f"{source} is not on the Hub. Download the tokenizer's files and use those. "
+            f"For a running llama.cpp or vLLM, the command diff takes {SERVER}URL."
+        )
     if access.settings.trust.lacks_key:
         return LoadError(
             f"{source} is not a name that this server offers, and a path needs its key. {WHERE_THE_KEY_IS}"

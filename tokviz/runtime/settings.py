@@ -16,7 +16,7 @@ MB = 1_000_000
 _FOR_EVERYONE = (
     *("tokenizer", "models", "max_text_bytes", "max_download_bytes", "max_job_seconds", "max_worker_bytes"),
     *("max_template_seconds", "worker_idle_seconds", "max_tokenizers", "max_memory_bytes", "upload_seconds"),
-    *("max_input_bytes", "max_unpacked_bytes", "fast_engine"),
+    *("max_input_bytes", "max_unpacked_bytes", "fast_engine", "max_server_seconds"),
 )
 
 
@@ -50,6 +50,7 @@ class Settings:
     max_jobs: int = _limit(4, 2, "Such jobs at once")
     max_worker_bytes: int = _limit(64_000 * MB, 4_000 * MB, "Memory of one worker process")
     max_template_seconds: int = _limit(5, 3, "Rendering one chat, or one regular expression search")
+    max_server_seconds: int = _limit(10, 10, "One answer of an inference server to `diff`")
     max_untrusted_seconds: int = _limit(20, 20, "In public, a text up to 100 KB with an untrusted tokenizer")
     worker_idle_seconds: int = _limit(60, 60, "How long an idle worker process is kept")
     max_requests_per_minute: int = _limit(60_000, 6_000, "Requests from one address")

@@ -44,6 +44,7 @@ class Trust:
         self.may_see_paths = is_owner  # As sources, and in messages.
         self.may_replace_models = is_owner
         self.may_run_code = is_owner
+        self.may_call_servers = is_owner  # In `diff`. The page loads its sources first, so it never does.
         self.may_use_hub_account = is_owner  # The owner's login and cache, and any file that they fetch.
 
         self.may_write_models = not public

@@ -47,7 +47,7 @@ def test_chats_differ_by_their_rendering_and_leave_same_alone(tmp_path, first, s
 def test_a_marker_that_is_a_token_on_one_side_only(tmp_path):
     result = tokviz.diff(*pair(tmp_path, chatml(), chatml(), special=[MARKERS[0], "<|other|>", MARKERS[2]]))
     assert (result.same, result.chats_differ, result.chats[0].only_ids) == (True, True, True)
-    assert result.chats[0].first.startswith("<|im_start|> u s e [257, ")
+    assert result.chats[0].first.startswith('"<|im_start|>" "u" "s" "e" [257, ')
 
 
 @pytest.mark.slow

@@ -8,15 +8,18 @@ from itertools import zip_longest
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tokenizers import Tokenizer, models, pre_tokenizers, processors
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 
 import tokviz
 from tests.backends.gguf.gguf_files import bpe_keys, write_gguf
 from tests.backends.subjects import hub_file
+from tokviz.backends.byte_level import piece_of
 from tokviz.cli.diff import command
 from tokviz.core.details import NamedToken
 from tokviz.features.diff import groups
+from tokviz.features.diff.report import diff_report
 from tokviz.features.diff.vocab import Entry
+from tokviz.report.html import page_html
 
 GPT2, SMOL, XLMR = (
     "openai-community/gpt2",
@@ -220,3 +223,32 @@ def test_closed_standard_input_leaves_the_probes(monkeypatch, capsys):
     with pytest.raises(SystemExit, match="0"):
         command(["-t", "bytes", "-t", "bytes", "--json"])
     assert json.loads(capsys.readouterr().out)["probes"]
+
+
+def test_shared_tokens_are_those_with_the_same_bytes_whichever_side_is_first(tmp_path):
+    sides = tiny(tmp_path / "first.json", "a b c x"), tiny(tmp_path / "second.json", "c b a y z")
+    assert (
+        tokviz.diff(*sides, texts="a").shared_tokens
+        == tokviz.diff(*sides[::-1], texts="a").shared_tokens
+        == 3
+    )
+
+
+def test_tokens_are_shown_as_text_and_json_keeps_their_pieces(tmp_path, run):
+    engine = Tokenizer(
+        models.BPE({piece_of(bytes([byte])): byte for byte in range(256)} | {"Ã©": 256}, [("Ã", "©")])
+    )
+    engine.pre_tokenizer, engine.decoder = (
+        pre_tokenizers.ByteLevel(add_prefix_space=False),
+        decoders.ByteLevel(),
+    )
+    engine.save(str(path := tmp_path / "tokenizer.json"))
+    arguments = ("diff", "-t", path, "-t", "bytes")
+    shown = run(*arguments, stdin="é").stdout
+    assert r'"é" against "\xc3"' in shown and '"é" 256' in shown and "Ã" not in shown
+    assert json.loads(run(*arguments, "--json", stdin="é").stdout)["examples"][0]["first_piece"] == "Ã©"
+
+
+def test_a_card_on_the_page_leads_with_the_tokens(pair):
+    card = page_html(diff_report(tokviz.diff(*pair, texts="cab")))
+    assert card.index("tv-example-tokens") < card.index("Reduced from") and "Shortest" not in card

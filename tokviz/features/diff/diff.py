@@ -4,7 +4,7 @@ It streams, so a corpus of any size takes the same memory.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -17,12 +17,15 @@ from tokviz.corpus.texts import Corpus, LocatedText, batches_of, corpus_of, expe
 from tokviz.features.compare.each_tokenizer import load_all
 from tokviz.features.diff.chats import ChatDifference, Renderings, chat_differences, render_probes
 from tokviz.features.diff.groups import Example, Groups, Pair
+from tokviz.features.diff.server.causes import Cause
+from tokviz.features.diff.server.comparison import server_comparison
 from tokviz.features.diff.vocab import (
     SpecialDifference,
     Unreachable,
     VocabDifference,
     added_differences,
     counterparts,
+    shared_tokens,
     special_differences,
     unreachable_difference,
     vocab_difference,
@@ -30,10 +33,12 @@ from tokviz.features.diff.vocab import (
 from tokviz.loading.access import Access
 from tokviz.loading.load import Source
 from tokviz.runtime.errors import InputError
+from tokviz.runtime.settings import Settings
 from tokviz.runtime.text_files import DEFAULT_ENCODING, name_of, read_text
 from tokviz.runtime.wording import Report, silent
 
 EXAMPLES = 20
+_MOST_SERVER_TRIALS = 200  # In reducing one example. Each is a request.
 
 
 @dataclass(frozen=True)
@@ -49,8 +54,8 @@ class Difference(Drawable):
     only_numbers: int  # Differing texts that are cut into the same pieces.
     examples: list[Example]  # The largest groups.
     not_shown: int  # Differing texts in other groups.
-    vocabulary: VocabDifference
-    special_tokens: list[SpecialDifference]
+    vocabulary: VocabDifference | None  # None for a server, as is `shared_tokens`.
+    special_tokens: list[SpecialDifference] | None  # None for a server that shows no difference in them.
     added_tokens: list[SpecialDifference]  # BOS, EOS and the like.
     columns: list[str]  # Those that were read.
     notes: list[str]  # How the files were read.
@@ -58,6 +63,9 @@ class Difference(Drawable):
     chats: list[ChatDifference]
     has_template: tuple[bool, bool]
     unreachable: Unreachable | None = None  # None for unrelated vocabularies, or if it is unknown.
+    shared_tokens: int | None = None  # How many spell the same bytes in both vocabularies.
+    server: str | None = None  # `llama.cpp` or `vLLM`, if a side is one.
+    causes: list[Cause] = field(default_factory=list)  # Why a server differs.
 
     @property
     def strictly_same(self) -> bool:
@@ -65,7 +73,7 @@ class Difference(Drawable):
         return (
             self.same
             and not self.chats_differ
-            and all(each.what == "special" for each in self.special_tokens)
+            and all(each.what == "special" for each in self.special_tokens or [])
         )
 
     def _blocks(self) -> Any:
@@ -93,57 +101,78 @@ def diff(
 ) -> Difference:
     """Compare ids over plain files, the texts of rows, the given texts, or else the probes.
 
+    One of the two sources may be `server:URL`, a running llama.cpp or vLLM.
     A plain file has the ids of its whole text, and its differences are counted by line.
     Texts are compared without added specials. Those are compared once, and count if `add_special` is on.
     `rendered_chats` is the result of `render_probes`, for a caller that has run it already.
     """
     report("Loading tokenizers", 0, None)
-    ours, theirs = (each.on_library for each in load_all([first, second], access))
-    settings = (access or Access.local()).settings
-    if rendered_chats is None:
-        rendered_chats = render_probes(ours, theirs, settings, report)
-    counterpart = counterparts(ours.vocab, theirs.vocab)
-    groups, read = Groups(Pair(ours, theirs, counterpart, parse_special)), 0
+    access = access or Access.local()
     options = ReadOptions(field=field or None, encoding=encoding, plain=plain)
-    with corpus_of(inputs_of(files), options) as corpus:
-        _check_choices(corpus, texts, whole)
-        size = expected_size(corpus)
-        for step in _compare(groups, corpus, texts, whole):
-            read += step
-            report(
-                f"{groups.differing:,} of {groups.texts:,} texts differ",
-                read,
-                None if corpus.columns else size,
-            )
-    differing = groups.differing
+    with server_comparison(first, second, access) as served:
+        if served:
+            pair = Pair(*served.sides, served.counterpart, parse_special, _MOST_SERVER_TRIALS)
+        else:
+            ours, theirs = (each.on_library for each in load_all([first, second], access))
+            pair = Pair(ours, theirs, counterparts(ours.vocab, theirs.vocab), parse_special)
+        with corpus_of(inputs_of(files), options) as corpus:
+            groups = _grouped(pair, corpus, texts, whole, report)
+        largest, notes = groups.largest(examples, report), list(corpus.notes)
+        if served:
+            setup = served.setup(largest, access.settings, notes)
+        else:
+            setup = _setup(pair, rendered_chats, not groups.differing, access.settings, report)
+    added = added_differences(pair.first, pair.second)
+    return Difference(
+        first=pair.first.source,
+        second=pair.second.source,
+        same=not groups.differing and not (add_special and added),
+        probes=not corpus.files and texts is None,
+        texts=groups.texts,
+        differing=groups.differing,
+        only_numbers=groups.only_numbers,
+        examples=largest,
+        not_shown=groups.differing - sum(example.count for example in largest),
+        added_tokens=added,
+        columns=corpus.columns,
+        notes=notes,
+        **setup,
+    )
+
+
+def _grouped(pair: Pair, corpus: Corpus, texts: Iterable[str] | None, whole: bool, report: Report) -> Groups:
+    """Compare all the texts, and return their groups."""
+    _check_choices(corpus, texts, whole)
+    groups, read, size = Groups(pair), 0, expected_size(corpus)
+    for step in _compare(groups, corpus, texts, whole):
+        read += step
+        report(
+            f"{groups.differing:,} of {groups.texts:,} texts differ", read, None if corpus.columns else size
+        )
     if not groups.texts:
         raise InputError(
             "There is no text to compare. Give a file with text in it, or none to use the probes."
         )
+    return groups
 
-    largest = groups.largest(examples, report)
-    added = added_differences(ours, theirs)
-    chats = chat_differences(ours, theirs, rendered_chats, compare_ids=not differing)
-    return Difference(
-        first=ours.source,
-        second=theirs.source,
-        same=not differing and not (add_special and added),
-        probes=not corpus.files and texts is None,
-        texts=groups.texts,
-        differing=differing,
-        only_numbers=groups.only_numbers,
-        examples=largest,
-        not_shown=differing - sum(example.count for example in largest),
-        vocabulary=vocab_difference(ours.vocab, theirs.vocab, counterpart),
-        special_tokens=special_differences(ours, theirs),
-        added_tokens=added,
-        columns=corpus.columns,
-        notes=corpus.notes,
-        chats_differ=bool(chats) if rendered_chats else None,
-        chats=chats,
-        has_template=(bool(ours.profile.chat_templates), bool(theirs.profile.chat_templates)),
-        unreachable=unreachable_difference(ours, theirs, counterpart, settings, report),
-    )
+
+def _setup(
+    pair: Pair, rendered: Renderings | None, texts_agree: bool, settings: Settings, report: Report
+) -> dict[str, Any]:
+    """Return the fields of a `Difference` that are not about the texts, for two local tokenizers."""
+    ours, theirs = pair.first, pair.second
+    if rendered is None:
+        rendered = render_probes(ours, theirs, settings, report)
+    chats = chat_differences(ours, theirs, rendered, compare_ids=texts_agree)
+    return {
+        "vocabulary": vocab_difference(ours.vocab, theirs.vocab, pair.counterpart),
+        "shared_tokens": shared_tokens(ours.vocab, theirs.vocab),
+        "special_tokens": special_differences(ours, theirs),
+        "chats_differ": bool(chats) if rendered else None,
+        "chats": chats,
+        "has_template": (bool(ours.profile.chat_templates), bool(theirs.profile.chat_templates)),
+        "unreachable": unreachable_difference(ours, theirs, pair.counterpart, settings, report),
+    }
 
 
 def _check_choices(corpus: Corpus, texts: Iterable[str] | None, whole: bool) -> None:

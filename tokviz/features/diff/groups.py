@@ -41,6 +41,7 @@ class Example:
     text: str  # The same, reduced.
     first_tokens: Tokens = field(repr=False)
     second_tokens: Tokens = field(repr=False)
+    key: GroupKey = field(repr=False)  # The ids of the two pieces.
 
 
 class _Mismatch(NamedTuple):
@@ -59,6 +60,7 @@ class Pair:
     second: Tokenizer
     counterpart: Ints  # For each id of the first, the second's id for that token.
     parse_special: bool
+    most_trials: int = _MOST_TRIALS
 
     def mismatches(self, texts: Sequence[str]) -> list[_Mismatch]:
         """Return a mismatch for each text whose ids differ."""
@@ -105,7 +107,7 @@ class Pair:
             start, length_before = 0, len(text)
             while start < len(text):
                 trials, tried = trials + 1, tried + len(text)
-                if trials > _MOST_TRIALS or tried > _MOST_TRIED_CHARACTERS:
+                if trials > self.most_trials or tried > _MOST_TRIED_CHARACTERS:
                     return text
                 shorter = text[:start] + text[start + size :]
                 if shorter and self.is_in_group(shorter, key):
@@ -244,4 +246,5 @@ def _example(pair: Pair, key: GroupKey, group: _Group) -> Example:
         text=text,
         first_tokens=pair.first.encode(text, False, pair.parse_special),
         second_tokens=pair.second.encode(text, False, pair.parse_special),
+        key=key,
     )

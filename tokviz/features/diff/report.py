@@ -8,7 +8,8 @@ from tokviz.features.compare.report import Record, records_csv
 from tokviz.features.diff.chats import ChatDifference
 from tokviz.features.diff.diff import EXAMPLES, Difference
 from tokviz.features.diff.groups import Example
-from tokviz.features.diff.vocab import Entries, SpecialDifference
+from tokviz.features.diff.lines import END
+from tokviz.features.diff.vocab import Entries, SpecialDifference, token_text
 from tokviz.picture.visible import quoted
 from tokviz.report.blocks import (
     HTML,
@@ -32,6 +33,7 @@ from tokviz.runtime.wording import and_more, pluralize
 
 _TOKENS_LISTED = 5
 _SPECIAL_LABELS = {"special": "Special tokens", "added before": "Added before", "added after": "Added after"}
+_NOT_TOLD = "not listed by the server"
 _CHATS_DIFFER = "The chats differ."
 
 
@@ -40,6 +42,7 @@ def diff_report(result: Difference) -> Block:
     names, setup = [("First", result.first), ("Second", result.second)], _setup_facts(result)
     sentences = [_headline(result), _numbering(result), _CHATS_DIFFER if result.chats_differ else None]
     verdict = [Notice(joined(sentences, " "), _tone(result), css="tv-headline"), _unreachable_notice(result)]
+    verdict += [Notice(f"Likely cause: {cause.message}") for cause in result.causes]
     not_shown = f"Not shown: {pluralize(result.not_shown, 'text')} in other groups."
     return [
         Only(TERMINAL, Facts([*names, *setup])),
@@ -65,7 +68,7 @@ def diff_json(result: Difference) -> Record:
 
 def diff_csv(result: Difference) -> str:
     """Return a row for each group, ending in the verdict. Without groups, one with a count of 0 holds it."""
-    columns = [each.name for each in fields(Example) if not each.name.endswith("_tokens")]
+    columns = [each.name for each in fields(Example) if each.repr]
     blank = dict.fromkeys([*columns, "first_ids", "first_pieces", "second_ids", "second_pieces"])
     verdict = {name: getattr(result, name) for name in ("first", "second", "same", "texts", "differing")}
     verdict["verdict"] = _headline(result) + (f" {_CHATS_DIFFER}" if result.chats_differ else "")
@@ -77,6 +80,7 @@ def diff_csv(result: Difference) -> str:
 
 def _example_record(example: Example) -> Record:
     record = dict(vars(example))
+    del record["key"]
     for side in ("first", "second"):
         tokens = record.pop(f"{side}_tokens")
         record |= {f"{side}_ids": tokens.ids.tolist(), f"{side}_pieces": tokens.pieces}
@@ -105,7 +109,7 @@ def _numbering(result: Difference) -> str | None:
     if not result.only_numbers:
         return None
     where = "" if result.only_numbers == result.differing else f" in {result.only_numbers:,} of them"
-    shift = result.vocabulary.shift
+    shift = result.vocabulary.shift if result.vocabulary else None
     how = "differ" if shift is None else f"are shifted, by {shift:+,}"
     return f"The cuts agree{where}: only the numbers {how}."
 
@@ -133,21 +137,30 @@ def _more_unreachable(result: Difference) -> tuple[str, Entries, int] | None:
 
 
 def _example_card(example: Example) -> Block:
-    pieces = (
-        "no token" if each is None else quoted(each) for each in (example.first_piece, example.second_piece)
-    )
-    group = "same pieces, other ids" if example.only_numbers else " against ".join(pieces)
     sources = [example.first_tokens.tokenizer.source, example.second_tokens.tokenizer.source]
     link = Link("Open", viewer_link(sources, text=example.text, special="0"), css="tv-link tv-end")
     origin = f"{example.found_in}:{example.number}" if example.number else example.found_in
-    facts: list[tuple[Inline, Inline]] = [
-        ("Shortest", [Span(quoted(example.original), verbatim=True, isolate=True), f" in {origin}"]),
-        ("Reduced", Span(quoted(example.text), verbatim=True, isolate=True)),
-        ("First", _with_ids(example.first_tokens)),
-        ("Second", _with_ids(example.second_tokens)),
+    original: Inline = [Span(quoted(example.original), verbatim=True, isolate=True), f" in {origin}"]
+    reduced = Span(quoted(example.text), verbatim=True, isolate=True)
+    sides = [("First", _with_ids(example.first_tokens)), ("Second", _with_ids(example.second_tokens))]
+    body = [
+        Only(TERMINAL, Facts([("Shortest", original), ("Reduced", reduced), *sides])),
+        Only(HTML, [Facts(sides), Paragraph(["Reduced from ", original], "muted")]),
     ]
     title = Span(pluralize(example.count, "text"), strong=True)
-    return Section(title, Facts(facts), aside=[Span(group, mono=True, verbatim=True), link], css="tv-example")
+    group = Span(_group_title(example), mono=True, verbatim=True)
+    return Section(title, body, aside=[group, link], css="tv-example")
+
+
+def _group_title(example: Example) -> str:
+    """Return the first differing tokens as text, or as pieces where they stand for the same text."""
+    if example.only_numbers:
+        return "same pieces, other ids"
+    sides = zip((example.first_tokens, example.second_tokens), example.key, strict=True)
+    names = [None if at == END else token_text(tokens.tokenizer.vocab, at) for tokens, at in sides]
+    if names[0] == names[1]:
+        names = [example.first_piece, example.second_piece]
+    return " against ".join("no token" if each is None else quoted(each) for each in names)
 
 
 def _with_ids(tokens: Tokens) -> Inline:
@@ -186,7 +199,20 @@ def _chat_card(difference: ChatDifference, probes: list[str]) -> Block:
 
 def _setup_facts(result: Difference) -> list[tuple[str, str]]:
     """Return the differences in vocabulary, special tokens, added tokens and chat template."""
-    vocabulary = result.vocabulary
+    specials = [_special_fact(each) for each in result.special_tokens or []]
+    added = [_special_fact(each) for each in result.added_tokens]
+    return [
+        *([("Server", result.server)] if result.server else []),
+        *_vocabulary_facts(result),
+        *(specials or [("Special tokens", _NOT_TOLD if result.special_tokens is None else "the same")]),
+        *(added or [("Added BOS and EOS", "the same")]),
+        ("Chat template", _templates(result)),
+    ]
+
+
+def _vocabulary_facts(result: Difference) -> list[tuple[str, str]]:
+    if (vocabulary := result.vocabulary) is None:
+        return [("Vocabulary", _NOT_TOLD)]
     lists = {
         "Only in the first": vocabulary.only_first,
         "Only in the second": vocabulary.only_second,
@@ -194,16 +220,15 @@ def _setup_facts(result: Difference) -> list[tuple[str, str]]:
     }
     differing = [(label, _entry_list(entries)) for label, entries in lists.items() if entries.count]
     first, second = vocabulary.sizes
-    size = f"{first:,} against {second:,} tokens" if differing else f"the same, {pluralize(first, 'token')}"
+    sizes = f"{first:,} against {second:,} tokens, {result.shared_tokens:,} shared"
+    size = sizes if differing else f"the same, {pluralize(first, 'token')}"
     facts = [("Vocabulary", size), *differing]
     if vocabulary.shift is not None:
         facts.append(("Shifted", f"{pluralize(vocabulary.shifted, 'token')} by {vocabulary.shift:+,}"))
     if more := _more_unreachable(result):
         side, entries, _ = more
         facts.append((f"Unreachable only in the {side}", _entry_list(entries)))
-    facts += [_special_fact(each) for each in result.special_tokens] or [("Special tokens", "the same")]
-    facts += [_special_fact(each) for each in result.added_tokens] or [("Added BOS and EOS", "the same")]
-    return [*facts, ("Chat template", _templates(result))]
+    return facts
 
 
 def _templates(result: Difference) -> str:
@@ -230,5 +255,5 @@ def _entry_list(entries: Entries) -> str:
     listed = []
     for entry in entries.listed[:_TOKENS_LISTED]:
         ids = " → ".join(str(each) for each in (entry.first_id, entry.second_id) if each is not None)
-        listed.append(f"{quoted(entry.piece)} {ids}")
+        listed.append(f"{quoted(entry.text)} {ids}")
     return and_more(listed, entries.count)

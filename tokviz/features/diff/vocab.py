@@ -1,6 +1,7 @@
 """How two tokenizers differ before any text is read: vocabulary, special and unreachable tokens."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -30,6 +31,7 @@ class Entry:
     piece: str
     first_id: int | None
     second_id: int | None
+    text: str = field(default="", compare=False, repr=False, metadata={"json": False})  # By `token_text`.
 
 
 @dataclass(frozen=True)
@@ -70,12 +72,24 @@ class Unreachable:
     sampled: bool  # Not every token was checked, so there may be more.
 
 
+def token_text(vocab: Vocab, token_id: int) -> str:
+    """Return the text that a token stands for, or its piece where only that tells `a` from `##a`."""
+    if vocab.space_before is not None or vocab.space_after is not None:
+        return vocab.piece(token_id)
+    return vocab.data[token_id].decode(errors="backslashreplace") or vocab.piece(token_id)
+
+
+def shared_tokens(first: Vocab, second: Vocab) -> int:
+    """Return how many tokens spell the same bytes in both vocabularies. None is paired twice."""
+    return (Counter(spaced_bytes(first).values()) & Counter(spaced_bytes(second).values())).total()
+
+
 def counterparts(first: Vocab, second: Vocab) -> Ints:
     """Return, for each id of the first vocabulary, the id of the same token in the second, or ABSENT."""
     if first.pieces == second.pieces and first.data == second.data:
         return np.where(first.used, np.arange(len(first.pieces), dtype=np.int32), ABSENT)
     # Formats spell one token differently (`Ġa`, `▁a`), and one vocabulary can hold the same bytes twice.
-    ours, theirs = _spaced_bytes(first), _spaced_bytes(second)
+    ours, theirs = spaced_bytes(first), spaced_bytes(second)
     by_bytes = {data: token_id for token_id, data in theirs.items()}
     found = np.full(len(first.pieces), ABSENT, np.int32)
     for token_id, data in ours.items():
@@ -92,7 +106,10 @@ def vocab_difference(first: Vocab, second: Vocab, counterpart: Ints) -> VocabDif
     only_first = np.flatnonzero(first.used & (counterpart == ABSENT))
     only_second = np.setdiff1d(np.flatnonzero(second.used), counterpart)
     moved = np.flatnonzero((counterpart != ABSENT) & (counterpart != np.arange(len(counterpart))))
-    renumbered = [Entry(first.piece(at), at, int(counterpart[at])) for at in moved[:_LISTED].tolist()]
+    renumbered = [
+        Entry(first.piece(at), at, int(counterpart[at]), token_text(first, at))
+        for at in moved[:_LISTED].tolist()
+    ]
     shifts, counts = np.unique(counterpart[moved] - moved, return_counts=True)
     most_move_alike = 2 * counts.max(initial=0) > len(moved)
     return VocabDifference(
@@ -172,7 +189,7 @@ def _evenly_spaced(ids: Ints, most: int) -> Ints:
     return ids if len(ids) <= most else ids[np.arange(most) * len(ids) // most]
 
 
-def _spaced_bytes(vocab: Vocab) -> dict[int, bytes]:
+def spaced_bytes(vocab: Vocab) -> dict[int, bytes]:
     """Return the bytes of each id in use, with the joining spaces that tell `a` from `##a` and `a</w>`."""
     data = vocab.data_column.copy()
     if vocab.space_before is not None:
@@ -184,11 +201,15 @@ def _spaced_bytes(vocab: Vocab) -> dict[int, bytes]:
 
 
 def _in_first(vocab: Vocab, ids: Ints) -> Entries:
-    return Entries(len(ids), [Entry(vocab.piece(at), at, None) for at in ids[:_LISTED].tolist()])
+    return Entries(
+        len(ids), [Entry(vocab.piece(at), at, None, token_text(vocab, at)) for at in ids[:_LISTED].tolist()]
+    )
 
 
 def _in_second(vocab: Vocab, ids: Ints) -> Entries:
-    return Entries(len(ids), [Entry(vocab.piece(at), None, at) for at in ids[:_LISTED].tolist()])
+    return Entries(
+        len(ids), [Entry(vocab.piece(at), None, at, token_text(vocab, at)) for at in ids[:_LISTED].tolist()]
+    )
 
 
 def _named(vocab: Vocab, ids: list[int]) -> list[NamedToken]:

@@ -1,0 +1,1 @@
+"""A running llama.cpp or vLLM server as one side of a comparison."""
