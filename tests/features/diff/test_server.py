@@ -66,6 +66,7 @@ def test_a_sound_server_passes_the_gate_and_what_it_cannot_tell_is_null(kind, mo
 
 
 @pytest.mark.parametrize("end", ["", "/", "/v1", "/v1/", "/v1/chat/completions", "/#/"])
+@pytest.mark.slow
 def test_the_address_is_taken_as_people_have_it(end, model, serve):
     server = serve(MockVllm(model, chatml(), prefix="/v1/models/llm"))
     address = f"{server.url}/v1/models/llm{end}".removeprefix("" if end else "http://")
@@ -90,6 +91,7 @@ def test_another_pre_tokenizer_is_shown_on_the_servers_side(kind, is_first, mode
 
 
 @both_kinds
+@pytest.mark.slow
 def test_a_corpus_gives_the_counts_of_the_same_tokenizer_in_a_folder(kind, model, tmp_path, serve):
     served = with_merges(model_folder(tmp_path / "served"), split_digits)
     (corpus := tmp_path / "corpus.txt").write_text("a line of 🍵\nat 12\n" * 400, encoding="utf-8")
@@ -204,6 +206,7 @@ def test_typed_specials_are_plain_text_only_where_the_server_can_do_that(model, 
 # What is sent.
 
 
+@pytest.mark.slow
 def test_only_the_key_is_sent_and_only_to_the_server(model, tmp_path, serve, monkeypatch):
     server, proxy = serve(MockLlamaCpp(model, chatml())), serve(MockServer())
     (netrc := tmp_path / "netrc").write_text("machine 127.0.0.1 login me password secret")

@@ -38,7 +38,7 @@ def connection_to(address: str, seconds: int) -> Iterator["Connection"]:
         raise LoadError(f"{_KEY} has characters that no HTTP header can hold. Set it to the key alone.")
     # A bare transport knows no proxy, .netrc, cookie or redirect. It is asynchronous because only that can
     # be stopped at a deadline: a timeout starts again with every byte.
-    transport = httpx2.AsyncHTTPTransport()
+    transport = httpx2.AsyncHTTPTransport(verify=url.startswith("https:"))  # Certificates load slowly.
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(transport):
         yield Connection(url, key, seconds, portal, transport)
 
