@@ -23,6 +23,31 @@ def test_text_and_ids_carry_their_content_over(page, server):
     expect(page.get_by_label("Add special tokens")).not_to_be_checked()
 
 
+def test_a_padded_batch_keeps_its_ids_as_text_and_the_next_text_gets_its_special_tokens(page, server):
+    viewer = Viewer(page, server, BERT, ids="[[101, 7592, 2088, 102], [101, 7592, 102, 0]]")
+    viewer.choose("Text")
+    viewer.expect_ids([101, 7592, 2088, 102, 101, 7592, 102, 0])
+    expect(page.locator("#flipped")).to_be_visible()
+    viewer.write("another text")
+    viewer.expect_ids([101, 2178, 3793, 102])
+    expect(page.get_by_label("Add special tokens")).to_be_checked()
+    expect(page.locator("#flipped")).to_be_hidden()
+    viewer.press("Undo")
+    viewer.expect_ids([101, 7592, 2088, 102, 101, 7592, 102, 0])
+
+
+def test_a_text_that_no_tokenizer_read_carries_no_older_ids_over(page, server):
+    viewer = Viewer(page, server, GPT2, text="older")
+    viewer.choose("Ids")
+    expect(viewer.box).not_to_have_value("")
+    viewer.choose("Text")
+    viewer.pick("./no/such/tokenizer.json")
+    expect(viewer.tokens.get_by_role("alert")).to_be_visible()
+    viewer.box.fill("newer")
+    viewer.choose("Ids")
+    viewer.expect_box("Ids", "")
+
+
 def test_masked_invalid_and_stray_ids_are_marked_in_their_rows(page, server):
     viewer = Viewer(page, server, GPT2, ids="[[15496, -100, -100], [99999999999, 235]]")
     expect(page.locator(".tv-heading b")).to_have_text(["Row 1", "Row 2"])

@@ -29,9 +29,10 @@ def command(
 
     IDS are numbers, a list, a printed tensor, a batch of rows or a tokenizer's printed output.
     With labels beside input_ids, what is trained is marked, and the exit status is 1 if there is a warning.
+    A response or a stream of OpenAI, vLLM, llama.cpp or Ollama is drawn with each token's probability.
     """
     from tokviz.features.decode.decode import decode
-    from tokviz.features.decode.report import decoded_json, decoded_report
+    from tokviz.features.decode.report import decoded_json, decoded_report, drift_lines
 
     try:
         pasted = given_text(" ".join(ids) or None, file, encoding)
@@ -45,11 +46,15 @@ def command(
         raise InputError(decoded.error)
     if as_json:
         print_json(decoded_json(decoded))
-    elif decoded.labelled:
+    elif decoded.labelled or decoded.is_response:
         print_report(decoded_report(decoded))
     else:  # Only the text, for a pipe. It keeps its tabs, and a single row keeps its line ends.
         for row in decoded.rows:
             click.echo("\t".join(visible(part, len(decoded.rows) == 1) for part in row.shown.split("\t")))
+        for finding in decoded.findings:
+            click.echo(visible(f"{finding.severity} {finding.kind}: {finding.message}"), err=True)
+        for line in drift_lines(decoded.rows):
+            click.echo(line, err=True)
     for note in () if as_json else decoded.notes:
         click.echo(visible(note), err=True)
     click.get_current_context().exit(int(decoded.warned))

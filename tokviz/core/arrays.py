@@ -44,6 +44,11 @@ def indexes_in(starts: Ints, ends: Ints) -> Ints:
     return np.repeat(starts - totals[:-1], lengths) + np.arange(totals[-1], dtype=np.int32)
 
 
+def runs_of(flags: Flags) -> list[list[int]]:
+    """Return where each run of True starts and ends."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).tolist()
+
+
 def joined_ids(rows: Sequence[Sequence[int] | Ints]) -> Ints:
     """Return one or more rows of ids, which are all lists or all arrays, end to end."""
     if isinstance(rows[0], np.ndarray):

@@ -49,11 +49,12 @@ KINDS = {
     "prefix_rewritten": Kind(NOTE, "The next turn rewrites this one"),
     "untrained_prompt": Kind(NOTE, "No reply follows the generation prompt"),
     "estimated": Kind(NOTE, "The count is an estimate"),
-    # Findings in a trainer's labels.
+    # Findings in ids and in a trainer's labels.
     "masked_stop": Kind(WARNING, "The stop is not trained", note_if_harmless=True),
     "trained_padding": Kind(WARNING, "Padding is trained", note_if_harmless=True),
     "labels_differ": Kind(WARNING, "The labels are not the ids", note_if_harmless=True),
     "bad_id": Kind(WARNING, "An id is outside the vocabulary", note_if_harmless=True),
+    "retokenization_drift": Kind(NOTE, "The text would encode to other ids"),
     # Findings in a model's folder.
     "ids_beyond_model": Kind(WARNING, "The model has no row for some ids", note_if_harmless=True),
     "auto_tokenizer_differs": Kind(WARNING, "AutoTokenizer gives another result", note_if_harmless=True),

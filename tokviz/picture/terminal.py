@@ -6,6 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from tokviz.core.tokens import Tokens
+from tokviz.picture.probabilities import SHADES
 from tokviz.picture.visible import readable, visible
 
 _COLORS = ("#cfe6ff", "#ffe0b3", "#d0f2cf", "#fff3a3", "#ffd6e4", "#e6d9ff")
@@ -42,6 +43,28 @@ def tokens_text(tokens: Tokens, cut: range = range(0)) -> Text:
         for line_number, line in enumerate(text.split("\n")):
             drawn.append("\n" if line_number else "").append(line, style)
     return drawn
+
+
+def shaded(texts: list[str], counts: list[int], shades: list[int]) -> Text:
+    """Return segments, given with their numbers of tokens, in their SHADES: as color, or else as signs."""
+    drawn, in_color = Text(), has_color()
+    for text, count, shade in zip(texts, counts, shades, strict=True):
+        if not count:  # No token covers it.
+            drawn.append(visible(text, keep_lines=True))
+            continue
+        marked = _with_count(_marked(text), count) if count > 1 else _marked(text)
+        body = marked.removesuffix("\n")
+        for number, line in enumerate(body.split("\n")):
+            drawn.append("\n" if number else "").append(line, SHADES[shade].style)
+        drawn.append("│" if in_color else SHADES[shade].sign, "dim").append(marked[len(body) :])
+    return drawn
+
+
+def scale_text() -> Text:
+    """Return the legend of `shaded`."""
+    if has_color():
+        return Text(" ").join(Text(f" {shade.name} ", shade.style) for shade in SHADES)
+    return Text("After each token: " + "   ".join(f"{shade.sign} {shade.name}" for shade in SHADES))
 
 
 def _segments(tokens: Tokens) -> list[tuple[str, str]]:

@@ -7,7 +7,7 @@ import tokviz
 from tests.backends import subjects
 from tests.texts import any_text
 from tokviz import decode
-from tokviz.features.decode.decode import Mark
+from tokviz.features.decode.row import Mark
 
 pytestmark = pytest.mark.network
 
@@ -64,17 +64,26 @@ def test_bytes_that_form_no_character_show_as_bytes(gpt2):
     assert (covered(cut), cut.marks) == ([r" \xf0\x9f", r"\x8d", "!"], [Mark(1, 13, "bytes")])
 
 
-def test_ids_that_the_text_would_not_give_are_reported(gpt2):
-    decoded = decode(gpt2, [39, 11109, 995])
-    assert decoded.rows[0].other_ids.tolist() == [15496, 995]
-    assert "would encode to other ids: from index 0, 15496, 995 instead of 39" in decoded.notes[0]
-
-
 @pytest.mark.parametrize("name", ["gguf-sentencepiece", "FacebookAI/roberta-base", subjects.BERT])
 def test_added_special_tokens_are_left_for_the_tokenizer_to_add(name):
     tokenizer = subjects.tokenizer(name)
     (row,) = decode(tokenizer, tokenizer.encode("hello world").ids).rows
     assert (row.input_text, row.add_special, row.other_ids) == ("hello world", True, None)
+
+
+@pytest.mark.parametrize(
+    ("name", "ids"),
+    [
+        ("mistral-v1", [1, 22557, 1526, 2]),
+        ("gguf-sentencepiece", [1, 22557, 2, 1, 1526]),
+        (subjects.BERT, [101, 7592, 102, 0, 0]),
+    ],
+)
+def test_a_rows_text_gives_its_ids_back(name, ids):
+    tokenizer = subjects.tokenizer(name)
+    (row,) = decode(tokenizer, ids).rows
+    assert tokenizer.encode(row.input_text, row.add_special).ids.tolist() == ids
+    assert (row.other_ids, row.findings) == (None, [])
 
 
 def test_too_many_rows_are_refused(gpt2):

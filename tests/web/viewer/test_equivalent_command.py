@@ -27,6 +27,13 @@ def test_the_command_for_several_tokenizers_compares_them_with_the_same_switches
     assert [row["count"] for row in json.loads(run(name, "--json", *arguments).stdout)] == [14, 8]
 
 
+def test_the_command_for_a_text_has_its_limit(run):
+    statuses = [
+        run(*shlex.split(command_for(["bytes"], "text", "tea", limit=n))[1:]).exit_code for n in (2, 9)
+    ]
+    assert statuses == [1, 0]
+
+
 @pytest.mark.network
 def test_the_command_for_a_chat_pipes_it_in(run):
     words = shlex.split(command_for(["HuggingFaceTB/SmolLM2-135M-Instruct"], "chat", CHAT, limit=99))

@@ -1,20 +1,22 @@
-"""Turn ids back into text, marking masked ids (-100), ids outside the vocabulary and stray bytes."""
+"""Turn ids, a batch with labels or a server's response back into text."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import accumulate, pairwise, zip_longest
+from itertools import accumulate, chain, islice, zip_longest
 from typing import Any
 
 import numpy as np
 
-from tokviz.core.arrays import Flags, Ints, code_points, running_total, shared_prefix
 from tokviz.core.findings import WARNING, Finding
 from tokviz.core.notebook import Drawable
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.core.tokens import Segments, segments_of
-from tokviz.core.vocab import Vocab, decoded_bytes, joining_spaces, spell, stripped_spaces
 from tokviz.corpus.tokenized import IGNORED
 from tokviz.features.decode.reading import IdBatch, read_ids
-from tokviz.features.labels.findings import in_vocab, some_ids
+from tokviz.features.decode.response import is_response, read_response
+from tokviz.features.decode.response_rows import response_rows
+from tokviz.features.decode.row import Row, decoded_row
+from tokviz.features.labels.findings import some_ids
 from tokviz.features.labels.labels import (
     MASKED_LM,
     ROW_CLASSES,
@@ -25,8 +27,7 @@ from tokviz.features.labels.labels import (
 )
 from tokviz.loading.access import Access
 from tokviz.loading.load import Source, load_with
-from tokviz.runtime import lazy
-from tokviz.runtime.errors import InputError
+from tokviz.runtime.errors import InputError, TokvizError
 
 _ROWS_LISTED = 8
 _READ_AS = {
@@ -35,44 +36,6 @@ _READ_AS = {
     TOKEN_CLASSES: "a class number for each marked token",
     ROW_CLASSES: "classes or scores, so no token is marked",
 }
-_ESCAPED_BYTE_LENGTH = len(r"\xf0")
-
-
-@dataclass(frozen=True)
-class Mark:
-    """A span of `shown` that stands in for something other than text."""
-
-    start: int
-    end: int
-    kind: str  # masked, invalid or bytes
-
-
-@dataclass(frozen=True, eq=False)
-class Row:
-    """One row of ids, decoded."""
-
-    ids: Ints
-    text: str  # What the ids in the vocabulary decode to; bytes that form no character are U+FFFD.
-    shown: str  # The same with `[masked ×3]`, `[no id 99999]` and `\xf0` in their places.
-    starts: Ints  # Each id's span in `shown`. A run of masked ids shares one.
-    ends: Ints
-    marks: list[Mark]
-    invalid: list[int]  # The ids outside the vocabulary, each once.
-    # What to type, and whether to add special tokens, to get as near to these ids as a text can.
-    input_text: str
-    add_special: bool
-    other_ids: Ints | None  # What that gives, if not `ids`. None too if any id is masked or invalid.
-    special: Flags  # Which of the ids are special tokens.
-    # The rest is known only where there are labels.
-    objective: str | None = None  # causal, masked_lm, seq2seq, token_classes or row_classes
-    mask: Ints | None = None  # 1 for each token that has a label.
-    padding: int | None = None  # How many of the ids are padding.
-    target: str | None = None  # What an encoder-decoder model's labels spell.
-    findings: list[Finding] = field(default_factory=list)
-
-    @lazy
-    def segments(self) -> Segments:
-        return segments_of(self.shown, self.starts, self.ends)
 
 
 @dataclass(frozen=True)
@@ -89,6 +52,10 @@ class Decoded(Drawable):
     @property
     def labelled(self) -> bool:
         return any(row.objective for row in self.rows)
+
+    @property
+    def is_response(self) -> bool:
+        return any(row.sampling for row in self.rows)
 
     @property
     def warned(self) -> bool:
@@ -109,130 +76,65 @@ def decode(source: Source, ids: Any, *, access: Access | None = None) -> Decoded
 
     `ids` is pasted text, a row, a batch of rows, a tokenizer's or collator's output, or tokenized rows.
     With `labels` beside `input_ids`, each row gets its mask, and the labels are checked.
+    It may also be an inference server's response: JSON, a stream, or the client's object or chunks.
     """
+    if isinstance(ids, Iterator):
+        first = list(islice(ids, 1))
+        ids = [*first, *ids] if any(map(is_response, first)) else chain(first, ids)
+    if decoded := _decoded_response(source, ids, access):
+        return decoded
     batch = read_ids(ids)
     tokenizer = load_with(source, access)
     checked = _checked_rows(tokenizer, batch)
-    rows = [_row(tokenizer, np.array(ids, np.int64), each) for ids, each in zip_longest(batch.rows, checked)]
+    rows = [
+        decoded_row(tokenizer, np.array(ids, np.int64), each, alone=len(batch.rows) == 1)
+        for ids, each in zip_longest(batch.rows, checked)
+    ]
     notes = [] if batch.balanced else ["A bracket has no partner, so the ids may be incomplete."]
     notes += _objective_notes(rows) + _notes(rows)
     return Decoded(tokenizer.source, rows, notes, _error(tokenizer, rows), _batch_findings(rows))
 
 
-def _row(tokenizer: Tokenizer, ids: Ints, checked: CheckedRow | None) -> Row:
-    vocab = tokenizer.vocab
-    known = in_vocab(vocab, ids)
-    text = _text(vocab, ids[known])
-    invalid = list(dict.fromkeys(ids[~known & (ids != IGNORED)].tolist()))
-    typed = _as_typed(tokenizer, ids, text) if known.all() else (text, False, None)
-    special = known & vocab.is_special[np.where(known, ids, 0)]
-    row = Row(ids, text, *_shown(vocab, ids, known), invalid, *typed, special)
-    if checked is None:
-        return row
-    target = checked.target
-    return replace(
-        row,
-        objective=checked.objective,
-        mask=None if checked.mask is None else checked.mask.astype(np.int8),
-        padding=int(checked.padding.sum()),
-        target=None if target is None else _shown(vocab, target, in_vocab(vocab, target))[0],
-        findings=checked.findings,
-    )
+def _decoded_response(source: Source, pasted: Any, access: Access | None) -> Decoded | None:
+    """Return the rows of a response, or None if this is no response."""
+    with _malformed_response():
+        response = read_response(pasted)
+    if response is None:
+        return None
+    tokenizer = load_with(source, access)
+    with _malformed_response():
+        rows, notes = response_rows(tokenizer, response)
+    findings, first = [], 0
+    for row in rows:
+        title = f"{row.sampling.title}: " if row.sampling and len(rows) > 1 else ""
+        for each in row.findings:
+            tokens = tuple(first + token for token in each.tokens)
+            findings.append(replace(each, message=title + each.message, tokens=tokens))
+        first += len(row.ids)
+    return Decoded(tokenizer.source, rows, notes + _notes(rows), None, findings)
 
 
-def _text(vocab: Vocab, ids: Ints) -> str:
-    return decoded_bytes(vocab, ids).decode("utf-8", "replace")
-
-
-def _as_typed(tokenizer: Tokenizer, ids: Ints, text: str) -> tuple[str, bool, Ints | None]:
-    """Return a row's `input_text`, `add_special` and `other_ids`.
-
-    Special tokens that stand where the tokenizer would add them are left for it to add.
-    """
-    before, after = tokenizer.added_specials
-    end = len(ids) - len(after)
-    attempts = [(text, False)]
-    if (before or after) and end >= len(before) and [*ids[: len(before)], *ids[end:]] == before + after:
-        attempts.insert(0, (_text(tokenizer.vocab, ids[len(before) : end]), True))
-    results = []
-    for typed, add_special in attempts:
-        results.append(tokenizer.encode(typed, add_special).ids)
-        if np.array_equal(results[-1], ids):
-            return typed, add_special, None
-    return *attempts[0], results[0]
-
-
-def _shown(vocab: Vocab, ids: Ints, known: Flags) -> tuple[str, Ints, Ints, list[Mark]]:
-    """Return a row's `shown`, `starts`, `ends` and `marks`."""
-    data, holes = _bytes_by_token(vocab, ids, known)
-    lengths = np.fromiter(map(len, data), np.int32, len(data))
-    spaces = joining_spaces(vocab, np.where(known, ids, 0))
-    spaces = np.zeros(len(ids), bool) if spaces is None else spaces & known
-    raw = b"".join(np.insert(data, np.flatnonzero(spaces), b" ").tolist())
-    byte_ends = running_total(lengths + spaces)[1:]
-
-    # Each character's offset in the bytes and in what is shown. A stray byte counts as one character,
-    # so b"a\xf0b" has the offsets 0, 1, 2, 3 and 0, 1, 5, 6.
-    points = code_points(raw.decode("utf-8", "surrogateescape"))
-    stray = (points >= 0xDC80) & (points <= 0xDCFF)
-    utf8_lengths = np.searchsorted([0, 0x80, 0x800, 0x10000], points, "right")
-    byte_offsets = running_total(np.where(stray, 1, utf8_lengths))
-    shown_offsets = running_total(np.where(stray, _ESCAPED_BYTE_LENGTH, 1))
-    # A token that holds a part of a character covers all of it.
-    starts = shown_offsets[np.searchsorted(byte_offsets, byte_ends - lengths, "right") - 1]
-    ends = shown_offsets[np.searchsorted(byte_offsets, byte_ends)]
-
-    marks = [Mark(int(shown_offsets[first]), int(shown_offsets[end]), "bytes") for first, end in _runs(stray)]
-    for first, end, kind in holes:
-        starts[first:end] = starts[first]
-        marks.append(Mark(int(starts[first]), int(ends[first]), kind))
-    return raw.decode("utf-8", "backslashreplace"), starts, ends, sorted(marks, key=lambda mark: mark.start)
-
-
-def _bytes_by_token(vocab: Vocab, ids: Ints, known: Flags) -> tuple[Any, list[tuple[int, int, str]]]:
-    """Return an array of the bytes to show for each id, and the holes: ranges of masked or invalid ids."""
-    safe, masked = np.where(known, ids, 0), ids == IGNORED  # Id 0 stands in for holes, to index tables.
-    data = vocab.data_column[safe]
-    if vocab.denormalizer:
-        for first, end in _runs(known):
-            spelled = spell(vocab, ids[first:end])
-            if "\ufffd" not in spelled.text:  # Bytes that form no character are still to be shown.
-                data[first:end] = [spelled.text[a:b].encode() for a, b in pairwise([0, *spelled.ends])]
-    if known[:1].any():  # There is a first id, and it is no hole.
-        data[0] = data[0][stripped_spaces(vocab, safe) :]
-    holes = [(at, at + 1, "invalid") for at in np.flatnonzero(~known & ~masked).tolist()]
-    holes += [(first, end, "masked") for first, end in _runs(masked)]
-    data[masked] = b""
-    for first, end, kind in holes:
-        count = f" ×{end - first}" if end - first > 1 else ""
-        data[first] = (f"[masked{count}]" if kind == "masked" else f"[no id {ids[first]}]").encode()
-    return data, holes
-
-
-def _runs(flags: Flags) -> list[list[int]]:
-    """Return where each run of True starts and ends."""
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).tolist()
+@contextmanager
+def _malformed_response() -> Iterator[None]:
+    """Turn what a missing key or a value of another type raises into one message."""
+    try:
+        yield
+    except TokvizError:
+        raise
+    except (AttributeError, LookupError, OverflowError, RecursionError, TypeError, ValueError) as error:
+        raise InputError(
+            f"This response is not as OpenAI, vLLM, llama.cpp or Ollama writes it ({error!r:.100}). "
+            "Give it as the server sent it."
+        ) from None
 
 
 def _notes(rows: list[Row]) -> list[str]:
     notes = []
-    if masked := sum(int((row.ids == IGNORED).sum()) for row in rows):
+    if masked := sum(np.count_nonzero(np.asarray(row.ids) == IGNORED) for row in rows):
         places = "1 place is" if masked == 1 else f"{masked:,} places are"
         notes.append(f"{places} masked ({IGNORED}); the ids that stood there are not known.")
     if any(mark.kind == "bytes" for row in rows for mark in row.marks):
         notes.append(r"Some bytes form no character, and are shown as bytes (\xNN).")
-    differing = [
-        (number, row.ids, row.other_ids) for number, row in enumerate(rows, 1) if row.other_ids is not None
-    ]
-    if differing:
-        number, own, other = differing[0]
-        at = shared_prefix(own, other)
-        subject = f"The text of row {number}" if len(rows) > 1 else "This text"
-        difference = (
-            f"from index {at}, {some_ids(other[at:].tolist())} instead of {some_ids(own[at:].tolist())}"
-        )
-        more = f" So would {len(differing) - 1:,} more." if len(differing) > 1 else ""
-        notes.append(f"{subject} would encode to other ids: {difference}.{more}")
     return notes
 
 

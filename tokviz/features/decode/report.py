@@ -1,12 +1,14 @@
-"""How decoded rows read: their text, their masks and the findings of their labels."""
+"""How decoded rows read: their text, their masks or probabilities, and their findings."""
 
 from collections.abc import Sequence
 from functools import partial
+from html import escape
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from tokviz.core.arrays import Flags
 from tokviz.features.chat.report import (
     NOTEBOOK_CHAT_TOKENS,
     TRAINED_LEGEND,
@@ -16,9 +18,19 @@ from tokviz.features.chat.report import (
     mask_classes,
     mask_column,
 )
-from tokviz.features.decode.decode import Decoded, Row
+from tokviz.features.decode.decode import Decoded
+from tokviz.features.decode.drift import PLACES_IN_FINDING
+from tokviz.features.decode.response_report import (
+    SCALE,
+    about_response,
+    least_likely_table,
+    shaded_text,
+    token_words,
+)
+from tokviz.features.decode.row import Row
 from tokviz.picture.html import characters_html
 from tokviz.picture.marks import STAND_INS, colors_of, hidden_offsets
+from tokviz.picture.probabilities import SEGMENT_CLASSES, segment_shades
 from tokviz.report.blocks import (
     CHARACTERS_PER_TOKEN,
     HTML,
@@ -28,6 +40,7 @@ from tokviz.report.blocks import (
     Inline,
     Notice,
     Only,
+    Paragraph,
     Picture,
     Sheet,
     Span,
@@ -39,40 +52,89 @@ from tokviz.runtime.wording import pluralize
 
 _NOTEBOOK_ROWS = 16
 _IDS_IN_TITLE = 20
-_ROW_KEYS = ("ids", "text", "shown", "marks", "other_ids")
+_NOTEBOOK_PLACES = 50
+_ROW_KEYS = ("ids", "text", "shown", "marks", "other_ids", "drift")
+_RESPONSE_KEYS = ("logprobs", "alternatives", "perplexity", "stop")
 _LABEL_KEYS = ("objective", "mask", "padding", "target", "findings")
 
 
 def decoded_report(decoded: Decoded) -> Block:
-    """Return the report. In a terminal it is for rows with labels, and leaves out the notes."""
+    """Return the report. In a terminal it is for labels or a response, and leaves out the notes."""
     rows, drawn = decoded.rows, decoded.rows[:_NOTEBOOK_ROWS]
     summary: list[Inline] = [Only(HTML, f"{pluralize(len(rows), 'row')} · ")]
     summary.append(joined([about_rows(rows), decoded.tokenizer]))
+    if decoded.is_response:
+        summary = [joined([about_response(rows), decoded.tokenizer])]
     if len(rows) > len(drawn):
         summary.append(Only(HTML, f" · only the first {len(drawn)} rows are drawn"))
     masked = any(row.mask is not None for row in drawn)
-    pictures = [_row(row, number, NOTEBOOK_CHAT_TOKENS // len(drawn)) for number, row in enumerate(drawn, 1)]
+    shaded = is_shaded(rows)
+    most_tokens = NOTEBOOK_CHAT_TOKENS // max(len(drawn), 1)
+    pictures = [_row(row, number, most_tokens, shaded) for number, row in enumerate(drawn, 1)]
     error = None if decoded.labelled else decoded.error  # With labels, it is a finding.
+    in_terminal: Block = _label_table(rows) if decoded.labelled else None
+    if decoded.is_response:
+        in_terminal = [
+            [heading(*heading_of(row, 0)) if len(rows) > 1 else None, shaded_text(row)] for row in rows
+        ]
     return Sheet(
         Span([Span(summary), legend(TRAINED_LEGEND) if masked else None], css="tv-head"),
-        [Only(TERMINAL, _label_table(rows)) if decoded.labelled else None, Only(HTML, pictures)],
+        [Only(TERMINAL, in_terminal), Only(HTML, pictures)],
         [
+            [Paragraph(SCALE), least_likely_table(rows)] if shaded else None,
             Notice(error, "bad"),
             # A batch's findings name their rows. Tokens counted through all rows would help nobody.
             finding_notes(decoded.findings, with_tokens=len(rows) == 1),
+            Only(TERMINAL, list(map(Paragraph, drift_lines(rows)))),
+            Only(HTML, [Paragraph(line, "muted") for line in drift_lines(drawn)[:_NOTEBOOK_PLACES]]),
             Only(HTML, [Notice(note) for note in decoded.notes]),
         ],
     )
 
 
 def decoded_json(decoded: Decoded) -> dict[str, Any]:
+    keys = _ROW_KEYS + _LABEL_KEYS + (_RESPONSE_KEYS if decoded.is_response else ())
     return {
         "tokenizer": decoded.tokenizer,
         "text": decoded.text,
-        "rows": [{key: getattr(row, key) for key in _ROW_KEYS + _LABEL_KEYS} for row in decoded.rows],
+        "rows": [{key: getattr(row, key) for key in keys} for row in decoded.rows],
         "notes": decoded.notes,
         "findings": decoded.findings,
     }
+
+
+def is_shaded(rows: Sequence[Row]) -> bool:
+    """Return whether the tokens are drawn by their probabilities, which they are if any has one."""
+    return any(row.sampling and row.sampling.scored for row in rows)
+
+
+def heading_of(row: Row, number: int) -> tuple[str, str]:
+    """Return a row's title, and what is said beside it."""
+    return (
+        (row.sampling.title, about_response([row]))
+        if row.sampling
+        else (f"Row {number:,}", about_rows([row]))
+    )
+
+
+def drift_lines(rows: Sequence[Row]) -> list[str]:
+    """Return a line for each place of drift, unless the finding has named them all."""
+    drifting = [(number, row) for number, row in enumerate(rows, 1) if row.drift]
+    if len(drifting) == 1 and len(drifting[0][1].drift) <= PLACES_IN_FINDING:
+        return []
+    lines = []
+    for number, row in drifting:
+        where = f"{heading_of(row, number)[0]}, token" if len(rows) > 1 else "Token"
+        lines += [f"{where} {place.start}: {place.cuts}" for place in row.drift]
+    return lines
+
+
+def drift_flags(row: Row) -> Flags:
+    """Return which of a row's tokens lie in a place of drift."""
+    flags = np.zeros(len(row.ids), bool)
+    for place in row.drift:
+        flags[place.start : place.end] = True
+    return flags
 
 
 def about_rows(rows: Sequence[Row]) -> str:
@@ -103,10 +165,11 @@ def _label_table(rows: Sequence[Row]) -> Table:
     return Table([*counts, mask_column("special tokens are")], lines)
 
 
-def _row(row: Row, number: int, most_tokens: int) -> Block:
+def _row(row: Row, number: int, most_tokens: int, shaded: bool) -> Block:
     is_cut = len(row.segments) > most_tokens or len(row.shown) > most_tokens * CHARACTERS_PER_TOKEN
-    about = joined([about_rows([row]), "only the start is drawn" if is_cut else None])
-    return [heading(f"Row {number}", about), ids_picture(row, most_tokens)]
+    title, about = heading_of(row, number)
+    picture = Picture(html=partial(_ids_html, row, most_tokens, range(0), shaded))
+    return [heading(title, joined([about, "only the start is drawn" if is_cut else None])), picture]
 
 
 def ids_picture(row: Row, most_tokens: int, cut: range = range(0)) -> Picture:
@@ -114,17 +177,21 @@ def ids_picture(row: Row, most_tokens: int, cut: range = range(0)) -> Picture:
     return Picture(html=partial(_ids_html, row, most_tokens, cut))
 
 
-def _ids_html(row: Row, most_tokens: int, cut: range) -> str:
+def _ids_html(row: Row, most_tokens: int, cut: range, shaded: bool = False) -> str:
     segments, text = row.segments, row.shown[: most_tokens * CHARACTERS_PER_TOKEN]
-    hidden, colors = set(hidden_offsets(text).tolist()), colors_of(row.ids)
+    hidden, colors = set(hidden_offsets(text).tolist()), colors_of(np.asarray(row.ids))
+    sampling, drifting = row.sampling, drift_flags(row)
+    shades = segment_shades(sampling.tokens.logprobs, segments) if sampling and shaded else None
     kinds = np.full(len(text), "", object)  # For each character, the kind of mark that it is in.
     for mark in row.marks:
         kinds[mark.start : mark.end] = mark.kind
     spans = pairwise(np.minimum(segments.bounds[: most_tokens + 1], len(text)).tolist())
-    parts = []
+    parts: list[str] = []
     for (start, end), (first, last) in zip(spans, pairwise(map(int, segments.firsts)), strict=False):
         kind = next(filter(None, kinds[start:end]), "")
-        if kind:
+        if shades is not None:
+            classes = SEGMENT_CLASSES[shades[len(parts)]]
+        elif kind:
             classes = f"tv-{kind}"
         elif first == last:
             classes = "tv-uncovered"
@@ -134,7 +201,13 @@ def _ids_html(row: Row, most_tokens: int, cut: range) -> str:
         ids = " ".join(map(str, row.ids[first:last][:_IDS_IN_TITLE].tolist())) or "no token"
         several = f' data-tokens="{last - first}"' if last - first > 1 and kind != "masked" else ""
         title = f"{ids}: {STAND_INS[kind]}" if kind else ids
+        if drifting[first:last].any():
+            classes, title = f"{classes} tv-drift", f"{title}: the text would encode to other ids"
         inside = characters_html(text, start, end, hidden)
+        if sampling and first < last:
+            title = escape("\n".join(token_words(sampling, at) for at in range(first, last)[:_IDS_IN_TITLE]))
+            if start == end:  # It stands for no text.
+                classes, inside = f"{classes} tv-inserted", escape(sampling.tokens.labels[first])
         parts.append(f'<span class="{classes}"{several} title="{title}">{inside}</span>')
         if end == len(text) < len(row.shown):
             break

@@ -144,8 +144,10 @@ class Viewer {
   }
 
   #edited(content, deed, box = this.state.mode) {
+    const { flippedFor } = this.state;
     if (deed) this.history.replace(deed, { [box]: content });
     else this.history.edit(content, this.undo.run, box);
+    if (flippedFor) this.controls.showSwitches();
     this.#offerBack(false);
     this.undo.show(this.history.labels);
     this.#ask(this.state.mode !== "chat" && box);

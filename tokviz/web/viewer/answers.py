@@ -157,7 +157,7 @@ def equivalent_command(
         words.append("--no-special")
     if mode == "text" and not asked.parse_special:
         words.append("--literal")
-    if mode == "chat" and asked.limit:
+    if mode != "ids" and not compares and asked.limit:
         words += ["--limit", str(asked.limit)]
     line = shlex.join(words)
     if asked.second is not None and _fits_inline(asked.second):

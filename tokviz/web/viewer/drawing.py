@@ -6,6 +6,7 @@ Positions count code points. `to_bytes` puts an answer on the wire.
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,10 @@ from tokviz.core.vocab import Vocab
 from tokviz.features.chat.chat import Chat
 from tokviz.features.chat.report import headings_of
 from tokviz.features.decode.decode import Decoded
-from tokviz.features.decode.report import about_rows, label_counts
+from tokviz.features.decode.report import drift_flags, heading_of, is_shaded, label_counts
+from tokviz.features.decode.response_report import about_response, stepped_through
+from tokviz.features.decode.row import Row
+from tokviz.features.decode.sampling import NO_ID, Candidates, least_likely
 from tokviz.features.show.against import Against, difference_rows, shared_words
 from tokviz.features.show.report import pair_summary, type_words
 from tokviz.picture.marks import (
@@ -27,6 +31,7 @@ from tokviz.picture.marks import (
     STYLES,
     TONES,
     UNRECORDED_SPACE,
+    colors_of,
     hidden_offsets,
     loss_tone,
     loss_words,
@@ -34,6 +39,7 @@ from tokviz.picture.marks import (
     token_label,
     unrecorded_spaces,
 )
+from tokviz.picture.probabilities import SEGMENT_CLASSES, SHADES, segment_shades, shades_of
 from tokviz.picture.visible import visible
 
 Drawing = dict[str, Any]
@@ -42,6 +48,7 @@ _NO_SPANS = "This tokenizer's pieces do not spell the text, so they are drawn as
 
 _DTYPES = (("u1", range(2**8)), ("<u2", range(2**16)), ("<i4", range(-(2**31), 2**31)))
 _FEW = 100  # Narrowing so few values takes longer than sending them.
+_LEAST_LIKELY = 100
 _WIDEST = 8  # A typed array must start at a multiple of its width.
 
 
@@ -110,15 +117,19 @@ def ids_drawing(tokenizer: Tokenizer, decoded: Decoded, chips: bool = False) -> 
         np.append(_joined([row.segments.bounds[:-1] for row in rows], offsets), offsets[-1]),
         np.append(_joined([row.segments.firsts[:-1] for row in rows], counts), counts[-1]),
     )
-    ids = np.concatenate([np.zeros(0, np.int64), *(row.ids for row in rows)])
+    ids = np.concatenate([np.zeros(0, np.int64), *(np.asarray(row.ids) for row in rows)])
     marks = [
         (mark, offset) for row, offset in zip(rows, offsets.tolist(), strict=False) for mark in row.marks
     ]
+    titles = [heading_of(row, number) for number, row in enumerate(rows, 1)]
     headings = [
-        {"token": int(counts[index]), "title": f"Row {index + 1:,}", "about": about_rows([row])}
-        for index, row in enumerate(rows)
+        {"token": first, "title": title, "about": about}
+        for first, (title, about) in zip(counts.tolist(), titles, strict=False)
     ]
-    return _columns(tokenizer.vocab, text, ids, segments, chips) | {
+    places = [
+        (place, first) for row, first in zip(rows, counts.tolist(), strict=False) for place in row.drift
+    ]
+    drawing = _columns(tokenizer.vocab, text, ids, segments, chips) | {
         "text": text,
         "starts": _joined([row.starts for row in rows], offsets),
         "ends": _joined([row.ends for row in rows], offsets),
@@ -137,11 +148,62 @@ def ids_drawing(tokenizer: Tokenizer, decoded: Decoded, chips: bool = False) -> 
             "kinds": np.array([list(STAND_INS).index(mark.kind) for mark, _ in marks], np.int8),
             "names": list(STAND_INS.items()),
         },
+        "drift": {
+            "flags": np.concatenate([np.zeros(0, np.int8), *map(drift_flags, rows)]),
+            "starts": np.array([first + place.start for place, first in places], np.int32),
+            "cuts": [place.cuts for place, _ in places],
+        },
         "asText": {
             "text": "\n".join(row.input_text for row in rows),
-            "addSpecial": any(row.add_special for row in rows) if any(tokenizer.added_specials) else None,
+            "addSpecial": _add_special(tokenizer, rows),
         },
     }
+    return drawing | _response_drawing(rows, segments) if decoded.is_response else drawing
+
+
+def _add_special(tokenizer: Tokenizer, rows: Sequence[Row]) -> bool | None:
+    """Return how the switch must stand for the rows' text to give their ids; None if it does not matter."""
+    has_ids = all(row.sampling.has_all_ids and row.sampling.spelled for row in rows if row.sampling)
+    return len(rows) == 1 and rows[0].add_special if has_ids and any(tokenizer.added_specials) else None
+
+
+def _response_drawing(rows: Sequence[Row], segments: Segments) -> Drawing:
+    """Return what a response changes in the drawing of its rows: shades, labels and alternatives."""
+    samplings = [row.sampling for row in rows if row.sampling]
+    parts = [*(each.tokens for each in samplings), *(each.others for each in samplings)]
+    labels = list(dict.fromkeys(chain.from_iterable(part.labels for part in parts)))
+    numbers = {label: number for number, label in enumerate(labels)}
+
+    def columns(parts: Sequence[Candidates]) -> dict[str, Any]:
+        in_order = chain.from_iterable(part.labels for part in parts)
+        return {
+            "ids": np.concatenate([part.ids for part in parts]),
+            "labels": np.fromiter(map(numbers.__getitem__, in_order), np.int32),
+            "logprobs": np.concatenate([part.logprobs for part in parts]),
+        }
+
+    tokens, others = columns(parts[: len(rows)]), columns(parts[len(rows) :])
+    logprobs, stepped = tokens["logprobs"], set(stepped_through(rows))
+    eligible = np.concatenate([np.full(len(each.tokens.ids), each in stepped) for each in samplings])
+    response = {
+        "labels": labels,
+        "tokens": tokens,
+        "others": others,
+        "bounds": running_total(np.concatenate([np.diff(each.bounds) for each in samplings])),
+        "leastLikely": least_likely(np.where(eligible, logprobs, np.nan), _LEAST_LIKELY),
+        "spelled": all(each.spelled for each in samplings),
+        "hasIds": bool((tokens["ids"] != NO_ID).any()),
+        "listsAll": all(0 < len(each.tokens.ids) == each.count for each in samplings),
+        "hasAllIds": all(each.has_all_ids for each in samplings),
+    }
+    drawing = {"response": response, "about": about_response(rows), "labels": {}}
+    if is_shaded(rows):
+        response |= {"shades": shades_of(logprobs), "legend": [(each.css, each.name) for each in SHADES]}
+        return drawing | {"styles": segment_shades(logprobs, segments), "styleNames": SEGMENT_CLASSES}
+    if not response["spelled"]:  # The tokenizer cannot tell which of them are special.
+        colors = colors_of(np.arange(len(segments)))
+        drawing["styles"] = np.where(np.diff(segments.firsts) > 0, colors, STYLES.index("tv-uncovered"))
+    return drawing
 
 
 def chat_drawing(chat: Chat, chips: bool = False) -> Drawing:
@@ -268,7 +330,9 @@ def to_bytes(value: Any) -> bytes:
 
 
 def _narrowest(column: Ints) -> Ints:
-    """Return the column in the smallest integer type that holds it."""
+    """Return the column in the smallest integer type that holds it. Floats stay as they are."""
+    if column.dtype.kind == "f":
+        return column.astype("<f8")
     if len(column) < _FEW and column.dtype == np.int32:
         return column.astype("<i4")
     low, high = (int(column.min()), int(column.max())) if len(column) else (0, 0)

@@ -79,7 +79,7 @@ export function blockHtml(drawing, from, to) {
     if (drawing.chips) segments += chipsHtml(drawing, segment, shown);
     else [segments, ids] = [segments + segmentHtml(drawing, segment), ids + shown];
   }
-  const idsHtml = drawing.chips ? "" : `<div class="tv-ids">${ids}</div>`;
+  const idsHtml = drawing.showsIds ? `<div class="tv-ids">${ids}</div>` : "";
   return `${headings.join("")}<div class="tv-text">${segments}</div>${idsHtml}`;
 }
 
@@ -99,6 +99,7 @@ function tokenClasses(drawing, token) {
   let classes = drawing.isCut(token) ? " tv-over" : "";
   if (drawing.trained?.[token]) classes += " tv-trained";
   if (drawing.template?.[token]) classes += " tv-template";
+  if (drawing.drift?.flags[token]) classes += " tv-drift";
   if (token < drawing.shared) classes += " tv-shared";
   return classes;
 }
@@ -111,7 +112,7 @@ function cutClass(drawing, first, last) {
 }
 
 function idHtml(drawing, token) {
-  return `<span class="${tokenClasses(drawing, token)}" data-token>${drawing.ids[token]}</span> `;
+  return `<span class="${tokenClasses(drawing, token)}" data-token>${drawing.idOf(token) ?? "–"}</span> `;
 }
 
 function segmentHtml(drawing, segment) {
@@ -122,7 +123,7 @@ function segmentHtml(drawing, segment) {
   if (last > first) classes += tokenClasses(drawing, last - 1);
   if (last > first && start === end) {
     classes += " tv-inserted";
-    inside += marked(drawing.labels[drawing.ids[first]]);
+    inside += marked(drawing.labelOf(first));
   }
   // A line wraps before a token's leading space, not after it, where the space would look like a token.
   const leads = /^ \S/.test(drawing.text.slice(start, Math.min(start + 2, end)));
@@ -131,10 +132,10 @@ function segmentHtml(drawing, segment) {
 }
 
 function chipHtml(drawing, token) {
-  const id = drawing.ids[token];
-  const style = drawing.styleNames[drawing.styles[drawing.segmentOf(token)]];
+  const id = drawing.idOf(token) ?? "";
+  const style = drawing.styleOf(token);
   const classes = style + tokenClasses(drawing, token) + cutClass(drawing, token, token + 1);
-  const label = `<bdi>${marked(drawing.labels[id])}</bdi><small>${id}</small>`;
+  const label = `<bdi>${marked(drawing.labelOf(token))}</bdi><small>${id}</small>`;
   return `<span class="tv-chip ${classes}" data-token>${label}</span>`;
 }
 

@@ -7,7 +7,7 @@ const BOX = {
   text: { label: "Text to tokenize", placeholder: "Type or paste text, or drop a text file" },
   ids: {
     label: "Ids to decode",
-    placeholder: "Paste ids: 15496, 995   [[15496, 995]]   tensor([15496, 995])",
+    placeholder: "Paste ids: 15496, 995   [[15496, 995]]   tensor([15496, 995])   or a server's response",
   },
 };
 
@@ -23,6 +23,8 @@ export class Controls {
       input.addEventListener("input", () => {
         if (input.name === "mode") return onMode(input.value);
         state[input.name] = valueOf(input);
+        if (input.name === "addSpecial") state.flippedFor = null;
+        this.#showFlipped();
         this.#dress();
         if (input.name !== "whitespace") onChange(input.name);
       });
@@ -35,12 +37,18 @@ export class Controls {
     addEventListener("selectionchange", selectionChanged, { capture: true });
   }
 
-  show() {
+  showSwitches() {
     const { state } = this;
     for (const input of this.inputs) {
       if (input.type === "number") input.value = state[input.name] || "";
       else input.checked = input.type === "radio" ? state[input.name] === input.value : state[input.name];
     }
+    this.#showFlipped();
+  }
+
+  show() {
+    const { state } = this;
+    this.showSwitches();
     this.root.querySelector("#text").hidden = state.mode === "chat";
     this.root.querySelector("#chat").hidden = state.mode !== "chat";
     this.#dress();
@@ -59,6 +67,14 @@ export class Controls {
     this.box.textarea.readOnly = true;
     this.box.textarea.setAttribute("aria-label", BOX[mode].label);
     this.box.textarea.placeholder = `Waiting for the ${mode}…`;
+  }
+
+  #showFlipped() {
+    const { mode, flippedFor, addSpecial } = this.state;
+    const notice = this.root.querySelector("#flipped");
+    notice.hidden = mode !== "text" || !flippedFor;
+    if (!notice.hidden)
+      notice.textContent = `Add special tokens is ${addSpecial ? "on" : "off"} for this text alone, to keep its ids.`;
   }
 
   #dress() {

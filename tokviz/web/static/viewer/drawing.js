@@ -75,6 +75,24 @@ export class Drawing {
     };
   }
 
+  /** Null where a response gives none. */
+  idOf(token) {
+    return this.response && this.ids[token] < 0 ? null : this.ids[token];
+  }
+
+  labelOf(token) {
+    const { response } = this;
+    return response ? response.labels[response.tokens.labels[token]] : this.labels[this.ids[token]];
+  }
+
+  styleOf(token) {
+    return this.styleNames[this.response?.shades?.[token] ?? this.styles[this.segmentOf(token)]];
+  }
+
+  get showsIds() {
+    return !this.chips && this.response?.hasIds !== false;
+  }
+
   isAdded(token) {
     return token < this.added[0] || token >= this.count - this.added[1];
   }

@@ -4,6 +4,7 @@ import { marked } from "./blocks.js";
 import { button, facts, fill, h, notice, number } from "./dom.js";
 import { placeSheet } from "./frame.js";
 import { countBelow } from "./positions.js";
+import { probabilityBars } from "./response.js";
 import { storyOf } from "./story.js";
 
 // A little more than analysis/explain.py reads on each side of a token.
@@ -60,7 +61,8 @@ export class Inspector {
       ? drawing.text.slice(start, Math.min(end, start + CONTEXT_CHARACTERS))
       : "";
     const asked = { source, framed: drawing.framed };
-    const found = await this.server.call("inspect", { ...asked, id: Number(drawing.ids[token]), covered });
+    const id = drawing.response?.spelled === false ? -1 : Number(drawing.ids[token]);
+    const found = await this.server.call("inspect", { ...asked, id, covered });
     await placeSheet(this.element, wanted.side.view.element.querySelector(".tv-selected"));
     if (wanted !== this.#wanted) return;
     const why = h("div", { class: "tv-why" });
@@ -68,10 +70,11 @@ export class Inspector {
     fill(
       this.element,
       this.#head(wanted, found),
+      drawing.response?.shades && probabilityBars(drawing.response, token),
       found.error ? notice("bad", found.error) : this.#facts(wanted, found),
       why,
     );
-    if (found.piece === undefined) return;
+    if (found.piece === undefined || drawing.response) return;
     const title = h("h3", {}, "Why this split?");
     if (drawing.isAdded(token)) {
       return fill(why, title, h("p", {}, "It is not in the text: the post-processor added it."));
@@ -83,8 +86,9 @@ export class Inspector {
   }
 
   #head({ side, drawing, token }, found) {
-    const sample = h("span", { class: drawing.styleNames[drawing.styles[drawing.segmentOf(token)]] });
-    sample.innerHTML = marked(found.label ?? "");
+    const sample = h("span", { class: drawing.styleOf(token) });
+    sample.innerHTML = marked(drawing.response ? drawing.labelOf(token) : (found.label ?? ""));
+    const id = drawing.idOf(token);
     return [
       button("tv-close", () => this.#goTo(side, null), "✕", { "aria-label": "Close the inspector" }),
       h(
@@ -99,8 +103,7 @@ export class Inspector {
           "p",
           { class: "tv-text tv-sample" },
           sample,
-          h("small", {}, "id"),
-          h("b", {}, String(drawing.ids[token])),
+          id !== null && [h("small", {}, "id"), h("b", {}, String(id))],
         ),
       ),
     ];
@@ -113,7 +116,9 @@ export class Inspector {
     const [first, last] = drawing.tokensOf(segment);
     const siblings = range(Math.max(first, token - MOST_LISTED), Math.min(last, token + MOST_LISTED))
       .filter((other) => other !== token)
-      .map((other) => [button("tv-link", () => this.#goTo(side, other), String(drawing.ids[other])), " "]);
+      .map((other) => [other, String(drawing.idOf(other) ?? drawing.labelOf(other))])
+      .map(([other, name]) => [button("tv-link", () => this.#goTo(side, other), name), " "]);
+    const { drift } = drawing;
     const [firstMark, lastMark] = drawing.marksOf(segment);
     const causes = range(firstMark, Math.min(lastMark, firstMark + MOST_LISTED)).map(
       (index) => drawing.mark(index).cause,
@@ -135,6 +140,7 @@ export class Inspector {
       drawing.part && ["Type id", String(drawing.part.typeIds[token])],
       drawing.question.mode !== "ids" && ["Span", drawing.spansKnown ? span : "not known"],
       kinds.length > 0 && ["Kind", kinds.join(", ")],
+      drift?.flags[token] > 0 && ["Drift", drift.cuts[countBelow(drift.starts, token + 1) - 1]],
       siblings.length > 0 && ["Shares with", siblings],
       causes.length > 0 && [drawing.verdict ? "Loss" : "Note", causes.map((cause) => h("div", {}, cause))],
     ];

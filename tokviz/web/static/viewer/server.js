@@ -1,6 +1,12 @@
 // Calls to the viewer's routes.
 
-const COLUMNS = { uint8: Uint8Array, uint16: Uint16Array, int32: Int32Array, int64: BigInt64Array };
+const COLUMNS = {
+  uint8: Uint8Array,
+  uint16: Uint16Array,
+  int32: Int32Array,
+  int64: BigInt64Array,
+  float64: Float64Array,
+};
 const GATEWAY_ERRORS = [502, 503, 504];
 const RETRY_MILLISECONDS = 1000;
 

@@ -3,6 +3,7 @@
 import { button, copyButton, counted, fill, h, notice, number } from "./dom.js";
 import { Picker } from "./picker.js";
 import { countBelow } from "./positions.js";
+import { leastLikelyStepper } from "./response.js";
 import { TokenView } from "./token_view.js";
 
 const MOST_NOTES = 20;
@@ -110,9 +111,9 @@ export class Side {
   }
 
   draw(drawing, position, later) {
-    const { count, length, added, cut, verdict, question } = drawing;
+    const { count, length, added, cut, verdict, question, response } = drawing;
     const own = count - added[0] - added[1];
-    const noun = question.mode === "ids" ? "id" : "token";
+    const noun = question.mode === "ids" && !response ? "id" : "token";
     const ratio = own > 0 && question.mode === "text" && `${(length / own).toFixed(1)} characters per token`;
     const sizes =
       question.mode === "ids" ? [] : [counted(length, "character"), counted(drawing.bytes, "byte")];
@@ -127,11 +128,14 @@ export class Side {
     const toCut = () => this.view.reveal(drawing.segmentOf(cut.from));
     const roughly = drawing.estimated && "about ";
     fill(this.count, roughly, h("b", {}, number(count)), ` ${noun}${count === 1 ? "" : "s"}`);
+    if (response?.listsAll === false) this.count.append(" listed");
     fill(
       this.summary,
 
       drawing.part && h("span", { class: "tv-badge" }, drawing.part.types),
       verdict && this.#verdict(verdict),
+      response?.leastLikely.length > 0 &&
+        leastLikelyStepper(response.leastLikely, (token) => this.owner.onSelect(this, token)),
       drawing.estimated && h("span", { class: "tv-badge tv-warn" }, "estimate"),
       cut &&
         button("tv-badge tv-bad", toCut, `${roughly || ""}${number(count - cut.limit)} over the limit`, {
@@ -139,6 +143,7 @@ export class Side {
         }),
     );
     this.selection.textContent = "";
+    this.copyIds.hidden = response?.hasAllIds === false;
     const hiddenNotes = drawing.notes.length - MOST_NOTES;
     fill(
       this.notes,
@@ -147,6 +152,7 @@ export class Side {
       hiddenNotes > 0 &&
         h("p", { class: "tv-muted" }, `And ${number(hiddenNotes)} more, which the command lists.`),
       question.mode === "chat" ? legend(CHAT_LEGEND) : drawing.trained && legend(LABELS_LEGEND),
+      response?.legend && legend(response.legend),
     );
     this.view.element.hidden = false;
     this.view.show(drawing, position, later);

@@ -37,6 +37,7 @@ export function openingState() {
     secondTextAs: "",
     secondChatAs: "",
     addSpecial: true,
+    flippedFor: null,
     parseSpecial: true,
     whitespace: true,
     view: "flow",
@@ -60,6 +61,7 @@ export function stateIn(url) {
     [mode]: fragment.get(mode),
     ...linkedSecond(mode, fragment),
     addSpecial: fragment.get("special") !== "0",
+    flippedFor: null,
     parseSpecial: fragment.get("parse") !== "0",
     limit:
       Number.isSafeInteger(limit) && limit > 0 ? limit : mode === "chat" ? limitIn(fragment.get(mode)) : 0,

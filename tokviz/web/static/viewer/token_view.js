@@ -64,7 +64,7 @@ export class TokenView {
   #draw(position) {
     const { drawing } = this;
     const blocks = (this.#blocks = drawing ? blockBounds(drawing) : [0]);
-    this.element.classList.toggle("tv-beside", blocks.length > 2 && !drawing.chips);
+    this.element.classList.toggle("tv-beside", blocks.length > 2 && drawing.showsIds);
     const width = Math.max(this.element.clientWidth, 300);
     const guesses = blocks.slice(1).map((to, block) => {
       const tokens = drawing.firsts[to] - drawing.firsts[blocks[block]];

@@ -8,12 +8,15 @@ import { SECONDS } from "./second.js";
  * @typedef {"text" | "chat" | "ids"} Mode
  * @typedef {import("./timeline.js").Content} Content
  * @typedef {Content & { mode: Mode, sources: string[], addSpecial: boolean, parseSpecial: boolean,
- *   secondTextAs: string, secondChatAs: string }} State
+ *   secondTextAs: string, secondChatAs: string, flippedFor: string[] | null }} State
  * @typedef {typeof import("./timeline.js").BOXES[number]} Box
  *
  * `idsFrom` is the input that the ids were carried over from, and `textFrom` the tokenizer and switches
  * under which the text stands for the ids. Each is empty once an edit has made it untrue.
+ * `flippedFor` has both ends of a text for whose ids "Add special tokens" was flipped, until another text comes.
  */
+
+const END_LENGTH = 8;
 
 export class History {
   #timeline;
@@ -47,7 +50,7 @@ export class History {
    */
   edit(content, run, box = this.state.mode) {
     const changes = this.#withOrigins({ [box]: content });
-    if (run && run === this.#run) {
+    if (run && run === this.#run && !("flippedFor" in changes)) {
       this.#timeline.present.content = contentOf(Object.assign(this.state, changes));
     } else if (content !== this.state[box]) {
       this.#step(run ? "typing" : "the edit", changes, this.state.mode, run?.replaces === false);
@@ -85,14 +88,18 @@ export class History {
    */
   switchTo(mode, drawing) {
     const { state } = this;
-    if (!drawing || !this.carriesTo(mode)) return this.replace("", { mode });
-    if (mode === "ids") {
-      const ids = (drawing.both?.ids ?? drawing.ids).join(", ");
+    if (mode === "ids" && this.carriesTo(mode)) {
+      // Without a drawing the box is emptied, or older ids would pass for this content's.
+      const ids = (drawing?.both?.ids ?? drawing?.ids ?? []).join(", ");
       return this.replace("switching to Ids", { mode, ids, idsFrom: state.mode, textFrom: "" });
     }
-    const { text, addSpecial } = drawing.asText;
+    if (!drawing || !this.carriesTo(mode)) return this.replace("", { mode });
+    const { text } = drawing.asText;
+    const chosen = state.flippedFor ? !state.addSpecial : state.addSpecial;
+    const addSpecial = drawing.asText.addSpecial ?? chosen;
+    const flippedFor = addSpecial === chosen ? null : [text.slice(0, END_LENGTH), text.slice(-END_LENGTH)];
     const secondTextAs = state.secondTextAs === "pair" ? "" : state.secondTextAs; // The text is all the ids.
-    const switches = { addSpecial: addSpecial ?? state.addSpecial, parseSpecial: true, secondTextAs };
+    const switches = { addSpecial, flippedFor, parseSpecial: true, secondTextAs };
     const textFrom = reading({ ...state, ...switches });
     return this.replace("switching to Text", { mode, text, ...switches, textFrom });
   }
@@ -142,7 +149,11 @@ export class History {
   /** @param {Partial<State>} changes */
   #withOrigins(changes) {
     if ("ids" in changes) return { idsFrom: "", textFrom: "", ...changes };
-    return "text" in changes ? { textFrom: "", ...changes } : changes;
+    const { text } = changes;
+    if (text === undefined) return changes;
+    const { flippedFor: ends, addSpecial } = this.state;
+    const isAnother = ends && !(ends[0] && (text.startsWith(ends[0]) || text.endsWith(ends[1])));
+    return { textFrom: "", ...(isAnother && { addSpecial: !addSpecial, flippedFor: null }), ...changes };
   }
 
   /** @param {Box} box */
