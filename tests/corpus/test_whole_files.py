@@ -148,15 +148,19 @@ def test_links_and_pipes_neither_hang_nor_count_twice():
         (gzip.compress(b"a\0"), "binary data", False),
         (b"caf\xe9", "not UTF-8 text", True),
         ("tea".encode("utf-16"), "not UTF-8 text", True),
+        ("green tea".encode("utf-16-le"), "not UTF-8 text", True),
+        ("green tea".encode("utf-16-be"), "not UTF-8 text", True),
         (b"a" * 100_001, "over the limit of 100 KB for one text", True),
         (gzip.compress(b"a" * 100_001), "over the limit of 100 KB for one text", True),
         (gzip.compress(b"tea")[:-6], "packed, and cannot be unpacked", True),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_what_is_not_read_has_its_reason(content, reason, unread):
     Path("file").write_bytes(content)
-    assert read("file") == Skipped("file", reason, unread)
+    ((_, in_folder),), ((_, named),) = (texts_of(find(each), "utf-8", 100_000) for each in (".", "file"))
+    assert in_folder == Skipped("file", reason, unread)
+    assert named == Skipped("file", reason, unread=content != PNG)
 
 
 @pytest.mark.parametrize("size", [0, 7_999, 8_000, 8_001, 100_000])

@@ -1,7 +1,7 @@
 """Find the files under folders as git would, read each as one text, and account for all that is left out."""
 
-import codecs
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,10 +10,20 @@ from typing import IO
 from tokviz.corpus.gitignore import GIT, Gitignore
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.settings import size_in_words
-from tokviz.runtime.text_files import STDIN, Entry, binary_kind, check_exists, open_bytes, read_within, walk
+from tokviz.runtime.text_files import (
+    IMAGE,
+    STDIN,
+    Entry,
+    binary_kind,
+    check_exists,
+    open_bytes,
+    read_within,
+    walk,
+)
 
 NOT_IN_ENCODING = "not "  # The start of the reason for a file in another encoding.
-_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# A byte order mark, or ASCII characters with a zero byte each.
+_UTF16 = re.compile(rb"\xff\xfe|\xfe\xff|\0?(?:[\t\n\r -~]\0){8}")
 _HEAD = 8000  # Bytes. As far as git looks for the NUL that makes a file binary.
 
 
@@ -49,7 +59,7 @@ def texts_of(found: Found, encoding: str, limit: int) -> Iterator[tuple[str, str
     for path in found.files:
         try:
             with open_bytes(STDIN if path == "-" else Path(path)) as stream:
-                text = _text_in(stream, path, encoding, limit)
+                text = _text_in(stream, path, path in found.named, encoding, limit)
         except UnicodeError:
             name = encoding.removesuffix("-sig").upper()
             text = Skipped(path, f"{NOT_IN_ENCODING}{name} text", unread=True)
@@ -61,13 +71,15 @@ def texts_of(found: Found, encoding: str, limit: int) -> Iterator[tuple[str, str
         yield path, text
 
 
-def _text_in(stream: IO[bytes], path: str, encoding: str, limit: int) -> str | Skipped:
+def _text_in(stream: IO[bytes], path: str, is_named: bool, encoding: str, limit: int) -> str | Skipped:
     head = stream.read(_HEAD)
     if kind := binary_kind(path, head):
-        return Skipped(path, kind)
-    # UTF-16 has zero bytes in any text.
-    if b"\0" in head and not head.startswith(_UTF16_MARKS) and "\0" in head.decode(encoding, "ignore"):
-        return Skipped(path, "binary data")
+        # Whoever names a PDF or a table wants its text counted. An image has none.
+        return Skipped(path, kind, unread=is_named and kind != IMAGE)
+    if b"\0" in head and "\0" in head.decode(encoding, "ignore"):  # UTF-16 has zero bytes in any text.
+        if _UTF16.match(head):
+            raise UnicodeError
+        return Skipped(path, "binary data", unread=is_named)
     rest = read_within(stream, limit - len(head)) if len(head) == _HEAD else b""
     if rest is None or len(head) > limit:
         return Skipped(path, f"over the limit of {size_in_words(limit)} for one text", unread=True)

@@ -30,7 +30,7 @@ _GZIP_MAGIC = b"\x1f\x8b"
 _ZSTD_MAGICS = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")
 _COPY_PREFIX = "tokviz-piped-"
 
-PICKLE, ARCHIVE = "a Python pickle", "a compressed archive"
+PICKLE, ARCHIVE, IMAGE = "a Python pickle", "a compressed archive", "an image"
 
 # Kinds of binary file, so that one is refused for what it is and not as damaged text.
 _BY_SIGNATURE = {
@@ -43,7 +43,7 @@ _BY_SIGNATURE = {
     rb"PAR1\x15": "a Parquet table",
     rb"ARROW1\0": "an Arrow table",
     rb"%PDF-\d\.\d *[\r\n%]": "a PDF document",
-    rb"\x89PNG|\xff\xd8\xff": "an image",
+    rb"\x89PNG|\xff\xd8\xff": IMAGE,
     rb"\x1f\x8b|PK\x03\x04|\x28\xb5\x2f\xfd|\xfd7zXZ|BZh\d1AY&SY|7z\xbc\xaf|.{257}ustar *\0": ARCHIVE,
 }
 # These have no signature, or only that of the container that they come in.
@@ -325,8 +325,7 @@ def refuse_binary(name: str, head: bytes) -> None:
 
 
 def encoding_remedy() -> str:
-    examples = " or ".join(option("encoding", name) for name in ("cp1252", "utf-16"))
-    return f"Save it as UTF-8, or name its encoding, as in {examples}."
+    return f"Save it as UTF-8, or name its encoding, such as cp1252 or utf-16, with {option('encoding')}."
 
 
 def check_encoding(encoding: str) -> None:
