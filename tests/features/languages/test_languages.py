@@ -4,7 +4,7 @@ import pytest
 import tiktoken
 
 import tokviz
-from tokviz.features.languages.languages import NAMES, SAMPLE
+from tokviz.features.languages.languages import NAMES, SAMPLE, sample_texts
 
 GPT2, BERT, T5 = "openai-community/gpt2", "google-bert/bert-base-uncased", "google-t5/t5-small"
 
@@ -89,6 +89,19 @@ def test_a_file_that_is_not_parallel_has_its_count_and_no_premium(corpus, run):
     result = tokviz.languages("bytes", folder)
     assert [(cost.tokens, cost.premium) for cost in result.rows] == [(200, 1), (400, 2), (180, None)]
     assert "90 lines" in run("languages", "-t", "bytes", "--corpus", folder).stdout
+
+
+def test_files_of_about_as_many_lines_may_still_not_be_parallel(corpus):
+    one_line = {code: " ".join(text.split()) for code, text in sample_texts().items()}
+    folder = corpus(one_line | {"cut": one_line["deu_Latn"][:200]})
+    assert list(tokviz.languages("bytes", folder).no_premium) == ["cut"]
+    corpus({"en": "a\n" * 997, "de": "a\n" * 1012})  # FLORES' dev and devtest.
+    assert list(tokviz.languages("bytes", [folder / "en", folder / "de"]).no_premium) == ["de"]
+
+
+def test_rows_in_python_are_refused():
+    with pytest.raises(tokviz.InputError, match="a file for each language"):
+        tokviz.languages("bytes", [{"text": "tea"}])
 
 
 def test_rows_cost_what_their_texts_do_as_lines(corpus):

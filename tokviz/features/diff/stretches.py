@@ -3,6 +3,9 @@
 Not every tokenizer can prove where a text may be cut, so each cut is tried instead. A passage is encoded
 after a little of the text before it, its *context*. The cut holds if, for both tokenizers, the context has
 the same ids alone, at the start of this passage and at the end of the last. Otherwise the two become one.
+
+No cut can keep the rounding of a SentencePiece Unigram model, which sums its scores from the text's start.
+Where two segmentations nearly tie, it may choose otherwise in a passage than in the whole file.
 """
 
 import re

@@ -1,8 +1,10 @@
 """What the same text costs in each language: the built-in sample, or a folder with one file a language."""
 
 import dataclasses
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -64,7 +66,10 @@ _ENGLISH = ("eng_Latn", "eng", "en")
 _NO_CODE = frozenset(["txt", "md", "gz", "bak", "train", "dev", "devtest", "valid", "test", "jsonl", "csv"])
 _NO_LANGUAGE = ("readme", "license", "licence")
 # Parallel files may differ by a line, such as a title, or by this share of their lines.
-_LINES_MAY_DIFFER = 0.02
+_LINES_MAY_DIFFER = 0.01  # FLORES' dev and devtest, which share no sentence, differ by 1.5%.
+# Compressed, translations are of a size whatever their script: FLORES' Burmese is 1.7 times its English.
+_SIZES_MAY_DIFFER = 3
+_SMALLEST_SIZE = 100  # Bytes. A few words tell nothing.
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 
 
@@ -116,6 +121,7 @@ class Costs(Drawable):
 class _Translation(NamedTuple):
     text: str
     lines: int = 0  # Its rows, or those of its lines that are not blank.
+    size: int = 0  # Its bytes when it is compressed.
 
 
 def languages(
@@ -161,11 +167,16 @@ def _why_no_premium(code: str, base: str | None, found: dict[str, _Translation])
             f"Name the language to measure against with {option('reference')}."
         )
     lines, expected = found[code].lines, found[base].lines
-    if abs(lines - expected) <= max(1, _LINES_MAY_DIFFER * expected):
+    smaller, larger = sorted([found[code].size, found[base].size])
+    if abs(lines - expected) > max(1, _LINES_MAY_DIFFER * expected):
+        cause = f"it has {pluralize(lines, 'line')} and {base} has {expected:,}"
+    elif larger > _SIZES_MAY_DIFFER * max(smaller, _SMALLEST_SIZE):
+        cause = f"it has far {'more' if found[code].size == larger else 'less'} text than {base}"
+    else:
         return None
     return (
-        f"{code} has no premium: it has {pluralize(lines, 'line')} and {base} has {expected:,}, "
-        "so they are not the same text. Give files that translate each other line by line."
+        f"{code} has no premium: {cause}, so they are not the same text. "
+        "Give files that translate each other line by line."
     )
 
 
@@ -221,16 +232,20 @@ def _translations(paths: Paths, options: ReadOptions) -> tuple[dict[str, _Transl
 
     The texts of rows are joined as lines, so that they cost what they would in a plain file.
     """
-    inputs = Inputs(list(map(Path, [paths] if isinstance(paths, str | Path) else paths)), [])
+    named = [paths] if isinstance(paths, str | PathLike) else list(paths)
+    if not all(isinstance(each, str | PathLike) for each in named):
+        raise InputError("The corpus is not of paths. Save a file for each language, and name their folder.")
     translations = {}
-    with corpus_of(inputs, options) as corpus:
+    with corpus_of(Inputs(list(map(Path, named)), []), options) as corpus:
         for code, path in _by_code(corpus.files).items():
             numbered = list(corpus.texts_of(path))
             ending = "" if corpus.is_plain(path) else "\n"
             lines = len({number for number, text in numbered if text.strip()})
             if not lines:
                 raise InputError(f"{path} holds no text. Put the translation in it, or remove it.")
-            translations[code] = _Translation("".join(text + ending for _, text in numbered), lines)
+            whole = "".join(text + ending for _, text in numbered)
+            size = len(zlib.compress(whole.encode(errors="replace")))
+            translations[code] = _Translation(whole, lines, size)
     return translations, corpus.notes
 
 
