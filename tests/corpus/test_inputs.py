@@ -147,3 +147,21 @@ def test_a_zstandard_upload_is_unpacked_no_further_than_the_limit(save):
     check_unpacked_size([path], 3_000_000, silent)
     with pytest.raises(tokviz.InputError, match="unpack to more than 2 MB"):
         check_unpacked_size([path], 2_000_000, silent)
+
+
+@pytest.mark.parametrize("corpus", [iter([]), {}, pyarrow.array([], "string")])
+def test_a_corpus_with_no_rows_is_not_replaced_by_the_probes(corpus):
+    with pytest.raises(tokviz.InputError, match="no text"):
+        tokviz.diff("bytes", "bytes", corpus)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("a.csv", "text,n\ntea,1"), ("a.jsonl", '{"text": "tea"}'), ("a.json", '["tea"]')]
+)
+def test_a_bom_is_left_out_when_utf8_is_named_too(save, name, content):
+    assert contents(save(name, "\ufeff" + content), encoding="UTF8") == ["tea"]
+
+
+def test_the_columns_that_pandas_writes_by_default_are_not_taken_for_one_row(save):
+    with pytest.raises(tokviz.InputError, match="orient="):
+        contents(save("a.json", '{"text":{"0":"a","1":"b"},"n":{"0":1,"1":2}}'))

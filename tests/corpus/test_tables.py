@@ -42,6 +42,7 @@ def test_what_libreoffice_saves_gives_its_cells(path):
             ['"Oak," I said.', "a\tb", '"open', "Elm"],
         ),
         ("a.tsv", 'n\ttext\n1\t"Oak\n2\tElm\n3\tAsh, 5"\n', None, ['"Oak', "Elm", 'Ash, 5"']),
+        ("Makefile", "all:\n\tcc a\n\tcc b\n", None, ["all:", "\tcc a", "\tcc b"]),
         ("piped", "n,text\n1,Oak\n", None, ["Oak"]),
         ("piped", "Oak, text, elm\nAsh\n", None, ["Oak, text, elm", "Ash"]),
     ],
@@ -78,6 +79,8 @@ def test_a_dataset_names_a_header_that_may_be_a_row(save):
     [
         ("Oak is hard.\nPine is soft.\n", "Oak is hard.", ["Pine is soft."]),
         ("word\noak\n\ntext\nelm\n", "word", ["oak", "text", "elm"]),
+        ("#,kind,body\n1,text,oak\n2,image,elm\n", "body", ["oak", "elm"]),
+        ("# Export, May\nid,text\n1,a\n", "text", ["a"]),
         ("Export,May\n,\nid,text\n1,a\n", "text", ["a"]),
     ],
 )

@@ -68,7 +68,9 @@ def text_format(name: str, suffix: str, head: list[str], known: Collection[str],
     if header and header.cells[1:] and header.fit > 0.9 and lines[1:]:
         if header.is_known:
             return "table"
-        if not any(cell.startswith(" ") for cell in header.cells):  # Prose has a space after a comma.
+        is_indented = header.line > 1 and not header.cells[0]  # As in a Makefile.
+        is_prose = any(cell.startswith(" ") for cell in header.cells)  # It has a space after a comma.
+        if not (is_indented or is_prose):
             raise Unclear(f"{header.quoted(name)} may be a table's header. {name_a_column()}")
     return "lines"
 
@@ -109,6 +111,8 @@ def json_rows(written: str, name: str, known: Collection[str], has_field: bool) 
     written = written.strip()
     if isinstance(value, dict) and is_batch(value):
         return map(json.dumps, rows_of_columns(value))
+    if isinstance(value, dict) and value and all(map(_is_by_index, value.values())):
+        raise Unclear(f'{name} holds columns, as pandas writes by default. Save it with orient="records".')
     if isinstance(value, dict) and not _names_any(value, known):
         lists = [each for each in value.values() if isinstance(each, list)]
         # A package.json has one list too, and more text beside it than in it.
@@ -121,6 +125,10 @@ def json_rows(written: str, name: str, known: Collection[str], has_field: bool) 
             )
     rows = _items(written) if isinstance(value, list) and not is_message_list(value) else [written]
     return (_LINE_BREAK.sub("", row) for row in rows)
+
+
+def _is_by_index(column: object) -> bool:
+    return isinstance(column, dict) and bool(column) and all(map(str.isdigit, column))
 
 
 def _names_any(row: object, known: Collection[str]) -> bool:

@@ -30,7 +30,7 @@ def inputs_of(corpus: Any) -> Inputs:
     """Return a corpus as paths or as rows. A string is a path, unless it is in a column."""
     if isinstance(corpus, str | PathLike):
         return Inputs([_path(corpus)], [])
-    if isinstance(corpus, Mapping) and all(map(is_table, corpus.values())):  # A DatasetDict.
+    if isinstance(corpus, Mapping) and corpus and all(map(is_table, corpus.values())):  # A DatasetDict.
         return Inputs([], [InMemoryRows(str(split), rows) for split, rows in corpus.items()])
     if isinstance(corpus, Mapping) and not are_columns(corpus):
         is_row = any(str(name).lower() in known_columns(None) for name in corpus)
@@ -47,7 +47,9 @@ def inputs_of(corpus: Any) -> Inputs:
         raise InputError("The corpus is an open file, whose lines may not be its rows. Give its path.")
     items = iter(corpus)
     first = list(islice(items, 1))
-    if all(isinstance(each, PathLike if is_column(corpus) else str | PathLike) for each in first):
+    if not first and isinstance(corpus, list | tuple):  # No corpus. Any other is one that has no rows.
+        return Inputs([], [])
+    if first and isinstance(first[0], PathLike if is_column(corpus) else str | PathLike):
         return Inputs(list(map(_path, chain(first, items))), [])
     is_repeatable = isinstance(corpus, list | tuple) or is_column(corpus)
     return Inputs([], [InMemoryRows(_IN_MEMORY_NAME, corpus if is_repeatable else chain(first, items))])

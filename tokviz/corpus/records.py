@@ -47,6 +47,8 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         check_encoding(self.encoding)
+        if codecs.lookup(self.encoding).name == "utf-8":  # Its BOM would spoil the first row or column.
+            object.__setattr__(self, "encoding", DEFAULT_ENCODING)
         if self.plain and self.field:
             raise InputError(f"Plain text has no columns. Give {option('plain', True)} or {option('field')}.")
 
@@ -133,7 +135,7 @@ class DataFile:
         if self.format == "parquet":
             return _row_group_sections(self.path, size)
         # In UTF-8 the byte of a line feed is never part of another character.
-        is_utf8 = codecs.lookup(self._options.encoding).name in ("utf-8", "utf-8-sig")
+        is_utf8 = codecs.lookup(self._options.encoding).name == DEFAULT_ENCODING
         return _line_sections(self.path, size) if self.format in ("jsonl", "lines") and is_utf8 else None
 
     def records_in(self, section: Section) -> Generator[Record]:
@@ -144,9 +146,7 @@ class DataFile:
                 return
             file.seek(section.start)
             data = io.BytesIO(file.read(section.size))
-        encoding = (
-            "utf-8" if section.start else self._options.encoding
-        )  # Only a file's start has a byte order mark.
+        encoding = "utf-8" if section.start else DEFAULT_ENCODING  # Only a file's start has a BOM.
         lines = list(io.TextIOWrapper(data, encoding, "surrogateescape", newline=""))
         self.numbered = len(lines)
         yield from self._line_records(lines)
@@ -176,11 +176,8 @@ class DataFile:
         self.padded |= padded_in(fields)
 
     def _text_records(self, text: IO[str]) -> Iterator[Record]:
-        head, suffix, has_field = (
-            _first_lines(text, self.name),
-            suffix_of(self.path),
-            bool(self._options.field),
-        )
+        head = _first_lines(text, self.name)
+        suffix, has_field = suffix_of(self.path), bool(self._options.field)
         opening = next((line for line in head if line.strip()), "")
         if "\0" in opening[:4] or UNDECODED.match(opening):
             raise self._undecodable()
@@ -197,9 +194,7 @@ class DataFile:
         return self._line_records(chain(head, text))
 
     def _line_records(self, lines: Iterable[str]) -> Iterator[Record]:
-        new = (
-            tuple.__new__
-        )  # Record's own constructor is written in Python, and costs as much as the reading.
+        new = tuple.__new__  # Record's own constructor is in Python, and costs as much as the reading.
         for number, line in enumerate(lines, 1):
             if line.isspace():
                 continue

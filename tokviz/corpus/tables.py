@@ -99,7 +99,9 @@ def _header_by(head: Sequence[str], delimiter: str, known: Collection[str]) -> H
             continue
         above = [each for each in filled if each < index and not records[each][0].startswith(_PREAMBLES)]
         if not above or (fit(index) > 0.5 and all(is_title(each, widths[index]) for each in above)):
-            return header(index, True)
+            # A comment as wide as the table may be its header, whose first column is called #.
+            is_as_wide = any(widths[each] == widths[index] > 1 for each in range(index) if each not in above)
+            return header(index, True, may_be_row=is_as_wide)
         if not widths[index - 1] and max(widths[:index]) <= 2:  # A title may be as wide as a narrow table.
             return header(index, True, may_be_row=widths[above[0]] >= widths[index])
     counts = Counter(filter(None, widths))
