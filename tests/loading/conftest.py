@@ -1,3 +1,6 @@
+import time
+from types import SimpleNamespace
+
 import pytest
 
 from tests.mock_hub import MockHub
@@ -6,7 +9,16 @@ from tokviz.loading.cache import TokenizerCache
 
 
 @pytest.fixture
-def hub(monkeypatch, tmp_path):
+def waits(monkeypatch):
+    """The seconds that tokviz and huggingface_hub would have waited before their retries."""
+    seconds = []
+    for module in ("tokviz.loading.hub.client", "huggingface_hub.utils._http"):
+        monkeypatch.setattr(f"{module}.time", SimpleNamespace(**vars(time) | {"sleep": seconds.append}))
+    return seconds
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path, waits):
     """An empty mock Hub, empty caches, and an empty working directory."""
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from tokviz.loading.hub.name import RepositoryMissing
+from tokviz.loading.hub.name import HubUnavailable, RepositoryMissing
 from tokviz.runtime.errors import LoadError, TokvizError, library_failure
 from tokviz.runtime.settings import Settings
 
@@ -48,7 +48,7 @@ def errors_naming(name: str, access: Access, *paths: Path) -> Iterator[None]:
     try:
         with library_failure(LoadError, f"{name} cannot be loaded ({{cause}}). Check its files."):
             yield
-    except RepositoryMissing:
+    except (HubUnavailable, RepositoryMissing):  # They name no path, and may get a suggestion.
         raise
     except TokvizError as error:
         spellings = [re.escape(each) for each in sorted(map(str, paths), key=len, reverse=True)]

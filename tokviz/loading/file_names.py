@@ -12,6 +12,14 @@ CONFIGURATION = (
     "generation_config.json",
 )
 TEMPLATE_FOLDER = "additional_chat_templates"
+# Some classes of transformers read these beside their vocabulary.
+COMPANIONS = ("normalizer.json", "emoji.json", "word_shape.json", "word_pronunciation.json")
+# What is asked for where a repository's files cannot be listed.
+USUAL = (
+    *(*CONFIGURATION, *COMPANIONS, f"{TEMPLATE_FOLDER}/tool_use.jinja", f"{TEMPLATE_FOLDER}/rag.jinja"),
+    *("tokenizer.json", "tekken.json", "vocab.txt", "vocab.json", "merges.txt", "source.spm", "target.spm"),
+    *("tokenizer.model", "spiece.model", "sentencepiece.bpe.model", "spm.model", "bpe.codes"),
+)
 
 _VOCABULARY = re.compile(
     r"tokenizer\.json|tekken.*\.json|byte\.json|byte_maps\.json|(.*[-_])?vocab([-_].*)?\.(json|txt)"
@@ -23,8 +31,10 @@ _WEIGHTS = re.compile(
     r".*\.(safetensors|bin|pt|pth|ckpt|pkl|pickle|h5|msgpack|onnx|onnx_data|ot|tflite|npy|npz|mlmodel|nemo)",
     re.IGNORECASE,
 )
-# A projector has no vocabulary, and a split model has it in its first part.
-_GGUF = re.compile(r"(?!.*mmproj)(?!.*-(?!00001)\d{5}-of-\d{5}\.).*\.gguf", re.IGNORECASE)
+# A projector and an importance matrix have no vocabulary, and a split model has it in its first part.
+_GGUF = re.compile(
+    r"(?!.*mmproj|imatrix|.*\.imatrix\.gguf)(?!.*-(?!00001)\d{5}-of-\d{5}\.).*\.gguf", re.IGNORECASE
+)
 _UNSAFE_PART = re.compile(r'.*[\x00-\x1f\\:*?"<>|\ud800-\udfff].*|.*[. ]|', re.DOTALL)
 _LISTED = 12
 
@@ -32,6 +42,11 @@ _LISTED = 12
 def is_vocabulary(name: str) -> bool:
     """Return whether this is a usual name of a vocabulary file, in any format but GGUF."""
     return bool(_VOCABULARY.fullmatch(name))
+
+
+def marks_tokenizer(path: str) -> bool:
+    """Return whether a folder with this file holds a tokenizer."""
+    return is_vocabulary(name := basename(path)) or name == "tokenizer_config.json"
 
 
 def is_gguf(name: str) -> bool:
@@ -50,11 +65,8 @@ def stays_inside(path: str) -> bool:
 
 def tokenizer_folder(paths: Collection[str], source: str) -> str:
     """Return the subfolder that holds the tokenizer, among the files of `source`. Its top is ""."""
-    folders = {
-        dirname(path)
-        for path in paths
-        if is_vocabulary(name := basename(path)) or name == "tokenizer_config.json"
-    } or {dirname(path) for path in paths if is_gguf(basename(path))}
+    marks = list(filter(marks_tokenizer, paths)) or [path for path in paths if is_gguf(basename(path))]
+    folders = set(map(dirname, marks))
     if not folders or "" in folders:
         return ""
     depth = min(folder.count("/") for folder in folders)

@@ -20,7 +20,7 @@ from tokviz.loading.file_names import TEMPLATE_FOLDER, is_weights
 from tokviz.loading.folders import read_location, tokenizer_path
 from tokviz.loading.hub.cache import listing_file, own_root, roots, trim_own_cache
 from tokviz.loading.hub.fetch import Fetched, fetch
-from tokviz.loading.hub.name import HubName, RepositoryMissing
+from tokviz.loading.hub.name import HubName, HubUnavailable, RepositoryMissing
 from tokviz.loading.objects import IN_MEMORY, TokenizerObject, name_of, snapshot_of
 from tokviz.loading.sources import (
     BuiltIn,
@@ -179,6 +179,10 @@ def _read_target(written: str, target: Target, access: Access) -> Loaded:
                     return _fetch_and_read(written, target, access)
             except RepositoryMissing as error:
                 raise _with_suggestion(error, target, source, access) from None
+            except HubUnavailable as error:
+                if "/" in target.repository:
+                    raise
+                raise _with_suggestion(error, target, source, access) from None
             finally:
                 trim_own_cache(own_root(target.repository, access), access)
         case Upload():
@@ -204,7 +208,7 @@ def _read_files(written: str, location: Location, trusted: bool, prefix: str = "
     return Loaded(Tokenizer(written, found.backend, names, trusted), memory, found.files)
 
 
-def _with_suggestion(missing: RepositoryMissing, name: HubName, source: str, access: Access) -> LoadError:
+def _with_suggestion(missing: LoadError, name: HubName, source: str, access: Access) -> LoadError:
     """Return the error for a missing repository, with what the user may have meant instead."""
     if error := unpublished(name.repository):
         return error

@@ -30,6 +30,7 @@ _UNPUBLISHED = re.compile(
     r"(?:(?:anthropic|google|gemini|models)/|(?:\w+\.)?anthropic\.)?(claude|gemini)(?:[-\d ][\w.:@ -]*)?",
     re.IGNORECASE,
 )
+_OPENAI_MODEL = re.compile(r"(ft:)?(gpt-\d|chatgpt-|codex-|o\d\b)[\w.:-]*", re.IGNORECASE)
 _MOST_OWN_UPLOADS = 50
 _MERGES_FILES = ("merges.txt", "vocab.bpe")  # The file with the ids stands for the pair.
 
@@ -79,6 +80,13 @@ def resolve(source: str, access: Access) -> Target:
     hub_name = None if _looks_like_path(source) else parse_hub_name(source)
     # An organization may yet publish a repository under such a name.
     if not (hub_name and "/" in hub_name.repository) and (error := unpublished(source)):
+        raise error
+    if _OPENAI_MODEL.fullmatch(source) and not (_looks_like_path(source) or is_built_in(source.lower())):
+        error = LoadError(
+            f"tiktoken does not know {source}. Upgrade it, or name o200k_base, the encoding of OpenAI's "
+            "models since GPT-4o."
+        )
+        error.mistyped, error.suggestion = source, "o200k_base"
         raise error
     if hub_name:
         return hub_name
@@ -199,12 +207,16 @@ def name_problem(name: str) -> str | None:
 
 
 def closest_choice(mistyped: str, access: Access) -> str | None:
-    """Return the offered source that is spelled most like `mistyped`, if any is close."""
-    from difflib import get_close_matches
+    """Return the offered source that is spelled most like `mistyped`, or else one that starts with it."""
+    from rapidfuzz.distance import OSA  # Two swapped letters are one slip.
 
     known = [each for each in offered_sources(access) if each != mistyped]
     spellings = {spelling.lower(): each for each in known for spelling in (each.rpartition("/")[2], each)}
-    return next((spellings[each] for each in get_close_matches(mistyped.lower(), spellings, 1, 0.8)), None)
+    likeness = {each: OSA.normalized_similarity(mistyped.lower(), each) for each in spellings}
+    close = [each for each in spellings if likeness[each] >= 0.75]
+    longer = [each for each in spellings if re.match(rf"{re.escape(mistyped.lower())}[-_]", each)]
+    best = max(close or longer, key=likeness.__getitem__, default="")
+    return spellings.get(best)
 
 
 def _resolves_to(source: str, target: Target, access: Access) -> bool:

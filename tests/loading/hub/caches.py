@@ -38,7 +38,7 @@ def scanned_refs(tmp_path):
     cache = tmp_path / "home/hub"
     cache.mkdir(parents=True, exist_ok=True)
     found = scan_cache_dir(cache)
-    assert (found.warnings, found.incomplete_files) == ([], frozenset())
+    assert (found.warnings, list(cache.rglob("*.incomplete"))) == ([], [])
     assert {each.name for each in cache.glob("models--*/*")} <= {"blobs", "refs", "snapshots", "trees"}
     return {each.commit_hash: set(each.refs) for repo in found.repos for each in repo.revisions}
 

@@ -112,7 +112,7 @@ def read_only(monkeypatch):
 
 @pytest.mark.parametrize(("folder", "newer"), [("home", [1, 2]), ("home/hub", [2, 1])])
 def test_a_read_only_cache_loads(hub, tmp_path, restart, read_only, folder, newer):
-    hub.add("org/tea", MODEL | {"config.json": "{}"})
+    hub.add("org/tea", MODEL | {"generation_config.json": "{}"})
     for name in ("tokenizer.json", "tokenizer_config.json"):
         hf_hub_download("org/tea", name)
     read_only(tmp_path / folder)

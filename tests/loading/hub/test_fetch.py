@@ -3,12 +3,11 @@
 import time
 
 import pytest
-from huggingface_hub import hf_hub_download
+from huggingface_hub import constants, hf_hub_download
 
 import tokviz
 from tests.loading.hub.caches import MODEL, NEWER, age, scanned_refs
 from tests.loading.small import ids
-from tokviz.loading import file_names
 
 
 @pytest.fixture
@@ -44,15 +43,28 @@ def test_what_another_program_cached_takes_one_request_and_then_none(hub, restar
     assert len(hub.requests) == 1
 
 
-def test_a_partial_snapshot_is_completed_or_else_used_as_it_is(hub, restart):
+def test_a_partial_snapshot_is_completed_and_used_as_it_is_only_when_told_to(hub, monkeypatch, restart):
     hub.add("org/tea", MODEL | {"chat_template.jinja": "hi"})
     hf_hub_download("org/tea", "tokenizer.json")
     hub.status = 503
-    assert ids(tokviz.load("org/tea")) == [1, 2]
+    with pytest.raises(tokviz.LoadError, match="error 503"):
+        tokviz.load("org/tea")
+    with monkeypatch.context() as offline:
+        offline.setattr(constants, "HF_HUB_OFFLINE", True)
+        assert ids(tokviz.load("org/tea")) == [1, 2]
     restart()
     hub.status = None
     assert tokviz.load("org/tea").profile.chat_templates == {"default": "hi"}
     assert hub.downloads.count("tokenizer.json") == 1
+
+
+def test_a_cached_copy_does_not_stand_in_once_a_file_is_known_to_be_missing(hub):
+    hub.add("org/tea", MODEL | {"chat_template.jinja": "hi"})
+    cache_as_transformers_does()
+    hub.intercept = lambda request: request.path.endswith(".jinja") and (503, {}, b"")
+    for hub.status in (None, 503):
+        with pytest.raises(tokviz.LoadError, match="error 503"):
+            tokviz.load("org/tea")
 
 
 def test_a_tokenizer_in_memory_is_refreshed_after_a_day(hub, later):
@@ -94,21 +106,10 @@ def test_a_hub_that_is_away_is_asked_once_in_ten_minutes(hub, restart, later, st
     for _ in range(2):
         restart()
         assert ids(tokviz.load("org/tea")) == [1, 2]
-    assert len(hub.requests) == 1
+        assert len(hub.requests) == 2  # For the listing, and for one file.
     hub.status = None
     later(601)
     assert ids(tokviz.load("org/tea")) == [2, 1]
-
-
-@pytest.mark.parametrize("status", [None, 503])
-def test_a_name_that_joins_the_list_is_fetched_if_it_can_be(hub, monkeypatch, restart, status):
-    hub.add("org/tea", MODEL | {"future_config.json": '{"new": 1}'})
-    tokviz.load("org/tea")
-    restart()
-    monkeypatch.setattr(file_names, "CONFIGURATION", (*file_names.CONFIGURATION, "future_config.json"))
-    hub.status = status
-    assert ids(tokviz.load("org/tea")) == [1, 2]
-    assert ("future_config.json" in hub.downloads) == (status is None)
 
 
 def test_one_cached_file_does_not_stand_in_for_the_whole_tokenizer(hub):

@@ -2,7 +2,6 @@ import os
 import socket
 import subprocess
 import sys
-import threading
 import time
 from pathlib import Path
 
@@ -64,7 +63,11 @@ def test_the_token_does_not_follow_a_redirect_to_another_host(hub):
         ("org/tea/model.safetensors", "holds weights"),
         ("org/bare", "^org/bare has config.json but no tokenizer file"),
         ("org/lora", "base model: org/base"),
-        ("org/quants", "several tokenizers: q4.gguf, q8-00001-of-00002.gguf. "),
+        ("gtp2", r"Did you mean openai-community/gpt2\?"),
+        ("bert", r"Did you mean google-bert/bert-base-uncased\?"),
+        ("o200k", r"Did you mean o200k_base\?"),
+        ("gpt-9-mini", "does not know gpt-9-mini.*o200k_base"),
+        ("ft:o9:org::id", "o200k_base"),
         ("org/cut", "^org/cut/tokenizer.json is a damaged"),
         ("https://example.com/tokenizer.json", "is not on the Hub"),
     ],
@@ -76,8 +79,6 @@ def test_each_failure_has_its_own_message(hub, monkeypatch, source, message):
     hub.add("org/bare", {"config.json": '{"model_type": "llama"}'})
     hub.add("org/lora", {"adapter_config.json": '{"base_model_name_or_path": "org/base"}'})
     hub.add("org/cut", {"tokenizer.json": TEA[:-20]})
-    parts = ("q4", "q8-00001-of-00002", "q8-00002-of-00002", "mmproj")
-    hub.add("org/quants", {f"{part}.gguf": "" for part in parts})
     with pytest.raises(tokviz.LoadError, match=message):
         tokviz.load(source)
 
@@ -85,19 +86,27 @@ def test_each_failure_has_its_own_message(hub, monkeypatch, source, message):
 @pytest.mark.parametrize(
     ("status", "message"), [(429, "rate limit.*42 seconds"), (503, "error 503"), (200, "else")]
 )
-def test_a_hub_in_trouble_is_asked_only_once(hub, status, message):
+def test_a_hub_in_trouble_is_soon_given_up(hub, waits, status, message):
     hub.status = status
     with pytest.raises(tokviz.LoadError, match=message):
         tokviz.load("org/tea")
-    assert len(hub.requests) == 1
+    assert len(hub.requests) <= 6 and sum(waits) <= 8
 
 
-def test_a_hub_that_never_answers_is_given_up(hub, monkeypatch):
-    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 0.1)
+def test_a_hub_that_never_answers_is_given_up(hub, monkeypatch, tmp_path):
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 0.03)
     with socket.create_server(("127.0.0.1", 0)) as silent:
-        monkeypatch.setattr(constants, "ENDPOINT", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        hub.url = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        hub.use(monkeypatch, tmp_path / "home")
         with pytest.raises(tokviz.LoadError, match=r"did not answer in time\. .*HF_HUB_ETAG_TIMEOUT"):
             tokviz.load("org/tea")
+
+
+def test_a_short_name_gets_its_suggestion_without_the_network(hub):
+    hub.stop()
+    with pytest.raises(tokviz.LoadError) as caught:
+        tokviz.load("o200k")
+    assert caught.value.suggestion == "o200k_base"
 
 
 def test_offline_mode_is_obeyed(hub, monkeypatch):
@@ -114,7 +123,7 @@ def test_a_cached_repository_needs_neither_the_network_nor_a_slow_import(hub, tm
     hub.requests.clear()
     script = (
         "import sys, tokviz; print(tokviz.load('org/tea').encode('tea').ids,"
-        "[name for name in ('transformers', 'httpx2', 'tiktoken') if name in sys.modules])"
+        "[name for name in ('transformers', 'httpx', 'httpx2', 'tiktoken') if name in sys.modules])"
     )
     environment = os.environ | hub.environment(tmp_path / "home")
     assert subprocess.check_output([sys.executable, "-c", script], env=environment, text=True) == "[2] []\n"
@@ -149,7 +158,7 @@ def test_a_mistyped_relative_path_is_not_blamed_on_the_hub_alone(hub, tmp_path, 
         tokviz.load("run/checkpoint-50")
 
 
-@pytest.mark.parametrize("route", ["/api/", "/resolve/"])
+@pytest.mark.parametrize("route", ["/", "/resolve/"])
 @pytest.mark.parametrize(
     ("answer", "message"),
     [
@@ -199,16 +208,7 @@ def test_a_suggestion_is_for_the_name_as_it_was_written(hub, prefix, written):
     assert (caught.value.mistyped, caught.value.suggestion) == (written, "openai-community/gpt2")
 
 
-@pytest.fixture
-def waits(monkeypatch):
-    seconds, sleep, own = [], time.sleep, threading.get_ident()
-    monkeypatch.setattr(
-        time, "sleep", lambda each: (seconds.append if threading.get_ident() == own else sleep)(each)
-    )
-    return seconds
-
-
-@pytest.mark.parametrize(("method", "route"), [("GET", "/api/"), ("HEAD", "/resolve/"), ("GET", "/resolve/")])
+@pytest.mark.parametrize(("method", "route"), [("HEAD", "/resolve/"), ("GET", "/resolve/")])
 def test_a_short_rate_limit_is_waited_out(hub, waits, method, route):
     hub.add("org/tea", MODEL)
     hub.intercept = lambda request: (
@@ -219,7 +219,7 @@ def test_a_short_rate_limit_is_waited_out(hub, waits, method, route):
 
 
 @pytest.mark.parametrize(("public", "most_waits"), [(False, 3), (True, 0)])
-@pytest.mark.parametrize(("route", "status"), [("/api/", 429), ("/resolve/", 429), ("/resolve/", 503)])
+@pytest.mark.parametrize(("route", "status"), [("/", 429), ("/resolve/", 429), ("/resolve/", 503)])
 def test_retries_end_and_a_visitor_gets_none(hub, waits, route, status, public, most_waits):
     hub.add("org/tea", MODEL)
     hub.intercept = lambda request: route in request.path and (status, rate_limit(0, 1), b"")
@@ -280,6 +280,22 @@ def test_a_tag_picks_the_gguf_file_of_that_quantization(hub, tmp_path):
     assert ids(tokviz.load("org/tea:Q4_K_M")) == [1, 3, 4, 2]
     with pytest.raises(tokviz.LoadError, match=r"no GGUF file for Q4_K\. Name one of BF16/tea"):
         tokviz.load("hf.co/org/tea:Q4_K")
+
+
+@pytest.mark.parametrize("tag", ["", ":latest"])
+@pytest.mark.parametrize(
+    ("taken", "others"),
+    [
+        ("tea-Q4_K_M", ["tea-F16", "tea-Q8_0", "tea-UD-Q4_K_M", "mtp-tea-Q4_K_M"]),
+        ("tea-Q8_0", ["tea-F16", "mmproj-Q4_K_M"]),
+        ("tea-F16", ["tea-Q2_K", "imatrix_tea"]),
+        ("Q4_K_M/tea-00001-of-00002", ["Q4_K_M/tea-00002-of-00002", "BF16/tea"]),
+    ],
+)
+def test_of_several_quantizations_llama_cpps_default_is_taken(hub, tmp_path, tag, taken, others):
+    hub.add("org/tea", {f"{each}.gguf": "" for each in others} | {f"{taken}.gguf": small_gguf(tmp_path)})
+    tokenizer = tokviz.load(f"org/tea{tag}")
+    assert (tokenizer.file, ids(tokenizer)) == (f"{taken}.gguf", [1, 3, 4, 2])
 
 
 @pytest.mark.parametrize("public", [False, True])

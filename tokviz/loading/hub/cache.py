@@ -48,7 +48,8 @@ class Listing:
 
     commit: str
     paths: list[str] | None  # Every file of the commit. None if another program cached it.
-    failed: bool = False  # The last lookup failed, and the cached files were used instead.
+    failed: bool = False  # The last lookup failed, so it is soon made again.
+    only_for: str | None = None  # `paths` has only the usual files of this file or folder.
     written: float = field(default_factory=lambda: time.time())  # Saved as the file's time.
 
     def expiry(self, revision: str) -> float:
@@ -131,7 +132,7 @@ def read_listing(file: Path) -> Listing | None:
 
 
 def save_listing(file: Path, listing: Listing) -> None:
-    saved = {"commit": listing.commit, "paths": listing.paths, "failed": listing.failed}
+    saved = {key: value for key, value in vars(listing).items() if key != "written"}
     with suppress(OSError):  # Without a disk to write to, the next process asks again.
         with written_whole(file) as stream:
             stream.write(json.dumps(saved).encode())

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from tokviz.loading import file_names
 from tokviz.loading.access import Access
-from tokviz.loading.hub.cache import HASH, Snapshot, cached_snapshot, roots
+from tokviz.loading.hub.cache import Snapshot, cached_snapshot, roots
 from tokviz.loading.hub.name import HubName, HubUnavailable, PathMissing, impostor
 from tokviz.loading.untrusted import disarmed, is_configuration
 from tokviz.runtime.errors import LoadError
@@ -24,8 +23,8 @@ if TYPE_CHECKING:
 
 _WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html[\s>]|head>|\?xml)", re.IGNORECASE)
 _MOST_FILES = 64
-# Some classes of transformers read these beside their vocabulary.
-_COMPANIONS = ("normalizer.json", "emoji.json", "word_shape.json", "word_pronunciation.json")
+# llama.cpp does not take these for the model itself.
+_DRAFT = re.compile("imatrix|mtp-|eagle3-|dflash-|dspark-")
 _PAIRS = ({"vocab.json", "merges.txt"}, {"encoder.json", "vocab.bpe"})
 
 
@@ -47,17 +46,13 @@ def plan_download(name: HubName, paths: Sequence[str], access: Access) -> tuple[
         raise PathMissing(
             f"{name.repository} has no file or folder {target}. Check the spelling on its page."
         )
-    folder = join(prefix, file_names.tokenizer_folder(inside, str(name)), "")
+    not_gguf = [path for path in inside if not path.lower().endswith(".gguf")]
+    folder = join(prefix, file_names.tokenizer_folder(not_gguf, str(name)), "")
     names = sorted(path.removeprefix(folder) for path in paths if path.startswith(folder))
     top = [each for each in names if "/" not in each]  # The files in the tokenizer's folder itself.
     vocabulary = list(filter(file_names.is_vocabulary, top))
-    models = list(filter(file_names.is_gguf, top))
-    if models and not vocabulary and not access.through_transformers:
-        if len(models) > 1:
-            raise file_names.several_candidates(
-                str(name), [join(folder, each).removeprefix(prefix) for each in models]
-            )
-        return join(folder, models[0]), []
+    if (models := _models(names)) and not vocabulary and not access.through_transformers:
+        return join(folder, _default_model(models)), []
     wanted = [
         each
         for each in names
@@ -66,7 +61,7 @@ def plan_download(name: HubName, paths: Sequence[str], access: Access) -> tuple[
     if "tokenizer.json" in top and not access.through_transformers:
         wanted.append("tokenizer.json")
     else:
-        wanted += [*vocabulary, *(each for each in top if each in _COMPANIONS)]
+        wanted += [*vocabulary, *(each for each in top if each in file_names.COMPANIONS)]
         if access.runs_code:
             wanted += [each for each in top if each.endswith((".py", ".txt", ".model"))]
     if not wanted:
@@ -91,15 +86,28 @@ def _files_for_one(name: HubName, paths: Sequence[str]) -> list[str]:
     return [path for each in sorted(together) if (path := join(dirname(name.path), each)) in paths]
 
 
-def _tagged_file(name: HubName, paths: Sequence[str]) -> str:
-    """Return the GGUF file of the name's quantization. `F16` is not `BF16`, nor is `Q2_K` `Q2_K_L`."""
+def _models(paths: Sequence[str]) -> list[str]:
+    """Return the GGUF files of models, without the drafts that serve them."""
     models = sorted(path for path in paths if file_names.is_gguf(basename(path)))
-    if not models:
+    return [path for path in models if not _DRAFT.search(basename(path))] or models
+
+
+def _with_tag(models: list[str], tag: str) -> list[str]:
+    """Return the files of a quantization. `F16` is not `BF16`, nor is `Q2_K` `Q2_K_L`."""
+    return [path for path in models if re.search(rf"(?i)(?<![a-z0-9]){re.escape(tag)}(?!\w)", path)]
+
+
+def _default_model(models: list[str]) -> str:
+    """Return the file that llama.cpp runs when no quantization is named."""
+    return (_with_tag(models, "Q4_K_M") or _with_tag(models, "Q8_0") or models)[0]
+
+
+def _tagged_file(name: HubName, paths: Sequence[str]) -> str:
+    if not (models := _models(paths)):
         raise PathMissing(f"{name.repository} has no GGUF file. Leave out :{name.tag}.")
-    is_default = name.tag.lower() == "latest"
-    tag = re.compile(rf"(?<![a-z0-9]){re.escape('Q4_K_M' if is_default else name.tag)}(?!\w)", re.IGNORECASE)
-    found = list(filter(tag.search, models)) or (models if is_default else [])
-    if not found:
+    if name.tag.lower() == "latest":
+        return _default_model(models)
+    if not (found := _with_tag(models, name.tag)):
         raise PathMissing(
             f"{name.repository} has no GGUF file for {name.tag}. Name one of {file_names.listed(models)}."
         )
@@ -143,46 +151,38 @@ class Download:
         """Download a file into the user's cache, unless an undamaged copy is there."""
         file, cache = snapshot.folder / path, snapshot.root.parent
         if not file.is_file():
-            self._client.download(self._commit, path, cache)
-        if not self._is_damaged(file, path):
-            return
-        self._client.download(self._commit, path, cache, again=True)
-        if _is_junk(file, path) and self._differs_from_hub(file, path):  # Other programs must not find it.
-            blob = file.resolve()
-            for link in [each for each in snapshot.root.glob("snapshots/**/*") if each.resolve() == blob]:
-                link.unlink()
-            blob.unlink(missing_ok=True)
-            raise impostor(self._name)
+            self._client.download(self._commit, path, cache, again=False)
+        if self._is_damaged(file.read_bytes(), path):
+            file.unlink()  # Not every release replaces a file that is no link.
+            self._client.download(self._commit, path, cache, again=True)
+            if self._is_damaged(file.read_bytes(), path):  # Other programs must not find it.
+                blob = file.resolve()
+                for link in [each for each in snapshot.root.glob("snapshots/**/*") if each.resolve() == blob]:
+                    link.unlink()
+                blob.unlink(missing_ok=True)
+                raise impostor(self._name)
 
     def _into_own_folder(self, snapshot: Snapshot, path: str) -> None:
-        """Download a file by way of a scratch cache, so that no configuration is seen undisarmed."""
+        """Download a file into tokviz's folder, where no stranger's configuration lies undisarmed."""
         file = snapshot.folder / path
         disarm = is_configuration(path) and not self._access.settings.trust.may_run_code
-        if file.is_file() and (disarm or not self._is_damaged(file, path)):
+        if file.is_file() and (disarm or not self._is_damaged(file.read_bytes(), path)):
             return
-        with tempfile.TemporaryDirectory(prefix="tokviz-") as scratch:
-            fetched = self._client.download(self._commit, path, Path(scratch))
-            if _is_junk(fetched, path) and self._differs_from_hub(fetched, path):
-                raise impostor(self._name)
-            data = disarmed(path, fetched.read_bytes()) if disarm else fetched.read_bytes()
+        data = self._client.read(self._commit, path)
+        if self._is_damaged(data, path):
+            raise impostor(self._name)
+        data = disarmed(path, data) if disarm else data
         with written_whole(file) as stream:
             stream.write(data)
 
-    def _is_damaged(self, file: Path, path: str) -> bool:
+    def _is_damaged(self, data: bytes, path: str) -> bool:
         """Return whether a file looks broken and is not the Hub's. One that was only patched is fine."""
         is_blamed = path in self._load_error and file_names.is_vocabulary(basename(path))
-        return (is_blamed or _is_junk(file, path)) and self._differs_from_hub(file, path)
-
-    def _differs_from_hub(self, file: Path, path: str) -> bool:
-        """Compare a file with the Hub's hash of it, which is Git's or, in LFS, that of its bytes."""
-        blob = file.readlink().name if file.is_symlink() else ""
-        expected = blob if HASH.fullmatch(blob) else self._client.hash_of(self._commit, path)
-        data = file.read_bytes()
-        return not any(
-            algorithm(prefix + data).hexdigest() == expected
-            for algorithm in (hashlib.sha1, hashlib.sha256)
-            for prefix in (b"blob %d\0" % len(data), b"")
-        )
+        if not (is_blamed or _is_junk(data, path)):
+            return False
+        # The Hub's hash is Git's or, in LFS, that of the bytes.
+        hashes = hashlib.sha1(b"blob %d\0%b" % (len(data), data)), hashlib.sha256(data)
+        return self._client.metadata(self._commit, path).etag not in [each.hexdigest() for each in hashes]
 
     def _update_ref(self, new: Snapshot, paths: Sequence[str]) -> None:
         """Point the revision's ref at the new snapshot, unless the old one holds more than a tokenizer.
@@ -195,8 +195,8 @@ class Download:
         left_behind = set(old.paths()) - set(new.paths()) if old else set()
         folders = {dirname(path) for path in paths if basename(path) == "tokenizer_config.json"}
         if all(dirname(path) in folders and _is_tokenizer_file(basename(path)) for path in left_behind):
-            with suppress(LoadError, OSError):  # The saved listing names the snapshot too.
-                self._client.update_ref(paths[0], new.root.parent)
+            with suppress(OSError), written_whole(new.root / "refs" / self._name.revision) as stream:
+                stream.write(new.commit.encode())
 
 
 def is_web_page(file: Path) -> bool:
@@ -209,13 +209,11 @@ def _is_tokenizer_file(name: str) -> bool:
     return file_names.is_vocabulary(name) or name in file_names.CONFIGURATION
 
 
-def _is_junk(file: Path, path: str) -> bool:
-    """Return whether the file is empty, a web page, or a .json that does not parse."""
-    if is_web_page(file) or not file.stat().st_size:
+def _is_junk(data: bytes, path: str) -> bool:
+    """Return whether a file is empty, a web page, or a .json that does not parse."""
+    try:
+        if path.endswith(".json"):
+            json.loads(data)
+    except (ValueError, RecursionError):
         return True
-    if path.endswith(".json"):
-        try:
-            json.loads(file.read_bytes())
-        except (ValueError, RecursionError):
-            return True
-    return False
+    return not data or bool(_WEB_PAGE.match(data))

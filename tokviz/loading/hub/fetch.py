@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from posixpath import join
+from posixpath import basename
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, BinaryIO, cast
 
@@ -73,7 +73,7 @@ def fetch(name: HubName, access: Access, load_error: str = "") -> Fetched:
                         return found
             if is_away and trust.lacks_key and not trust.may_use_hub_cache(str(name)):
                 hint = f"A copy in the owner's cache needs the server's key. {WHERE_THE_KEY_IS}"
-                raise LoadError(f"{error} {hint}") from error
+                raise HubUnavailable(f"{error} {hint}") from error
             raise
 
 
@@ -100,6 +100,8 @@ class _Lookup:
     def _read_known(self) -> list[Listing]:
         """Return the commits that tokviz's listing and the cache's ref give the revision, newest first."""
         saved = read_listing(self._listing_file)
+        if saved and saved.only_for not in (None, self._name.path):
+            saved = None
         snapshot = cached_snapshot(self._roots[0], self._name.revision)
         if not snapshot or (saved and saved.commit == snapshot.commit):
             return [saved] if saved else []
@@ -126,10 +128,8 @@ class _Lookup:
         if not (found := self.newest_on_disk()):
             return None
         failed = replace(self._known[0], failed=True, written=time.time())
-        found, target = self._completed(found, failed), found.snapshot.folder / found.path
-        # Spare the next loads the wait, unless they would go on showing part of a tokenizer.
-        is_whole = failed.paths or not target.is_dir() or (target / "tokenizer_config.json").is_file()
-        if is_whole and not constants.HF_HUB_OFFLINE:
+        found = self._completed(found, failed)
+        if not constants.HF_HUB_OFFLINE:  # Spare the next loads the wait.
             save_listing(self._listing_file, failed)
         return found
 
@@ -137,6 +137,10 @@ class _Lookup:
         """List the revision on the Hub, download what is missing, and save the listing."""
         self._retry = retry
         listing = self._client.listing()
+        if any(each.commit == listing.commit and not each.paths for each in self._known):
+            # Should a download fail, the cached part of this commit must not pass for all of it.
+            self._known = [listing]
+            save_listing(self._listing_file, listing)
         path, files = plan_download(self._name, listing.paths or [], self._access)
         download = Download(self._name, listing.commit, self._client, self._access, load_error)
         snapshot = download.snapshot_with(files)
@@ -158,28 +162,32 @@ class _Lookup:
     def _on_disk(self, listing: Listing, lenient: bool) -> Fetched | None:
         """Return a commit's files from the first cache that has them all, or None.
 
-        If `lenient`, files that only describe the model may be missing.
+        If `lenient`, generation_config.json may be missing, which is the model's and not the tokenizer's.
         """
         for snapshot in (Snapshot(root, listing.commit) for root in self._roots):
             with suppress(LoadError, OSError):
                 path, names = plan_download(self._name, listing.paths or snapshot.paths(), self._access)
                 files = [snapshot.folder / each for each in names]
                 if lenient:
-                    files = [file for file in files if not _is_about_model(file) or file.exists()]
+                    files = [file for file in files if file.name != "generation_config.json" or file.exists()]
                 if any(map(is_web_page, files)):  # Raises if one is missing.
                     continue
-                if self._holds_tokenizer(snapshot, path, files) or (listing.paths and files):
+                if (listing.paths and files) or self._looks_whole(snapshot, path, files):
                     return Fetched(self._name, snapshot, path, files)
         return None
 
-    def _holds_tokenizer(self, snapshot: Snapshot, path: str, files: list[Path]) -> bool:
-        """Return whether the snapshot has a vocabulary, or is known to need none, as ByT5 does."""
-        # huggingface_hub leaves this marker for a file that the commit does not have.
-        absent = snapshot.root / ".no_exist" / snapshot.commit / join(path, "tokenizer.json")
-        return any(file_names.is_vocabulary(file.name) for file in files) or any(
-            file.is_file()
-            for file in (snapshot.folder / path, head_file(self._own, snapshot.commit, path), absent)
-        )
+    def _looks_whole(self, snapshot: Snapshot, path: str, files: list[Path]) -> bool:
+        """Return whether files that no listing vouches for can be taken for the whole tokenizer."""
+        if (snapshot.folder / path).is_file() or head_file(self._own, snapshot.commit, path).is_file():
+            return True
+        # huggingface_hub leaves a marker for a file that the commit does not have.
+        absent = snapshot.root / ".no_exist" / snapshot.commit / path
+        names = [file.name for file in files]
+        has_vocabulary = any(map(file_names.is_vocabulary, names)) or (absent / "tokenizer.json").exists()
+        has_config = "tokenizer_config.json" in names or (absent / "tokenizer_config.json").exists()
+        # Another subfolder may just be the only one that was downloaded.
+        is_meant = self._name.path.startswith(path) or basename(path) == "tokenizer"
+        return has_vocabulary and (constants.HF_HUB_OFFLINE or (has_config and is_meant))
 
     def _completed(self, found: Fetched, listing: Listing) -> Fetched:
         """Add the listing's expiry, and the backend of a GGUF file that is not on disk."""
@@ -215,8 +223,3 @@ class _Lookup:
             with suppress(OSError), written_whole(saved_head) as stream:
                 stream.write(longer)
         return backend
-
-
-def _is_about_model(file: Path) -> bool:
-    """Return whether the file changes neither ids nor chat template, as generation_config.json."""
-    return file.name.endswith("_config.json") and file.name != "tokenizer_config.json"
