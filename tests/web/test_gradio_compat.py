@@ -6,7 +6,7 @@ import traceback
 
 import gradio as gr
 import pytest
-from gradio import queueing, route_utils, routes, state_holder, utils
+from gradio import networking, queueing, route_utils, routes, state_holder, utils
 
 from tokviz.web import gradio_compat
 
@@ -33,6 +33,8 @@ RELIED_ON = [
     (route_utils.upload_fn, "upload_progress: FileUploadProgress"),
     (route_utils.upload_fn, "return output_files,"),
     (utils.get_function_with_locals, "LocalContext.request.set(request)"),
+    (gr.Blocks.launch, "httpx.get("),
+    (networking.url_ok, "httpx.head("),
     (gr.Blocks.queue, "self._queue = queueing.Queue("),
 ]
 

@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 import signal
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.loading.small import TEA
 from tests.mock_hub import MockHub
 from tests.servers import CHECKOUT, SERVE, running_server
 from tokviz.web.site import STATIC
@@ -69,6 +71,21 @@ def test_app_py_on_a_space_is_public_tokenizes_and_calls_no_other_host(public, v
     assert visitor.get("config").json()["space_id"] is None  # With it, the page would call the Hub.
     assert visitor.tokenize("bytes", "hi")["ids"] == [1, 108, 109, 2]
     assert set(re.findall("Called host: (.*)", public.log())) == {"127.0.0.1"}
+
+
+def test_a_system_proxy_gets_the_hubs_requests_and_not_the_servers_own(tmp_path, visit):
+    """On Windows and macOS, `getproxies` gives the system's where the environment names none."""
+    with MockHub() as hub, MockHub() as proxy:
+        proxy.add("org/tea", {"tokenizer.json": TEA})
+        script = (
+            "import urllib.request as r; from tokviz.cli.main import main;"
+            f"r.getproxies = lambda: r.getproxies_environment() or {{'http': '{proxy.url}'}}; main()"
+        )
+        env = {name: "" for name in os.environ if name.lower().endswith("_proxy")} | hub.environment(tmp_path)
+        with running_server("-t", "bytes", command=(sys.executable, "-c", script), env=env) as server:
+            assert proxy.requests == []
+            assert visit(server).tokenize("org/tea", "green tea")["ids"] == [1, 2]
+    assert hub.requests == []
 
 
 @pytest.mark.exhaustive

@@ -1,6 +1,5 @@
 """A faster engine for bulk work, checked against the tokenizer's own library on probes and on a sample."""
 
-import os
 import random
 import threading
 from collections.abc import Sequence
@@ -11,12 +10,13 @@ import numpy as np
 from tokviz.core.backend import Backend, Encode, IdRows
 from tokviz.core.probes import PROBES
 from tokviz.runtime.errors import InputError, TokvizError, library_failure
+from tokviz.runtime.workers.cores import CORES
 
 NAME = "fastokens"
 # For each piece of the vocabulary: what the library encodes on one core during a build, and the memory kept.
 _BYTES_DURING_BUILD = 30
 _MEMORY = 1_200
-_MEMORY_OF_THREADS = 40_000_000 * min(os.cpu_count() or 1, 32)  # Each keeps a cache of words.
+_MEMORY_OF_THREADS = 40_000_000 * min(CORES, 32)  # Each keeps a cache of words.
 _CHECKED_SHARE = 1 / 500
 _EXCERPT = 1_000
 _ADDED_TOKENS_PROBED = 200

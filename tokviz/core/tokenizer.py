@@ -5,7 +5,6 @@ seconds to build and is checked against the library only on samples.
 """
 
 import logging
-import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
@@ -23,9 +22,9 @@ from tokviz.core.vocab import Vocab, decoded_bytes
 from tokviz.runtime import lazy
 from tokviz.runtime.errors import InputError, library_failure
 from tokviz.runtime.settings import Settings
+from tokviz.runtime.workers.cores import CORES
 from tokviz.runtime.workers.process import SentOnce
 
-CORES = os.cpu_count() or 1
 # Enough to keep every core busy, few enough that another thread's short text gets its turn soon.
 _CHUNKS_PER_CALL = 16 * CORES
 _FAST_CHUNKS_PER_CALL = 16 * _CHUNKS_PER_CALL

@@ -4,13 +4,14 @@ import json
 import sys
 import traceback
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, cast
 
 import gradio as gr
 import meteorjson
-from gradio import queueing, route_utils, routes, state_holder
+from gradio import networking, queueing, route_utils, routes, state_holder
 from gradio.context import LocalContext
 from starlette.requests import Request
 
@@ -18,13 +19,17 @@ from tokviz.runtime.settings import Settings
 
 
 def adapt(blocks: gr.Blocks, log_failure: Callable[[BaseException], None]) -> None:
-    """Patch Gradio's sessions, JSON, error log and idle loop. Call it after `blocks.queue`."""
+    """Patch Gradio's sessions, JSON, error log, idle loop and own requests. Call it after `blocks.queue`."""
     state_holder.SessionState = _Session  # type: ignore[misc]
     # The route for curl alone encodes with the standard library, which knows no `ready_json`.
     _patch_import(routes, json, dumps=_dumps)
     # These two print the error of a failed event, whose words may quote a visitor's input.
     for module in (routes, queueing):
         _patch_import(module, traceback, print_exc=lambda: log_failure(sys.exception() or Exception()))
+    # Gradio finishes starting by calling itself, which must not go through the user's or the system's proxy.
+    httpx = networking.httpx
+    _patch_import(gr.blocks, httpx, get=partial(httpx.get, trust_env=False))
+    _patch_import(networking, httpx, head=partial(httpx.head, trust_env=False))
     # An idle server would otherwise wake a thousand times a second.
     blocks._queue.sleep_when_free = max(blocks._queue.sleep_when_free, 0.01)
 
@@ -101,7 +106,7 @@ class _Session(state_holder.SessionState):
 
 
 def _patch_import(importer: Any, module: Any, **changed: Any) -> None:
-    """Give one of Gradio's modules a changed copy of a standard one. Everyone else keeps the original."""
+    """Give one of Gradio's modules a changed copy of one that it imports. Others keep the original."""
     vars(importer)[module.__name__] = SimpleNamespace(**vars(module) | changed)
 
 

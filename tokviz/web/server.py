@@ -11,7 +11,6 @@ import sys
 import tempfile
 import threading
 import time
-import urllib.request
 import webbrowser
 from contextlib import suppress
 from pathlib import Path
@@ -37,7 +36,7 @@ def serve(settings: Settings, browser: bool) -> None:
     if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup ignores it.
         signal.signal(signal.SIGHUP, signal.default_int_handler)
     with store.temporary_entries() as folder:
-        _prepare_environment(folder, host)
+        _prepare_environment(folder)
         # Start-up makes a million objects that stay. Scanning them slows it, and later stalls keystrokes.
         gc.disable()
         from tokviz.web.app import launch
@@ -57,17 +56,13 @@ def serve(settings: Settings, browser: bool) -> None:
         pool.shut_down()
 
 
-def _prepare_environment(folder: Path, host: str) -> None:
+def _prepare_environment(folder: Path) -> None:
     """Set the options that Gradio and uvicorn take only from variables, some of them on import."""
     if on_space():
         # A Space's proxies are on private networks; the visitor is the last other X-Forwarded-For entry.
         os.environ.setdefault("FORWARDED_ALLOW_IPS", _PRIVATE_NETWORKS)
         # Seeing a Space, Gradio would start a code reloader, and its page would call the Hub.
         os.environ.pop("SYSTEM", None)
-    if proxies := urllib.request.getproxies_environment():
-        # Gradio finishes starting by calling itself, which must not go through a proxy.
-        direct = filter(None, [proxies.get("no"), "localhost", host.strip("[]")])
-        os.environ["no_proxy"] = "*" if proxies.get("no") == "*" else ",".join(direct)
     os.environ.update(
         GRADIO_TEMP_DIR=str(folder),
         GRADIO_ANALYTICS_ENABLED="False",

@@ -1,7 +1,6 @@
 """Anything that tiktoken runs: a table of byte strings by merge rank, and the rules around it."""
 
 import copy
-import os
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -21,6 +20,7 @@ from tokviz.core.pipeline import Pipeline, Replay, Split
 from tokviz.core.vocab import Vocab
 from tokviz.runtime import lazy
 from tokviz.runtime.errors import InputError
+from tokviz.runtime.workers.cores import CORES
 
 _CHARACTERS_PER_THREAD = 50_000
 
@@ -117,7 +117,7 @@ class RankBackend(PlainTextBackend):
 
     def plain_ids(self, texts: Sequence[str]) -> list[Ints]:
         """Return each text's ids. A large batch is dealt out to threads, as cards are."""
-        threads = min(os.cpu_count() or 1, len(texts), sum(map(len, texts)) // _CHARACTERS_PER_THREAD)
+        threads = min(CORES, len(texts), sum(map(len, texts)) // _CHARACTERS_PER_THREAD)
         if threads < 2:
             return self._on_one_core(texts)
         # tiktoken's own batches make a future for each text, which costs more than a short text does.

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tokviz.core.notebook import Drawable
-from tokviz.core.tokenizer import CORES, Tokenizer
+from tokviz.core.tokenizer import Tokenizer
 from tokviz.corpus.whole_files import Found, Skipped, find_files, texts_of
 from tokviz.features.chat.conversation import check_limit
 from tokviz.features.compare.each_tokenizer import Sources, load_all
@@ -17,6 +17,7 @@ from tokviz.loading.access import Access
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import DEFAULT_ENCODING, check_encoding
 from tokviz.runtime.wording import Report, silent
+from tokviz.runtime.workers.cores import CORES
 
 _BATCH_CHARACTERS = 500_000
 _BATCH_FILES = 2_000

@@ -3,11 +3,11 @@
 Budgets with different names have separate queues, so one kind of work never waits for another.
 """
 
-import os
 from dataclasses import dataclass, replace
 from typing import Any
 
 from tokviz.runtime.settings import MB, Settings
+from tokviz.runtime.workers.cores import CORES
 
 TEMPLATE_BYTES = 1_000 * MB
 
@@ -37,9 +37,8 @@ def job(settings: Settings) -> Budget:
 
 def batches(settings: Settings, characters: int = 0) -> Budget:
     """Return the budget for measuring a batch of a dataset's rows, which has that many `characters`."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     # Each worker holds a tokenizer, so a public server gives one address only two.
-    size = cores if settings.trust.may_hold_up_others else 2 * min(cores, 2)
+    size = CORES if settings.trust.may_hold_up_others else 2 * min(CORES, 2)
     memory = min(settings.max_worker_bytes, 2 * TEMPLATE_BYTES + 200 * characters)
     return _budget(settings, "datasets", size, memory=memory, wait_seconds=None)
 

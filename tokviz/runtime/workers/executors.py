@@ -1,7 +1,6 @@
 """Run work in order on a `concurrent.futures` executor, whose workers may be threads, processes or Dask's."""
 
 import contextvars
-import os
 import pickle
 import threading
 import time
@@ -16,6 +15,7 @@ from tokviz import __version__
 from tokviz.runtime import lazy
 from tokviz.runtime.errors import InputError, Unsupported, library_failure
 from tokviz.runtime.wording import Wording, option, wording
+from tokviz.runtime.workers.cores import CORES
 from tokviz.runtime.workers.worker import TICK
 
 Result = TypeVar("Result")
@@ -87,7 +87,7 @@ def processes_of(executor: Executor) -> int:
 
 def _workers_of(executor: Executor) -> int:
     """Return how many tasks it runs at once. Python's own keep that number private, so it is only a hint."""
-    return getattr(executor, "_max_workers", None) or max(_USUAL_WORKERS, os.cpu_count() or 1)
+    return getattr(executor, "_max_workers", None) or max(_USUAL_WORKERS, CORES)
 
 
 class _Job:
