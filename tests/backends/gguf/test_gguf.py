@@ -160,6 +160,8 @@ def test_a_korean_syllable_loses_all_but_its_first_letter_as_in_llama_cpp():
         ("tiny_aya", "camelCase'S| |12|345| (|x|).\n/| ने中文| ~|a|  \n"),
         ("superbpe", "camelCase'S |12|345| (x).\n/ ने中文 ~a  \n"),
         ("zonos3", "camelCase'S |123|45| (x|).\n/| ने中文 ~a|  |\n"),
+        ("raon", "camelCase|'|S| |12|345| (|x|).\n/| ने|中文| ~|a|  \n"),
+        ("raon", "녹차 한 잔|,|  | 中かな| a"),
         ("jais-2", "a|        |    |  | | b|   \n"),
         ("superbpe", "a |1|234|567²12| b"),
         ("deepseek-llm", "É|a| |აა| |12|  "),
@@ -178,6 +180,12 @@ def test_each_pre_type_splits_words_its_own_way(load, pre, words):
         {"model": "gpt2", "pre": pre, "tokens": ALPHABET + parts, "merges": merges, "bos_token_id": 0}
     )
     assert "|".join(token.data.decode() for token in loaded.encode(text, add_special=False)) == words
+
+
+def test_only_raon_composes_a_letter_and_its_accent(load):
+    for pre, composes in (("raon", True), ("qwen2", False)):
+        loaded = load(BPE | {"pre": pre})
+        assert (loaded.encode("e\u0301").ids.tolist() == loaded.encode("\xe9").ids.tolist()) == composes
 
 
 @pytest.mark.parametrize("pre", {split: name for name, split in SPLITS.items()}.values())

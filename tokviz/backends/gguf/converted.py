@@ -66,6 +66,8 @@ def bpe_backend(vocabulary: Vocabulary) -> Backend:
 def _byte_level_bpe(vocabulary: Vocabulary) -> Backend:
     split = SPLITS[vocabulary.pre]
     engine = Engine(models.BPE(vocabulary.ids, _merges(vocabulary), ignore_merges=split.whole_words))
+    if split.nfc:
+        engine.normalizer = normalizers.NFC()
     if split.replacements:
         engine.normalizer = normalizers.Sequence([normalizers.Replace(*pair) for pair in split.replacements])
     steps = [

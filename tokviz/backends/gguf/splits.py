@@ -16,6 +16,7 @@ class SplitRule:
     patterns: tuple[str, ...]  # Each cuts the parts that the one before it left.
     whole_words: bool = False  # A word that is in the vocabulary is not merged from its bytes.
     adds_bos: bool = False  # Unless the file says otherwise.
+    nfc: bool = False
     replacements: tuple[tuple[str, str], ...] = ()  # Made before the text is cut.
 
 
@@ -85,6 +86,9 @@ _ASIAN_SCRIPTS = (
     r"[\u0e40-\u0eff\u1000-\u109f\u1100-\u11ff\u1780-\u17ff\u2f00-\u2fdf\u3040-\u30ff\u3400-\u4dbf"
     r"\u4e00-\ufaff\uff65-\uff9f]+"
 )
+_RAON_LETTER = rf"[\p{{L}}&&[^{_HAN_AND_KANA.removesuffix('+')}]]"
+_RAON_WORD = rf"{_RAON_LETTER}[{_RAON_LETTER}\p{{M}}]*+"
+_RAON = _either(f" ?{_HAN_AND_KANA}", f" ?{_RAON_WORD}(?: {_RAON_WORD})*+", _NUMBER, _SLASHED_SIGNS_AND_SPACE)
 _CHAMELEON = (
     *("<sentinel:[0-9]+>", "IMGIMG[A-I]{1,4}Z", r"[\t\n]| {4}| {2}"),
     *(_DIGIT, r"[\p{P}!-/:-@\[-`{-~]", _GPT2),
@@ -146,6 +150,7 @@ _SPLITS = {
     "tiny_aya cohere2moe": SplitRule(
         (_AFTER_NUMBERS, _THOUSANDS, _either(_ANY_CASE, _THREE_DIGITS, _SLASHED_SIGNS_AND_SPACE))
     ),
+    "raon": SplitRule((_RAON, _THOUSANDS), nfc=True),
     "kimi-k2": SplitRule((_KIMI,)),
     "superbpe": SplitRule(_SUPERBPE),
     "zonos3": SplitRule((r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]{2,}[\r\n/]*| +(?!\S)",)),
