@@ -1,5 +1,6 @@
 """The page inside another page's frame."""
 
+import re
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -9,20 +10,35 @@ from playwright.sync_api import expect
 
 
 @pytest.fixture
-def framed(page, server, tmp_path):
-    """`framed(host)` opens the server's page in a frame of a page on that loopback host."""
-    (tmp_path / "index.html").write_text(f'<iframe src="{server.url}" width="1200" height="800"></iframe>')
+def hosted(page, tmp_path):
+    """`hosted(host, markup)` opens a page with that markup on that loopback host."""
     with ThreadingHTTPServer(
         ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
     ) as parent:
         threading.Thread(target=parent.serve_forever, daemon=True).start()
 
-        def open_on(host):
+        def open_on(host, markup):
+            (tmp_path / "index.html").write_text(markup)
             page.goto(f"http://{host}:{parent.server_port}/")
             return page.frame_locator("iframe")
 
         yield open_on
         parent.shutdown()
+
+
+@pytest.fixture
+def framed(hosted, server):
+    """`framed(host)` opens the server's page in a frame of a page on that loopback host."""
+    return partial(hosted, markup=f'<iframe src="{server.url}" width="1200" height="800"></iframe>')
+
+
+def test_the_page_works_where_gradios_element_embeds_it(page, hosted, public_server):
+    url = public_server.url
+    (script,) = re.findall(r'src="\./(assets/index-[^"]+\.js)"', page.request.get(url).text())
+    markup = f'<h1>Blog</h1><script type="module" src="{url}{script}"></script><gradio-app src="{url}">'
+    frame = hosted("localhost", markup)
+    frame.locator("#text textarea").fill("tea")
+    expect(frame.locator(".tv-ids span")).to_have_text(["1", "120", "105", "101", "2"])
 
 
 def test_another_site_may_not_frame_a_local_server(page, framed):
