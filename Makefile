@@ -5,7 +5,7 @@ CAN_APT := [ -f /etc/debian_version ] && ! grep -qi ubuntu /etc/os-release && [ 
 # Or every server and worker that a test starts would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run quick test test-all lint scripts bench format docs screenshots chromium nginx llama
+.PHONY: run quick test test-all test-oldest lint scripts bench format docs screenshots chromium firefox nginx llama
 
 run: .venv/.run
 	$(BIN)/tokviz serve $(ARGS)
@@ -17,8 +17,15 @@ test: lint scripts chromium
 	$(BIN)/mypy
 	$(BIN)/pytest -n logical -m "not exhaustive" $(ARGS)
 
-test-all: test nginx llama .venv-all/.ready
+test-all: test test-oldest firefox nginx llama .venv-all/.ready
 	.venv-all/bin/pytest -n logical -m exhaustive $(ARGS)
+
+# Without Gradio, as beside a trainer: the quick tests that need no page, then downloads from the Hub.
+test-oldest: export PYTHONPATH = $(CURDIR)
+test-oldest: .venv-oldest/.ready
+	.venv-oldest/bin/pytest -n logical --quick --ignore tests/web --ignore tests/browser \
+		--ignore tests/test_dependencies.py $(ARGS)
+	.venv-oldest/bin/pytest tests/loading/hub/test_real_hub.py $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -50,6 +57,15 @@ chromium: .venv/.dev
 		apt-get update -q && apt-get install -qy --no-install-recommends \
 			chromium fonts-noto-core fonts-noto-cjk fonts-noto-color-emoji; \
 	else $(BIN)/playwright install chromium; fi
+
+firefox:
+	@command -v firefox >/dev/null || command -v firefox-esr >/dev/null || \
+	if $(CAN_APT); then apt-get update -q && apt-get install -qy --no-install-recommends firefox-esr; \
+	else echo "The tests of the page in Firefox need it. Install it." >&2; exit 1; fi
+	@command -v geckodriver >/dev/null || [ -x .cache/geckodriver/bin/geckodriver ] || \
+	if command -v micromamba >/dev/null; then \
+		micromamba create -qy -p "$(CURDIR)/.cache/geckodriver" -c conda-forge geckodriver; \
+	else echo "The tests of the page in Firefox need geckodriver. Install it, or micromamba to get it." >&2; exit 1; fi
 
 nginx:
 	@command -v nginx >/dev/null || [ -x /usr/sbin/nginx ] || \
@@ -85,4 +101,11 @@ node_modules/.ready: package.json
 	$(PYTHON) -m venv .venv-all
 	.venv-all/bin/python -m pip install -q -r requirements.txt
 	.venv-all/bin/python -m pip install -q -e '.[dev,exhaustive]'
+	@touch $@
+
+# tokviz-slim is installed for its dependencies. The tests run on the checkout.
+.venv-oldest/.ready: slim/pyproject.toml slim/oldest.txt
+	$(PYTHON) -m venv .venv-oldest
+	.venv-oldest/bin/python -m pip install -q -r slim/oldest.txt './slim[dask]' \
+		gguf hypothesis pandas psutil pytest pytest-xdist
 	@touch $@

@@ -61,9 +61,13 @@ class MockHub:
         self._revisions = {}
         self._locks = {}
         self._storage = {}
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.hub = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
+
+    @property
+    def url_as_another_host(self):
+        return self.url.replace("127.0.0.1", "localhost")
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
@@ -128,7 +132,7 @@ class MockHub:
 
     def own_answer(self, request):
         if request.path in self._storage:
-            return _bytes(self._storage[request.path], request.range, {})
+            return _bytes(*self._storage[request.path], request.range)
         if request.token not in (None, TOKEN, TOKEN_WITHOUT_RIGHTS):
             return error(401, message="Invalid credentials in Authorization header")
         listing = _LISTING.fullmatch(request.path)
@@ -147,23 +151,27 @@ class MockHub:
             return 200, {"Content-Type": "application/json"}, json.dumps(info).encode()
         if lock == "gated":
             return error(403 if request.token else 401, "GatedRepo")
-        status, headers, body = self._file(unquote(found[3]), files.get(unquote(found[3])), request.range)
+        status, headers, body = self._file(
+            commit, unquote(found[3]), files.get(unquote(found[3])), request.range
+        )
         return status, headers | {"X-Repo-Commit": commit}, body
 
-    def _file(self, path, data, wanted):
+    def _file(self, commit, path, data, wanted):
         if data is None:
             return error(404, "EntryNotFound", "Entry not found")
         if isinstance(data, bytes) and path.endswith(_IN_LFS):
-            data = Redirect(f"/storage/{hashlib.sha256(data).hexdigest()}/{quote(path)}", data)
-            self._storage[data.location] = data.data
+            etag = hashlib.sha256(data).hexdigest()
+            data = Redirect(f"/storage/{etag}/{quote(path)}", data)
+            # huggingface_hub 1 follows a redirect within a host, and reads these at its end.
+            self._storage[data.location] = data.data, {"X-Repo-Commit": commit, "ETag": f'"{etag}"'}
         if isinstance(data, Redirect):
             etag, size = hashlib.sha256(data.data).hexdigest(), str(len(data.data))
             return 302, {"Location": data.location, "X-Linked-Etag": f'"{etag}"', "X-Linked-Size": size}, b""
         etag = hashlib.sha1(b"blob %d\0%b" % (len(data), data)).hexdigest()
-        return _bytes(data, wanted, {"ETag": f'"{etag}"', "Content-Type": "text/plain; charset=utf-8"})
+        return _bytes(data, {"ETag": f'"{etag}"', "Content-Type": "text/plain; charset=utf-8"}, wanted)
 
 
-def _bytes(data, wanted, headers):
+def _bytes(data, headers, wanted):
     if not wanted:
         return 200, headers, data
     first, last = wanted.removeprefix("bytes=").split("-")
@@ -171,6 +179,10 @@ def _bytes(data, wanted, headers):
     if not part:
         return 416, {"Content-Range": f"bytes */{len(data)}"}, b""
     return 206, headers | {"Content-Range": f"bytes {start}-{start + len(part) - 1}/{len(data)}"}, part
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 64  # Past the default of 5, a connection waits a second.
 
 
 class _Handler(BaseHTTPRequestHandler):

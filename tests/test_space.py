@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import httpx2
+import httpx
 import pytest
 from huggingface_hub.utils import filter_repo_objects
 
@@ -61,4 +61,4 @@ def test_what_is_published_runs(tmp_path):
     assert Path(subprocess.check_output(where, cwd=tmp_path, text=True).strip()).is_relative_to(tmp_path)
     with running_server("--public", command=(sys.executable, "app.py"), cwd=tmp_path) as server:
         for path in ("", "tokviz/viewer.js"):
-            assert httpx2.get(server.url + path).status_code == 200
+            assert httpx.get(server.url + path).status_code == 200

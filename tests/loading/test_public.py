@@ -96,7 +96,7 @@ def test_the_picker_tells_nothing_of_what_anyone_loaded(hub, tmp_path):
 
 def test_a_redirect_away_from_the_hub_is_not_followed(hub):
     with MockHub() as elsewhere:
-        hub.add("org/tea", {"tokenizer.json": Redirect(f"{elsewhere.url}/tokenizer.json")})
+        hub.add("org/tea", {"tokenizer.json": Redirect(f"{elsewhere.url_as_another_host}/tokenizer.json")})
         assert "outside the Hub" in refusal("org/tea", visitor())
     assert elsewhere.requests == []
 

@@ -1,11 +1,13 @@
 """`tokviz serve`: the page."""
 
+from importlib.util import find_spec
 from typing import Any
 
 import click
 
 from tokviz.cli import options
 from tokviz.cli.command import Command
+from tokviz.runtime.errors import InputError
 from tokviz.runtime.settings import Settings
 
 
@@ -27,6 +29,13 @@ from tokviz.runtime.settings import Settings
 )
 def command(no_browser: bool, **flags: Any) -> None:
     """Serve the page and its API."""
+    settings = Settings.resolve(**flags)
+    if not find_spec("tokviz.web"):
+        raise InputError(
+            "This is tokviz-slim, which has every command but the page: see tokviz --help. For the page, "
+            "install the whole app in an environment of its own, with `pip install .` in a clone of tokviz, "
+            "or from the same address without #subdirectory=slim."
+        )
     from tokviz.web.server import serve
 
-    serve(Settings.resolve(**flags), browser=not no_browser)
+    serve(settings, browser=not no_browser)

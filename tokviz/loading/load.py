@@ -1,6 +1,7 @@
 """Load a tokenizer from a source: resolve it, fetch and read its files, and cache the result."""
 
 import hashlib
+import logging
 import os
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -244,6 +245,11 @@ def _read_fetched(written: str, fetched: Fetched, access: Access) -> Loaded:
     # When another process looks the revision up, this one follows.
     listing = listing_file(own_root(name.repository, access), name.revision)
     watched = stamps_of([listing, snapshot.root / "refs" / name.revision])
+    is_picked = path.endswith(".gguf") and path != name.path and name.tag.lower() in ("", "latest")
+    if is_picked and access.settings.trust.may_see_paths:  # What others load is not logged.
+        logging.getLogger("tokviz").warning(
+            "Using %s of %s, as llama.cpp would.", ascii(path), name.repository
+        )
     if fetched.backend:
         tokenizer = Tokenizer(written, fetched.backend, path, trusted)
         return Loaded(tokenizer, _MEMORY_WITHOUT_FILE, watched, fetched.expires)

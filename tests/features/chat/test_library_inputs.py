@@ -1,5 +1,6 @@
 """What `apply_chat_template` takes besides plain messages, with that function as the reference."""
 
+import inspect
 from dataclasses import dataclass
 
 import pytest
@@ -10,6 +11,10 @@ import tokviz
 from tests.chats import CALLS, THINKS, assistant, calling, chatml, kinds, trained, user
 
 WITH_TOOLS = chatml(CALLS, start="{{ tools | tojson if tools }}{{ motto }}")
+SANITIZES = (
+    "sanitize_control_tokens" in inspect.signature(PreTrainedTokenizerFast.apply_chat_template).parameters
+)
+needs_sanitizing = pytest.mark.skipif(not SANITIZES, reason="This transformers cannot sanitize.")
 
 
 def library(template, **options):
@@ -47,7 +52,9 @@ def tide(port: str):
 
 def test_messages_may_be_objects_and_tools_functions():
     reference, messages = library(WITH_TOOLS), (Said("user", "Tide?"), Model())
-    ids = reference.apply_chat_template(messages, tools=[tide])["input_ids"]
+    ids = reference.apply_chat_template([vars(messages[0]), messages[1].model_dump()], tools=[tide])[
+        "input_ids"
+    ]
     assert tokviz.chat(messages, reference, tools=[tide]).ids.tolist() == ids
     assert tokviz.chat({"messages": messages, "tools": (tide,)}, reference).ids.tolist() == ids
 
@@ -57,6 +64,7 @@ def test_a_function_without_a_schema_is_refused_by_name():
         tokviz.chat([user("a")], library(WITH_TOOLS), tools=[user])
 
 
+@needs_sanitizing
 @pytest.mark.parametrize("listed", [None, ["<other>"]])
 @pytest.mark.parametrize("template", [WITH_TOOLS, chatml(THINKS)])
 def test_sanitized_ids_are_the_librarys(template, listed):
@@ -76,6 +84,13 @@ def test_sanitized_ids_are_the_librarys(template, listed):
     assert result.tokens.tokenizer.decode(result.ids[result.is_content & (result.message_of == 2)]) == "b"
 
 
+@pytest.mark.skipif(SANITIZES, reason="It is for `make test-oldest`.")
+def test_a_transformers_that_cannot_sanitize_is_named():
+    with pytest.raises(tokviz.InputError, match="transformers cannot sanitize"):
+        tokviz.chat([user("a")], library(chatml()), sanitize_control_tokens=True)
+
+
+@needs_sanitizing
 def test_a_tokenizer_may_sanitize_by_default(tmp_path):
     reference, messages = (
         library(chatml(), sanitize_control_tokens=True),

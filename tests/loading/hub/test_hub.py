@@ -45,7 +45,7 @@ def test_the_users_token_opens_private_and_gated_repositories(hub):
 def test_the_token_does_not_follow_a_redirect_to_another_host(hub):
     with MockHub() as store:
         store.add("org/store", MODEL)
-        address = f"{store.url}/org/store/resolve/main/tokenizer.json"
+        address = f"{store.url_as_another_host}/org/store/resolve/main/tokenizer.json"
         hub.add("org/tea", {"tokenizer.json": Redirect(address, TEA.encode())})
         assert ids(tokviz.load("org/tea")) == [1, 2]
     assert [request.authorized for request in store.requests] == [False]
@@ -292,10 +292,11 @@ def test_a_tag_picks_the_gguf_file_of_that_quantization(hub, tmp_path):
         ("Q4_K_M/tea-00001-of-00002", ["Q4_K_M/tea-00002-of-00002", "BF16/tea"]),
     ],
 )
-def test_of_several_quantizations_llama_cpps_default_is_taken(hub, tmp_path, tag, taken, others):
+def test_of_several_quantizations_llama_cpps_default_is_taken(hub, tmp_path, caplog, tag, taken, others):
     hub.add("org/tea", {f"{each}.gguf": "" for each in others} | {f"{taken}.gguf": small_gguf(tmp_path)})
     tokenizer = tokviz.load(f"org/tea{tag}")
     assert (tokenizer.file, ids(tokenizer)) == (f"{taken}.gguf", [1, 3, 4, 2])
+    assert f"{taken}.gguf" in caplog.text
 
 
 @pytest.mark.parametrize("public", [False, True])

@@ -49,12 +49,11 @@ class AutoFolder:
 
     def _from_pretrained(self) -> Any:
         from transformers import AutoTokenizer, TokenizersBackend
-        from transformers.models.auto.tokenization_auto import MODEL_IDS_TO_TOKENIZERS_BACKEND
+        from transformers.models.auto import tokenization_auto
 
-        # AutoTokenizer picks this class by the repository's name, which a folder does not tell it.
-        by_name = any(
-            fnmatch((self.repository or "").lower(), each) for each in MODEL_IDS_TO_TOKENIZERS_BACKEND
-        )
+        # AutoTokenizer may pick this class by the repository's name, which a folder does not tell it.
+        names = getattr(tokenization_auto, "MODEL_IDS_TO_TOKENIZERS_BACKEND", ())
+        by_name = any(fnmatch((self.repository or "").lower(), each) for each in names)
         with (
             library_failure(LoadError, self.failure),
             _without_boms(self.folder) as folder,

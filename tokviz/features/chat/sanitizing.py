@@ -26,6 +26,11 @@ class Sanitizer:
     def __init__(self, template: Template) -> None:
         from transformers.utils import chat_template_utils as library
 
+        if not hasattr(library, "mark_control_tokens"):
+            raise InputError(
+                "The installed transformers cannot sanitize control tokens. "
+                "Upgrade it, or set sanitize_control_tokens to false for the ids that it gives."
+            )
         controls = template.listed_controls
         if controls is None:
             written = library._get_template_literal_text(template.source)
