@@ -124,11 +124,16 @@ def head_file(own_root: Path, commit: str, path: str) -> Path:
     return own_root / "heads" / commit / f"{_digest(path)}.head"
 
 
-def read_listing(file: Path) -> Listing | None:
-    try:
-        return Listing(**json.loads(file.read_bytes()), written=file.stat().st_mtime)
-    except (OSError, ValueError, TypeError):
-        return None
+def read_listing(name: HubName, access: Access) -> Listing | None:
+    """Return the saved listing that holds for a name. Whoever may use the owner's cache may use theirs."""
+    folders = [own_root(name.repository, access)]
+    if access.settings.trust.may_use_hub_cache(str(name)):
+        folders.append(store.own_folder(access.settings, "hub") / _folder(name.repository))
+    for file in (listing_file(folder, name.revision) for folder in folders):
+        with suppress(OSError, ValueError, TypeError):
+            listing = Listing(**json.loads(file.read_bytes()), written=file.stat().st_mtime)
+            return listing if listing.only_for in (None, name.path) else None
+    return None
 
 
 def save_listing(file: Path, listing: Listing) -> None:

@@ -99,9 +99,7 @@ class _Lookup:
 
     def _read_known(self) -> list[Listing]:
         """Return the commits that tokviz's listing and the cache's ref give the revision, newest first."""
-        saved = read_listing(self._listing_file)
-        if saved and saved.only_for not in (None, self._name.path):
-            saved = None
+        saved = read_listing(self._name, self._access)
         snapshot = cached_snapshot(self._roots[0], self._name.revision)
         if not snapshot or (saved and saved.commit == snapshot.commit):
             return [saved] if saved else []
