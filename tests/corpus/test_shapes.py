@@ -39,7 +39,7 @@ def test_a_chat_stored_as_json_text_is_a_chat(save, name, content, field):
 
 def test_a_prompt_and_a_reply_may_be_json_text_too(save):
     path = save("a.csv", cells(["prompt", "completion"], [json.dumps([each]) for each in CHAT]))
-    assert contents(path) == [{"messages": CHAT}]
+    assert contents(path) == [{"messages": CHAT, "trains_to_end": True}]
 
 
 @pytest.mark.parametrize("text", ['[{"name": "Ada"}]', "[{x}] is a set", '{"messages": ["hi"]}', "[1]", " "])
@@ -117,9 +117,7 @@ def test_a_row_that_lacks_the_dotted_field_is_broken(save):
 def test_a_batch_file_is_read_as_prompts_without_a_field(save):
     request = REQUEST | {"Body": {"messages": [*CHAT, CHAT[0]]}}
     messages = [CHAT[0], CHAT[1] | {"weight": 0}, CHAT[0]]
-    assert contents(save("a.jsonl", jsonl([request])), None) == [
-        {"messages": messages, "add_generation_prompt": True}
-    ]
+    assert contents(save("a.jsonl", jsonl([request])), None) == [{"messages": messages, "is_prompt": True}]
 
 
 def test_a_requests_id_is_not_read_in_place_of_its_body(save):

@@ -193,7 +193,7 @@ def test_a_conversation_gives_every_string_that_a_model_would_see(save, reply, b
         ({"body": "a", "Meta": {"source": "b"}}, "body", "meta"),
         ({"prompt": "a", "completion": "b", "input": "c"}, None, "input"),
         ({"messages": [{"role": "system", "content": "a"}], "system": "b"}, None, "system"),
-        ({"body": {"messages": [user("a")], "model": "b", "system": "c"}}, "body.messages", "body.model"),
+        ({"body": {"messages": [user("a")], "user": "b", "system": "c"}}, "body.messages", "body.user"),
     ],
 )
 def test_columns_with_text_that_were_left_out_are_named(save, row, field, left_out):

@@ -46,7 +46,8 @@ def command(
 ) -> None:
     """Show a conversation as the model is fed it, with its training mask.
 
-    FILE, or standard input, is JSON: a list of messages, or an object with "messages" and perhaps "tools".
+    FILE, or standard input, is JSON: a list of messages, an object with "messages" and perhaps "tools",
+    or the body of a request to OpenAI's, Anthropic's or Ollama's API.
     The exit status is 1 if there is a warning.
     """
     from tokviz.features.chat.chat import chat

@@ -46,18 +46,22 @@ def command(files: tuple[Path, ...], source: str, rows: Path | None, as_json: bo
     """Measure a dataset: lengths, trained tokens and what goes wrong.
 
     A FILE is JSONL, JSON, CSV, TSV, Parquet, Arrow or plain text, perhaps as .gz or .zst, a folder of
-    them, or - for standard input. The exit status is 1 if there is a warning.
+    them, or - for standard input. Its shape decides whether a chat template is applied, unless
+    --template is none or default. The exit status is 1 if there is a warning.
     """
     from tokviz.features.dataset.dataset import dataset
     from tokviz.features.dataset.records import dataset_json, rows_writer
     from tokviz.features.dataset.report import dataset_report
+    from tokviz.features.dataset.rules import limit_of
+    from tokviz.loading.load import load_with
 
     keep = keywords["keep"]
     if keep and rows and keep.resolve() == rows.resolve():
         raise InputError("--keep and --rows name the same file. Give each its own.")
     if keywords["dask"]:  # It logs the tracebacks of a lost scheduler, which the error names.
         logging.getLogger("distributed.client").disabled = True
-    writer = rows_writer(rows, files, keywords["limit"]) if rows else nullcontext()
+    limit = limit_of(load_with(source, keywords["access"]), keywords["limit"]) if rows else None
+    writer = rows_writer(rows, files, limit) if rows else nullcontext()
     with writer as take_rows, output.progress() as report:
         summary = dataset(files, source, take_rows=take_rows, report=report, **keywords)
     if as_json:

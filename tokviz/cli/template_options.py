@@ -48,7 +48,7 @@ template = click.option(
     "--template",
     metavar="FILE|NAME",
     callback=_template,
-    help="A Jinja file, or the name of one of the tokenizer's templates.",
+    help="A Jinja file, the name of one of the tokenizer's templates, such as default, or none.",
 )
 variables = click.option(
     "--var",

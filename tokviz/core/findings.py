@@ -41,6 +41,8 @@ KINDS = {
     ),
     "split_control_token": Kind(WARNING, "A control token is cut into pieces", about_tokenizer=True),
     "escaped_text": Kind(WARNING, "The template escapes text as HTML", about_tokenizer=True),
+    "skipped_row": Kind(WARNING, "The trainer leaves out the row"),
+    "other_model": Kind(NOTE, "The request names another model", about_tokenizer=True),
     "injected_text": Kind(NOTE, "The template adds text"),
     "pad_is_eos": Kind(NOTE, "One token both pads and stops", about_tokenizer=True),
     "media_not_counted": Kind(NOTE, "An image or a sound is not counted in full"),
@@ -62,7 +64,7 @@ KINDS = {
     # Findings in a dataset's rows.
     "bad_row": Kind(WARNING, "A row cannot be read"),
     "empty_text": Kind(WARNING, "A text is empty"),
-    "null_arguments": Kind(WARNING, "Tools or arguments are padded with nulls"),
+    "null_arguments": Kind(WARNING, "Tools, arguments or parts are padded with nulls"),
     "same_after_cut": Kind(WARNING, "The limit leaves both sides the same"),
     "same_sides": Kind(WARNING, "Chosen and rejected are the same"),
     "unread_columns": Kind(NOTE, "Some columns were not read"),

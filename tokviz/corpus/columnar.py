@@ -24,7 +24,7 @@ ARROW_FILE = b"ARROW1\0\0"
 KeyPath = tuple[str, ...]
 Padded = frozenset[KeyPath]
 
-_RENDERED_WHOLE = ("arguments", "tools")  # A template writes every key of these.
+_RENDERED_WHOLE = ("arguments", "tools", "content")  # A template writes, or tests for, every key of these.
 
 
 def columnar_rows(
@@ -111,7 +111,7 @@ def _struct_parser(fields: Any) -> Callable[[Any], Any] | None:
 
 
 def padded_in(fields: Iterable[Any]) -> Padded:
-    """Return the key paths of a schema, under tools or arguments, at which a null may be padding."""
+    """Return the key paths of a schema, under tools, arguments or content, at which a null may be padding."""
     return frozenset(
         path
         for field in fields

@@ -1,7 +1,10 @@
 """Read what a row holds, by its file's shape: a text, a conversation, or a preference pair."""
 
+from contextlib import suppress
 from typing import Any
 
+from tokviz.corpus.formats import Unclear
+from tokviz.corpus.llama_factory import from_v1, is_sharegpt, is_v1, wrapped_tools
 from tokviz.corpus.messages import (
     CHAT_COLUMNS,
     SIDES,
@@ -15,8 +18,10 @@ from tokviz.corpus.messages import (
     untrained,
     with_prompt,
 )
-from tokviz.corpus.rows import Row
-from tokviz.corpus.shapes import Shape, column_names
+from tokviz.corpus.records import Record
+from tokviz.corpus.requests import REQUEST_KEYS, from_chat_body, from_responses, is_responses_body
+from tokviz.corpus.rows import Row, keyed, renames_in
+from tokviz.corpus.shapes import TRL, Shape, column_names, shape_of
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import parse_json
 from tokviz.runtime.wording import option
@@ -24,9 +29,17 @@ from tokviz.runtime.wording import option
 Content = str | dict[str, Any] | Preference
 
 AFTER_INSTRUCTION = ("input", "context")
-_SETTINGS = ("tools", "chat_template_kwargs", "documents", "continue_final_message")
+_SETTINGS = ("tools", "chat_template_kwargs", "documents")
+_SWITCHES = ("continue_final_message", "add_generation_prompt", "enable_thinking", "sanitize_control_tokens")
+_MEDIA = ("images", "image", "videos", "audios")  # As TRL and LLaMA-Factory name these columns.
 API_SETTINGS = ("functions", "response_format")  # No template reads these.
-_REQUEST_ENVELOPE = ("custom_id", "method", "url", "body.model")  # These are only a request's address.
+_REQUEST_ENVELOPE = (
+    "custom_id",
+    "method",
+    "url",
+    "body.model",
+    "params.model",
+)  # These are only a request's address.
 
 
 def content_of(row: Row, shape: Shape) -> Content:
@@ -38,16 +51,50 @@ def content_of(row: Row, shape: Shape) -> Content:
     if shape.kind == "preference":
         return _preference(row, shape, context)
     if shape.kind in ("completion", "alpaca"):
-        return _conversation(_prompt(row, shape) + _turns(row, shape, shape.columns[1], "assistant"), context)
-    messages = chat_in(row[first], first)
+        prompt = _prompt(row, shape)
+        turns = _turns(row, shape, shape.columns[1], "assistant")
+        # The replies in Alpaca's history are trained.
+        return _completed((prompt if shape.kind == "alpaca" else untrained(prompt)) + turns, context, shape)
+    if shape.kind == "request" and first.rpartition(".")[2] == "input":
+        if not is_responses_body(context):
+            raise InputError("The row is no request to the Responses API, as the first is. Give it a model.")
+        context = from_responses(context)
+        return _conversation(context["messages"], context, may_be_prompt=True)
+    return _chat(row[first], first, context, may_be_prompt=shape.kind != "messages")
+
+
+def conversation_in(columns: Row) -> dict[str, Any]:
+    """Return the conversation of a lone object, read as a file's row is. Its messages win over all else."""
+    row = keyed(columns, renames_in([columns]), "")
+    name = next((name for name in CHAT_COLUMNS if name in row), None)
+    if name and not is_responses_body(row):
+        return _chat(row[name], name, row, may_be_prompt=False)
+    with suppress(Unclear):
+        shape = shape_of([columns], None, "The conversation")
+        if shape.kind not in ("text", "preference") and (shape.message_columns or shape.kind != "completion"):
+            content = content_of(shape.row_of(Record(1, columns, 0)), shape)
+            assert isinstance(content, dict)
+            return content
+    return {}
+
+
+def _chat(cell: Any, name: str, context: Row, may_be_prompt: bool) -> dict[str, Any]:
+    """Return the conversation of one column, which holds messages or an object with them."""
+    messages = chat_in(cell, name)
     if holds_chat(messages):  # An object, such as a request's body.
         context = context | messages
         messages = next(messages[name] for name in CHAT_COLUMNS if is_message_list(messages.get(name)))
     if isinstance(messages, str):
-        messages = parse_json(messages, f'"{first}"')
-    if shape.kind != "messages" and is_message_list(messages) and not is_reply(messages[-1]):
-        return _conversation(untrained(messages), context) | {"add_generation_prompt": True}
-    return _conversation(messages, context)
+        messages = parse_json(messages, f'"{name}"')
+    return _conversation(messages, context, may_be_prompt or isinstance(context.get("model"), str))
+
+
+def _completed(messages: list[Any], context: Row, shape: Shape) -> dict[str, Any]:
+    """Return the conversation of a prompt and what follows it. TRL trains all of that, not only replies."""
+    conversation = _conversation(messages, context)
+    if shape.trainer == TRL and shape.message_columns:
+        conversation["trains_to_end"] = True
+    return conversation
 
 
 def columns_of(row: Row, shape: Shape, content: Content) -> list[str]:
@@ -61,7 +108,9 @@ def columns_of(row: Row, shape: Shape, content: Content) -> list[str]:
         return own
     prefix, opening = _prefix(shape.columns[0]), content["messages"][0].get("content")
     # A conversation's own system message wins over the column.
-    others = ["system"] if _context_of(row, shape.columns[0]).get("system") == opening else []
+    system = _context_of(row, shape.columns[0]).get("system")
+    others = ["system"] if system == opening or isinstance(system, list) else []
+    others += [*_SWITCHES, *_MEDIA, *(REQUEST_KEYS if "model" in content else ["think"])]
     others += [*AFTER_INSTRUCTION, "history"] if _has_instruction(shape) else []
     names = [prefix + name if prefix + name in row else name for name in (*others, *_SETTINGS, *API_SETTINGS)]
     if shape.kind == "request":
@@ -74,18 +123,38 @@ def _has_instruction(shape: Shape) -> bool:
     return shape.columns[0] == "instruction" and "instruction" not in shape.message_columns
 
 
-def _conversation(messages: Any, context: Row) -> dict[str, Any]:
-    """Return the messages with the system message and template settings that `context` holds."""
-    system = context.get("system")
-    if system and isinstance(system, str) and is_message_list(messages) and not _is_system(messages[0]):
-        messages = [{"role": "system", "content": system}, *messages]
-    settings = {
-        name: context[name] for name in _SETTINGS + API_SETTINGS if context.get(name) not in (None, "")
+def _conversation(messages: Any, context: Row, may_be_prompt: bool = False) -> dict[str, Any]:
+    """Return the messages in the form that templates take, with the settings that `context` holds.
+
+    Where they `may_be_prompt` and end in no reply, they are one.
+    """
+    if not isinstance(messages, list) or not messages or not all(isinstance(each, dict) for each in messages):
+        return {"messages": messages}  # Whoever reads them says what is wrong.
+    if has_parts := is_v1(messages):
+        messages = [from_v1(message, number) for number, message in enumerate(messages, 1)]
+    context = from_chat_body(context | {"messages": messages})
+    messages, system = context["messages"], context.get("system")
+    conversation = {
+        name: context[name]
+        for name in _SETTINGS + _SWITCHES + API_SETTINGS
+        if context.get(name) not in (None, "")
     }
-    flag = settings.get("continue_final_message")
-    if isinstance(flag, str) and flag.strip().lower() in ("true", "false"):  # As a table writes it.
-        settings["continue_final_message"] = flag.strip().lower() == "true"
-    return {"messages": messages} | settings
+    if "tools" in conversation and (has_parts or is_sharegpt(messages[0])):
+        conversation["tools"] = wrapped_tools(conversation["tools"])
+    if conversation.get("tools") in ([], "[]"):  # TRL and the servers take that for no tools.
+        del conversation["tools"]
+    for name in _SWITCHES:
+        if isinstance(flag := conversation.get(name), str) and flag.strip().lower() in ("true", "false"):
+            conversation[name] = flag.strip().lower() == "true"  # As a table writes it.
+    if medium := next((name for name in _MEDIA if context.get(name)), None):
+        conversation["medium"] = medium.removesuffix("s")
+    if system and isinstance(system, str) and not _is_system(messages[0]):
+        messages = [{"role": "system", "content": system}, *messages]
+    if may_be_prompt and not is_reply(messages[-1]):
+        messages, conversation["is_prompt"] = untrained(messages), True
+        if isinstance(context.get("model"), str):
+            conversation["model"] = context["model"]
+    return {"messages": messages} | conversation
 
 
 def _prompt(row: Row, shape: Shape) -> list[Any]:
@@ -93,7 +162,7 @@ def _prompt(row: Row, shape: Shape) -> list[Any]:
     if not _has_instruction(shape):
         return _turns(row, shape, shape.columns[0], "user")
     extras = [each for each in AFTER_INSTRUCTION if each in row and each not in shape.columns]
-    content = "\n\n".join([_text(row, "instruction"), *filter(None, (_text(row, each) for each in extras))])
+    content = "\n".join(filter(None, (_text(row, each) for each in ("instruction", *extras))))
     return [*_history(row), {"role": "user", "content": content}]
 
 
@@ -107,7 +176,7 @@ def _preference(row: Row, shape: Shape, context: Row) -> Preference:
     sides = [_turns(row, shape, name, "assistant") for name in (chosen, rejected)]
     if prompt and prompts[0] in CHAT_COLUMNS and is_reply(prompt[-1]):  # It is the chosen conversation.
         prompt = prompt[:-1]
-    return Preference(*(_conversation(messages, context) for messages in with_prompt(prompt, sides)))
+    return Preference(*(_completed(messages, context, shape) for messages in with_prompt(prompt, sides)))
 
 
 def _turns(row: Row, shape: Shape, name: str, role: str) -> list[Any]:

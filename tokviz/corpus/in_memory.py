@@ -18,7 +18,8 @@ from typing import Any, cast
 from uuid import UUID
 
 from tokviz.corpus.columnar import check_distinct, rows_of_batch
-from tokviz.corpus.messages import is_message_list
+from tokviz.corpus.messages import MEDIA_KEYS, is_message_list
+from tokviz.corpus.objects import plain_data
 from tokviz.corpus.records import Broken, DataFile, ReadOptions, Record
 from tokviz.corpus.tokenized import is_batch, is_sequence, rows_of_columns
 from tokviz.runtime.errors import InputError
@@ -27,6 +28,8 @@ from tokviz.runtime.text_files import on_disk
 _ROWS_TO_TELL_SCHEMA = _ROWS_TO_TELL_SIZE = 100  # How many first rows are sampled for each.
 _MISSING = ("NAType", "NaTType")  # pandas' own nulls.
 MIXED = "The corpus has both paths and rows. Give one or the other."
+_SETTINGS_WRITTEN = ("tools", "functions", "documents", "chat_template_kwargs", "response_format")
+_KEYS_WRITTEN = ("content", "tool_calls", "function_call", "reasoning_content", "thinking", "name")
 _JSON_ERRORS = (TypeError, ValueError, RecursionError)
 
 
@@ -44,8 +47,8 @@ class InMemoryRows(DataFile):
         for number, row in enumerate(self._rows_in(self._rows), 1):
             try:
                 line = json_line(row)
-                if isinstance(line, _Incomplete) and line == json.dumps({"object": type(row).__name__}):
-                    raise InputError(f'The row is a {line.lost}. Give its text, as in {{"text": ...}}.')
+                if isinstance(line, _Incomplete):
+                    line = _with_objects(row)
             except InputError as error:
                 yield Record(number, Broken(str(error)), 0)
             else:
@@ -172,7 +175,34 @@ def _is_hf_dataset(value: Any) -> bool:
 class _Incomplete(str):
     """A line that has only the type's name for a value, such as an image, that JSON cannot hold."""
 
-    lost: str
+    lost: list[str]
+
+
+def _with_objects(row: Any) -> str:
+    """Return the line of a row that holds Python objects, or raise if a model would be shown one's name."""
+    try:
+        line = json_line(plain_data(row))
+    except RecursionError:
+        raise InputError("The row is nested too deeply. Flatten it.") from None
+    if isinstance(line, _Incomplete):
+        if line == json.dumps({"object": type(row).__name__}):
+            raise InputError(f'The row is a {line.lost[0]}. Give its text, as in {{"text": ...}}.')
+        _check_unseen(json.loads(line), line.lost)
+    return line
+
+
+def _check_unseen(value: Any, lost: list[str], inside: str = "", depth: int = 0) -> None:
+    """Raise if a stand-in for one of the `lost` objects lies where a template writes, and is no medium."""
+    if isinstance(value, list):
+        for each in value:
+            _check_unseen(each, lost, inside, depth)
+    elif isinstance(value, dict):
+        if inside and len(value) == 1 and value.get("object") in lost:
+            raise InputError(f"{inside!r} holds a {value['object']}. Make it of strings, lists and dicts.")
+        for key, each in value.items():
+            is_written = key in _SETTINGS_WRITTEN or (depth and key in _KEYS_WRITTEN)
+            if inside != "content" or key not in MEDIA_KEYS:
+                _check_unseen(each, lost, key if is_written else inside, depth + 1)
 
 
 def json_line(row: Any) -> str:
@@ -213,7 +243,7 @@ def json_line(row: Any) -> str:
         ) from None
     if lost:
         line = _Incomplete(line)
-        line.lost = lost[0]
+        line.lost = lost
     return line
 
 
@@ -224,7 +254,7 @@ def jsonl_of(records: Iterable[Record]) -> bytes:
         line = record.value if isinstance(record.value, str) else json_line(record.value)
         if isinstance(line, _Incomplete):
             raise InputError(
-                f"Row {record.number:,} holds a Python object ({line.lost}), which JSONL cannot. "
+                f"Row {record.number:,} holds a Python object ({line.lost[0]}), which JSONL cannot. "
                 "Remove that column first."
             )
         lines.append(line if line.endswith("\n") else line.rstrip("\r") + "\n")

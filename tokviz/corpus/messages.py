@@ -27,11 +27,11 @@ _USUAL_ROLES = (
     *("system", "developer", "user", "assistant", "model", "tool", "function"),
     *("human", "gpt", "function_call", "observation"),
 )
-_MEDIA = (
+MEDIA_KEYS = (
     *("image", "images", "image_url", "audio", "audio_url", "input_audio"),
     *("video", "video_url", "file", "source"),
 )
-_UNSEEN = frozenset({"role", "from", "type", "weight", "signature", "cache_control", *_MEDIA})
+_UNSEEN = frozenset({"role", "from", "type", "weight", "signature", "cache_control", *MEDIA_KEYS})
 _WRITTEN_AS_JSON = ("arguments", "input", "tools")
 _ESCAPED = re.compile(r'["\\\x00-\x1f]')
 
@@ -164,7 +164,7 @@ def seen_texts(conversation: dict[str, Any]) -> list[str]:
     texts: list[str] = []
     try:
         for name, setting in conversation.items():
-            if name != "messages" and setting != "":
+            if name not in ("messages", "model", "medium") and setting != "":
                 setting = parse_json(setting, f'"{name}"') if isinstance(setting, str) else setting
                 for each in setting if isinstance(setting, list) else [setting]:
                     texts += _json_texts(each) if name == "tools" else strings_in(each)

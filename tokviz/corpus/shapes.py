@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from tokviz.corpus.formats import Unclear
+from tokviz.corpus.llama_factory import V1_SIDES, is_sharegpt, is_v1
 from tokviz.corpus.messages import (
     CHAT_COLUMNS,
     PREFERENCE,
@@ -18,9 +19,10 @@ from tokviz.corpus.messages import (
     is_side,
 )
 from tokviz.corpus.records import Record
+from tokviz.corpus.requests import is_responses_body
 from tokviz.corpus.rows import Row, flattened, keyed, listed, parsed, renames_in
 from tokviz.corpus.tables import UNNAMED, column_key
-from tokviz.corpus.tokenized import IDS, LOSS_MASKS
+from tokviz.corpus.tokenized import IDS, LABELS, LOSS_MASKS, prepared_sides
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.wording import option
 
@@ -28,7 +30,7 @@ Kind = Literal[
     "text",
     "messages",  # A conversation, OpenAI's or ShareGPT's.
     "prompt",  # Messages that a reply is to follow.
-    "request",  # The same, in a file for OpenAI's Batch API.
+    "request",  # The same, in a file for a Batch API, or as the Responses API takes it.
     "completion",  # A prompt and its reply.
     "alpaca",  # An instruction, with any input and history, and its reply.
     "preference",  # A prompt, if the file has one, then the chosen and the rejected side.
@@ -39,11 +41,13 @@ Kind = Literal[
 _USUAL_FIELDS = (
     *("text", *CHAT_COLUMNS),
     *("instruction+output", "instruction+response", "prompt+completion", "prompt+response"),
+    "+".join(V1_SIDES),
 )
 _KNOWN = frozenset([IDS, *SIDES, *"+".join(_USUAL_FIELDS).split("+")])
 # Where a preference row has its prompt, the likeliest first.
 _PROMPTS = ("prompt", *CHAT_COLUMNS, "instruction", "question", "query", "input")
-_REQUEST = "body.messages"
+_REQUESTS = ("body.messages", "params.messages")  # In a line for OpenAI's Batch API, and for Anthropic's.
+TRL, LLAMA_FACTORY = "TRL", "LLaMA-Factory"
 _OPENAI_PREFERENCE = "input.messages+preferred_output+non_preferred_output"
 
 
@@ -54,10 +58,10 @@ class Shape:
     kind: Kind
     field: str  # As --field would name it.
     columns: tuple[str, ...]  # The keys that every row must fill, in the order in which they are read.
-    message_columns: frozenset[
-        str
-    ]  # Those that hold messages, perhaps as JSON text. The others hold strings.
+    # Those that hold messages, perhaps as JSON text. The others hold strings.
+    message_columns: frozenset[str]
     renames: Mapping[str, str]  # The keys of the columns that the file spells otherwise.
+    trainer: str = ""  # The one that defines such rows, if any does.
 
     @property
     def name(self) -> str:
@@ -98,8 +102,11 @@ def shape_of(first_rows: Sequence[Row], field: str | None, name: str, takes_ids:
     rows = [keyed(row, renames, "") for row in first_rows]
     wants_ids = field is None or field.lower() in (IDS, f"{IDS}+labels")
     if takes_ids and wants_ids and (with_ids := [row for row in rows if IDS in row]):
-        has_labels = any(row.get(each, "") != "" for row in with_ids for each in ("labels", *LOSS_MASKS))
+        has_labels = any(row.get(each, "") != "" for row in with_ids for each in (*LABELS, *LOSS_MASKS))
         return Shape("tokenized", f"{IDS}+labels" if has_labels else IDS, (IDS,), frozenset(), renames)
+    sides = next(filter(None, map(prepared_sides, rows)), ()) if takes_ids else ()
+    if sides and field in (None, "+".join(sides)):
+        return Shape("tokenized", "+".join(sides), sides, frozenset(), renames)
 
     chosen = field or _field_by_columns(rows, name)
     expanded = [keyed(row, renames, chosen) for row in first_rows]
@@ -108,7 +115,7 @@ def shape_of(first_rows: Sequence[Row], field: str | None, name: str, takes_ids:
         raise InputError(
             f"{name} has no column {chosen!r}. {_columns_are(rows)} Name one with {option('field')}."
         )
-    is_preference = len(columns) == 3 or columns == SIDES
+    is_preference = len(columns) == 3 or columns in (SIDES, V1_SIDES)
     if columns == SIDES:
         columns = (*_prompt_column(rows), *SIDES)
     with_messages = {each for each in columns if each != "text" and _holds_messages(each, expanded)}
@@ -119,7 +126,25 @@ def shape_of(first_rows: Sequence[Row], field: str | None, name: str, takes_ids:
         with_messages = {
             each for each in with_messages if not any(isinstance(row.get(each), str) for row in rows)
         }
-    return Shape(kind, chosen, columns, frozenset(with_messages), renames)
+    trainer = _trainer(kind, columns, with_messages, expanded)
+    return Shape(kind, chosen, columns, frozenset(with_messages), renames, trainer)
+
+
+def _trainer(kind: Kind, columns: tuple[str, ...], with_messages: set[str], rows: Sequence[Row]) -> str:
+    """Return the name of the trainer that defines a shape, or "" if the columns are the user's own."""
+    cells = [chat_or_same(row.get(name)) for row in rows[:10] for name in with_messages]
+    chats = [each for each in cells if is_message_list(each)]
+    if columns[0] == "instruction" or any(is_sharegpt(each[0]) or is_v1(each) for each in chats):
+        return LLAMA_FACTORY
+    is_trls = columns in (("prompt", "completion"), ("prompt", *SIDES), SIDES)
+    return TRL if is_trls or kind == "messages" else ""
+
+
+def _responses_field(row: Row) -> str:
+    """Return the field of a request to the Responses API, bare or in a Batch line, or else ""."""
+    if "custom_id" in row and isinstance(row.get("body"), dict):
+        return "body.input" if is_responses_body(row["body"]) else ""
+    return "input" if is_responses_body(row) else ""
 
 
 def _kind(columns: tuple[str, ...], has_messages: bool, rows: Sequence[Row]) -> Kind:
@@ -127,9 +152,11 @@ def _kind(columns: tuple[str, ...], has_messages: bool, rows: Sequence[Row]) -> 
     first = columns[0]
     if len(columns) == 2:
         return "alpaca" if first == "instruction" else "completion"
+    if any(_responses_field(row) == first for row in rows):
+        return "request"
     if not has_messages:  # A trainer applies no template to a prompt that is a string, so that is a text too.
         return "text"
-    if first in (_REQUEST, "body") and any("custom_id" in row for row in rows):
+    if first in (*_REQUESTS, "body") and any("custom_id" in row for row in rows):
         return "request"
     return "prompt" if first.rpartition(".")[2] == "prompt" else "messages"
 
@@ -146,6 +173,8 @@ def _columns_named(field: str, rows: Sequence[Row]) -> tuple[str, ...]:
 
 def _field_by_columns(rows: Sequence[Row], name: str) -> str:
     """Return the field that most rows fit by their columns' names, or else the only column with text."""
+    if responses := _responses_field(rows[0]):
+        return responses
     if votes := Counter(filter(None, map(_usual_fields_of, rows))):
         fields = votes.most_common(1)[0][0]
         if len(fields) > 1:
@@ -155,8 +184,9 @@ def _field_by_columns(rows: Sequence[Row], name: str) -> str:
     if _holds_messages("prompt", rows):
         return "prompt"
     flat = [dict(flattened(row)) for row in rows]
-    if any("custom_id" in row and is_message_list(row.get(_REQUEST)) for row in flat):
-        return _REQUEST
+    for request in _REQUESTS:
+        if any("custom_id" in row and is_message_list(row.get(request)) for row in flat):
+            return request
     if _columns_named(_OPENAI_PREFERENCE, flat):
         return _OPENAI_PREFERENCE
     # A list of another kind may be the real content, and the only string just its id.

@@ -11,6 +11,8 @@ IDS = "input_ids"
 # What TRL's SFTTrainer stores in place of labels. Its collator trains only where each of them is 1.
 LOSS_MASKS = ("completion_mask", "assistant_masks")
 LABELS = ("labels", "label_ids")  # transformers' collators rename the second to the first.
+# A preference row's prompt and sides, as TRL prepares them now and as it once did.
+_PREPARED = [[name + end for name in ("prompt", "chosen", "rejected")] for end in ("_ids", "_input_ids")]
 LABEL_COLUMNS = (IDS, *LABELS, "label", *LOSS_MASKS)
 IGNORED = -100  # The label that a loss function ignores.
 
@@ -33,15 +35,14 @@ class Tokenized(NamedTuple):
         return {name: each for name, each in self._asdict().items() if name != "columns" and each is not None}
 
 
-def tokenized_in(row: Mapping[str, Any], field: str | None) -> Tokenized | None:
-    """Return a row's ids and labels, or None if it has no ids or `field` names another column."""
-    if IDS not in row or (field is not None and field.lower() not in (IDS, f"{IDS}+labels")):
-        return None
+def tokenized_in(row: Mapping[str, Any]) -> Tokenized:
+    """Return a row's ids and labels."""
     ids = _ids_in(row, IDS)
-    columns = [IDS, *(name for name in ("labels", "attention_mask") if row.get(name, "") != "")]
-    labels = _list_in(row, "labels") if "labels" in columns else None
+    labelled = [name for name in LABELS if row.get(name, "") != ""][:1]
+    columns = [IDS, *labelled, *(["attention_mask"] if row.get("attention_mask", "") != "" else [])]
+    labels = _list_in(row, labelled[0]) if labelled else None
     for name in LOSS_MASKS:
-        if name in row and "labels" not in columns:
+        if name in row and not labelled:
             labels = labels_under(name, _list_in(row, name), labels or ids)
             columns.append(name)
     attended = _list_in(row, "attention_mask") if "attention_mask" in columns else None
@@ -57,12 +58,10 @@ def tokenized_sides(row: Mapping[str, Any]) -> tuple[Tokenized, Tokenized] | Non
     >>> tokenized_sides({"prompt_ids": [1], "chosen_ids": [2], "rejected_ids": [3, 4]})[1][:2]
     ([1, 3, 4], [-100, 3, 4])
     """
-    for ending in ("_ids", "_input_ids"):  # TRL once wrote the second.
-        prompt, chosen, rejected = (name + ending for name in ("prompt", "chosen", "rejected"))
-        if chosen in row and rejected in row:
-            break
-    else:
+    names = next((each for each in _PREPARED if each[1] in row and each[2] in row), None)
+    if names is None:
         return None
+    prompt, chosen, rejected = names
 
     def side(name: str) -> Tokenized:
         own = _ids_in(row, name)
@@ -72,6 +71,11 @@ def tokenized_sides(row: Mapping[str, Any]) -> tuple[Tokenized, Tokenized] | Non
         return Tokenized(shared + own, [IGNORED] * len(shared) + own, None, [prompt, chosen, rejected])
 
     return side(chosen), side(rejected)
+
+
+def prepared_sides(row: Mapping[str, Any]) -> tuple[str, ...]:
+    """Return the columns that hold the ids of a prepared preference row's sides, or none."""
+    return next((tuple(sides) for _, *sides in _PREPARED if row.keys() >= set(sides)), ())
 
 
 def _ids_in(row: Mapping[str, Any], name: str) -> list[Any]:

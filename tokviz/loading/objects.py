@@ -21,7 +21,7 @@ class Snapshot(NamedTuple):
 
 def name_of(original: TokenizerObject) -> str:
     """Return the object's name, as in `gpt2 (in memory)`: it may differ from the files of that name."""
-    classes = _classes_of(original)
+    classes = classes_of(original)
     if "transformers.ProcessorMixin" in classes:
         name = getattr(getattr(original, "tokenizer", None), "name_or_path", None)
     elif "transformers.PreTrainedTokenizerBase" in classes:
@@ -33,12 +33,12 @@ def name_of(original: TokenizerObject) -> str:
 
 def snapshot_of(original: TokenizerObject) -> Snapshot:
     """Return a snapshot of a transformers, tokenizers, tiktoken or SentencePiece object."""
-    classes = _classes_of(original)
+    classes = classes_of(original)
     if "transformers.ProcessorMixin" in classes and hasattr(original, "tokenizer"):
         tokenizer, template = original.tokenizer, original.chat_template
     else:
         tokenizer, template = original, None
-    if _classes_of(tokenizer) & {"transformers.TokenizersBackend", "transformers.PythonBackend"}:
+    if classes_of(tokenizer) & {"transformers.TokenizersBackend", "transformers.PythonBackend"}:
         return _transformers(tokenizer, template)
     if classes & {"tokenizers.Tokenizer", "tokenizers.BaseTokenizer"}:
         return _tokenizers(getattr(original, "_tokenizer", original))
@@ -53,7 +53,7 @@ def snapshot_of(original: TokenizerObject) -> Snapshot:
     )
 
 
-def _classes_of(original: object) -> set[str]:
+def classes_of(original: object) -> set[str]:
     """Return the names of the object's class and its bases, as `library.Class`."""
     return {f"{each.__module__.partition('.')[0]}.{each.__name__}" for each in type(original).__mro__}
 

@@ -178,7 +178,7 @@ def test_parts_in_a_role_that_no_probe_reaches_are_not_said_to_be_adapted(bytewi
     body = "{{ m.content if m.content is string else m.content | map(attribute='text') | join }}"
     template = chatml(refusal + body + "{{ m.tool_calls[0].function.name if m.tool_calls }}")
     messages = [user("Rain?"), calling({}), TOOL | {"content": [{"type": "text", "text": "rain"}]}]
-    assert kinds(chat(messages, bytewise, template=template)) == []
+    assert kinds(chat(messages, bytewise, template=template, add_generation_prompt=True)) == []
 
 
 IN_BRACES = chatml(  # As in Gemma 4.

@@ -11,7 +11,6 @@ from tokenizers import Tokenizer as Engine
 
 import tokviz
 from tests.chats import ENDLESS, PLAIN, SMOLLM, SYSTEM, assistant, chatml, user
-from tokviz.features.chat.chat import chat
 from tokviz.features.dataset.dataset import dataset
 from tokviz.loading.access import Access
 from tokviz.runtime.settings import Settings
@@ -115,19 +114,18 @@ def test_messy_chat_rows_are_all_accounted_for(save):
     [
         ({"instruction": "Name", "input": "a tree.", "output": "Oak."}, None),
         (
-            {"instruction": "Name\n\na tree.", "input": "", "output": "Oak.", "text": "x"},
+            {"instruction": "Name\na tree.", "input": "", "output": "Oak.", "text": "x"},
             "instruction+output",
         ),
-        ({"prompt": "Name\n\na tree.", "completion": "Oak."}, None),
-        ({"prompt": [user("Name\n\na tree.")], "completion": [assistant("Oak.")]}, None),
-        ({"Q": "Name\n\na tree.", "A": "Oak."}, "Q+A"),
-        ({"chosen": [user("Name\n\na tree."), assistant("Oak.")], "rejected": [user("x")]}, "chosen"),
-        ({"messages": json.dumps([user("Name\n\na tree."), assistant("Oak.")])}, None),
+        ({"prompt": [user("Name\na tree.")], "completion": [assistant("Oak.")]}, None),
+        ({"Q": "Name\na tree.", "A": "Oak."}, "Q+A"),
+        ({"chosen": [user("Name\na tree."), assistant("Oak.")], "rejected": [user("x")]}, "chosen"),
+        ({"messages": json.dumps([user("Name\na tree."), assistant("Oak.")])}, None),
     ],
 )
 def test_each_shape_of_row_becomes_the_same_conversation(save, row, field):
     (content,) = opened(dataset(save("a.jsonl", jsonl([row])), SMOLLM, field=field))
-    assert json.loads(content["chat"]) == {"messages": [user("Name\n\na tree."), assistant("Oak.")]}
+    assert json.loads(content["chat"]) == {"messages": [user("Name\na tree."), assistant("Oak.")]}
 
 
 @pytest.mark.network
@@ -137,10 +135,10 @@ def test_parquets_null_filled_messages_read_as_the_plain_ones(save):
     assert (summary.rows, summary.longest[0].tokens, summary.trained) == (2, 39, 8)
 
 
-def test_a_base_model_trains_on_the_completion_and_the_end_token(save, gpt2):
-    summary = dataset(save("a.jsonl", jsonl([{"prompt": "The sky is", "completion": " blue"}])), gpt2)
+def test_a_base_model_trains_on_the_completion_and_the_end_token(gpt2):
+    summary = dataset([{"q": "The sky is", "a": " blue"}], gpt2, field="q+a")
     assert (summary.tokens, summary.trained, flagged(summary)) == (5, 2, {"no_template": [1]})
-    assert chat(summary.longest[0].content["chat"], gpt2).mask.tolist() == [0, 0, 0, 1, 1]
+    assert opened(summary) == [{"text": "The sky is blue<|endoftext|>"}]
 
 
 def test_a_space_that_ends_the_prompt_merges_into_the_completion(gpt2):
@@ -223,7 +221,7 @@ def test_no_part_of_an_alpaca_row_is_passed_over(save):
     row = {"instruction": "c", "input": "d", "output": "e", "history": [["a", "b"]]}
     summary = dataset(save("a.jsonl", jsonl([row, row | {"input": 5}, row | {"history": ["a"]}])), SMOLLM)
     (read,) = opened(summary)
-    assert json.loads(read["chat"])["messages"] == [user("a"), assistant("b"), user("c\n\nd"), assistant("e")]
+    assert json.loads(read["chat"])["messages"] == [user("a"), assistant("b"), user("c\nd"), assistant("e")]
     assert flagged(summary)["bad_row"] == [2, 3]
 
 

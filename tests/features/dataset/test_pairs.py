@@ -45,7 +45,7 @@ def test_a_pair_has_the_losses_of_both_texts_and_opens_in_the_viewer_as_a_pair()
 
 @pytest.mark.parametrize("name", [GPT2, "google-t5/t5-small", "bytes"])
 def test_without_a_separator_two_fields_are_a_prompt_and_its_completion(name):
-    summary = tokviz.dataset([{"prompt": "Two and two is", "completion": " four"}], name)
+    summary = tokviz.dataset([{"prompt": "Two and two is", "response": " four"}], name)
     assert "no_template" in flagged(summary) and "read_as_pair" not in flagged(summary)
     assert 0 < summary.trained < summary.tokens
 

@@ -7,7 +7,7 @@ from tests.chats import assistant, user
 from tests.features.dataset.test_dataset import flagged, opened
 
 ASKED, YES, NO = user("Oak?"), assistant("Yes."), assistant("No.")
-PAIR = {"prompt": "Oak?", "chosen": "Yes.", "rejected": "No."}
+PAIR = {"question": "Oak?", "chosen": "Yes.", "rejected": "No."}
 CHOSEN, REJECTED = 12 + 17, 12 + 16
 
 
@@ -39,7 +39,8 @@ def shared(speaker, words):
 )
 def test_every_form_of_preference_row_is_one_row_of_two_sides(chatty, row, field):
     summary = tokviz.dataset([row], chatty, field=field)
-    assert (summary.rows, summary.tokens, summary.trained) == (1, CHOSEN + REJECTED, 5 + 4)
+    line_ends = 2 if isinstance(row.get("chosen"), list) else 0  # TRL trains on those after the stops.
+    assert (summary.rows, summary.tokens, summary.trained) == (1, CHOSEN + REJECTED, 5 + 4 + line_ends)
     assert (summary.limit_for(100), summary.findings, summary.unread_columns) == (CHOSEN, (), ())
 
 
@@ -47,7 +48,7 @@ def test_ultrafeedbacks_messages_do_not_hide_a_rejected_side_that_is_cut(chatty)
     chosen, rejected = [ASKED, NO], [ASKED, assistant("Yes, it is.")]
     row = {"prompt": "Oak?", "chosen": chosen, "rejected": rejected, "messages": chosen, "score": 8.0}
     summary = tokviz.dataset([row], chatty, limit=REJECTED)
-    assert (summary.over_limit, summary.tokens_cut, summary.trained_cut) == (1, 8, 7)
+    assert (summary.over_limit, summary.tokens_cut, summary.trained_cut) == (1, 8, 8)
     assert summary.findings[0].message.startswith("Rejected: A limit of 28")
     assert summary.unread_columns == ("messages", "score")
     assert tokviz.dataset([row], chatty, field="messages").tokens == REJECTED
@@ -66,19 +67,23 @@ def test_sides_that_never_differ_are_not_blamed_on_the_limit(chatty):
 
 def test_a_reply_within_the_prompt_is_not_trained(chatty):
     history = [user("Hi"), assistant("Hello."), ASKED]
-    explicit, implicit = PAIR | {"prompt": history}, {"chosen": [*history, YES], "rejected": [*history, NO]}
+    explicit, implicit = (
+        {"prompt": history, "chosen": [YES], "rejected": [NO]},
+        {"chosen": [*history, YES], "rejected": [*history, NO]},
+    )
     summary = tokviz.dataset([explicit], chatty) + tokviz.dataset([implicit], chatty)
-    assert (summary.trained, summary.findings) == (2 * (5 + 4), ())
+    assert (summary.trained, summary.findings) == (2 * (6 + 5), ())
 
 
 def test_bare_strings_are_two_texts_that_are_trained_from_where_they_part(chatty):
     summary = tokviz.dataset([{"chosen": "Sky: blue", "rejected": "Sky: red"}], chatty)
-    assert (summary.tokens, summary.trained, opened(summary)) == (9 + 8, 4 + 3, [{"text": "Sky: blue"}])
+    assert (summary.tokens, summary.trained) == (10 + 9, len(" blue") + len(" red") + 2)
+    assert opened(summary) == [{"text": "Sky: blue<|im_end|>"}]
 
 
 def test_a_base_model_joins_the_prompt_and_each_side(gpt2):
     summary = tokviz.dataset([{"prompt": "The sky is", "chosen": " blue", "rejected": " not blue"}], gpt2)
-    assert (summary.tokens, summary.trained, list(flagged(summary))) == (5 + 6, 2 + 3, ["no_template"])
+    assert (summary.tokens, summary.trained, list(flagged(summary))) == (5 + 6, 2 + 3, [])
 
 
 @pytest.mark.parametrize("rejected", [None, [{"role": "assistant", "content": 3}]])

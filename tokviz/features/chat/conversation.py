@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from tokviz.corpus.content import conversation_in
 from tokviz.corpus.in_memory import json_line
+from tokviz.corpus.llama_factory import SHAREGPT_ROLES, from_sharegpt, is_sharegpt, why_skipped
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import parse_json
 
@@ -15,23 +17,18 @@ Message = dict[str, Any]
 ASSISTANT_ROLES = ("assistant", "model")
 SANITIZE = "sanitize_control_tokens"  # It travels among the variables, as in `chat_template_kwargs`.
 TOO_DEEP = "The conversation is nested too deeply. Flatten its tools and their arguments."
-_SHAREGPT_ROLES = {
-    **dict.fromkeys(("human", "user"), "user"),
-    **dict.fromkeys(("gpt", "chatgpt", "bing", "bard", "bot", "assistant", "model"), "assistant"),
-    **dict.fromkeys(("observation", "function_response", "tool"), "tool"),
-    "system": "system",
-}
 USUAL_ROLES = frozenset(
     (*ASSISTANT_ROLES, "system", "developer", "user", "tool", "function", "ipython", "observation")
 )
 REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
 _USUAL_KEYS = {"role", "name", "id", "tool_call_id", *REASONING_KEYS}
-_ROLES_MEANT = _SHAREGPT_ROLES | {"ai": "assistant", "chatbot": "assistant", "prompter": "user"}
+_ROLES_MEANT = SHAREGPT_ROLES | {"ai": "assistant", "chatbot": "assistant", "prompter": "user"}
 # Arguments of transformers' renderer, which a variable of the same name would collide with.
 _RESERVED = (
     *("messages", "tools", "add_generation_prompt", "conversations", "chat_template"),
     *("continue_final_message", "return_assistant_tokens_mask"),
 )
+_OPTIONS = ("template", "limit", "variables")  # In a file's row, such a column is the user's own.
 _EXAMPLE = '{"messages": [{"role": "user", "content": "Hi"}]}'
 _KIND_NAMES = {
     list: "a list",
@@ -56,6 +53,18 @@ class Conversation:
     # Only OpenAI's API reads these.
     functions: Any = None
     response_format: Any = None
+    model: str | None = None  # Named by a request, which a server adapts to the template.
+    # What the row's shape says. These are no JSON keys.
+    is_prompt: bool = False
+    trains_to_end: bool = False  # All from the first trained reply on is trained, as in TRL's completions.
+    medium: str = ""  # The kind of media in a column beside the messages.
+    skipped: str = ""  # Why its trainer leaves it out.
+
+    @property
+    def written(self) -> dict[str, Any]:
+        """It as an object that `read_conversation` reads."""
+        of_shape = ("is_prompt", "trains_to_end", "medium", "skipped")
+        return {key: value for key, value in vars(self).items() if value and key not in of_shape}
 
     @property
     def closed_messages(self) -> list[Message]:
@@ -64,7 +73,7 @@ class Conversation:
 
 
 def read_conversation(written: Any, **overrides: Any) -> Conversation:
-    """Return the conversation in JSON text, a list of messages, or an object that holds such a list.
+    """Return the conversation in JSON text, a list of messages, or an object such as a row or a request.
 
     `overrides` replace the object's own settings, unless they are None.
     """
@@ -73,8 +82,14 @@ def read_conversation(written: Any, **overrides: Any) -> Conversation:
     value = parse_json(written, "The conversation") if isinstance(written, str) else written
     if isinstance(value, list | tuple):
         value = {"messages": list(value)}
-    if not isinstance(value, Mapping) or not ("messages" in value or "conversations" in value):
+    content = conversation_in(dict(value)) if isinstance(value, Mapping) else {}
+    if not content:
         raise InputError(f"The conversation has no messages. Write it as {_EXAMPLE}.")
+    return checked_conversation(content | {name: value.get(name) for name in _OPTIONS}, **overrides)
+
+
+def checked_conversation(value: Mapping[str, Any], **overrides: Any) -> Conversation:
+    """Check a conversation that `corpus.content` has read, for `chat` and `dataset` alike."""
     extra = overrides.pop("variables", None) or {}
     value = {**value, **{name: each for name, each in overrides.items() if each is not None}}
     documents = _objects(value, "documents", '{"title": "...", "text": "..."}')
@@ -88,19 +103,27 @@ def read_conversation(written: Any, **overrides: Any) -> Conversation:
         variables |= _typed(value, name, dict) or {}
     limit = _typed(value, "limit", int)
     check_limit(limit)
-    messages = _typed(value, "messages" if "messages" in value else "conversations", list)
+    messages = _typed(value, "messages", list)
     if not messages:
         raise InputError(f"The conversation has no messages. Add one, as in {_EXAMPLE}.")
+    is_prompt, prompts = bool(value.get("is_prompt")), _typed(value, "add_generation_prompt", bool)
+    if is_prompt and prompts is None and not value.get("continue_final_message"):
+        prompts = True
     return Conversation(
         [_message(message, number) for number, message in enumerate(messages, 1)],
         _objects(value, "tools", '{"type": "function", "function": {...}}'),
-        _typed(value, "add_generation_prompt", bool),
+        prompts,
         checked_variables(variables | dict(extra)),
         _typed(value, "template", str) or None,
         limit,
         _continued(value),
         value.get("functions"),
         value.get("response_format"),
+        value.get("model"),
+        is_prompt,
+        bool(value.get("trains_to_end")),
+        value.get("medium", ""),
+        why_skipped(messages, bool(prompts)),
     )
 
 
@@ -180,8 +203,8 @@ def _typed(value: Mapping[str, Any], name: str, kind: type) -> Any:
 
 def _message(message: Any, number: int) -> Message:
     """Return a checked message without its null keys. `number` counts from 1, for errors."""
-    if isinstance(message, dict) and message.get("role") is None and isinstance(message.get("from"), str):
-        message = _from_sharegpt(message, number)
+    if is_sharegpt(message):
+        message = from_sharegpt(message, number)
     if not isinstance(message, dict) or not isinstance(message.get("role"), str) or not message["role"]:
         raise InputError(f'Message {number} has no role. Write it as {{"role": "user", "content": "Hi"}}.')
     # apply_chat_template drops null keys too.
@@ -208,19 +231,3 @@ def _part(part: Any, number: int) -> dict[str, Any]:
             f'A part of message {number} is no object. Write it as {{"type": "text", "text": "Hi"}}.'
         )
     return part
-
-
-def _from_sharegpt(message: Message, number: int) -> Message:
-    """Convert ShareGPT's `{"from": ..., "value": ...}` to a role and a content."""
-    speaker, value = message["from"], message.get("value")
-    if speaker == "function_call" and isinstance(value, str):
-        called = parse_json(value, f"The function call in message {number}")
-        calls = called if isinstance(called, list) else [called]
-        return {
-            "role": "assistant",
-            "content": "",
-            "weight": message.get("weight"),
-            "tool_calls": [{"type": "function", "function": call} for call in calls],
-        }
-    others = {key: each for key, each in message.items() if key not in ("from", "value")}
-    return others | {"role": _SHAREGPT_ROLES.get(speaker.lower(), speaker), "content": value}

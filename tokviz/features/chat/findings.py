@@ -9,10 +9,12 @@ from tokviz.core.tokens import Tokens
 from tokviz.features.chat.control_tokens import pad_is_eos, split_control_tokens, unknown_stops
 from tokviz.features.chat.conversation import ASSISTANT_ROLES, Conversation, is_trained
 from tokviz.features.chat.layout import ChatTokens, Reply
-from tokviz.features.chat.message_findings import escaped_as_html, message_findings, named
+from tokviz.features.chat.message_findings import escaped_as_html, message_findings, named, row_findings
 from tokviz.features.chat.special_in_content import REASONING_TAG, special_in_content
 from tokviz.features.chat.template import Template
 from tokviz.picture.visible import shortened
+
+_AS_PROMPT = "If this is a prompt, turn on the generation prompt (add_generation_prompt), as a server would."
 
 
 def findings_of(chat: ChatTokens, conversation: Conversation, template: Template) -> list[Finding]:
@@ -21,6 +23,7 @@ def findings_of(chat: ChatTokens, conversation: Conversation, template: Template
         *split_control_tokens(chat, template),
         *special_in_content(chat, conversation, template),
         *message_findings(chat, conversation),
+        *row_findings(chat, conversation),
         *escaped_as_html(chat, conversation, template),
         *_replies(chat, conversation, template),
         *unknown_stops(chat, conversation, template),
@@ -44,8 +47,11 @@ def _replies(chat: ChatTokens, conversation: Conversation, template: Template) -
         )
         return
     if not any(first < end for first, end in chat.replies):
-        yield _nothing_trained(conversation)
+        if not conversation.is_prompt:
+            yield _nothing_trained(conversation)
         return
+    if _ends_on_user(conversation) and not conversation.skipped:
+        yield Finding.of("untrained_prompt", f"No reply follows the last message. {_AS_PROMPT}")
     replies = chat.layout.replies
     for position, (reply, (first, end)) in enumerate(zip(replies, chat.replies, strict=True)):
         opens = position == 0 or not _goes_on(chat, replies[position - 1], reply)
@@ -57,6 +63,12 @@ def _replies(chat: ChatTokens, conversation: Conversation, template: Template) -
         ending = chat.tokens.ids[max(first, end - 2) : end].tolist()
         if closes and not reply.stops and not left_open and template.stop_ids.isdisjoint(ending):
             yield _missing_stop(chat, template, reply, first, end)
+
+
+def _ends_on_user(conversation: Conversation) -> bool:
+    """Return whether the last message waits for a reply, and nothing prompts one."""
+    is_open = conversation.add_generation_prompt or conversation.continue_final_message
+    return not is_open and conversation.messages[-1]["role"] in ("user", "tool")
 
 
 def _goes_on(chat: ChatTokens, reply: Reply, following: Reply) -> bool:
@@ -141,6 +153,8 @@ def _nothing_trained(conversation: Conversation) -> Finding:
         remedy = "Give one of them the weight 1."
     else:
         remedy = "Add a message with the role assistant."
+    if _ends_on_user(conversation):
+        remedy += f" {_AS_PROMPT}"
     message = f"{cause}, so there is nothing to learn. {remedy}"
     return Finding.of("no_assistant_tokens", message, harmless=is_prompt)
 

@@ -34,6 +34,7 @@ class Layout:
     replies: list[Reply]
     no_mask: str | None = None  # Why the replies are not known.
     tagged: bool = False  # The replies are the template's own `{% generation %}` blocks.
+    trains_to_end: bool = False  # As in `Conversation`.
     # From each position on, which message the text belongs to.
     owners: list[tuple[int, int]] = field(default_factory=lambda: [(0, NO_MESSAGE)])
     contents: list[Span] = field(default_factory=list)  # The messages' own words.
@@ -81,6 +82,8 @@ class ChatTokens:
 
     @lazy
     def mask(self) -> Flags | None:
+        if self.layout.trains_to_end and self.replies:
+            return self._flags([(self.replies[0][0], len(self.tokens))])
         return None if self.no_mask else self._flags(self.replies)
 
     @lazy

@@ -20,6 +20,7 @@ from tokviz.picture.visible import shortened
 
 _MARKS_SAFE = re.compile(r"\|\s*safe\b")
 _ENTITY = re.compile("&(?:#34|#39|amp|lt|gt);")  # All that Jinja escapes.
+_WORD_OF_NAME = re.compile(r"[a-z]+|\d+(?:\.\d+)?[a-z]*")
 _PARSE = "Parse them with json.loads before the template sees them."
 _ADAPTATIONS = {
     JOINED: "The template takes only strings, so tokviz joined the text parts of {}. "
@@ -69,6 +70,40 @@ def message_findings(chat: ChatTokens, conversation: Conversation) -> Iterator[F
     yield from empty_replies(chat, conversation)
     if chat.layout.media:
         yield _media(chat)
+
+
+def row_findings(chat: ChatTokens, conversation: Conversation) -> Iterator[Finding]:
+    """Yield the findings about what a row or a request holds besides its messages."""
+    if conversation.skipped:
+        yield Finding.of(
+            "skipped_row",
+            f"{conversation.skipped}, and LLaMA-Factory skips such a row. Let a user's turn or a tool's "
+            "result come before each reply, and a reply come last.",
+        )
+    if conversation.medium and not chat.layout.media:
+        yield Finding.of(
+            "media_not_counted",
+            f"The row's {conversation.medium} counts only as its placeholder. The model's processor may put "
+            "hundreds of tokens there. Leave room for them, or count the processor's own input_ids.",
+        )
+    source = chat.tokens.tokenizer.source
+    if conversation.model and not _may_be_same_model(conversation.model, source):
+        yield Finding.of(
+            "other_model",
+            f"The request is for {conversation.model[:80]}, and the tokenizer is {source}. "
+            "If these are different models, choose the request's.",
+        )
+
+
+def _may_be_same_model(model: str, source: str) -> bool:
+    """Return whether one name has all the words of the other.
+
+    >>> _may_be_same_model("qwen3:8b", "Qwen/Qwen3-8B"), _may_be_same_model("gpt-4o", "gpt-4")
+    (True, False)
+    """
+    names = (name.lower().rstrip("/").rpartition("/")[2] for name in (model, source))
+    first, second = (set(_WORD_OF_NAME.findall(name)) - {"latest"} for name in names)
+    return first <= second or second <= first
 
 
 def _dropped(chat: ChatTokens) -> Iterator[Finding]:

@@ -10,13 +10,19 @@ from typing import Any
 
 from tokviz.backends.transformers import IMPORT_LOCK
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.features.chat.conversation import Conversation, Message, is_text_part, role_meant
+from tokviz.features.chat.conversation import REASONING_KEYS, Conversation, Message, is_text_part, role_meant
 from tokviz.features.chat.openai.models import why_no_chats
 from tokviz.features.chat.runs import MARKER, TAG, Span, marker
 from tokviz.runtime.errors import InputError, Unsupported
 from tokviz.runtime.wording import option
 from tokviz.runtime.workers.process import Step, begin_step, is_worker
 
+NO_TEMPLATE = "none"  # As a template's name: the messages are joined as they are.
+_END_TO_END = (
+    "{% for message in messages %}{% if message.role == 'assistant' %}"
+    "{% generation %}{{ message.content }}{{ eos_token }}{% endgeneration %}"
+    "{% else %}{{ message.content }}{% endif %}{% endfor %}"
+)
 _RUNAWAY = "The template did not finish. {cause} Look in it for a loop that never ends."
 _GENERATION = re.compile(r"\{%[-+]?\s*generation\s*[-+]?%\}")
 _TESTS_FOR_NULL = re.compile(r"content['\"]?\]?\s+is\s+none")
@@ -66,7 +72,10 @@ class Template:
 def choose_template(tokenizer: Tokenizer, wanted: str | None, has_tools: bool = False) -> Template:
     """Return the template that `wanted` names or spells in Jinja, or else `apply_chat_template`'s choice."""
     named = tokenizer.profile.chat_templates
-    if wanted is None and not named:
+    if wanted == NO_TEMPLATE:
+        opening = "".join(map(tokenizer.vocab.piece, tokenizer.added_specials[0]))
+        named = {NO_TEMPLATE: f"{{{{ {json.dumps(opening)} }}}}{_END_TO_END}"}
+    if wanted in (None, "default") and not named:
         if why := why_no_chats(tokenizer):
             raise NoChats(f"{why}, or supply a template with {option('template')}.")
         raise NoTemplate(
@@ -158,6 +167,8 @@ class Renderer:
     def render(self, conversation: Conversation) -> Rendered:
         """Return what `apply_chat_template` gives. The messages are adapted only where it would fail."""
         messages = self._with_parts_joined(conversation)
+        if conversation.model:
+            messages = with_arguments(list(map(self._as_served, messages)), as_object)
         try:
             return self._first_accepted(conversation, messages)
         except BrokenTemplate:
@@ -165,12 +176,22 @@ class Renderer:
         except InputError:
             if parsed := self._with_arguments(conversation, messages, as_object):
                 return parsed
-            if self._with_arguments(conversation, messages, as_string):
+            if encoded := self._with_arguments(conversation, messages, as_string):
+                if conversation.model:
+                    return encoded
                 raise InputError(
                     "The template takes a tool call's arguments only as a JSON string, and fails on an "
                     "object. Encode them with json.dumps, or use another template."
                 ) from None
             raise
+
+    def _as_served(self, message: Message) -> Message:
+        """Return a request's message with the role and the key for reasoning that the template knows."""
+        if message["role"] == "developer" and "developer" not in self.source:
+            return message | {"role": "system"}
+        if reasoning := next(filter(None, map(message.get, REASONING_KEYS)), None):
+            return message | dict.fromkeys(REASONING_KEYS, reasoning)
+        return message
 
     def writes_objects_otherwise(self, conversation: Conversation, rendered: Rendered) -> bool:
         """Return whether parsing the arguments changes more than the JSON's spelling, as in `f{{"a": 1}}`."""
@@ -248,7 +269,7 @@ class Renderer:
         """Return the messages, with a list of parts joined wherever the template takes only a string."""
         messages = conversation.messages
         joined = [
-            _join_parts(each)
+            _join_parts(each, "\n" if conversation.model else "")
             if isinstance(each.get("content"), list) and not self.takes_parts(each["role"])
             else each
             for each in messages
@@ -305,8 +326,9 @@ class Renderer:
         return None
 
 
-def _join_parts(message: Message) -> Message:
-    return message | {"content": "".join(part["text"] for part in message["content"] if is_text_part(part))}
+def _join_parts(message: Message, between: str) -> Message:
+    texts = [part["text"] for part in message["content"] if is_text_part(part)]
+    return message | {"content": between.join(texts)}
 
 
 def with_arguments(messages: list[Message], convert: Callable[[Any], Any]) -> list[Message]:

@@ -128,7 +128,8 @@ class Layouts:
         layout = (
             self._layout(conversation, rendered, trace) if trace else self._untraced(conversation, rendered)
         )
-        layout.adapted = rendered.adapted
+        layout.adapted = {} if conversation.model else rendered.adapted  # A server does the same.
+        layout.trains_to_end = conversation.trains_to_end
         untrained = set()
         for index, message in enumerate(conversation.messages):
             role = message["role"]

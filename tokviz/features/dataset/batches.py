@@ -32,6 +32,11 @@ class Batch:
     header_note: str = ""  # In a table's first batch: the line taken for its header, if that may be a row.
     padded: Padded = frozenset()
 
+    @property
+    def utf8_size(self) -> int:
+        """Its size in bytes. `size` counts a text file's characters."""
+        return sum(len(each.written.encode(errors="replace")) or each.size for each in self.records)
+
     def __getstate__(self) -> dict[str, Any]:
         """Return the records as columns, which pickle several times as fast as named tuples."""
         return vars(self) | {"records": list(zip(*self.records, strict=True))}

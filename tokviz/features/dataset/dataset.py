@@ -13,13 +13,16 @@ from tokviz.core.engine import bytes_to_repay
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.corpus.in_memory import InMemoryRows, jsonl_of
 from tokviz.corpus.inputs import corpus_files, inputs_of
+from tokviz.features.chat.conversation import check_limit
 from tokviz.features.dataset.batches import BATCH_CHARACTERS, Batch, Part, batches_in, parts_in
 from tokviz.features.dataset.measure import Extract, Measured, Measurer, measure_in_pool, measure_on_executor
 from tokviz.features.dataset.row import MeasuredRow
 from tokviz.features.dataset.rows import Options
+from tokviz.features.dataset.rules import limit_of
 from tokviz.features.dataset.summary import Dataset, RowFigures
 from tokviz.loading.access import Access
 from tokviz.loading.load import Source, load_with
+from tokviz.loading.objects import classes_of
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.settings import Settings
 from tokviz.runtime.text_files import COMPRESSED_SUFFIXES, DEFAULT_ENCODING, is_pipe
@@ -34,8 +37,8 @@ _USUAL_COMPRESSION = 3
 
 
 def dataset(
-    files: str | Path | Iterable[Any],
-    tokenizer: Source,
+    files: str | Path | Iterable[Any] | Any,
+    tokenizer: Source | None = None,
     *,
     field: str | None = None,
     limit: int | None = None,
@@ -54,12 +57,27 @@ def dataset(
     """Return the lengths, trained tokens and findings of a dataset.
 
     `files` are paths, or any iterable of rows, a DataFrame, an Arrow table or a `datasets` dataset.
+    A transformers `Trainer` in their place is measured by its own batches, and needs no `tokenizer`.
+    `template` may be `none`, to join strings as they are, or `default`, to apply the tokenizer's to them.
     `field` is a column, or a prompt's and a reply's joined by `+`; without it the columns tell.
     With `plain`, every file is plain text, and each line a row.
     `add_special` is for text rows; a template adds its own. `keep` is a JSONL file to write the rows with no
     warning to. `take_rows` is handed every row's figures, in order, a batch at a time.
     The work is done on an `executor`, or on the Dask cluster at the address `dask`, if one is given.
     """
+    access = access or Access.local()
+    if "transformers.Trainer" in classes_of(files):
+        from tokviz.features.dataset.trainer import measure_trainer
+
+        for_files = (field, template, variables, plain, keep, executor, dask, not add_special)
+        if any(for_files):
+            raise InputError("A trainer is measured as it is. Give it no option but limit and take_rows.")
+        check_limit(limit)
+        return measure_trainer(files, tokenizer, limit, access, take_rows, report)
+    if tokenizer is None:
+        raise InputError(
+            "There is no tokenizer. Give one as the second argument; only a trainer has its own."
+        )
     inputs = inputs_of(files)
     paths = corpus_files(inputs.paths)
     options = Options(
@@ -71,7 +89,6 @@ def dataset(
         variables=dict(variables or {}),
         add_special=add_special,
     )
-    access = access or Access.local()
     _check_executor(executor, dask)
     if keep and (out := Path(keep)).suffix.lower() in _NOT_JSONL:
         raise InputError(f"The rows are kept as JSONL, which {out.name} is no name for. End it in .jsonl.")
@@ -121,6 +138,8 @@ def measure_dataset(
     if executor is None and not as_job:
         pool.warm_up(budget, Measurer, size // BATCH_CHARACTERS)
     tokenizer = load_with(source, access)
+    # This also reads the profile, from files that an executor's workers may not have.
+    options = replace(options, limit=limit_of(tokenizer, options.limit))
     paths = [each for each in inputs if isinstance(each, Path)]
     total_bytes = (
         None if not paths or any(map(is_pipe, paths)) else sum(each.stat().st_size for each in paths)
@@ -176,7 +195,7 @@ def _choose_engine(
         if (item := next(work, None)) is None:
             return tokenizer.on_library, iter(ahead)
         ahead.append(item)
-        size_ahead += item.size
+        size_ahead += item.utf8_size if isinstance(item, Batch) else item.size
     # Unlike a list, its iterator lets go of the items once it is used up.
     return tokenizer.for_bulk(needed, settings), chain(iter(ahead), work)
 

@@ -15,6 +15,7 @@ from tokviz.core.tokenizer import Tokenizer
 from tokviz.features.dataset.batches import Batch, Part, batches_of, tasks_of
 from tokviz.features.dataset.row import MeasuredRow
 from tokviz.features.dataset.rows import Options, UnreadColumns, measured_rows
+from tokviz.features.dataset.rules import rule_of
 from tokviz.features.dataset.summary import Dataset, RowFigures, renumbered, summarize, with_unread
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.settings import Settings
@@ -53,7 +54,9 @@ class Measurer:
             figures, options.limit, lambda index: rows[index].viewer_content(options.add_special)
         )
         summary = with_unread(summary, unread.names, None if unread.first is None else figures[unread.first])
-        if any(row.tokens is not None or row.sides or row.pair is not None for row in rows):
+        rule = rule_of(tokenizer, batch.shape, options.template)
+        summary = replace(summary, rules=frozenset([rule]), stated_length=tokenizer.profile.max_length)
+        if rule.way != "ids" and summary.rows:
             summary = replace(summary, engines=frozenset([tokenizer.engine]))
         extracted = self.extract(tokenizer, batch, rows) if self.extract else None
         return Measured(summary, batch.bytes_read, figures if self.with_rows else (), extracted)
@@ -105,7 +108,6 @@ def measure_on_executor(
     executor: Executor, measurer: Measurer, parts: Iterable[Batch | Part], tick: Callable[[], None]
 ) -> Generator[Measured]:
     """Yield the parts measured by an executor, in order, with their rows numbered as in the whole file."""
-    _ = measurer.tokenizer.profile  # It may be read from files that only this machine has.
     offset = 0
     with closing(map_on(executor, partial(_measure_task, measurer), tasks_of(parts), tick)) as tasks:
         for part in chain.from_iterable(tasks):

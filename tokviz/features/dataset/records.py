@@ -37,8 +37,10 @@ def dataset_json(summary: Dataset) -> dict[str, Any]:
         *("rows", "bad_rows", "shapes", "tokens", "trained", "trained_share"),
         *("limit", "over_limit", "tokens_cut", "trained_cut", "unknown", "losses"),
         *("sound_rows", "unread_columns", "estimated", "estimated_rows", "engine"),
+        *("stated_length", "over_stated_length"),
     )
     return {name: getattr(summary, name) for name in names} | {
+        "rules": sorted(rule.words for rule in summary.rules),
         "percentiles": {percent: summary.limit_for(percent) for percent in PERCENTILES},
         "limit_to_keep": {percent: summary.limit_for(percent) for percent in (95, 99)},
         "histogram": [bar._asdict() for bar in summary.histogram],

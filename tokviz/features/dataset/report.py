@@ -6,6 +6,7 @@ from itertools import groupby
 
 from tokviz.corpus.rows import listed
 from tokviz.features.dataset.summary import BAD_ROW, PERCENTILES, UNREAD, Bar, Dataset, Example, Tally
+from tokviz.features.decode.report import decoded_report
 from tokviz.report.blocks import (
     HTML,
     NOTEBOOK,
@@ -40,7 +41,10 @@ def dataset_report(summary: Dataset) -> Block:
     )
     lengths = Section("Rows by length in tokens", _histogram(summary)) if summary.rows else None
     findings = [_finding(tally) for tally in summary.findings] or [Paragraph("None.")]
-    return [Group([totals, lengths]), Section("Findings", findings)]
+    sample = (
+        Only(NOTEBOOK, Section("The first rows", decoded_report(summary.sample))) if summary.sample else None
+    )
+    return [Group([totals, lengths]), Section("Findings", findings), sample]
 
 
 def _headline(summary: Dataset) -> Block:
@@ -48,9 +52,11 @@ def _headline(summary: Dataset) -> Block:
     figures = [
         (f"{summary.rows:,}", "row" if summary.rows == 1 else "rows"),
         (f"{about}{summary.tokens:,}", "token" if summary.tokens == 1 else "tokens"),
-        (f"{summary.trained:,}", f"trained ({summary.trained_share:.1%})"),
-        (f"{summary.bad_rows:,}", "broken, skipped"),
     ]
+    if summary.trained_label:
+        figures.append((f"{summary.trained:,}", f"{summary.trained_label} ({summary.trained_share:.1%})"))
+    if summary.bad_rows:
+        figures.append((f"{summary.bad_rows:,}", "broken, skipped"))
     if summary.limit:
         figures.append((f"{summary.over_limit:,}", "over the limit"))
     return Figures(figures)
@@ -58,7 +64,7 @@ def _headline(summary: Dataset) -> Block:
 
 def _facts(summary: Dataset) -> list[tuple[str, str]]:
     shapes = ", ".join(f"{shape} ({rows:,})" for shape, rows in summary.shapes.most_common())
-    facts = {"Read as": shapes or "nothing"}
+    facts = {"Read as": shapes or "nothing", "Rule": " / ".join(sorted(rule.words for rule in summary.rules))}
     if summary.unread_columns and all(tally.kind != UNREAD for tally in summary.findings):
         facts["Not read"] = listed(summary.unread_columns)
     if not summary.rows:
@@ -71,18 +77,33 @@ def _facts(summary: Dataset) -> list[tuple[str, str]]:
     )
     if summary.shorter_sides:
         facts["Length"] += " (of a row's longer side)"
-    facts["Limit to choose"] = (
-        f"{summary.limit_for(95):,} keeps 95% of rows whole, {summary.limit_for(99):,} keeps 99%"
-    )
-    if summary.limit:
-        facts[f"Cut at {summary.limit:,}"] = (
-            f"{pluralize(summary.over_limit, 'row')} ({summary.over_limit / summary.rows:.1%}), losing "
-            f"{pluralize(summary.tokens_cut, 'token')}, {summary.trained_cut:,} of them trained"
-        )
+    facts |= _limit_facts(summary)
     facts["Unknown tokens"] = f"{summary.unknown:,}"
     facts["Losses"] = ", ".join(f"{count:,} {kind}" for kind, count in summary.losses.most_common()) or "none"
     facts["Engine"] = summary.engine
     return list(facts.items())
+
+
+def _limit_facts(summary: Dataset) -> dict[str, str]:
+    """Return how the rows fit the limit, the model's own length, and the rows that they are packed into."""
+    facts, limit, stated = {}, summary.limit, summary.stated_length
+    if not summary.cut_by_trainer:  # Or their whole lengths are not known.
+        facts["Limit to choose"] = (
+            f"{summary.limit_for(95):,} keeps 95% of rows whole, {summary.limit_for(99):,} keeps 99%"
+        )
+    if limit:
+        cut = f"{pluralize(summary.over_limit, 'row')} ({summary.over_limit / summary.rows:.1%})"
+        if summary.tokens_cut is not None:
+            cut += f", losing {pluralize(summary.tokens_cut, 'token')}"
+            if summary.trained_label:
+                cut += f", {summary.trained_cut:,} of them {summary.trained_label}"
+        facts[f"Cut at {limit:,}"] = cut
+    if stated and summary.over_stated_length and not (limit and limit <= stated):
+        facts["Model's length"] = f"{stated:,}, passed by {pluralize(summary.over_stated_length, 'row')}"
+    if limit and summary.packed_rows:
+        share = summary.tokens / (summary.packed_rows * limit)
+        facts["Packed"] = f"into {pluralize(summary.packed_rows, 'row')} of {limit:,}, {share:.1%} full"
+    return facts
 
 
 def _histogram(summary: Dataset) -> Bars:

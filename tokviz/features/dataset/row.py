@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tokviz.core.arrays import Flags, Ints, shared_prefix
-from tokviz.core.findings import KINDS, WARNING, Finding
+from tokviz.core.findings import WARNING, Finding
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Pair, Tokens
-from tokviz.corpus.messages import SIDES, Preference
+from tokviz.corpus.messages import SIDES
 from tokviz.corpus.tokenized import Tokenized
 from tokviz.features.chat.conversation import Conversation
 from tokviz.features.chat.findings import cut_at_limit
@@ -74,17 +74,22 @@ class MeasuredRow(NamedTuple):
         if self.tokens is None or len(self.tokens.text) > LONGEST_TO_OPEN:
             return {}
         if self.conversation:
-            written = {key: value for key, value in vars(self.conversation).items() if value}
-            return {"chat": json.dumps(written, ensure_ascii=False, default=str)}
+            return {"chat": json.dumps(self.conversation.written, ensure_ascii=False, default=str)}
         return {"text": self.tokens.text} | switches
 
 
-def by_labels(tokenizer: Tokenizer, row: RowFigures, tokenized: Tokenized, limit: int | None) -> MeasuredRow:
+def by_labels(
+    tokenizer: Tokenizer,
+    row: RowFigures,
+    tokenized: Tokenized,
+    limit: int | None,
+    encoder_decoder: bool = False,
+) -> MeasuredRow:
     """Measure a row that holds ids, by its own labels.
 
     Padding counts only where it is trained. With no labels all else is trained, as a collator has it.
     """
-    checked = check_labels(tokenizer, tokenized.input_ids, tokenized.labels, tokenized.attention_mask)
+    checked = check_labels(tokenizer, *tokenized[:3], encoder_decoder=encoder_decoder)
     mask = ~checked.padding if tokenized.labels is None else checked.mask
     counted = ~checked.padding if mask is None else ~checked.padding | mask
     trained = None if mask is None else mask[counted]
@@ -108,34 +113,38 @@ def by_labels(tokenizer: Tokenizer, row: RowFigures, tokenized: Tokenized, limit
     return MeasuredRow(figures, mask=mask, tokenized=tokenized, cut=lost)
 
 
-def reads_pairs(tokenizer: Tokenizer) -> bool:
-    """Return whether the tokenizer has a separator for pairs, as BERT does, and no chat template.
+def joined_sides(
+    sides: Sequence[MeasuredRow], prompt: Tokens, limit: int | None, has_joint: bool
+) -> Iterator[MeasuredRow]:
+    """Yield each text with what follows its prompt trained, as in TRL: all from the first id that differs.
 
-    T5's `A </s> B </s>` and Llama's `<s> A <s> B` have none: they only repeat what goes around one text.
-    Where no configuration names the separator, it is told from the layout: one opening token serves
-    both texts, and others part them, as in `<s> A </s> </s> B </s>`.
+    Each was measured without a limit. `has_joint` says that the user, and not TRL, chose the prompt's end.
     """
-    layout = tokenizer.backend.pair_layout
-    if not layout or "A" not in layout or "B" not in layout:
-        return False
-    between = layout[layout.index("A") + 1 : layout.index("B")]
-    if not between or tokenizer.profile.chat_templates:
-        return False
-    separator = tokenizer.profile.roles.get("sep_token")
-    if separator and tokenizer.vocab.id_of(separator) in between:
-        return True
-    return layout[0] != "A" and layout[0] not in between
+    shared = min(shared_prefix(prompt.ids, side.ids) for side in sides)
+    for side in sides:
+        assert side.tokens is not None
+        count, findings = len(side.ids), list(side.figures.findings)
+        mask = np.arange(count) >= shared
+        cut = int(mask[limit:].sum()) if limit else 0
+        if limit and count > limit:
+            findings.insert(0, cut_at_limit(count, limit, cut))
+        if has_joint and shared_prefix(prompt.ids, side.ids) < len(prompt) - prompt.added_after:
+            findings.insert(0, _boundary_merge(prompt.text, side.tokens.text))
+        figures = side.figures._replace(trained=count - shared, trained_cut=cut, findings=findings)
+        yield side._replace(figures=figures, mask=mask)
 
 
-def prompt_and_sides(preference: Preference) -> tuple[str, str, str] | None:
-    """Return the prompt and the two replies, if each side is one reply to the same single message."""
-    match [side["messages"] for side in preference]:
-        case [
-            [{"content": str(prompt)}, {"content": str(chosen)}],
-            [{"content": str(again)}, {"content": str(rejected)}],
-        ] if prompt == again:
-            return prompt, chosen, rejected
-    return None
+def _boundary_merge(prompt: str, whole: str) -> Finding:
+    remedy = (
+        "Move the space to the start of the reply."
+        if prompt.endswith(" ")
+        else "Part them at a word's start."
+    )
+    return Finding.of(
+        "boundary_merge",
+        f"The prompt's end, {prompt[-12:]!r}, is cut otherwise once {whole[len(prompt) :][:12]!r} follows, "
+        f"so training and inference see different prompts. {remedy}",
+    )
 
 
 def as_pair(first: MeasuredRow, second: MeasuredRow, add_special: bool, limit: int | None) -> MeasuredRow:
@@ -165,43 +174,35 @@ def as_pair(first: MeasuredRow, second: MeasuredRow, add_special: bool, limit: i
 def both_sides(chosen: MeasuredRow, rejected: MeasuredRow, limit: int | None) -> MeasuredRow:
     """Join the two measured sides of a preference into one row."""
     shared = shared_prefix(chosen.ids, rejected.ids)
-    sides = tuple(
-        _trained_after(side, shared, limit) if side.pair is None and not side.chat else side
-        for side in (chosen, rejected)
-    )
-    first, second = (side.figures for side in sides)
+    first, second = chosen.figures, rejected.figures
+    lengths = (first.tokens or 0, second.tokens or 0)
     findings = [
         *_sameness_findings(chosen, rejected, shared, limit),
         *_merge_findings(first.findings, second.findings),
     ]
     figures = first._replace(
-        tokens=len(chosen.ids) + len(rejected.ids),
+        tokens=sum(lengths),
         trained=None if first.trained is None or second.trained is None else first.trained + second.trained,
         trained_cut=first.trained_cut + second.trained_cut,
         unknown=first.unknown + second.unknown,
         losses=dict(Counter(first.losses) + Counter(second.losses)),
         findings=sorted(findings, key=lambda finding: finding.severity != WARNING),
-        lengths=(len(chosen.ids), len(rejected.ids)),
+        lengths=lengths,
+        was_cut=first.was_cut or second.was_cut,
     )
-    return MeasuredRow(figures, sides=sides)
-
-
-def _trained_after(side: MeasuredRow, shared: int, limit: int | None) -> MeasuredRow:
-    """Return a bare text with only its reply trained: what follows the `shared` tokens of both sides."""
-    mask = np.arange(len(side.ids)) >= shared
-    cut = int(mask[limit:].sum()) if limit else 0
-    return side._replace(figures=side.figures._replace(trained=int(mask.sum()), trained_cut=cut), mask=mask)
+    return MeasuredRow(figures, sides=(chosen, rejected))
 
 
 def _sameness_findings(
     chosen: MeasuredRow, rejected: MeasuredRow, shared: int, limit: int | None
 ) -> Iterator[Finding]:
-    if shared == len(chosen.ids) == len(rejected.ids):
+    are_same = shared == len(chosen.ids) == len(rejected.ids)
+    if are_same and not (chosen.figures.was_cut or rejected.figures.was_cut):
         yield _SAME_SIDES
     elif limit and _are_same_after_cut(chosen, rejected, shared, limit):
         yield Finding.of(
             "same_after_cut",
-            f"The sides first differ at token {shared + 1:,}, so a limit of {limit:,} leaves them the same, "
+            f"The sides share their first {shared:,} tokens, so a limit of {limit:,} leaves them the same, "
             "with no preference to learn. Raise the limit, or shorten the prompt.",
         )
 
@@ -229,7 +230,7 @@ def _merge_findings(*sides: Sequence[Finding]) -> Iterator[Finding]:
             if key in other:
                 if own is chosen:
                     yield finding
-            elif KINDS[finding.kind].about_tokenizer:
+            elif finding.about_tokenizer:
                 yield finding
             else:
                 yield replace(finding, message=f"{name.title()}: {finding.message}")

@@ -3,49 +3,49 @@
 import dataclasses
 import json
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+import numpy as np
+
+from tokviz.core.arrays import shared_prefix
 from tokviz.core.findings import Finding
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens
 from tokviz.corpus.columnar import without_padding
 from tokviz.corpus.content import AFTER_INSTRUCTION, API_SETTINGS, Content, columns_of, content_of
-from tokviz.corpus.messages import Preference
+from tokviz.corpus.messages import SIDES, Preference
 from tokviz.corpus.records import ReadOptions, Record
 from tokviz.corpus.rows import Row, holds_text, listed, unread_in
 from tokviz.corpus.shapes import Shape
-from tokviz.corpus.tokenized import LABEL_COLUMNS, tokenized_in
-from tokviz.features.chat.conversation import Conversation, check_limit, checked_variables, read_conversation
+from tokviz.corpus.tokenized import LABEL_COLUMNS, tokenized_in, tokenized_sides
+from tokviz.features.chat.conversation import (
+    Conversation,
+    check_limit,
+    checked_conversation,
+    checked_variables,
+)
 from tokviz.features.chat.findings import cut_at_limit, findings_of
 from tokviz.features.chat.layout import ChatTokens, Layout
-from tokviz.features.chat.openai.models import is_chat_model, is_request
+from tokviz.features.chat.openai.models import is_request
 from tokviz.features.chat.openai.request import lay_out_request, request_findings, request_tokens
+from tokviz.features.chat.sanitizing import layout_tokens
 from tokviz.features.chat.template import BrokenTemplate, Template, begin_rendering, choose_template
 from tokviz.features.chat.tracing import Layouts
 from tokviz.features.dataset.batches import Batch
 from tokviz.features.dataset.encoding import encode_each, loss_counts
-from tokviz.features.dataset.row import (
-    MeasuredRow,
-    as_pair,
-    both_sides,
-    by_labels,
-    prompt_and_sides,
-    reads_pairs,
-)
+from tokviz.features.dataset.row import MeasuredRow, as_pair, both_sides, by_labels, joined_sides
+from tokviz.features.dataset.rules import JOINED_FOR_LACK, Rule, embeds, reads_pairs, rule_of
 from tokviz.features.dataset.summary import BAD_ROW, RowFigures
+from tokviz.features.labels.findings import double_bos
+from tokviz.features.labels.roles import roles_of
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.workers.process import begin_step, on_one_thread
 
 # A library takes over 100 bytes for each character of a text, so a longer one is encoded chunk by chunk.
 _LONGEST_IN_A_BATCH = 300_000
 _NO_LOSSES: Mapping[str, int] = {}
-_END_TO_END = (
-    "{{ opening }}{% for message in messages %}{% if message.role == 'assistant' %}"
-    "{% generation %}{{ message.content }}{{ eos_token }}{% endgeneration %}"
-    "{% else %}{{ message.content }}{% endif %}{% endfor %}"
-)
 _NO_TEMPLATE = Finding.of(
     "no_template",
     "The tokenizer has no chat template, so the prompt, the completion and the end token are joined as they "
@@ -104,8 +104,8 @@ class _Text:
     index: int  # Its row's, in the batch.
     text: str = ""  # A conversation's is set when it is rendered.
     add_special: bool = False
-    others: Sequence["_Text"] = ()  # Of its row: the rejected side, or those that it is `paired` with.
-    paired: bool = False
+    others: Sequence["_Text"] = ()  # Of its row: the rejected side, or those that it is paired with.
+    prompt: "_Text | None" = None  # Where a prompt and its replies are joined: the prompt alone.
     conversation: Conversation | None = None
     template: Template | None = None  # None for a request to OpenAI's API.
     layout: Layout | None = None
@@ -144,66 +144,90 @@ def _measure(
     unread: UnreadColumns,
 ) -> list[MeasuredRow]:
     """Measure some records, each given with its index in the batch. Each step takes all of them at once."""
-    rows = [_parse(tokenizer, batch, index, record, options, unread) for index, record in records]
+    rule = rule_of(tokenizer, batch.shape, options.template)
+    rows = [_parse(tokenizer, batch, index, record, options, rule, unread) for index, record in records]
     texts = [row for row in rows if isinstance(row, _Text)]
+    prompts = [text.prompt for text in texts if text.prompt]
     texts += [other for text in texts for other in text.others]
     _render(tokenizer, texts, seconds)
-    _encode(tokenizer, texts)
-    return [_row_result(batch, row, options) if isinstance(row, _Text) else row for row in rows]
+    _encode(tokenizer, texts + prompts)
+    _count_losses(texts)
+    return [_row_result(batch, row, options, rule) if isinstance(row, _Text) else row for row in rows]
 
 
 def _parse(
-    tokenizer: Tokenizer, batch: Batch, index: int, record: Record, options: Options, unread: UnreadColumns
+    tokenizer: Tokenizer,
+    batch: Batch,
+    index: int,
+    record: Record,
+    options: Options,
+    rule: Rule,
+    unread: UnreadColumns,
 ) -> _Text | MeasuredRow:
     """Return a record's first text, and note the unread columns. A broken row or one of ids ends here."""
     shape = batch.shape
     try:
         row = shape.row_of(record)
         if shape.kind == "tokenized":
-            tokenized = tokenized_in(row, None)
-            if not tokenized or tokenized.shape != shape.name:
-                raise InputError(
-                    "Some rows have labels and others have none. Give all rows the same columns."
-                )
-            figures = RowFigures(batch.file, record.number, tokenized.shape)
-            result = by_labels(tokenizer, figures, tokenized, options.limit)
-            unread.note(index, row, shape, tokenized.columns)
+            result = _by_ids(
+                tokenizer, RowFigures(batch.file, record.number, shape.name), row, shape, options
+            )
+            tokenized = (result.sides[0] if result.sides else result).tokenized
+            unread.note(index, row, shape, tokenized.columns if tokenized else ())
             return result
         content = content_of(row, shape)
-        first = _first_text(tokenizer, index, row, shape, content, options)
+        first = _first_text(tokenizer, index, row, shape, content, options, rule)
         first.empty_column = _empty_column(row, shape, has_replies=first.conversation is not None)
         if not unread.settled.issuperset(row):
-            read = list(shape.columns) if first.paired else columns_of(row, shape, content)
+            read = columns_of(row, shape, content) if rule.way == "template" else list(shape.columns)
             unread.note(index, row, shape, _columns_read(tokenizer, options, read))
         return first
     except InputError as error:
         return _bad_row(batch, index, error)
 
 
+def _by_ids(
+    tokenizer: Tokenizer, figures: RowFigures, row: Row, shape: Shape, options: Options
+) -> MeasuredRow:
+    if len(shape.columns) == 2 and (sides := tokenized_sides(row)):
+        chosen, rejected = (by_labels(tokenizer, figures, side, options.limit) for side in sides)
+        return both_sides(chosen, rejected, options.limit)
+    tokenized = tokenized_in(row)
+    if tokenized.shape != shape.name:
+        raise InputError("Some rows have labels and others have none. Give all rows the same columns.")
+    return by_labels(tokenizer, figures, tokenized, options.limit)
+
+
 def _first_text(
-    tokenizer: Tokenizer, index: int, row: Row, shape: Shape, content: Content, options: Options
+    tokenizer: Tokenizer, index: int, row: Row, shape: Shape, content: Content, options: Options, rule: Rule
 ) -> _Text:
     """Return a row's first text or conversation, which holds any others."""
     if isinstance(content, str):
         return _Text(index, content, options.add_special)
-    may_pair = not options.template and reads_pairs(tokenizer)
-    if not isinstance(content, Preference):
-        if may_pair and shape.kind == "completion" and not shape.message_columns:
-            return _paired(index, *(row[name] for name in shape.columns))
-        return _Text(index, conversation=_conversation(tokenizer, shape, content, options))
-    if isinstance(content.chosen, str):
-        first, rejected = (_Text(index, side, options.add_special) for side in content)
-    elif may_pair and (three := prompt_and_sides(content)):
-        return _paired(index, *three)
+    if rule.way == "template":
+        chosen = {"template": options.template, "variables": options.variables, "limit": options.limit}
+        sides = content if isinstance(content, Preference) else [content]
+        first, *others = (_Text(index, conversation=checked_conversation(side, **chosen)) for side in sides)
+    elif rule.way == "pair":
+        first, *others = (_Text(index, row[name]) for name in shape.columns)
     else:
-        sides = (_conversation(tokenizer, shape, side, options) for side in content)
-        first, rejected = (_Text(index, conversation=side) for side in sides)
-    first.others = [rejected]
+        prompt, *wholes = _joined_texts(tokenizer, row, shape)
+        first, *others = (_Text(index, whole, options.add_special) for whole in wholes)
+        first.prompt = _Text(index, prompt, options.add_special)
+    first.others = others
     return first
 
 
-def _paired(index: int, first: str, *others: str) -> _Text:
-    return _Text(index, first, others=[_Text(index, text) for text in others], paired=True)
+def _joined_texts(tokenizer: Tokenizer, row: Row, shape: Shape) -> list[str]:
+    """Return a row's prompt, and each of its replies with the prompt before it and the EOS after it."""
+    prompt, *replies = (row[name] for name in shape.columns)
+    if shape.columns == SIDES:  # TRL takes their shared start for the prompt, less a last space.
+        sides = [prompt, *replies]
+        prompt = prompt[: shared_prefix(*sides)].removesuffix(" ")
+        replies = [side[len(prompt) :] for side in sides]
+    closes_itself = tokenizer.profile.encoder_decoder or reads_pairs(tokenizer)
+    eos = "" if closes_itself else tokenizer.profile.roles.get("eos_token", "")
+    return [prompt, *(prompt + reply.removesuffix(eos) + eos for reply in replies)]
 
 
 def _empty_column(row: Row, shape: Shape, has_replies: bool) -> str:
@@ -219,28 +243,6 @@ def _columns_read(tokenizer: Tokenizer, options: Options, columns: list[str]) ->
     if is_request(tokenizer, options.template):
         return columns
     return [columns[0], *(name for name in columns[1:] if name.rpartition(".")[2] not in API_SETTINGS)]
-
-
-def _conversation(
-    tokenizer: Tokenizer, shape: Shape, content: dict[str, Any], options: Options
-) -> Conversation:
-    """Read a conversation. With no template anywhere, a prompt and its completion are joined as they are."""
-    read = read_conversation(
-        content, template=options.template, variables=options.variables, limit=options.limit
-    )
-    has_template = read.template or tokenizer.profile.chat_templates or is_chat_model(tokenizer)
-    if not has_template and _can_be_joined(shape):
-        opening_ids = tokenizer.added_specials[0] if options.add_special else []
-        opening = "".join(map(tokenizer.vocab.piece, opening_ids))
-        read = replace(read, template=_END_TO_END, variables=read.variables | {"opening": opening})
-    return read
-
-
-def _can_be_joined(shape: Shape) -> bool:
-    """Return whether a base model, with no template, can be trained on such rows as they stand."""
-    if shape.kind == "preference":
-        return shape.columns[0] != "instruction" and not shape.message_columns
-    return shape.kind == "completion"
 
 
 def _render(tokenizer: Tokenizer, texts: list[_Text], seconds: float | None) -> None:
@@ -264,6 +266,8 @@ def _render(tokenizer: Tokenizer, texts: list[_Text], seconds: float | None) -> 
             begin_rendering(seconds, chat.index)
             chat.layout = layouts[key].of(conversation)
             chat.text = chat.layout.text
+            if chat.layout.pieces:
+                chat.tokens = layout_tokens(tokenizer, chat.layout)
         except BrokenTemplate:
             raise
         except InputError as error:
@@ -281,7 +285,7 @@ def _frame_request(tokenizer: Tokenizer, chat: _Text, conversation: Conversation
 
 
 def _encode(tokenizer: Tokenizer, texts: list[_Text]) -> None:
-    """Give each text its tokens and losses, or its error."""
+    """Give each text its tokens, or its error."""
     waiting = [each for each in texts if each.tokens is None and not each.error]
     for add_special in (True, False):
         alike = [each for each in waiting if bool(each.add_special) is add_special]
@@ -291,28 +295,36 @@ def _encode(tokenizer: Tokenizer, texts: list[_Text]) -> None:
                 each.error = result
             else:
                 each.tokens = result
+
+
+def _count_losses(texts: list[_Text]) -> None:
     encoded = [each for each in texts if each.tokens is not None]
     for index, losses in loss_counts([each.tokens for each in texts if each.tokens is not None]).items():
         encoded[index].losses = losses
 
 
-def _row_result(batch: Batch, first: _Text, options: Options) -> MeasuredRow:
-    row = _joined(batch, first, options)
+def _row_result(batch: Batch, first: _Text, options: Options, rule: Rule) -> MeasuredRow:
+    row = _assembled(batch, first, options, rule)
+    if rule is JOINED_FOR_LACK and row.figures.tokens is not None:
+        row = _with_finding(row, _NO_TEMPLATE)
     if not first.empty_column or row.figures.tokens is None:
         return row
     message = f"{first.empty_column!r} is empty, or only white space. Fill it in, or remove the row."
     return _with_finding(row, Finding.of("empty_text", message))
 
 
-def _joined(batch: Batch, first: _Text, options: Options) -> MeasuredRow:
+def _assembled(batch: Batch, first: _Text, options: Options, rule: Rule) -> MeasuredRow:
     """Put one row's encoded texts together."""
-    limit = options.limit
-    if not first.others:
+    limit, prompt = options.limit, first.prompt
+    if not first.others and not prompt:
         return _text_result(batch, first, limit)
     texts = [first, *first.others]
-    if failed := next((text for text in texts if text.error), None):
+    if failed := next((text for text in (*texts, prompt) if text and text.error), None):
         return _text_result(batch, failed, limit)
-    if first.paired:
+    if prompt and prompt.tokens is not None:
+        wholes = [_text_result(batch, text, None) for text in texts]
+        sides = list(joined_sides(wholes, prompt.tokens, limit, has_joint=batch.shape.columns != SIDES))
+    elif rule.way == "pair":
         opening, *endings = (_text_result(batch, text, None) for text in texts)
         sides = [as_pair(opening, ending, options.add_special, limit) for ending in endings]
     else:
@@ -336,6 +348,9 @@ def _text_result(batch: Batch, text: _Text, limit: int | None) -> MeasuredRow:
     if conversation is None or text.layout is None:
         trained, cut = count, count - limit if limit and count > limit else 0
         findings = [cut_at_limit(count, limit, None)] if limit and cut else []
+        if tokens.added_before and count > 1 and tokens.ids[0] == tokens.ids[1]:
+            tokenizer = tokens.tokenizer
+            findings += double_bos(tokenizer.vocab, roles_of(tokenizer), tokens.ids[:2], np.zeros(2, bool))
     else:
         chat = ChatTokens(tokens, text.layout)
         mask = chat.mask
@@ -345,24 +360,22 @@ def _text_result(batch: Batch, text: _Text, limit: int | None) -> MeasuredRow:
     unknown = 0
     if losses:
         unknown = tokens.unknown_count
-        findings += [_UNKNOWN, _INEXACT] if unknown else [_INEXACT]
+        if unknown:
+            findings.append(_UNKNOWN)
+        # An embedding model's ids are never decoded.
+        if not (losses.keys() <= {"case", "whitespace"} and embeds(tokens.tokenizer)):
+            findings.append(_INEXACT)
     number = batch.records[text.index].number
     figures = RowFigures(batch.file, number, batch.shape.name, count, trained, cut, unknown, losses, findings)
     return MeasuredRow(figures, tokens, conversation, chat, mask)
 
 
 def _chat_findings(chat: ChatTokens, conversation: Conversation, template: Template | None) -> list[Finding]:
-    if template is None:
-        findings = request_findings(chat, conversation)
-        if all(each["role"] != "assistant" for each in conversation.messages):
-            findings.append(_NO_REPLY)
-    else:
-        findings = findings_of(chat, conversation, template)
-        if template.source == _END_TO_END:
-            findings.append(_NO_TEMPLATE)
-    if conversation.add_generation_prompt:  # A prompt alone is meant to train nothing.
-        return [finding for finding in findings if finding.kind != "no_assistant_tokens"]
-    return findings
+    if template is not None:
+        return findings_of(chat, conversation, template)
+    findings = request_findings(chat, conversation)
+    has_reply = any(each["role"] == "assistant" for each in conversation.messages)
+    return findings if has_reply or conversation.is_prompt else [*findings, _NO_REPLY]
 
 
 def _padding_findings(
@@ -387,8 +400,8 @@ def _padding_findings(
         if count is not None and row.checksum != rows[index].checksum:
             effect = "the template fails" if padded is None else f"it has {padded:,} tokens, not {count:,}"
             message = (
-                "Arrow and Parquet give every row the keys of all rows, so this row's tools or arguments "
-                f"have null for {listed(dict.fromkeys(keys))}, and {effect}. A trainer that reads it "
+                "Arrow and Parquet give every row the keys of all rows, so this row's tools, arguments or "
+                f"parts have null for {listed(dict.fromkeys(keys))}, and {effect}. A trainer that reads it "
                 "gets the same. Store them as JSON (the Json feature of datasets), or drop the nulls first."
             )
             yield index, Finding.of("null_arguments", message)

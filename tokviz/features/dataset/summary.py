@@ -6,13 +6,17 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, islice
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tokviz.core.findings import KINDS, WARNING, Finding
 from tokviz.core.notebook import Drawable
 from tokviz.corpus.rows import COLUMNS_LISTED, listed
+from tokviz.features.dataset.rules import Rule
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.wording import option
+
+if TYPE_CHECKING:
+    from tokviz.features.decode.decode import Decoded
 
 _MOST_EXAMPLES = 10
 BAD_ROW = "bad_row"
@@ -20,7 +24,6 @@ UNREAD = "unread_columns"
 ESTIMATED = "estimated"
 PERCENTILES = (50, 90, 95, 99, 100)
 _MOST_BARS = 20
-_OF_TOKENIZER = frozenset(name for name, kind in KINDS.items() if kind.about_tokenizer)
 
 
 class RowFigures(NamedTuple):
@@ -36,6 +39,7 @@ class RowFigures(NamedTuple):
     losses: Mapping[str, int] = {}
     findings: Sequence[Finding] = ()
     lengths: tuple[int, ...] = ()  # Where `tokens` adds two sequences, such as a preference row's sides.
+    was_cut: bool = False  # By a trainer, before it was measured.
 
     @property
     def length(self) -> int | None:
@@ -45,7 +49,7 @@ class RowFigures(NamedTuple):
     @property
     def own_findings(self) -> list[Finding]:
         """Its findings, without those that concern the tokenizer."""
-        return [finding for finding in self.findings if finding.kind not in _OF_TOKENIZER]
+        return [finding for finding in self.findings if not finding.about_tokenizer]
 
     @property
     def warned(self) -> bool:
@@ -76,15 +80,11 @@ class Tally:
     severity: str
     count: int
     examples: tuple[Example, ...]
+    about: str = "rows"  # Or the `tokenizer`, the `columns` or the `trainer`, which a report names once.
 
     @property
     def message(self) -> str:
         return self.examples[0].message
-
-    @property
-    def about(self) -> str:
-        """What it concerns: `rows`, or the `tokenizer` or the `columns`, which a report names once."""
-        return "tokenizer" if self.kind in _OF_TOKENIZER else "columns" if self.kind == UNREAD else "rows"
 
 
 class Bar(NamedTuple):
@@ -102,8 +102,8 @@ class Dataset(Drawable):
     limit: int | None = None
     lengths: Counter[int] = field(default_factory=Counter, repr=False)  # How many rows have each length.
     shapes: Counter[str] = field(default_factory=Counter)
-    trained: int = 0  # Every token of a text row, and the assistant's of a conversation.
-    trained_cut: int = 0
+    trained: int = 0  # Every token of a text row, and the replies' of a conversation.
+    trained_cut: int | None = 0  # None, as is `tokens_cut`, where a trainer has cut rows already.
     unknown: int = 0
     losses: Counter[str] = field(default_factory=Counter)
     findings: tuple[Tally, ...] = ()  # Warnings come first.
@@ -111,18 +111,25 @@ class Dataset(Drawable):
     shorter_sides: Counter[int] = field(default_factory=Counter, repr=False)  # Of rows that have two.
     unread_columns: tuple[str, ...] = ()
     sound_rows: int = 0  # Those with no warning of their own.
+    rules: frozenset[Rule] = frozenset()
+    stated_length: int | None = None  # The longest input that the tokenizer's files allow.
+    # Only of a trainer:
+    cut_by_trainer: int = 0  # Rows.
+    packed_rows: int = 0  # Into how many it packs them all.
+    sample: "Decoded | None" = field(default=None, compare=False, repr=False)  # Its first rows.
     # How the ids were had, which makes no figure differ.
     engines: frozenset[str] = field(default=frozenset(), compare=False)
 
     def __add__(self, other: "Dataset") -> "Dataset":
         if self.limit != other.limit:
             raise InputError("These summaries were made with different limits. Make both with the same one.")
+        cuts = [each.trained_cut for each in (self, other) if each.trained_cut is not None]
         summary = Dataset(
             limit=self.limit,
             lengths=self.lengths + other.lengths,
             shapes=self.shapes + other.shapes,
             trained=self.trained + other.trained,
-            trained_cut=self.trained_cut + other.trained_cut,
+            trained_cut=sum(cuts) if len(cuts) == 2 else None,
             unknown=self.unknown + other.unknown,
             losses=self.losses + other.losses,
             findings=_merge_tallies([*self.findings, *other.findings]),
@@ -130,6 +137,10 @@ class Dataset(Drawable):
             shorter_sides=self.shorter_sides + other.shorter_sides,
             unread_columns=self.unread_columns,
             sound_rows=self.sound_rows + other.sound_rows,
+            rules=self.rules | other.rules,
+            stated_length=self.stated_length or other.stated_length,
+            cut_by_trainer=self.cut_by_trainer + other.cut_by_trainer,
+            packed_rows=self.packed_rows + other.packed_rows,
             engines=self.engines | other.engines,
         )
         return with_unread(summary, other.unread_columns)
@@ -171,11 +182,25 @@ class Dataset(Drawable):
         return self.trained / max(self.tokens, 1)
 
     @property
-    def over_limit(self) -> int:
-        return sum(rows for length, rows in self.lengths.items() if self.limit and length > self.limit)
+    def trained_label(self) -> str:
+        """What a report calls the `trained` tokens, or "" where nothing is known to be trained."""
+        return " or ".join(sorted({rule.counted for rule in self.rules} - {""}))
 
     @property
-    def tokens_cut(self) -> int:
+    def over_limit(self) -> int:
+        return self.cut_by_trainer + self._longer_than(self.limit)
+
+    @property
+    def over_stated_length(self) -> int:
+        return self._longer_than(self.stated_length)
+
+    def _longer_than(self, most: int | None) -> int:
+        return sum(rows for length, rows in self.lengths.items() if most and length > most)
+
+    @property
+    def tokens_cut(self) -> int | None:
+        if self.cut_by_trainer:
+            return None
         sides = self.lengths + self.shorter_sides
         return sum(max(length - (self.limit or length), 0) * rows for length, rows in sides.items())
 
@@ -218,12 +243,13 @@ def summarize(
     def example(index: int, message: str = "") -> Example:
         return Example(rows[index].file, rows[index].row, rows[index].length, message, content_of(index))
 
-    # For each kind and severity: the first message of every row that has it, by the row's index.
-    flagged: dict[tuple[str, str], dict[int, str]] = {}
+    # For each kind, severity and subject: the first message of every row that has it, by the row's index.
+    flagged: dict[tuple[str, str, bool], dict[int, str]] = {}
     losses: Counter[str] = Counter()
     for index, row in enumerate(rows):
         for finding in row.findings:
-            flagged.setdefault((finding.kind, finding.severity), {}).setdefault(index, finding.message)
+            key = (finding.kind, finding.severity, finding.about_tokenizer)
+            flagged.setdefault(key, {}).setdefault(index, finding.message)
         if row.losses:
             losses.update(row.losses)
     good = [row for row in rows if row.tokens is not None]
@@ -233,18 +259,22 @@ def summarize(
         if row.tokens is not None
     }
     tallies, warned = [], set[int]()
-    for (kind, severity), messages in flagged.items():
+    for (kind, severity, about_tokenizer), messages in flagged.items():
         first = islice(messages.items(), _MOST_EXAMPLES)
         examples = tuple(example(index, message) for index, message in first)
-        tallies.append(Tally(kind, severity, len(messages), examples))
-        if severity == WARNING and kind not in _OF_TOKENIZER:
+        tallies.append(
+            Tally(kind, severity, len(messages), examples, "tokenizer" if about_tokenizer else "rows")
+        )
+        if severity == WARNING and not about_tokenizer:
             warned.update(messages)
+    cut_by_trainer = sum(row.was_cut for row in good)
     return Dataset(
         limit=limit,
         lengths=Counter(lengths.values()),
         shapes=Counter(row.shape for row in good),
         trained=sum(row.trained or 0 for row in good),
-        trained_cut=sum(row.trained_cut for row in good),
+        trained_cut=None if cut_by_trainer else sum(row.trained_cut for row in good),
+        cut_by_trainer=cut_by_trainer,
         unknown=sum(row.unknown for row in good),
         losses=losses,
         findings=_merge_tallies(tallies),
@@ -265,7 +295,8 @@ def with_unread(summary: Dataset, columns: Iterable[str], first: RowFigures | No
     examples += [Example(first.file, first.row, first.length)] if first else []
     if examples:
         message = f"Not read: {listed(names)}. If the model is to see one, name it with {option('field')}."
-        tallies.append(Tally(UNREAD, KINDS[UNREAD].severity, 1, (replace(min(examples), message=message),)))
+        example = replace(min(examples), message=message)
+        tallies.append(Tally(UNREAD, KINDS[UNREAD].severity, 1, (example,), "columns"))
     return replace(summary, findings=_merge_tallies(tallies), unread_columns=names)
 
 
@@ -285,13 +316,16 @@ def _longest_first(row: Example) -> tuple[int, str, int]:
 
 def _merge_tallies(tallies: Iterable[Tally]) -> tuple[Tally, ...]:
     """Merge the tallies of each kind, and sort them: warnings first, then the most frequent."""
-    by_kind: dict[tuple[str, str], Tally] = {}
+    by_kind: dict[tuple[str, str, str], Tally] = {}
     for tally in tallies:
-        key = (tally.kind, tally.severity)
+        key = (tally.kind, tally.severity, tally.about)
         if known := by_kind.get(key):
             examples = sorted(known.examples + tally.examples)[:_MOST_EXAMPLES]
-            tally = Tally(*key, known.count + tally.count, tuple(examples))
+            tally = replace(tally, count=known.count + tally.count, examples=tuple(examples))
         by_kind[key] = tally
     return tuple(
-        sorted(by_kind.values(), key=lambda tally: (tally.severity != WARNING, -tally.count, tally.kind))
+        sorted(
+            by_kind.values(),
+            key=lambda tally: (tally.severity != WARNING, -tally.count, tally.kind, tally.about),
+        )
     )

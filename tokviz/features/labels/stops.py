@@ -121,6 +121,11 @@ def unknown_stop(tokenizer: Tokenizer, roles: Roles, ids: Ints, trained: Flags) 
         yield stop_finding(tokenizer, stop_ids, "The trained text ends", stop, [last])
 
 
+def ends_in_stop(vocab: Vocab, roles: Roles, ids: Ints) -> bool:
+    """Return whether the ids end in a stop, white space aside."""
+    return int(ids[_last_word(vocab, ids, len(ids))]) in roles.stops
+
+
 def _last_word(vocab: Vocab, ids: Ints, end: int) -> int:
     """Return the index of the last token before `end` that is not white space."""
     for index in range(end - 1, max(end - 2 - _BLANKS_AFTER_A_STOP, -1), -1):

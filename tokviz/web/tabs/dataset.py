@@ -12,11 +12,13 @@ import gradio as gr
 from tokviz.corpus.inputs import corpus_files
 from tokviz.corpus.reading import columns_in
 from tokviz.features.chat.openai.models import is_chat_model
+from tokviz.features.chat.template import NO_TEMPLATE
 from tokviz.features.count.count import count
 from tokviz.features.count.report import count_notices
 from tokviz.features.dataset.batches import EACH_FILE_A_ROW
 from tokviz.features.dataset.report import dataset_report
 from tokviz.features.dataset.rows import Options
+from tokviz.features.dataset.rules import limit_of
 from tokviz.report.blocks import Block, Figures, Notice, Paragraph, Section, suggestion_button
 from tokviz.report.html import page_html
 from tokviz.runtime.errors import InputError, TokvizError
@@ -99,7 +101,7 @@ def build(site: Site) -> None:
     with layout.more("Template and more") as more:
         template = layout.text(
             _LABELS["template"],
-            placeholder="The tokenizer's own. Give Jinja or a name.",
+            placeholder="As the rows' trainer does. Or give none, default, another name, or Jinja.",
             show_label=True,
             elem_id="dataset-template",
         )
@@ -199,6 +201,7 @@ def _measure_rows(site: Site, job: Job, browsing: Browsing, form: _Form) -> tupl
     """Return the report on the files' rows, or on an example that suits the tokenizer, and their key."""
     chosen = files.names_of(job.files(form.uploads)) | _files_at(form.path, site.settings)
     tokenizer, label, options = site.load(form.source), site.label(form.source), _options(form)
+    options = replace(options, limit=limit_of(tokenizer, options.limit))
     takes_chats = options.template or tokenizer.profile.chat_templates or is_chat_model(tokenizer)
     example = _CHATS if takes_chats else _COMPLETIONS
     stored = browsing.measure(chosen or {example: example.name}, form.source, options, job.report)
@@ -209,7 +212,8 @@ def _measure_rows(site: Site, job: Job, browsing: Browsing, form: _Form) -> tupl
     if not chosen and not takes_chats:
         offer = suggestion_button(_CHAT_TOKENIZER, label)
         remarks.append(Paragraph([f"{label} {_NO_CHATS}", offer], "muted"))
-    if (options.template or options.variables) and stored.summary.rows and not stored.has_chats:
+    has_template = options.template not in (None, NO_TEMPLATE) or options.variables
+    if has_template and stored.summary.rows and not stored.has_chats:
         remarks.append(Notice(_TEMPLATE_UNUSED, "warn"))
     return [remarks, dataset_report(stored.summary)], stored.key
 
@@ -243,7 +247,7 @@ def _options(form: _Form) -> Options:
         plain=form.plain,
         encoding=form.encoding.strip() or DEFAULT_ENCODING,
         limit=int(typed_number("limit", form.limit, 2048)) if form.limit.strip() else None,
-        template=form.template if form.template.strip() else None,
+        template=(form.template if "{" in form.template else form.template.strip()) or None,
         variables=variables,
         add_special=form.add_special,
     )

@@ -11,7 +11,12 @@ pytestmark = pytest.mark.network
 
 
 def line(body):
-    return {"custom_id": "a", "method": "POST", "url": "/v1/chat/completions", "body": {"model": "m"} | body}
+    return {
+        "custom_id": "a",
+        "method": "POST",
+        "url": "/v1/chat/completions",
+        "body": {"model": "gpt-4o"} | body,
+    }
 
 
 def test_a_batch_file_is_counted_without_a_field():

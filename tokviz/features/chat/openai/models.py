@@ -27,7 +27,7 @@ def takes_requests(tokenizer: Tokenizer) -> bool:
 
 def is_request(tokenizer: Tokenizer, template: str | None) -> bool:
     """Return whether a chat is read as a request to OpenAI's API. A template that the user gives wins."""
-    return template is None and takes_requests(tokenizer)
+    return template in (None, "default") and takes_requests(tokenizer)
 
 
 def is_chat_model(tokenizer: Tokenizer) -> bool:

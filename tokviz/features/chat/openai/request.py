@@ -26,7 +26,7 @@ from tokviz.features.chat.conversation import (
 )
 from tokviz.features.chat.findings import over_limit
 from tokviz.features.chat.layout import NO_MESSAGE, ChatTokens, Layout, Reply
-from tokviz.features.chat.message_findings import empty_replies, messages_by_odd_role, named
+from tokviz.features.chat.message_findings import empty_replies, messages_by_odd_role, named, row_findings
 from tokviz.features.chat.openai.models import END, SEPARATOR, START, framed, framing_ids, model_caveat
 from tokviz.features.chat.runs import Span
 from tokviz.runtime.errors import InputError
@@ -303,7 +303,8 @@ def request_findings(chat: ChatTokens, conversation: Conversation) -> list[Findi
         *_unknown_roles(chat, conversation),
         *_unread(chat, conversation),
         *empty_replies(chat, conversation),
-        *_all_left_out(conversation),
+        *([] if conversation.is_prompt else _all_left_out(conversation)),
+        *row_findings(chat, conversation),
         *over_limit(chat, conversation.limit),
         *_media(chat),
     ]

@@ -55,14 +55,8 @@ def row_html(store: RowStore, index: int, entry: Entry, tokenizer: Tokenizer, se
     """Return a row's or a file's tokens and findings. It tokenizes, so it is only for a worker."""
     measure_again = _counted_again if store.whole_files else _measured_again
     row = measure_again(store, index, entry, tokenizer, settings)
-    if row.tokenized:
-        pictures = [_ids(store, row, tokenizer)]
-    else:
-        sides = zip(map(str.title, SIDES), row.sides, strict=True) if row.sides else [("", row)]
-        pictures = [
-            _text(store, each, side) if each.pair is None else _pair(store, each, each.pair, side)
-            for side, each in sides
-        ]
+    sides = zip(map(str.title, SIDES), row.sides, strict=True) if row.sides else [("", row)]
+    pictures = [_picture(store, each, side, tokenizer) for side, each in sides]
     findings = row.figures.own_findings
     notes: list[Block] = [
         FindingNote(each.kind, each.severity, each.message) for each in findings[:_MOST_FINDINGS]
@@ -70,6 +64,12 @@ def row_html(store: RowStore, index: int, entry: Entry, tokenizer: Tokenizer, se
     if len(findings) > _MOST_FINDINGS:
         notes.append(Paragraph(f"And {pluralize(len(findings) - _MOST_FINDINGS, 'more finding')}.", "muted"))
     return str(fragment_html([pictures, notes]))
+
+
+def _picture(store: RowStore, row: MeasuredRow, side: str, tokenizer: Tokenizer) -> Block:
+    if row.tokenized:
+        return _ids(store, row, side, tokenizer)
+    return _text(store, row, side) if row.pair is None else _pair(store, row, row.pair, side)
 
 
 def _measured_again(
@@ -105,10 +105,11 @@ def _text(store: RowStore, row: MeasuredRow, side: str) -> Block:
     drawn = tokens_picture(tokens, _MOST_TOKENS, limit, chat=row.chat, roles=roles, mask=row.mask)
     estimated = bool(row.chat and row.chat.estimated)
     about = [_title(side, token_count(len(tokens), estimated))]
-    if not store.whole_files:
-        about.append(_trained(row) if row.chat or side else "all trained")
+    is_masked = row.chat or row.mask is not None
+    if store.trained_label and not store.whole_files:
+        about.append(_trained(store, row) if is_masked else "all trained")
     about += ["an estimate" if estimated else verdict(tokens), _if_cut_short(len(tokens), tokens.text)]
-    samples = CHAT_LEGEND if row.chat else TRAINED_LEGEND if side else {}
+    samples = CHAT_LEGEND if row.chat else TRAINED_LEGEND if is_masked else {}
     return _framed(about, [legend(samples), _viewer_link(store, row)], drawn, side)
 
 
@@ -125,20 +126,20 @@ def _pair(store: RowStore, row: MeasuredRow, pair: Pair, side: str) -> Block:
     return _framed([_title(side, pair_summary(pair))], _viewer_link(store, row), [text(0), text(1)], side)
 
 
-def _ids(store: RowStore, row: MeasuredRow, tokenizer: Tokenizer) -> Block:
+def _ids(store: RowStore, row: MeasuredRow, side: str, tokenizer: Tokenizer) -> Block:
     """Draw a row that came as ids."""
     (decoded,) = decode(tokenizer, row.ids).rows
     mask = None if row.mask is None else row.mask.astype(np.int8)
     drawn = ids_picture(replace(decoded, mask=mask), _MOST_TOKENS, row.cut)
     tokens, lengths = row.figures.tokens or 0, row.figures.lengths
-    about = [_title("", pluralize(tokens, "token")), _trained(row)]
+    about = [_title(side, pluralize(tokens, "token")), _trained(store, row)]
     if lengths:
         about.append("the labels are another text, which the viewer shows")
     if padding := len(row.ids) - (lengths[0] if lengths else tokens):
         about.append(f"{padding:,} more of padding")
     about.append(_if_cut_short(len(row.ids), decoded.shown))
     samples = legend({} if mask is None else TRAINED_LEGEND)
-    return _framed(about, [samples, _viewer_link(store, row)], drawn, "")
+    return _framed(about, [samples, _viewer_link(store, row)], drawn, side)
 
 
 def _framed(about: list[Inline], beside: Inline, tokens: Block, side: str) -> Block:
@@ -154,8 +155,9 @@ def _title(side: str, count: str) -> Inline:
     return Span(f"{side}: {count}" if side else count, strong=True)
 
 
-def _trained(row: MeasuredRow) -> str:
-    return "the mask is not known" if row.figures.trained is None else f"{row.figures.trained:,} trained"
+def _trained(store: RowStore, row: MeasuredRow) -> str:
+    count = row.figures.trained
+    return "the mask is not known" if count is None else f"{count:,} {store.trained_label}"
 
 
 def _if_cut_short(tokens: int, text: str) -> Inline:

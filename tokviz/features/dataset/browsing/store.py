@@ -79,6 +79,7 @@ class RowStore:
     whole_files: bool = False  # Each row stands for a counted file, and its pickle is of the path.
     flags: Mapping[Flag, int] = field(default_factory=dict)  # Each one's bit, in the report's order.
     sound_rows: int = 0
+    trained_label: str = "trained"  # As in `Dataset`.
 
     @staticmethod
     def open(folder: Path) -> "RowStore":
@@ -205,7 +206,8 @@ class StoreWriter:
     def add_summary(self, summary: Dataset) -> None:
         of_rows = [(each.kind, each.severity) for each in summary.findings if each.about == "rows"]
         flags = {flag: self._flags[flag] for flag in of_rows}
-        self._finish(replace(self._store, tokens=summary.tokens, flags=flags, sound_rows=summary.sound_rows))
+        store = replace(self._store, tokens=summary.tokens, flags=flags, sound_rows=summary.sound_rows)
+        self._finish(replace(store, trained_label=summary.trained_label))
 
     def add_count(self, count: Count, names: Sequence[str]) -> None:
         """Add each counted file as a row, under its name among `names`."""

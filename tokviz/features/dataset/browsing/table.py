@@ -34,13 +34,6 @@ PAGE_SIZE = 20
 _ORDERS = {"file": "As in the file", "longest": "Longest first", "shortest": "Shortest first"}
 _TOKENS = Column("Tokens", number=True)
 _FILE_COLUMNS = [Column("File", header=True), _TOKENS, Column("Share", number=True)]
-_ROW_COLUMNS = [
-    Column("Row", header=True),
-    _TOKENS,
-    Column("Trained", number=True),
-    Column("Begins with", css="dataset-preview"),
-    Column("Findings"),
-]
 
 
 @dataclass(frozen=True)
@@ -103,7 +96,7 @@ def table_blocks(store: RowStore, page: Page, opened: Block, saved: str) -> Bloc
         )
         for index, entry in page.entries.items()
     ]
-    table = Table(_FILE_COLUMNS if store.whole_files else _ROW_COLUMNS, rows, scroll=False)
+    table = Table(_FILE_COLUMNS if store.whole_files else _row_columns(store), rows, scroll=False)
     if store.whole_files:
         files = Section(
             "Files, the largest first", table, aside=_pager(page), css="dataset-rows dataset-files"
@@ -118,6 +111,12 @@ def table_blocks(store: RowStore, page: Page, opened: Block, saved: str) -> Bloc
     return Section(
         "Rows", [notices, table, _save(store, page.view, saved)], aside=controls, css="dataset-rows"
     )
+
+
+def _row_columns(store: RowStore) -> list[Column]:
+    trained = [Column(store.trained_label.capitalize(), number=True)] if store.trained_label else []
+    preview = Column("Begins with", css="dataset-preview")
+    return [Column("Row", header=True), _TOKENS, *trained, preview, Column("Findings")]
 
 
 def _cells(store: RowStore, view: View, index: int, entry: Entry) -> list[Inline]:
@@ -136,10 +135,11 @@ def _cells(store: RowStore, view: View, index: int, entry: Entry) -> list[Inline
         return [opener(name), f"{entry.tokens:,}", share_text(entry.tokens, store.tokens)]
     flags = [flag for flag, bit in store.flags.items() if entry.flags & bit]
     file = Span(store.files[entry.file].name, css="dataset-file") if len(store.files) > 1 else None
+    trained = "–" if entry.trained is None else f"{entry.trained:,}"
     return [
         [opener(f"{entry.row:,}"), file],
         _length(entry, flags, store.options.limit),
-        "–" if entry.trained is None else f"{entry.trained:,}",
+        *([trained] if store.trained_label else []),
         Span(entry.preview, isolate=True),
         _badges(flags),
     ]
