@@ -61,7 +61,7 @@ def test_a_stream_is_read_from_an_iterator(gpt2):
 
 @pytest.mark.parametrize("stream", [STREAM, events(responses.responses_events())])
 def test_a_stream_that_is_cut_off_gives_its_whole_chunks_and_no_stop(gpt2, stream):
-    (row,) = decode(gpt2, stream[: stream.index('"!"')]).rows
+    (row,) = decode(gpt2, stream[: stream.index('"!"')].rpartition("\n")[0]).rows
     assert (row.text, row.stop) == ("Hello world", None)
 
 
@@ -102,11 +102,49 @@ def test_an_entry_for_several_tokens_is_no_drift(gpt2):
     decoded = decode(gpt2, chat([entry("Hello", id=15496), entry(" 🍵", id=113)]))
     assert (decoded.text, decoded.findings, decoded.rows[0].sampling.spelled) == ("Hello 🍵", [], True)
     assert not decoded.rows[0].sampling.has_all_ids
+    assert "drift is not checked" in decoded.notes[0]
+    assert "36.8% for its end" in decoded._repr_html_()
+
+
+def test_stray_bytes_before_a_token_do_not_blame_the_tokenizer(gpt2):
+    (row,) = decode(gpt2, chat([entry(TEA[0] + b"!", id=0)])).rows
+    assert (row.shown, row.sampling.spelled) == (r" \xf0\x9f!", True)
+
+
+@pytest.mark.parametrize("as_id", [False, True])
+@pytest.mark.parametrize(
+    ("first", "is_checked"),
+    [({"content": "H"}, True), ({"reasoning": "H"}, False), ({"content": "H<"}, False)],
+)
+def test_a_stream_that_may_lack_tokens_says_that_drift_is_not_checked(gpt2, as_id, first, is_checked):
+    def chunk(delta, token, at):
+        listed = entry(token) | ({"token": f"token_id:{at}"} if as_id else {"id": at})
+        return {"choices": [{"delta": delta, "logprobs": {"content": [listed]}}]}
+
+    decoded = decode(gpt2, [chunk(first, "H", 39), chunk({"content": "ello"}, "ello", 11109)])
+    assert bool(decoded.rows[0].drift) == is_checked
+    assert any("drift is not checked" in note for note in decoded.notes) != is_checked
+
+
+def test_a_streams_count_is_the_servers(gpt2):
+    *chunks, last = responses.chat_chunks()
+    assert decode(gpt2, [*chunks, last | {"timings": {"predicted_n": 5}}]).rows[0].sampling.count == 5
+
+
+@pytest.mark.parametrize(
+    "message", [{"reasoning": "Hello world!"}, {"tool_calls": [{"function": {"name": "Hello"}}]}]
+)
+def test_ids_of_a_reply_without_content_are_checked_against_the_tokenizer(gpt2, message):
+    response = chat(message=message, logprobs=None, token_ids=IDS)
+    rows = [decode(source, response).rows[0] for source in (gpt2, SMOLLM)]
+    assert [(row.text[:5], row.sampling.spelled) for row in rows] == [("Hello", True), ("Hello", False)]
 
 
 def test_a_stand_in_is_no_probability_and_the_summary_says_what_is_left(run):
     response = json.dumps(chat([entry("a", -2.0), entry("b", -9999.0)]))
-    assert "perplexity 7.39 over the 1 " in run("decode", "-t", "bytes", stdin=response).stdout
+    summary, least_likely = run("decode", "-t", "bytes", stdin=response).stdout.split("least likely")
+    assert "perplexity 7.39 over the 1 " in summary
+    assert least_likely.splitlines()[1].split()[:4] == ["“b”", "1", "very", "low"]
     (row,) = json.loads(run("decode", "-t", "bytes", "--json", stdin=response).stdout)["rows"]
     assert (row["ids"], row["logprobs"]) == ([None, None], [-2, None])
     assert row["alternatives"][1][0] == {"id": None, "token": "b", "logprob": None}
@@ -137,7 +175,9 @@ def test_prompt_logprobs_score_the_prompt(gpt2, ids):
         "995": {"logprob": -3.0, "rank": 7, "decoded_token": " world"},
         "11": {"logprob": -0.5, "rank": 1, "decoded_token": ","},
     }
-    prompt, _ = decode(gpt2, chat() | {"prompt_token_ids": ids, "prompt_logprobs": [None, position]}).rows
+    decoded = decode(gpt2, chat() | {"prompt_token_ids": ids, "prompt_logprobs": [None, position]})
+    prompt = decoded.rows[0]
+    assert ("BOS is not checked" in decoded.notes[0]) == (ids is None)
     assert (prompt.ids.tolist(), prompt.logprobs) == (ids or [None, 995], [None, -3])
     assert [each.id for each in prompt.alternatives[1]] == [11, 995]
 
@@ -167,6 +207,7 @@ def test_a_response_without_probabilities_names_the_option(gpt2, response, optio
     ("pasted", "cause"),
     [
         (json.dumps(chat())[:-30], "cut off"),
+        (STREAM[: STREAM.index('"!"')], "cut off"),
         (STREAM.replace('"Hello"', "Hello"), "line 3"),
         (str(chat()), "as Python prints it"),
         ('HTTP/2 429\r\na: b\r\n\r\n{"error": {"message": "Slow down"}}', "Slow down"),
@@ -215,6 +256,7 @@ class TestLlamaServer:
         for row in rows:
             assert row.sampling.spelled and row.stop in ("stop", "eos")
             assert None not in row.logprobs and all(row.alternatives)
+            assert "n" in body or row.sampling.count > len(row.ids)
 
     def test_its_listed_ids_are_kept_with_their_probabilities(self, llama_url, stream):
         body = {"prompt": "hi", "n_probs": 1, "return_tokens": True}

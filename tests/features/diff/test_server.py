@@ -109,6 +109,20 @@ def test_a_normalizer_is_not_taken_for_a_pre_tokenizer(kind, model, tmp_path, se
     ]
 
 
+@pytest.mark.parametrize("composes", [False, True])
+def test_text_in_nfc_is_advised_only_where_it_helps(composes, model, tmp_path, serve):
+    def normalize(engine):
+        engine.normalizer = normalizers.NFC() if composes else normalizers.Lowercase()
+
+    local, server = (
+        with_merges(model_folder(tmp_path / "local"), normalize),
+        serve(MockLlamaCpp(model, chatml())),
+    )
+    (cause,) = tokviz.diff(local, server.source, texts="E\u0301").causes
+    assert (cause.kind, "NFC" in cause.message) == ("other_normalizer", composes)
+    assert tokviz.diff(local, server.source, texts="É").strictly_same == composes
+
+
 @both_kinds
 @pytest.mark.parametrize("order", [1, -1])
 def test_another_vocabulary_is_drawn_as_the_server_spells_it(kind, order, model, tmp_path, serve):

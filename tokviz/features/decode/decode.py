@@ -1,7 +1,6 @@
 """Turn ids, a batch with labels or a server's response back into text."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, chain, islice, zip_longest
 from typing import Any
@@ -97,13 +96,18 @@ def decode(source: Source, ids: Any, *, access: Access | None = None) -> Decoded
 
 def _decoded_response(source: Source, pasted: Any, access: Access | None) -> Decoded | None:
     """Return the rows of a response, or None if this is no response."""
-    with _malformed_response():
-        response = read_response(pasted)
-    if response is None:
-        return None
-    tokenizer = load_with(source, access)
-    with _malformed_response():
+    try:
+        if (response := read_response(pasted)) is None:
+            return None
+        tokenizer = load_with(source, access)
         rows, notes = response_rows(tokenizer, response)
+    except TokvizError:
+        raise
+    except (AttributeError, LookupError, OverflowError, RecursionError, TypeError, ValueError) as error:
+        raise InputError(  # A key is missing, or a value has another type.
+            f"This response is not as OpenAI, vLLM, llama.cpp or Ollama writes it ({error!r:.100}). "
+            "Give it as the server sent it."
+        ) from None
     findings, first = [], 0
     for row in rows:
         title = f"{row.sampling.title}: " if row.sampling and len(rows) > 1 else ""
@@ -112,20 +116,6 @@ def _decoded_response(source: Source, pasted: Any, access: Access | None) -> Dec
             findings.append(replace(each, message=title + each.message, tokens=tokens))
         first += len(row.ids)
     return Decoded(tokenizer.source, rows, notes + _notes(rows), None, findings)
-
-
-@contextmanager
-def _malformed_response() -> Iterator[None]:
-    """Turn what a missing key or a value of another type raises into one message."""
-    try:
-        yield
-    except TokvizError:
-        raise
-    except (AttributeError, LookupError, OverflowError, RecursionError, TypeError, ValueError) as error:
-        raise InputError(
-            f"This response is not as OpenAI, vLLM, llama.cpp or Ollama writes it ({error!r:.100}). "
-            "Give it as the server sent it."
-        ) from None
 
 
 def _notes(rows: list[Row]) -> list[str]:

@@ -26,8 +26,8 @@ _LOOKS_LIKE_JSON = re.compile(
     re.VERBOSE,
 )
 _LOOKS_PRINTED = re.compile(r"'choices': \[\{|'done': |choices=\[|output=\[Response|done_reason=")
-_HEADERS = re.compile(r"\ufeff?\s*+(?:HTTP/.*+\n(?:[^\r\n].*+\n)*+\r?\n)*+")  # As `curl -i` prints them.
-_BETWEEN_CHUNKS = re.compile(r"(?:\s++|data:|\[DONE\]|(?:event|id|retry)?:.*+|```\w*+)*+")
+# The fields of server-sent events, the headers that `curl -i` prints, and Markdown's fences.
+_BETWEEN_CHUNKS = re.compile(r"(?:[\s\ufeff]++|data:|\[DONE\]|(?:HTTP/|[\w-]*+:).*+|```\w*+)*+")
 _ESCAPED_BYTE = re.compile(rb"\\x([0-9a-f]{2})")
 
 
@@ -38,13 +38,12 @@ class Choice:
     option: str  # How a request of this kind asks for log probabilities.
     entries: list[Entry] = field(default_factory=list)
     ids: list[int] = field(default_factory=list)  # Where they are listed apart from the entries.
-    after_gap: list[int] = field(default_factory=list)  # Entries before which some may be missing.
+    is_chat_stream: bool = False
     texts: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # By field.
     prompt_ids: list[int] = field(default_factory=list)
     prompt_entries: list[Entry] = field(default_factory=list)
     stop: str | None = None
     count: int = 0  # Of its tokens, by the server's word.
-    order: tuple[int, int] = (0, 0)  # How many earlier responses had its index, and that index.
 
     @property
     def content(self) -> str:
@@ -77,22 +76,23 @@ class Choice:
 
 @dataclass
 class Response:
-    choices: list[Choice] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    _latest: dict[int, Choice] = field(default_factory=dict)
+    """One response, or several in a row."""
 
-    def has_stopped(self, index: int) -> bool:
-        return index in self._latest and bool(self._latest[index].stop)
+    notes: list[str] = field(default_factory=list)
+    by_index: dict[int, list[Choice]] = field(default_factory=lambda: defaultdict(list))
+
+    @property
+    def choices(self) -> list[Choice]:
+        """The first response's choices by their index, then the next one's."""
+        responses = zip_longest(*(self.by_index[index] for index in sorted(self.by_index)))
+        return [choice for choices in responses for choice in choices if choice]
 
     def choice(self, index: int, option: str) -> Choice:
         """Return the choice that a chunk adds to. After its stop, the same index starts another."""
-        if index not in self._latest or self.has_stopped(index):
-            if len(self.choices) == _MOST_CHOICES:
-                raise InputError(f"There are over {_MOST_CHOICES:,} choices. Give fewer responses at a time.")
-            earlier = self._latest[index].order[0] + 1 if index in self._latest else 0
-            self._latest[index] = Choice(option, order=(earlier, index))
-            self.choices.append(self._latest[index])
-        return self._latest[index]
+        choices = self.by_index[index]
+        if not choices or choices[-1].stop:
+            choices.append(Choice(option))
+        return choices[-1]
 
 
 def is_response(value: Any) -> bool:
@@ -104,7 +104,7 @@ def read_response(source: Any) -> Response | None:
     """Return the response in pasted text or in a Python object, or None if it is something else."""
     response = Response()
     if isinstance(source, str):
-        chunks = _chunks_in(source, response.notes)
+        chunks = _chunks_in(source)
     else:
         chunks = list(source) if isinstance(source, list | tuple) else [source]
     if not any(map(is_response, chunks[:3])):  # A stream may open with a chunk that holds nothing.
@@ -114,12 +114,13 @@ def read_response(source: Any) -> Response | None:
             reader(response, chunk)
     if not response.choices:
         raise InputError(" ".join(response.notes) or "This response has no output. Give a whole one.")
-    response.choices.sort(key=lambda choice: choice.order)
+    if len(response.choices) > _MOST_CHOICES:
+        raise InputError(f"There are over {_MOST_CHOICES:,} choices. Give fewer responses at a time.")
     return response
 
 
-def _chunks_in(pasted: str, notes: list[str]) -> list[Any]:
-    """Return the JSON values in a response or a stream. If the last is cut off, add to the `notes`."""
+def _chunks_in(pasted: str) -> list[Any]:
+    """Return the JSON values in a response or a stream."""
     if not _LOOKS_LIKE_JSON.search(pasted):
         if "input_ids" not in pasted and _LOOKS_PRINTED.search(pasted):
             raise InputError(
@@ -128,25 +129,17 @@ def _chunks_in(pasted: str, notes: list[str]) -> list[Any]:
             )
         return []
     chunks: list[Any] = []
-    at, decoder = _end_of(_HEADERS, pasted, 0), json.JSONDecoder()
-    while (at := _end_of(_BETWEEN_CHUNKS, pasted, at)) < len(pasted):
+    at, decoder = 0, json.JSONDecoder()
+    while (between := _BETWEEN_CHUNKS.match(pasted, at)) and between.end() < len(pasted):
         try:
-            value, at = decoder.raw_decode(pasted, at)
+            value, at = decoder.raw_decode(pasted, between.end())
         except json.JSONDecodeError as error:
-            if not chunks or "\n" in pasted[at:].rstrip():
-                raise InputError(
-                    f"The response is cut off or is not JSON, at line {error.lineno:,}, "
-                    f"column {error.colno:,}. Give all of it, and nothing else."
-                ) from None
-            notes.append("The last line is not a whole chunk, and is left out.")
-            break
+            raise InputError(
+                f"The response is cut off or is not JSON, at line {error.lineno:,}, column {error.colno:,}. "
+                "Give all of it, or a stream's whole lines, and nothing else."
+            ) from None
         chunks += value if isinstance(value, list) else [value]
     return chunks
-
-
-def _end_of(pattern: re.Pattern[str], text: str, start: int) -> int:
-    found = pattern.match(text, start)
-    return found.end() if found else start
 
 
 def _plain(value: Any) -> Any:
@@ -179,19 +172,15 @@ def _read_choices(response: Response, chunk: dict[str, Any]) -> None:
     for part in chunk["choices"]:
         message, logprobs = part.get("message") or part.get("delta") or {}, part.get("logprobs") or {}
         says_nothing = not (any(message.values()) or logprobs or part.get("token_ids"))
-        index = part.get("index") or 0
-        if "delta" in part and says_nothing and response.has_stopped(index):
+        if "delta" in part and says_nothing and not part.get("finish_reason"):
             continue
         option = '"logprobs": 5' if "text" in part else '"logprobs": true and "top_logprobs": 5'
-        choice = response.choice(index, option)
+        choice = response.choice(part.get("index") or 0, option)
         choice.add_message(message or {"content": part.get("text")})
-        entries = logprobs.get("content") or logprobs.get("refusal") or _completion_entries(logprobs)
-        # llama.cpp streams no entry for a token that its parser holds back, as around reasoning or a call.
-        if "delta" in part and entries and "id" in entries[0]:
-            is_plain = message.get("content") == entries[0].get("token")
-            if not is_plain or (len(choice.texts) > 1 and len(choice.texts["content"]) == 1):
-                choice.after_gap.append(len(choice.entries))
-        choice.add_entries(entries)
+        choice.add_entries(
+            logprobs.get("content") or logprobs.get("refusal") or _completion_entries(logprobs)
+        )
+        choice.is_chat_stream = "delta" in part
         choice.ids += part.get("token_ids") or []
         choice.prompt_ids = part.get("prompt_token_ids") or chunk.get("prompt_token_ids") or choice.prompt_ids
         if positions := part.get("prompt_logprobs") or chunk.get("prompt_logprobs"):
@@ -199,8 +188,10 @@ def _read_choices(response: Response, chunk: dict[str, Any]) -> None:
                 _prompt_entry(*pair) for pair in zip_longest(positions, choice.prompt_ids)
             ]
         choice.stop = part.get("finish_reason")
-    if len(response.choices) == 1 and chunk.get("usage"):  # With several, it is their sum.
-        response.choices[0].count = chunk["usage"].get("completion_tokens") or 0
+    usage, timings = chunk.get("usage") or {}, chunk.get("timings") or {}  # llama.cpp's streams lack `usage`.
+    count = usage.get("completion_tokens") or timings.get("predicted_n")
+    if count and response.by_index.keys() == {0}:  # With several choices, it is their sum.
+        response.by_index[0][-1].count = count
 
 
 def _completion_entries(logprobs: dict[str, Any]) -> list[Entry]:
@@ -270,14 +261,11 @@ def _read_responses_api(response: Response, chunk: dict[str, Any]) -> None:
 
 
 def _read_llama_cpp(response: Response, chunk: dict[str, Any]) -> None:
-    """Read llama.cpp's own `/completion`. In a stream, `tokens` lacks the same ids as the entries do."""
+    """Read llama.cpp's own `/completion`. Only where it is not streamed does `tokens` have every id."""
     choice = response.choice(chunk.get("index") or 0, '"n_probs": 5 and "return_tokens": true')
-    entries, ids = chunk.get("completion_probabilities"), chunk.get("tokens") or []
     if chunk.get("stop", True):
-        choice.ids, choice.stop = ids, chunk.get("stop_type")
-    elif not entries and ids and "prompt_progress" not in chunk:
-        entries = [{"id": ids[-1], "token": chunk["content"]}]
-    choice.add_entries(entries)
+        choice.ids, choice.stop = chunk.get("tokens") or [], chunk.get("stop_type")
+    choice.add_entries(chunk.get("completion_probabilities"))
     choice.add_text("content", chunk.get("content"))
     choice.count = chunk.get("tokens_predicted") or 0
 

@@ -33,7 +33,7 @@ def about_response(rows: Sequence[Row]) -> str:
     parts = [pluralize(sampling.count, "token") if sampling.count else "no tokens are listed"]
     if len(samplings) > 1:
         parts[0] = f"{sampling.title}: {parts[0]}"
-    if listed < sampling.count:
+    if 0 < listed < sampling.count:
         parts[0] += f", {listed:,} of them listed"
     if perplexity is not None:
         over = f" over the {scored:,} with a probability" if scored < sampling.count else ""
@@ -47,10 +47,10 @@ def about_response(rows: Sequence[Row]) -> str:
 
 def token_words(sampling: Sampling, index: int) -> str:
     """Return a token's id, probability and alternatives, for a tooltip."""
-    token_id, logprob = sampling.tokens.ids[index], sampling.tokens.logprobs[index]
+    token_id = sampling.tokens.ids[index]
     parts = [
         f"id {token_id}" if token_id != NO_ID else "",
-        "no probability" if np.isnan(logprob) else percent(logprob),
+        _probability(sampling, index),
         _alternatives(sampling, index),
     ]
     return " · ".join(filter(None, parts))
@@ -59,18 +59,18 @@ def token_words(sampling: Sampling, index: int) -> str:
 def least_likely_table(rows: Sequence[Row]) -> Block:
     """Return the least likely tokens of the choices, or of the prompts if only those have probabilities."""
     found = [
-        (each.tokens.logprobs[index], each, index)
+        (each.ranking[index], each, index)
         for each in stepped_through(rows)
-        for index in least_likely(each.tokens.logprobs, _LEAST_LIKELY).tolist()
+        for index in least_likely(each.ranking, _LEAST_LIKELY).tolist()
     ]
     lines: list[list[Inline]] = [
         [
             Span(f"“{each.tokens.labels[index]}”", mono=True, verbatim=True),
             f"{each.title}, {index}" if len(rows) > 1 else str(index),
-            percent(logprob),
+            _probability(each, index),
             Span(_alternatives(each, index), verbatim=True),
         ]
-        for logprob, each, index in sorted(found, key=lambda token: token[0])[:_LEAST_LIKELY]
+        for _, each, index in sorted(found, key=lambda token: token[0])[:_LEAST_LIKELY]
     ]
     numbers = [Column("index", number=True), Column("probability", number=True)]
     return Table([Column("least likely"), *numbers, Column("likeliest there")], lines)
@@ -85,6 +85,12 @@ def stepped_through(rows: Sequence[Row]) -> list[Sampling]:
 def shaded_text(row: Row) -> Picture:
     """Return a row's tokens for a terminal."""
     return Picture(terminal=partial(_shaded_text, row))
+
+
+def _probability(sampling: Sampling, index: int) -> str:
+    if np.isnan(logprob := sampling.tokens.logprobs[index]):
+        return "no probability" if np.isnan(sampling.ranking[index]) else "very low"
+    return percent(logprob) + (" for its end" if sampling.merged[index] else "")
 
 
 def _alternatives(sampling: Sampling, index: int) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from array import array
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain, groupby
@@ -27,6 +28,7 @@ from tokviz.runtime.wording import pluralize
 PROMPT = "Prompt"
 _NOT_GIVEN = -9999  # OpenAI's and vLLM's stand-in. llama.cpp's is the lowest float.
 _ROUNDING = 0.001  # A log probability may be this far above zero.
+_ASK_FOR_IDS = 'vLLM gives ids with "return_token_ids": true.'
 _AS_ID = re.compile(r"token_id:([0-9]+)")
 _REPLACEMENT = "\ufffd".encode()
 _DAMAGED = re.compile(_REPLACEMENT + rb"|\\x[89a-f][0-9a-f]")
@@ -41,19 +43,20 @@ class _Listed:
     entries: list[Entry]
     ids: Ints
     data: list[bytes]
-    logprobs: Floats
+    logprobs: Floats  # With the server's stand-ins.
 
 
 def response_rows(tokenizer: Tokenizer, response: Response) -> tuple[list[Row], list[str]]:
     """Return a row for each prompt whose tokens are given and for each choice, and notes on them."""
     vocab, listed = tokenizer.vocab, []
     last_prompt = None
-    for number, choice in enumerate(response.choices, 1):
+    choices = response.choices
+    for number, choice in enumerate(choices, 1):
         prompt = _prompt_of(choice)
         if (prompt.ids or prompt.entries) and prompt != last_prompt:
             listed.append(_listed(vocab, PROMPT, prompt))
         last_prompt = prompt
-        listed.append(_listed(vocab, f"Choice {number}" if len(response.choices) > 1 else "Response", choice))
+        listed.append(_listed(vocab, f"Choice {number}" if len(choices) > 1 else "Response", choice))
     spellings = [_spelling(vocab, each) for each in listed]
     agrees = all(spellings)
     rows = [
@@ -65,10 +68,6 @@ def response_rows(tokenizer: Tokenizer, response: Response) -> tuple[list[Row], 
         notes.append(
             f"{tokenizer.source} does not spell these ids as the response does, so the response's own tokens "
             "are drawn, and the ids are not checked. Choose the model's tokenizer."
-        )
-    if agrees and any(spelling and spelling[1].any() for spelling in spellings):
-        notes.append(
-            "The server lists the tokens of a split character as one, with only the last id and probability."
         )
     notes += dict.fromkeys(chain.from_iterable(map(_notes, listed, rows)))
     return rows, notes
@@ -138,7 +137,7 @@ def _columns(entries: list[Entry]) -> tuple[Ints, list[bytes], Floats]:
             "Some log probabilities are above 0, so they may be logits. Have the server return log "
             "probabilities, as vLLM does with --logprobs-mode raw_logprobs."
         )
-    return np.array(array("q", ids)), data, np.where(logprobs > _NOT_GIVEN, np.minimum(logprobs, 0), np.nan)
+    return np.array(array("q", ids)), data, np.minimum(logprobs, 0)
 
 
 def _spelling(vocab: Vocab, listed: _Listed) -> tuple[list[bytes], Flags] | None:
@@ -149,23 +148,22 @@ def _spelling(vocab: Vocab, listed: _Listed) -> tuple[list[bytes], Flags] | None
     """
     ids, data, merged = listed.ids, list(listed.data), np.zeros(len(listed.ids), bool)
     has_id = ids != NO_ID
-    if not in_vocab(vocab, ids[has_id]).all() or not (any(data) or _spells_content(vocab, listed)):
+    if not in_vocab(vocab, ids[has_id]).all() or not (any(data) or _spells_text(vocab, listed)):
         return None
     spelled = vocab.data_column[ids]
     held, previous = b"", -1
     for index in np.flatnonzero(has_id & (spelled != np.array(data, object))).tolist():
         own, token = data[index], spelled[index]
         held, previous = held if index == previous + 1 else b"", index
-        is_part = token.decode("utf-8", "ignore").encode() != token
         if not own and vocab.is_special[ids[index]]:
             continue
-        if not own or (is_part and _REPLACEMENT in own):
+        if not own or (_is_partial(token) and _REPLACEMENT in own):
             data[index], held = token, held + token
             continue
         cut_by_stop = index == len(ids) - 1 and listed.choice.stop and (held + token).startswith(own)
         if own.strip() == (held + token).strip() or own == vocab.piece(ids[index]).encode() or cut_by_stop:
             data[index] = token
-        elif is_part and own.endswith(token):
+        elif own.endswith(token) and _is_partial(own.removesuffix(token)):
             data[index], merged[index] = own.removeprefix(held), True
         else:
             return None
@@ -173,13 +171,18 @@ def _spelling(vocab: Vocab, listed: _Listed) -> tuple[list[bytes], Flags] | None
     return data, merged
 
 
-def _spells_content(vocab: Vocab, listed: _Listed) -> bool:
+def _is_partial(data: bytes) -> bool:
+    """Return whether some of the bytes form no character."""
+    return data.decode("utf-8", "ignore").encode() != data
+
+
+def _spells_text(vocab: Vocab, listed: _Listed) -> bool:
     """Return whether the ids spell the choice's text, for a response that has no text for each token."""
-    ids = listed.ids[listed.ids != NO_ID]
+    ids, choice = listed.ids[listed.ids != NO_ID], listed.choice
+    function = choice.text.partition(" ")[0]  # Of a call, only the name is as the model wrote it.
+    said = choice.content or "".join(choice.texts.get("reasoning", function))
     texts = (decoded_bytes(vocab, each) for each in (ids[~vocab.is_special[ids]], ids))
-    return not len(ids) or any(
-        _holds(text.decode("utf-8", "replace"), listed.choice.content) for text in texts
-    )
+    return not len(ids) or any(_holds(text.decode("utf-8", "replace"), said) for text in texts)
 
 
 def _holds(text: str, content: str) -> bool:
@@ -211,33 +214,43 @@ def _row(tokenizer: Tokenizer, listed: _Listed, spelling: tuple[list[bytes], Fla
     """Return the row. Without a `spelling`, or without ids, the tokenizer has no part in it."""
     vocab, ids, choice = tokenizer.vocab, listed.ids, listed.choice
     has_id = ids != NO_ID
+    data, merged = spelling or (listed.data, np.zeros_like(has_id))
     if spelling is None or not has_id.any():
-        data, known = _repaired(listed.data, choice.content.encode("utf-8", "replace")), np.zeros_like(has_id)
+        data = _repaired(data, choice.content.encode("utf-8", "replace"))
         row, whole = _own_row(ids, data, choice.text), has_id.all() and len(ids) >= choice.count
     else:
-        data, merged = spelling
-        known, whole = has_id & ~merged, has_id.all() and not merged.any()
-        if whole and not any(listed.data):
+        row = _own_row(ids, data, "")
+        known = has_id & ~merged & (not _has_gaps(choice, row.text))
+        if (whole := known.all()) and not any(listed.data):
             row = decoded_row(tokenizer, ids)
         else:
-            row = _own_row(ids, data, "")
-            if whole:
-                row = replace(row, **as_typed(tokenizer, ids))
-            known[choice.after_gap] = False
             drift = drift_in(tokenizer, ids, known)
             row = replace(
                 row, special=has_id & vocab.is_special[ids], drift=drift, findings=drift_findings(drift)
             )
+            if whole:
+                row = replace(row, **as_typed(tokenizer, ids))
         if listed.title == PROMPT and whole:
             checked = check_labels(tokenizer, ids, attention_mask=has_id)  # A prompt has no padding.
             row = replace(row, findings=checked.findings + row.findings)
 
-    sampling = _sampling(vocab if spelling else None, listed, data, bool(whole and len(ids)))
+    sampling = _sampling(vocab if spelling else None, listed, data, merged, bool(whole and len(ids)))
     masked: Any = ids if has_id.all() else np.ma.masked_array(ids, ~has_id)
     return replace(row, ids=masked, sampling=sampling)
 
 
-def _sampling(vocab: Vocab | None, listed: _Listed, data: list[bytes], has_all_ids: bool) -> Sampling:
+def _has_gaps(choice: Choice, text: str) -> bool:
+    """Return whether a stream whose entries spell `text` may lack some.
+
+    llama.cpp and vLLM send no entry for a token that their parser holds back, as around reasoning or a call.
+    """
+    is_plain = choice.texts.keys() <= {"content"} and choice.content.strip() in text
+    return choice.is_chat_stream and not choice.ids and not is_plain
+
+
+def _sampling(
+    vocab: Vocab | None, listed: _Listed, data: list[bytes], merged: Flags, has_all_ids: bool
+) -> Sampling:
     """Return the tokens and their alternatives. A `vocab` that spells the ids names those without bytes."""
 
     @cache
@@ -252,7 +265,7 @@ def _sampling(vocab: Vocab | None, listed: _Listed, data: list[bytes], has_all_i
         labels = list(map(label, data))
         for index in np.flatnonzero(np.fromiter(map(len, data), np.int32) == 0).tolist():
             labels[index] = label(int(ids[index]))
-        return Candidates(ids, labels, logprobs)
+        return Candidates(ids, labels, np.where(logprobs > _NOT_GIVEN, logprobs, np.nan))
 
     ids, choice = listed.ids, listed.choice
     tops = [entry.get("top_logprobs") or () for entry in listed.entries]
@@ -261,6 +274,8 @@ def _sampling(vocab: Vocab | None, listed: _Listed, data: list[bytes], has_all_i
         tokens=candidates(ids, data, listed.logprobs),
         others=candidates(*_columns(list(chain.from_iterable(tops)))),
         bounds=running_total(np.fromiter(map(len, tops), np.int32)),
+        ranking=listed.logprobs,
+        merged=merged,
         spelled=vocab is not None,
         has_all_ids=has_all_ids,
         stop=visible(shortened(str(choice.stop), 40)) if choice.stop else None,
@@ -280,26 +295,34 @@ def _own_row(ids: Ints, data: list[bytes], text: str) -> Row:
     return Row(ids, text, shown or text, starts, ends, marks, [], text, False, None, np.zeros(len(ids), bool))
 
 
-def _notes(listed: _Listed, row: Row) -> list[str]:
-    choice = listed.choice
-    notes: list[str] = []
+def _notes(listed: _Listed, row: Row) -> Iterator[str]:
+    """Yield what the response leaves out of a row, and what is therefore not checked."""
+    choice, lacks_id = listed.choice, listed.ids == NO_ID
     if listed.title == PROMPT:
-        return notes
+        if lacks_id.any():
+            yield f"The prompt lacks some of its ids, so its BOS is not checked. {_ASK_FOR_IDS}"
+        return
     if not any("logprob" in entry for entry in listed.entries):
         calls = " OpenAI gives none for a tool call." if "calls" in choice.texts else ""
-        notes.append(f"The response has no log probabilities. Ask for them with {choice.option}.{calls}")
-    if len(row.ids) and (listed.ids == NO_ID).all():
+        yield f"The response has no log probabilities. Ask for them with {choice.option}.{calls}"
+    if len(lacks_id) and lacks_id.all():
         cause = "ids do not pair up with its tokens" if choice.ids else "tokens have no ids"
-        notes.append(
-            f"The response's {cause}, so the tokenizer is not used and drift is not checked. "
-            'vLLM gives ids with "return_token_ids": true.'
+        yield f"The response's {cause}, so the tokenizer is not used and drift is not checked. {_ASK_FOR_IDS}"
+    elif len(lacks_id) and _has_gaps(choice, row.text):
+        yield (
+            "A stream may leave out tokens, as around reasoning or a tool call, so drift is not checked in "
+            "this one. Ask again without streaming."
         )
-    unscored = (listed.entries[index] for index in np.flatnonzero(np.isnan(listed.logprobs)).tolist())
-    if unlikely := sum(entry.get("logprob") is not None for entry in unscored):
-        notes.append(
-            f"{listed.title}: for {pluralize(unlikely, 'token')} the server has only a stand-in such as "
+    if row.sampling and row.sampling.merged.any():
+        yield (
+            "The server lists the tokens of a split character as one, with only the last id and probability, "
+            "so drift is not checked at or beside it. llama.cpp gives every id on /completion with "
+            '"return_tokens": true, not streamed.'
+        )
+    if unlikely := np.count_nonzero(listed.logprobs <= _NOT_GIVEN):
+        yield (
+            f"{listed.title}: for {pluralize(int(unlikely), 'token')} the server has only a stand-in such as "
             f"{_NOT_GIVEN}, which means very unlikely. The perplexity leaves that out, so it is too low."
         )
     if any(listed.data) and not _holds(row.text, choice.content):
-        notes.append(f"{listed.title}: some of the text is in no token that is listed, and is not drawn.")
-    return notes
+        yield f"{listed.title}: some of the text is in no token that is listed, and is not drawn."

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tokviz.core.arrays import Ints
+from tokviz.core.arrays import Flags, Ints
 from tokviz.picture.probabilities import Floats
 
 NO_ID = -1
@@ -38,6 +38,8 @@ class Sampling:
     tokens: Candidates
     others: Candidates  # The alternatives of all tokens, end to end.
     bounds: Ints  # Token `i` has those from `bounds[i]` up to `bounds[i + 1]`.
+    ranking: Floats  # The tokens' log probabilities with the server's stand-ins, which are the least likely.
+    merged: Flags  # Which are listed as one token but are several, with the last one's id and probability.
     spelled: bool  # The ids are the chosen tokenizer's.
     has_all_ids: bool
     stop: str | None  # Why generation stopped, in the server's word.

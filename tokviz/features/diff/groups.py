@@ -228,8 +228,10 @@ class Groups:
                 text[start:stop] if stop - start <= _LONG_TEXT else text[max(at - _NEAR, start) : at + _NEAR]
             )
             if self._pair.is_in_group(shown, difference.key):
-                break
-        return shown
+                return shown
+        # It begins at the end of a line, where an earlier difference in that line hides it.
+        rest = text[at : min(at + _NEAR, bounds[min(line + 2, last)])]
+        return rest if self._pair.is_in_group(rest, difference.key) else shown
 
 
 def _example(pair: Pair, key: GroupKey, group: _Group) -> Example:

@@ -1,9 +1,11 @@
 """Why a server's ids differ from a tokenizer's, as far as the ids and their spellings show."""
 
+import unicodedata
 from dataclasses import dataclass
 from itertools import dropwhile
 
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.core.tokens import Tokens
 from tokviz.features.diff.server.backend import UNNAMED, ServerBackend
 from tokviz.features.diff.vocab import token_text
 from tokviz.picture.visible import quoted
@@ -17,9 +19,9 @@ class Cause:
     message: str
 
 
-def cut_cause(local: Tokenizer, backend: ServerBackend, ours: list[int], theirs: list[int]) -> Cause | None:
-    """Return why one text has these ids locally and on the server, or None if nothing shows it."""
-    vocab = local.vocab
+def cut_cause(backend: ServerBackend, local: Tokens, served: Tokens) -> Cause | None:
+    """Return why one text has these tokens locally and on the server, or None if nothing shows it."""
+    vocab, ours, theirs = local.tokenizer.vocab, local.ids.tolist(), served.ids.tolist()
     if ours == theirs:
         return None
     for token_id in filter(backend.respelled.__contains__, theirs):
@@ -37,6 +39,12 @@ def cut_cause(local: Tokenizer, backend: ServerBackend, ours: list[int], theirs:
             return Cause(
                 "added_token", f"Only the {side} keeps {quoted(vocab.piece(token_id))} as one token."
             )
+    if served.decoded == served.text != local.decoded == unicodedata.normalize("NFC", served.text):
+        return Cause(
+            "other_normalizer",
+            "The tokenizer composes accents (NFC) and the server does not, so only text that is not in NFC "
+            "is affected. Normalize what you send to NFC, and compare on a corpus of such text.",
+        )
     if b"".join(vocab.data_column[ours]) != b"".join(vocab.data_column[theirs]):
         return Cause(
             "other_normalizer",

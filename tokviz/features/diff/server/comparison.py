@@ -58,10 +58,8 @@ class ServerComparison:
     def setup(self, examples: list[Example], settings: Settings, notes: list[str]) -> dict[str, Any]:
         """Return the fields of a `Difference` that are not about the texts. Refusals are added to `notes`."""
         for example in examples:
-            ours, theirs = self._ordered(
-                example.first_tokens.ids.tolist(), example.second_tokens.ids.tolist()
-            )
-            self._causes.append(cut_cause(self._local, self._backend, ours, theirs))
+            tokens = self._ordered(example.first_tokens, example.second_tokens)
+            self._causes.append(cut_cause(self._backend, *tokens))
         chats, has_templates, answered = [], bool(self._local.profile.chat_templates), False
         for probe, (template, text) in render_prompts(self._local, settings).items():
             try:
@@ -100,7 +98,7 @@ class ServerComparison:
                 return None
             source = local.profile.chat_templates[template]
             self._causes.append(prompt_cause(local, backend, source, expected, theirs))
-            self._causes.append(cut_cause(local, backend, ours, expected))
+            self._causes.append(cut_cause(backend, *tokens))
             if theirs == expected or text == their_text:
                 cuts = differing_cuts((local.vocab, ours), (backend.vocab, theirs))
                 return ChatDifference(probe, template, *self._ordered(*cuts), only_ids=True)
