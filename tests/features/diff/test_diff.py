@@ -256,7 +256,7 @@ def test_a_card_on_the_page_leads_with_the_tokens(pair):
 
 @pytest.mark.network
 def test_a_difference_that_begins_on_a_line_with_another_gets_an_example_of_its_own(gpt2, tmp_path):
-    (corpus := tmp_path / "corpus.txt").write_text("the tokenizer 1234567\n      rank\n", encoding="utf-8")
+    (corpus := tmp_path / "corpus.txt").write_text("a tokenizer b\n      rank b\n", encoding="utf-8")
     examples = tokviz.diff(gpt2, "HuggingFaceTB/SmolLM2-135M-Instruct", corpus).examples
     (example,) = (each for each in examples if each.first_piece == "Ċ")
-    assert (example.original, example.second_tokens.pieces[0]) == ("\n      rank\n", example.second_piece)
+    assert (example.original, example.second_tokens.pieces[0]) == ("\n      rank b\n", example.second_piece)

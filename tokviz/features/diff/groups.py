@@ -229,9 +229,10 @@ class Groups:
             )
             if self._pair.is_in_group(shown, difference.key):
                 return shown
-        # It begins at the end of a line, where an earlier difference in that line hides it.
-        rest = text[at : min(at + _NEAR, bounds[min(line + 2, last)])]
-        return rest if self._pair.is_in_group(rest, difference.key) else shown
+        # An earlier difference hides it, so start at it, or at the space before its word.
+        stop = min(at + _NEAR, bounds[min(line + 2, last)])
+        rests = (text[start:stop] for start in (at, max(text.rfind(" ", 0, at), at - _NEAR, 0)))
+        return next((rest for rest in rests if self._pair.is_in_group(rest, difference.key)), shown)
 
 
 def _example(pair: Pair, key: GroupKey, group: _Group) -> Example:
