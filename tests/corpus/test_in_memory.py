@@ -118,6 +118,8 @@ def test_an_unknown_object_is_no_row():
     ("corpus", "message"),
     [
         (7, "type int"),
+        ([b"abc"], "is bytes"),
+        ({"text": iter("ab")}, "'text' holds a str_"),
         ({"train": __file__}, "not of columns"),
         (iter(()), "no rows"),
         ({"text": ["a"], "id": [1, 2]}, "from 1 to 2 rows"),
@@ -126,7 +128,7 @@ def test_an_unknown_object_is_no_row():
         ([{"text": "a"}, "b"], "both paths and rows"),
         (pyarrow.table([["a"], ["b"]], ["tag", "tag"]), "several columns named 'tag'"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_what_is_no_corpus_gives_the_cause(corpus, message):
     with pytest.raises(tokviz.InputError, match=message):
@@ -137,6 +139,12 @@ def test_an_endless_generator_is_not_copied_for_ever(monkeypatch):
     monkeypatch.setenv("TOKVIZ_MAX_UNPACKED_BYTES", "10000")
     with pytest.raises(tokviz.InputError, match="TOKVIZ_MAX_UNPACKED_BYTES"):
         tokviz.diff("bytes", "bytes", ({"text": str(number)} for number in count()))
+
+
+def test_infinity_is_kept_as_a_number_and_a_text_that_spells_it_as_it_is(tmp_path):
+    row = {"text": 'Infinity \\" NaN', "range": [-float("inf"), float("inf")]}
+    tokviz.dataset([row], "bytes", keep=tmp_path / "a.jsonl")
+    assert json.loads((tmp_path / "a.jsonl").read_text(), parse_constant=pytest.fail) == row
 
 
 def test_values_that_json_lacks_are_kept_in_its_terms_or_refused(tmp_path):

@@ -78,6 +78,18 @@ def test_a_key_in_another_case_hides_no_column(save, rows):
     assert tokviz.dataset(path, "bytes").unread_columns == ("Text",)
 
 
+def test_rows_may_spell_a_column_in_any_case(save):
+    rows = [{"Text": "a"}, {"text": "b"}, *[{"TEXT": "c"}] * 100, {"text": "d", "Text": "e"}]
+    assert contents(save("a.jsonl", jsonl(rows))) == ["a", "b", *"c" * 100, 103]
+
+
+def test_rows_whose_words_are_in_an_object_are_not_read_by_their_ids(save):
+    path = save("a.jsonl", jsonl([{"ID": "a1", "translation": {"en": "Oak", "zh": "橡树"}}]))
+    with pytest.raises(tokviz.InputError, match=r"ID, translation\.en, translation\.zh"):
+        tokviz.dataset(path, "bytes")
+    assert contents(path, "translation.zh") == ["橡树"]
+
+
 def test_the_column_text_is_always_text(save):
     assert contents(save("a.jsonl", jsonl([{"text": json.dumps(CHAT)}]))) == [json.dumps(CHAT)]
 
@@ -123,7 +135,7 @@ def test_a_batch_file_is_read_as_prompts_without_a_field(save):
 def test_a_requests_id_is_not_read_in_place_of_its_body(save):
     path, names = (
         save("a.jsonl", jsonl([REQUEST])),
-        ["custom_id", "body.model", "body.messages", "body.tools"],
+        ["custom_id", "Body.model", "Body.messages", "Body.tools"],
     )
     assert columns_in([path], "utf-8") == names
     with pytest.raises(tokviz.InputError, match=f"columns are: {', '.join(names)}\\."):

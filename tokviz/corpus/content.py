@@ -20,7 +20,7 @@ from tokviz.corpus.messages import (
 )
 from tokviz.corpus.records import Record
 from tokviz.corpus.requests import REQUEST_KEYS, from_chat_body, from_responses, is_responses_body
-from tokviz.corpus.rows import Row, keyed, renames_in
+from tokviz.corpus.rows import Row, keyed, shared_keys
 from tokviz.corpus.shapes import TRL, Shape, column_names, shape_of
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import parse_json
@@ -65,7 +65,7 @@ def content_of(row: Row, shape: Shape) -> Content:
 
 def conversation_in(columns: Row) -> dict[str, Any]:
     """Return the conversation of a lone object, read as a file's row is. Its messages win over all else."""
-    row = keyed(columns, renames_in([columns]), "")
+    row = keyed(columns, shared_keys([columns]), "")
     name = next((name for name in CHAT_COLUMNS if name in row), None)
     if name and not is_responses_body(row):
         return _chat(row[name], name, row, may_be_prompt=False)

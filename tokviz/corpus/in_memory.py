@@ -8,6 +8,7 @@ have happened in tools and their arguments, so that such nulls can be told from 
 import base64
 import datetime
 import json
+import re
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sized
 from contextlib import AbstractContextManager, suppress
 from decimal import Decimal
@@ -30,6 +31,8 @@ _MISSING = ("NAType", "NaTType")  # pandas' own nulls.
 MIXED = "The corpus has both paths and rows. Give one or the other."
 _SETTINGS_WRITTEN = ("tools", "functions", "documents", "chat_template_kwargs", "response_format")
 _KEYS_WRITTEN = ("content", "tool_calls", "function_call", "reasoning_content", "thinking", "name")
+_AS_JSON = {"NaN": "null", "Infinity": "1e999", "-Infinity": "-1e999"}
+_STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]++|\\.)*+"|NaN|-?Infinity')
 _JSON_ERRORS = (TypeError, ValueError, RecursionError)
 
 
@@ -46,6 +49,8 @@ class InMemoryRows(DataFile):
     def records(self) -> Generator[Record]:
         for number, row in enumerate(self._rows_in(self._rows), 1):
             try:
+                if isinstance(row, bytes):
+                    raise InputError('The row is bytes. Decode it, and give it as {"text": ...}.')
                 line = json_line(row)
                 if isinstance(line, _Incomplete):
                     line = _with_objects(row)
@@ -185,7 +190,7 @@ def _with_objects(row: Any) -> str:
     except RecursionError:
         raise InputError("The row is nested too deeply. Flatten it.") from None
     if isinstance(line, _Incomplete):
-        if line == json.dumps({"object": type(row).__name__}):
+        if line == json.dumps({"object": [type(row).__name__]}):
             raise InputError(f'The row is a {line.lost[0]}. Give its text, as in {{"text": ...}}.')
         _check_unseen(json.loads(line), line.lost)
     return line
@@ -197,10 +202,10 @@ def _check_unseen(value: Any, lost: list[str], inside: str = "", depth: int = 0)
         for each in value:
             _check_unseen(each, lost, inside, depth)
     elif isinstance(value, dict):
-        if inside and len(value) == 1 and value.get("object") in lost:
-            raise InputError(f"{inside!r} holds a {value['object']}. Make it of strings, lists and dicts.")
+        if inside and len(value) == 1 and value.get("object") in [[name] for name in lost]:
+            raise InputError(f"{inside!r} holds a {value['object'][0]}. Make it of strings, lists and dicts.")
         for key, each in value.items():
-            is_written = key in _SETTINGS_WRITTEN or (depth and key in _KEYS_WRITTEN)
+            is_written = key in _SETTINGS_WRITTEN or key in (_KEYS_WRITTEN if depth else ("text",))
             if inside != "content" or key not in MEDIA_KEYS:
                 _check_unseen(each, lost, key if is_written else inside, depth + 1)
 
@@ -208,7 +213,8 @@ def _check_unseen(value: Any, lost: list[str], inside: str = "", depth: int = 0)
 def json_line(row: Any) -> str:
     """Return a row as one line of JSON.
 
-    An array or a tensor is a list, NaN is null, a date is ISO 8601, and bytes are `{"base64": ...}`.
+    An array or a tensor is a list, NaN is null, infinity is 1e999, a date is ISO 8601, and bytes are
+    `{"base64": ...}`.
     """
     lost: list[str] = []
 
@@ -229,14 +235,14 @@ def json_line(row: Any) -> str:
         if isinstance(value, range):
             return list(value)
         lost.append(type(value).__name__)
-        return {"object": lost[-1]}
+        return {"object": lost[-1:]}  # In a list, so that no field can name it as a text.
 
     try:
         try:
             line = json.dumps(row, ensure_ascii=False, allow_nan=False, default=plain)
-        except ValueError:  # NaN or infinity, which become null.
-            nulled = json.loads(json.dumps(row, default=plain), parse_constant=lambda _: None)
-            line = json.dumps(nulled, ensure_ascii=False)
+        except ValueError:
+            line = json.dumps(row, ensure_ascii=False, default=plain)
+            line = _STRING_OR_CONSTANT.sub(lambda match: _AS_JSON.get(match[0], match[0]), line)
     except _JSON_ERRORS as error:
         raise InputError(
             f"The row is not plain data: {error}. Make it of strings, lists and dicts."

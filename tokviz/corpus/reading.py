@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tokviz.corpus.formats import Unclear
 from tokviz.corpus.records import DataFile, ReadOptions, Record
-from tokviz.corpus.rows import Row, keyed, parsed, renames_in
+from tokviz.corpus.rows import Row, parsed
 from tokviz.corpus.shapes import TEXT, Shape, column_names, known_columns, shape_of
 from tokviz.corpus.tables import Header, column_key
 from tokviz.runtime.errors import InputError
@@ -76,8 +76,7 @@ def columns_in(paths: Sequence[Path], encoding: str) -> list[str]:
         # The field is a stand-in for the one that is to be chosen: with one, rows are found under any name.
         file = DataFile(path, ReadOptions(encoding=encoding, field="?"), known_columns(None))
         rows = _readable(file, _first_records(file, file.records()))
-        renames = renames_in(rows)
-        names |= dict.fromkeys(column_names([keyed(row, renames, "") for row in rows]))
+        names |= dict.fromkeys(column_names(rows))
     return list(names)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from tokviz.corpus.messages import chat_or_same, is_message_list, may_be_json, parsed_or_same, strings_in
@@ -46,23 +47,28 @@ def is_text(text: str) -> bool:
     return True
 
 
-def renames_in(rows: Iterable[Row]) -> dict[str, str]:
-    """Return the key of each column that is spelled otherwise. Two that share a key keep their spellings.
+def shared_keys(rows: Iterable[Row]) -> frozenset[str]:
+    """Return the keys that two columns of one row share. Such columns are told apart by their spellings.
 
-    >>> renames_in([{"ID": 1, "Text": "a", "text": "b"}])
-    {'ID': 'id'}
+    >>> shared_keys([{"ID": 1, "Text": "a", "text": "b"}, {"id": 2}])
+    frozenset({'text'})
     """
-    keys = {name: column_key(name) for row in rows for name in row}
-    counts = Counter(keys.values())
-    return {name: key for name, key in keys.items() if name != key and counts[key] == 1}
+    return frozenset(key for row in rows for key, count in Counter(map(column_key, row)).items() if count > 1)
 
 
-def keyed(columns: Row, renames: Mapping[str, str], field: str) -> Row:
+@lru_cache(maxsize=64)
+def _keys(names: tuple[str, ...], shared: frozenset[str]) -> tuple[str, ...]:
+    keys = tuple(name if column_key(name) in shared else column_key(name) for name in names)
+    if twice := [key for key, count in Counter(keys).items() if count > 1]:
+        raise InputError(f"The row spells the column {twice[0]!r} in two ways. Remove or rename one.")
+    return keys
+
+
+def keyed(columns: Row, shared: frozenset[str], field: str) -> Row:
     """Return the columns that are not null, under their keys, with any that a dotted `field` names."""
-    if renames:
-        if other := next((key for key in renames.values() if key in columns), None):
-            raise InputError(f"The first rows spell the column {other!r} otherwise. Spell it as they do.")
-        columns = {renames.get(name, name): each for name, each in columns.items()}
+    names = tuple(columns)
+    if (keys := _keys(names, shared)) != names:
+        columns = dict(zip(keys, columns.values(), strict=True))
     row = {name: each for name, each in columns.items() if each is not None}
     if "." in field:
         for name in field.split("+"):

@@ -1,7 +1,7 @@
 """Decide from a file's first rows what all its rows hold: texts, conversations, preference pairs or ids."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -20,7 +20,7 @@ from tokviz.corpus.messages import (
 )
 from tokviz.corpus.records import Record
 from tokviz.corpus.requests import is_responses_body
-from tokviz.corpus.rows import Row, flattened, keyed, listed, parsed, renames_in
+from tokviz.corpus.rows import Row, flattened, holds_text, keyed, listed, parsed, shared_keys
 from tokviz.corpus.tables import UNNAMED, column_key
 from tokviz.corpus.tokenized import IDS, LABELS, LOSS_MASKS, prepared_sides
 from tokviz.runtime.errors import InputError
@@ -47,6 +47,7 @@ _KNOWN = frozenset([IDS, *SIDES, *"+".join(_USUAL_FIELDS).split("+")])
 # Where a preference row has its prompt, the likeliest first.
 _PROMPTS = ("prompt", *CHAT_COLUMNS, "instruction", "question", "query", "input")
 _REQUESTS = ("body.messages", "params.messages")  # In a line for OpenAI's Batch API, and for Anthropic's.
+_METADATA = ("meta", "metadata")
 TRL, LLAMA_FACTORY = "TRL", "LLaMA-Factory"
 _OPENAI_PREFERENCE = "input.messages+preferred_output+non_preferred_output"
 
@@ -60,7 +61,7 @@ class Shape:
     columns: tuple[str, ...]  # The keys that every row must fill, in the order in which they are read.
     # Those that hold messages, perhaps as JSON text. The others hold strings.
     message_columns: frozenset[str]
-    renames: Mapping[str, str]  # The keys of the columns that the file spells otherwise.
+    shared: frozenset[str]  # As `shared_keys` gives them.
     trainer: str = ""  # The one that defines such rows, if any does.
 
     @property
@@ -70,7 +71,7 @@ class Shape:
 
     def row_of(self, record: Record) -> Row:
         """Return a record's filled columns by their keys, or raise if it lacks one of the shape's."""
-        row = keyed(parsed(record), self.renames, self.field)
+        row = keyed(parsed(record), self.shared, self.field)
         for name in self.columns:
             if name not in row:
                 raise InputError(
@@ -80,7 +81,7 @@ class Shape:
         return row
 
 
-TEXT = Shape("text", "text", ("text",), frozenset(), {})
+TEXT = Shape("text", "text", ("text",), frozenset(), frozenset())
 
 
 def known_columns(field: str | None) -> frozenset[str]:
@@ -92,28 +93,28 @@ def known_columns(field: str | None) -> frozenset[str]:
 
 
 def column_names(rows: Sequence[Row]) -> list[str]:
-    """Return the keys of the rows' columns, with the members of an object under dotted keys."""
+    """Return the rows' columns as they are spelled, with the members of an object under dotted keys."""
     return list(dict.fromkeys(name for row in rows for name, _ in flattened(row) if name))
 
 
 def shape_of(first_rows: Sequence[Row], field: str | None, name: str, takes_ids: bool = False) -> Shape:
     """Return the shape of the file `name`, by `field` or else by its columns. Raise if it is unclear."""
-    renames = renames_in(first_rows)
-    rows = [keyed(row, renames, "") for row in first_rows]
+    shared = shared_keys(first_rows)
+    rows = [keyed(row, shared, "") for row in first_rows]
     wants_ids = field is None or field.lower() in (IDS, f"{IDS}+labels")
     if takes_ids and wants_ids and (with_ids := [row for row in rows if IDS in row]):
         has_labels = any(row.get(each, "") != "" for row in with_ids for each in (*LABELS, *LOSS_MASKS))
-        return Shape("tokenized", f"{IDS}+labels" if has_labels else IDS, (IDS,), frozenset(), renames)
+        return Shape("tokenized", f"{IDS}+labels" if has_labels else IDS, (IDS,), frozenset(), shared)
     sides = next(filter(None, map(prepared_sides, rows)), ()) if takes_ids else ()
     if sides and field in (None, "+".join(sides)):
-        return Shape("tokenized", "+".join(sides), sides, frozenset(), renames)
+        return Shape("tokenized", "+".join(sides), sides, frozenset(), shared)
 
-    chosen = field or _field_by_columns(rows, name)
-    expanded = [keyed(row, renames, chosen) for row in first_rows]
+    chosen = field or _field_by_columns(rows, name, _columns_are(first_rows))
+    expanded = [keyed(row, shared, chosen) for row in first_rows]
     columns = _columns_named(chosen, expanded)
     if not columns:
         raise InputError(
-            f"{name} has no column {chosen!r}. {_columns_are(rows)} Name one with {option('field')}."
+            f"{name} has no column {chosen!r}. {_columns_are(first_rows)} Name one with {option('field')}."
         )
     is_preference = len(columns) == 3 or columns in (SIDES, V1_SIDES)
     if columns == SIDES:
@@ -127,7 +128,7 @@ def shape_of(first_rows: Sequence[Row], field: str | None, name: str, takes_ids:
             each for each in with_messages if not any(isinstance(row.get(each), str) for row in rows)
         }
     trainer = _trainer(kind, columns, with_messages, expanded)
-    return Shape(kind, chosen, columns, frozenset(with_messages), renames, trainer)
+    return Shape(kind, chosen, columns, frozenset(with_messages), shared, trainer)
 
 
 def _trainer(kind: Kind, columns: tuple[str, ...], with_messages: set[str], rows: Sequence[Row]) -> str:
@@ -171,7 +172,7 @@ def _columns_named(field: str, rows: Sequence[Row]) -> tuple[str, ...]:
     return ()
 
 
-def _field_by_columns(rows: Sequence[Row], name: str) -> str:
+def _field_by_columns(rows: Sequence[Row], name: str, columns_are: str) -> str:
     """Return the field that most rows fit by their columns' names, or else the only column with text."""
     if responses := _responses_field(rows[0]):
         return responses
@@ -179,7 +180,7 @@ def _field_by_columns(rows: Sequence[Row], name: str) -> str:
         fields = votes.most_common(1)[0][0]
         if len(fields) > 1:
             choices = " or ".join(option("field", each) for each in fields)
-            raise Unclear(f"{name} can be read in several ways. {_columns_are(rows)} Choose with {choices}.")
+            raise Unclear(f"{name} can be read in several ways. {columns_are} Choose with {choices}.")
         return fields[0]
     if _holds_messages("prompt", rows):
         return "prompt"
@@ -189,13 +190,17 @@ def _field_by_columns(rows: Sequence[Row], name: str) -> str:
             return request
     if _columns_named(_OPENAI_PREFERENCE, flat):
         return _OPENAI_PREFERENCE
-    # A list of another kind may be the real content, and the only string just its id.
+    # A list or an object may be the real content, and the only string just its id.
     columns = dict.fromkeys(each for row in rows for each in row if each and not each.startswith(UNNAMED))
-    with_words = [each for each in columns if any(_may_hold_words(row.get(each)) for row in rows)]
+    with_words = [
+        each
+        for each in columns
+        if each not in _METADATA and any(_may_hold_words(row.get(each)) for row in rows)
+    ]
     if len(with_words) == 1 and any(_is_readable(row.get(with_words[0])) for row in rows):
         return with_words[0]
     raise Unclear(
-        f"It is unclear which column of {name} to read. {_columns_are(rows)} "
+        f"It is unclear which column of {name} to read. {columns_are} "
         f"Name one with {option('field')}, or a prompt's and a reply's, "
         f"as in {option('field', 'question+answer')}."
     )
@@ -244,9 +249,7 @@ def _is_messages(cell: Any) -> bool:
 def _may_hold_words(value: Any) -> bool:
     if isinstance(value, list) and value:
         return isinstance(value[0], str | list | dict)
-    if isinstance(value, dict):  # Such as a request's body. Other objects are a row's metadata.
-        return bool(_usual_fields_of(value)) or any(is_message_list(each) for _, each in flattened(value))
-    return isinstance(value, str)
+    return holds_text(value) if isinstance(value, dict) else isinstance(value, str)
 
 
 def _is_readable(value: Any) -> bool:

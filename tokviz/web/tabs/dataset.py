@@ -169,7 +169,7 @@ def build(site: Site) -> None:
         special,
     ]
     job.on(
-        [start.click, limit.submit, path.submit],
+        [start.click, limit.submit, path.submit, encoding.submit],
         measure,
         [key, offered_for, *form],
         [result, table, key],
@@ -178,7 +178,7 @@ def build(site: Site) -> None:
     job.on(table.input, browse, [key], [table], with_event=True, watched=[])
     columns = [column, reply, rejected]
     gr.on(
-        [uploads.change, path.blur, path.submit, encoding.blur],
+        [uploads.change, path.blur, path.submit, encoding.blur, encoding.submit],
         offer_columns,
         [uploads, path, encoding, offered_for, *columns],
         [*columns, offered_for],
