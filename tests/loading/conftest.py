@@ -10,10 +10,10 @@ from tokviz.loading.cache import TokenizerCache
 
 @pytest.fixture
 def waits(monkeypatch):
-    """The seconds that tokviz and huggingface_hub would have waited before their retries."""
+    """The seconds that huggingface_hub would have waited before its retries."""
     seconds = []
-    for module in ("tokviz.loading.hub.client", "huggingface_hub.utils._http"):
-        monkeypatch.setattr(f"{module}.time", SimpleNamespace(**vars(time) | {"sleep": seconds.append}))
+    clock = SimpleNamespace(**vars(time) | {"sleep": seconds.append})
+    monkeypatch.setattr("huggingface_hub.utils._http.time", clock)
     return seconds
 
 

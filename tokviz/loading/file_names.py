@@ -19,6 +19,7 @@ USUAL = (
     *(*CONFIGURATION, *COMPANIONS, f"{TEMPLATE_FOLDER}/tool_use.jinja", f"{TEMPLATE_FOLDER}/rag.jinja"),
     *("tokenizer.json", "tekken.json", "vocab.txt", "vocab.json", "merges.txt", "source.spm", "target.spm"),
     *("tokenizer.model", "spiece.model", "sentencepiece.bpe.model", "spm.model", "bpe.codes"),
+    ".gitattributes",  # It tells a repository that has none of the others from one that does not exist.
 )
 
 _VOCABULARY = re.compile(

@@ -11,6 +11,7 @@ from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from posixpath import dirname, join
 
 from tokviz.backends.raw_bytes import BytesBackend
 from tokviz.backends.tiktoken import encodings
@@ -250,13 +251,10 @@ def _read_fetched(written: str, fetched: Fetched, access: Access) -> Loaded:
         logging.getLogger("tokviz").warning(
             "Using %s of %s, as llama.cpp would.", ascii(path), name.repository
         )
-    if fetched.backend:
-        tokenizer = Tokenizer(written, fetched.backend, path, trusted)
-        return Loaded(tokenizer, _MEMORY_WITHOUT_FILE, watched, fetched.expires)
     location = Location(snapshot.folder / path, access, name.repository)
     with errors_naming(str(replace(name, path="", tag="")), access, snapshot.folder, snapshot.root):
         if not trusted:
             try_in_worker(location)
-        prefix = f"{path}/" if path and location.path.is_dir() else ""
+        prefix = join(path if location.path.is_dir() else dirname(path), "")
         loaded = _read_files(written, location, trusted, prefix)
-    return loaded._replace(files_read=watched, expires=fetched.expires)
+    return loaded._replace(files_read=watched, expires=fetched.listing.expiry(name.revision))

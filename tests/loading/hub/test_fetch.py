@@ -30,7 +30,7 @@ def test_what_another_program_cached_long_ago_is_refreshed(hub, tmp_path):
     age(tmp_path)
     new = hub.add("org/tea", NEWER)
     assert ids(tokviz.load("org/tea")) == [2, 1]
-    assert scanned_refs(tmp_path) == {old: set(), new: {"main"}}
+    assert scanned_refs(tmp_path) == {old: {"main"}, new: set()}
 
 
 def test_what_another_program_cached_takes_one_request_and_then_none(hub, restart):

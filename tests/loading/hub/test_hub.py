@@ -86,11 +86,11 @@ def test_each_failure_has_its_own_message(hub, monkeypatch, source, message):
 @pytest.mark.parametrize(
     ("status", "message"), [(429, "rate limit.*42 seconds"), (503, "error 503"), (200, "else")]
 )
-def test_a_hub_in_trouble_is_soon_given_up(hub, waits, status, message):
+def test_a_hub_in_trouble_is_asked_for_one_file_only(hub, status, message):
     hub.status = status
     with pytest.raises(tokviz.LoadError, match=message):
         tokviz.load("org/tea")
-    assert len(hub.requests) <= 6 and sum(waits) <= 8
+    assert len({request.path for request in hub.requests}) == 2  # And for the listing.
 
 
 def test_a_hub_that_never_answers_is_given_up(hub, monkeypatch, tmp_path):
@@ -169,7 +169,7 @@ def test_a_mistyped_relative_path_is_not_blamed_on_the_hub_alone(hub, tmp_path, 
         (error(402, "EgressLimitReached", "10 TB of 10 TB"), "allowance is used up .10 TB of 10 TB"),
         (error(401, None, "Invalid credentials in Authorization header"), "rejected the token"),
         ((429, rate_limit(0, 250), b""), "rate limit.*250 seconds"),
-        ((429, rate_limit(9, 250) | {"Retry-After": "77"}, b""), "rate limit.*77 seconds"),
+        ((429, rate_limit(9, 250), b""), "rate limit.*a few minutes"),
     ],
 )
 def test_each_refusal_is_told_apart(hub, route, answer, message):
@@ -218,7 +218,7 @@ def test_a_short_rate_limit_is_waited_out(hub, waits, method, route):
     assert waits == [8]
 
 
-@pytest.mark.parametrize(("public", "most_waits"), [(False, 3), (True, 0)])
+@pytest.mark.parametrize(("public", "most_waits"), [(False, 5), (True, 0)])
 @pytest.mark.parametrize(("route", "status"), [("/", 429), ("/resolve/", 429), ("/resolve/", 503)])
 def test_retries_end_and_a_visitor_gets_none(hub, waits, route, status, public, most_waits):
     hub.add("org/tea", MODEL)
@@ -297,6 +297,20 @@ def test_of_several_quantizations_llama_cpps_default_is_taken(hub, tmp_path, cap
     tokenizer = tokviz.load(f"org/tea{tag}")
     assert (tokenizer.file, ids(tokenizer)) == (f"{taken}.gguf", [1, 3, 4, 2])
     assert f"{taken}.gguf" in caplog.text
+
+
+def test_a_gguf_file_that_the_user_has_is_not_fetched(hub, tmp_path):
+    hub.add("org/tea", {"model.gguf": small_gguf(tmp_path)})
+    hf_hub_download("org/tea", "model.gguf")
+    hub.requests.clear()
+    assert (ids(tokviz.load("org/tea")), hub.downloads) == ([1, 3, 4, 2], [])
+
+
+@pytest.mark.parametrize("public", [False, True])
+def test_a_gguf_file_that_is_cut_short_is_named_as_damaged(hub, tmp_path, public):
+    hub.add("org/tea", {"model.gguf": small_gguf(tmp_path)[:150]})
+    with pytest.raises(tokviz.LoadError, match=r"^org/tea/model.gguf is a damaged.*ends in the middle"):
+        load_with("org/tea", access(public=public))
 
 
 @pytest.mark.parametrize("public", [False, True])

@@ -3,7 +3,7 @@
 import pytest
 
 import tokviz
-from tests.loading.hub.caches import MODEL, WEB_PAGE, scanned_refs, small_gguf
+from tests.loading.hub.caches import MODEL, WEB_PAGE, age, scanned_refs, small_gguf
 from tests.loading.small import access, ids, words
 from tests.mock_hub import rate_limit
 from tokviz.loading.load import load_with
@@ -62,12 +62,22 @@ def test_what_was_found_for_one_name_does_not_pass_for_another(hub):
     assert tokviz.load("org/tea").profile.chat_templates["default"] == "hi"
 
 
-def test_a_file_of_another_name_must_be_named(hub, tmp_path):
-    hub.add("org/tea", {"config.json": "{}", "tea.gguf": small_gguf(tmp_path)})
+@pytest.mark.parametrize("tag", ["", ":latest"])
+def test_a_file_of_another_name_must_be_named(hub, tmp_path, tag):
+    hub.add("org/tea", {".gitattributes": "", "tea.gguf": small_gguf(tmp_path)})
     without_api(hub)
     with pytest.raises(tokviz.LoadError, match="did not list the files"):
-        tokviz.load("org/tea")
+        tokviz.load(f"org/tea{tag}")
     assert ids(tokviz.load("org/tea/tea.gguf")) == [1, 3, 4, 2]
+
+
+def test_an_earlier_listing_of_the_same_commit_still_holds(hub, tmp_path, restart):
+    hub.add("org/tea", {"tokenizer_config.json": "{}", "tea.gguf": small_gguf(tmp_path)})
+    tokviz.load("org/tea")
+    restart()
+    age(tmp_path)
+    without_api(hub)
+    assert ids(tokviz.load("org/tea")) == [1, 3, 4, 2]
 
 
 def test_a_visitor_finds_no_private_repository_this_way(hub):

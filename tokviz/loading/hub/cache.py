@@ -54,9 +54,11 @@ class Listing:
 
     def expiry(self, revision: str) -> float:
         """Return when to ask the Hub again: never if the revision is this commit, and it was listed."""
-        if revision == self.commit and self.paths and not self.failed:
-            return math.inf
-        return self.written + (_RETRY_SECONDS if self.failed else _FRESH_SECONDS)
+        if self.failed:
+            return self.written + _RETRY_SECONDS
+        if not self.paths:  # Another program may have cached only some files.
+            return 0
+        return math.inf if revision == self.commit else self.written + _FRESH_SECONDS
 
 
 def own_root(repository: str, access: Access) -> Path:
@@ -116,34 +118,28 @@ def trim_own_cache(used: Path, access: Access) -> None:
 
 
 def listing_file(own_root: Path, revision: str) -> Path:
-    return own_root / "notes" / f"{_digest(revision)}.json"
+    """Return where a listing is saved. A revision may be long, hold a slash, or differ only in case."""
+    return own_root / "notes" / f"{hashlib.sha256(revision.encode()).hexdigest()}.json"
 
 
-def head_file(own_root: Path, commit: str, path: str) -> Path:
-    """Return where the fetched start of a GGUF file is saved."""
-    return own_root / "heads" / commit / f"{_digest(path)}.head"
-
-
-def read_listing(name: HubName, access: Access) -> Listing | None:
-    """Return the saved listing that holds for a name. Whoever may use the owner's cache may use theirs."""
-    folders = [own_root(name.repository, access)]
-    if access.settings.trust.may_use_hub_cache(str(name)):
-        folders.append(store.own_folder(access.settings, "hub") / _folder(name.repository))
-    for file in (listing_file(folder, name.revision) for folder in folders):
+def known_listings(name: HubName, access: Access) -> list[Listing]:
+    """Return what tokviz's saved listing and the cache's ref say about a revision, the newer first."""
+    own = [own_root(name.repository, access)]
+    if access.settings.trust.may_use_hub_cache(str(name)):  # Then the owner's listing is no secret.
+        own.append(store.own_folder(access.settings, "hub") / _folder(name.repository))
+    known = []
+    for file in (listing_file(folder, name.revision) for folder in dict.fromkeys(own)):
         with suppress(OSError, ValueError, TypeError):
-            listing = Listing(**json.loads(file.read_bytes()), written=file.stat().st_mtime)
-            return listing if listing.only_for in (None, name.path) else None
-    return None
+            known.append(Listing(**json.loads(file.read_bytes()), written=file.stat().st_mtime))
+    known = [each for each in known if each.only_for in (None, name.path)]
+    snapshot = cached_snapshot(roots(name, access)[0], name.revision)
+    if snapshot and snapshot.commit not in [each.commit for each in known]:
+        ref = snapshot.root / "refs" / name.revision
+        known.append(Listing(snapshot.commit, None, written=ref.stat().st_mtime if ref.is_file() else 0))
+    return sorted(known, key=lambda each: -each.written)
 
 
 def save_listing(file: Path, listing: Listing) -> None:
     saved = {key: value for key, value in vars(listing).items() if key != "written"}
-    with suppress(OSError):  # Without a disk to write to, the next process asks again.
-        with written_whole(file) as stream:
-            stream.write(json.dumps(saved).encode())
-        os.utime(file, (listing.written, listing.written))
-
-
-def _digest(name: str) -> str:
-    """Return a file name for a name that may be long, hold a slash, or differ from another only in case."""
-    return hashlib.sha256(name.encode()).hexdigest()
+    with suppress(OSError), written_whole(file) as stream:  # Without a disk, the next process asks again.
+        stream.write(json.dumps(saved).encode())

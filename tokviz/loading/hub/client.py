@@ -2,43 +2,37 @@
 
 import json
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
-from functools import partial
+from contextlib import suppress
 from pathlib import Path
 from posixpath import dirname, join
-from typing import TypeVar
+from typing import Any
 from urllib.parse import quote
 
 from huggingface_hub import constants, errors, get_hf_file_metadata, hf_hub_download, hf_hub_url
 from huggingface_hub.file_download import HfFileMetadata
-from huggingface_hub.utils import build_hf_headers, get_session, hf_raise_for_status, httpx, tqdm
+from huggingface_hub.utils import build_hf_headers, hf_raise_for_status, http_stream_backoff, httpx, tqdm
 
 from tokviz.loading import file_names
 from tokviz.loading.access import Access
 from tokviz.loading.hub.cache import HASH, Listing
-from tokviz.loading.hub.failures import explained, seconds_until_retry
+from tokviz.loading.hub.failures import explained
 from tokviz.loading.hub.name import HubName, HubUnavailable, impostor, unavailable
 from tokviz.runtime.errors import LoadError
 from tokviz.runtime.settings import MB, size_in_words
 
-T = TypeVar("T")
-
 _CONNECT_SECONDS = 3
 _LISTING_BYTES = 20 * MB
 _MOST_REDIRECTS = 10
-_RETRIES = 3
-_WAIT_SECONDS = 30
+_SERVER_ERRORS = (500, 502, 503, 504)
 
 
 class HubClient:
-    """The requests of one load. Its downloads share one size limit and one deadline."""
+    """The requests of one load, with one size limit and one deadline. huggingface_hub does any `retry`."""
 
     def __init__(self, name: HubName, access: Access, retry: bool) -> None:
-        self._name, self._trust = name, access.settings.trust
+        self._name, self._trust, self._retry = name, access.settings.trust, retry
         self._token = None if self._trust.may_use_token(name.repository) else False
-        self._wait_seconds = _WAIT_SECONDS if retry else 0
         self._deadline = time.monotonic() + access.settings.max_job_seconds
         self._bytes_left = limit = access.settings.max_download_bytes
         self._too_large = (
@@ -49,16 +43,18 @@ class HubClient:
     def listing(self) -> Listing:
         """Return the revision's commit and its files: all that the API lists, or else the usual ones."""
         try:
-            return self._ask(self._list, min(self._wait_seconds, 1))
+            return self._list()
         except LoadError as error:
-            if self._name.tag or isinstance(error.__cause__, httpx.ConnectError | httpx.ConnectTimeout):
+            if isinstance(error.__cause__, httpx.ConnectError | httpx.ConnectTimeout):
                 raise
             return self._probe(error)
 
     def metadata(self, revision: str, path: str) -> HfFileMetadata:
         """Return a file's commit, hash and size."""
         url, timeout = self._url(revision, path), constants.HF_HUB_ETAG_TIMEOUT
-        found = self._ask(lambda: get_hf_file_metadata(url, self._token, timeout, "tokviz"))
+        self._check_deadline()
+        with explained(self._name, self._trust):
+            found = get_hf_file_metadata(url, self._token, timeout, "tokviz", retry_on_errors=self._retry)
         if not (HASH.fullmatch(found.commit_hash or "") and found.etag):
             raise impostor(self._name)
         return found
@@ -66,20 +62,23 @@ class HubClient:
     def download(self, commit: str, path: str, cache: Path, again: bool) -> None:
         """Have huggingface_hub download a file into `cache`. With `again`, it replaces what it has."""
         self._spend(self.metadata(commit, path).size or 0)
-        download = partial(hf_hub_download, self._name.repository, path, revision=commit, cache_dir=cache)
-        self._ask(
-            lambda: download(
-                force_download=again, token=self._token, library_name="tokviz", tqdm_class=_NoBar
-            ),
-            wait_seconds=0,  # It retries by itself.
-        )
+        with explained(self._name, self._trust):
+            hf_hub_download(
+                self._name.repository,
+                path,
+                revision=commit,
+                cache_dir=cache,
+                force_download=again,
+                token=self._token,
+                tqdm_class=_NoBar,
+            )
 
     def read(self, commit: str, path: str) -> bytes:
         """Return a file's bytes. Unlike `download`, this holds the limits while they arrive."""
         size = self.metadata(commit, path).size
         if (size or 0) > self._bytes_left:
             raise LoadError(self._too_large)
-        data, _ = self._ask(lambda: self._get(self._url(commit, path), self._bytes_left, self._too_large))
+        data, _ = self._get(self._url(commit, path), self._bytes_left, self._too_large)
         if size not in (None, len(data)):
             raise impostor(self._name)
         self._spend(len(data))
@@ -90,7 +89,7 @@ class HubClient:
         end = min(end, start + max(self._bytes_left, 1))
         headers = {"Range": f"bytes={start}-{end - 1}", "Accept-Encoding": "identity"}
         refused = f"The Hub will not send a part of {self._name}. Download it and name the file."
-        data, response = self._ask(lambda: self._get(self._url(commit, path), end - start, refused, headers))
+        data, response = self._get(self._url(commit, path), end - start, refused, headers)
         sent, _, size = response.headers.get("Content-Range", "").partition("/")
         if not (sent.startswith(f"bytes {start}-") and size.isdecimal()):
             raise LoadError(refused)
@@ -102,8 +101,14 @@ class HubClient:
         name, seconds = self._name, constants.HF_HUB_ETAG_TIMEOUT
         url = f"{constants.ENDPOINT}/api/models/{name.repository}/revision/{quote(name.revision, safe='')}"
         connect = _CONNECT_SECONDS if seconds == constants.DEFAULT_ETAG_TIMEOUT else seconds
-        too_large = f"{name} has too many files to list. Download its tokenizer files."
-        data, _ = self._get(url, _LISTING_BYTES, too_large, timeout=httpx.Timeout(seconds, connect=connect))
+        data, _ = self._get(
+            url,
+            _LISTING_BYTES,
+            f"{name} has too many files to list. Download its tokenizer files.",
+            timeout=httpx.Timeout(seconds, connect=connect),
+            max_retries=1,
+            retry_on_status_codes=_SERVER_ERRORS,  # The files have an allowance of their own.
+        )
         with suppress(ValueError, KeyError, TypeError):  # It is not the JSON that the Hub sends.
             info = json.loads(data)
             if HASH.fullmatch(info["sha"]):
@@ -126,10 +131,10 @@ class HubClient:
             raise unlisted
         if len(set(found.values())) > 1:
             raise HubUnavailable(f"{self._name} changed while it was being fetched. Try again.")
-        if not (is_file or any(map(file_names.marks_tokenizer, found))):
+        if self._name.tag or not (is_file or any(map(file_names.marks_tokenizer, found))):
             raise HubUnavailable(
-                f"The Hub did not list the files of {self._name}, and it has no tokenizer file of a usual "
-                f"name. Name the file, as in {self._name}/model.gguf, or try again later."
+                f"The Hub did not list the files of {self._name}, so tokviz cannot pick one. "
+                f"Name the file, as in {self._name.repository}/model.gguf, or try again later."
             )
         return Listing(next(iter(found.values())), list(found), failed=True, only_for=path)
 
@@ -146,58 +151,35 @@ class HubClient:
             raise
 
     def _get(
-        self,
-        url: str,
-        most_bytes: int,
-        too_large: str,
-        headers: dict[str, str] | None = None,
-        timeout: httpx.Timeout | None = None,
+        self, url: str, most_bytes: int, too_large: str, headers: Any = None, **options: Any
     ) -> tuple[bytes, httpx.Response]:
         """Return a body of limited size, following redirects only to the hosts that the caller may reach."""
-        session, hub, data = get_session(), httpx.URL(constants.ENDPOINT), bytearray()
+        hub, data = httpx.URL(constants.ENDPOINT), bytearray()
         headers = build_hf_headers(token=self._token, library_name="tokviz", headers=headers)
-        request = session.build_request(
-            "GET", url, headers=headers, timeout=timeout or constants.HF_HUB_DOWNLOAD_TIMEOUT
-        )
+        options.setdefault("timeout", constants.HF_HUB_DOWNLOAD_TIMEOUT)
+        options.update(follow_redirects=False, retry_on_exceptions=())
+        if not self._retry:
+            options.update(retry_on_status_codes=())
         for _ in range(_MOST_REDIRECTS):
+            with (
+                explained(self._name, self._trust),
+                http_stream_backoff("GET", url, headers=headers, **options) as response,
+            ):
+                if not (request := response.next_request):
+                    hf_raise_for_status(response)
+                    for block in response.iter_bytes():
+                        data += block
+                        self._check_deadline()
+                        if len(data) > most_bytes:
+                            raise LoadError(too_large)
+                    return bytes(data), response
+            url, headers = str(request.url), request.headers  # The token goes only to the same host.
             at_hub = (request.url.scheme, request.url.netloc) == (hub.scheme, hub.netloc)
-            if not (at_hub or self._trust.may_download_from(str(request.url))):
+            if not (at_hub or self._trust.may_download_from(url)):
                 raise LoadError(
                     f"A file of {self._name} is kept outside the Hub. Download it, then upload it here."
                 )
-            with closing(session.send(request, stream=True, follow_redirects=False)) as response:
-                if response.next_request:  # It carries the token only to the same host.
-                    request = response.next_request
-                    continue
-                hf_raise_for_status(response)
-                for block in response.iter_bytes():
-                    data += block
-                    self._check_deadline()
-                    if len(data) > most_bytes:
-                        raise LoadError(too_large)
-                return bytes(data), response
-        raise httpx.TooManyRedirects(url)
-
-    def _ask(self, request: Callable[[], T], wait_seconds: int | None = None) -> T:
-        """Make a request, again if the Hub is briefly busy, and turn its failure into a LoadError.
-
-        huggingface_hub's own retries wait as long as a rate limit lasts, which may be minutes.
-        """
-        wait_left, retries = self._wait_seconds if wait_seconds is None else wait_seconds, 0
-        while True:
-            self._check_deadline()
-            try:
-                return request()
-            except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
-                is_wrapper = isinstance(error, errors.LocalEntryNotFoundError) or type(error) is ValueError
-                cause = (is_wrapper and error.__cause__) or error
-                wait = seconds_until_retry(cause, retries)
-                if wait is None or wait > wait_left or retries == _RETRIES:
-                    if failure := explained(cause, self._name, self._trust):
-                        raise failure from cause
-                    raise  # A disk's error.
-            time.sleep(wait)
-            wait_left, retries = wait_left - wait, retries + 1
+        raise unavailable(self._name, "it redirects in a circle")
 
     def _url(self, revision: str, path: str) -> str:
         return hf_hub_url(self._name.repository, path, revision=revision)

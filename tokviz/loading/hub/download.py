@@ -3,12 +3,13 @@
 import hashlib
 import json
 import re
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from posixpath import basename, dirname, join
-from typing import TYPE_CHECKING
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, BinaryIO, cast
 
 from tokviz.loading import file_names
 from tokviz.loading.access import Access
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 _WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html[\s>]|head>|\?xml)", re.IGNORECASE)
 _MOST_FILES = 64
+_GGUF_STEP_BYTES = 2 << 20
 # llama.cpp does not take these for the model itself.
 _DRAFT = re.compile("imatrix|mtp-|eagle3-|dflash-|dspark-")
 _PAIRS = ({"vocab.json", "merges.txt"}, {"encoder.json", "vocab.bpe"})
@@ -34,7 +36,8 @@ def plan_download(name: HubName, paths: Sequence[str], access: Access) -> tuple[
     AutoTokenizer also needs the vocabulary files that a tokenizer.json otherwise replaces.
     """
     if name.tag:
-        return _tagged_file(name, paths), []
+        file = _tagged_file(name, paths)
+        return file, [file]
     target = name.path
     if target in paths and basename(target) in file_names.CONFIGURATION:
         target = dirname(target)
@@ -46,13 +49,14 @@ def plan_download(name: HubName, paths: Sequence[str], access: Access) -> tuple[
         raise PathMissing(
             f"{name.repository} has no file or folder {target}. Check the spelling on its page."
         )
-    not_gguf = [path for path in inside if not path.lower().endswith(".gguf")]
+    not_gguf = [path for path in inside if not _is_gguf(path)]
     folder = join(prefix, file_names.tokenizer_folder(not_gguf, str(name)), "")
     names = sorted(path.removeprefix(folder) for path in paths if path.startswith(folder))
     top = [each for each in names if "/" not in each]  # The files in the tokenizer's folder itself.
     vocabulary = list(filter(file_names.is_vocabulary, top))
     if (models := _models(names)) and not vocabulary and not access.through_transformers:
-        return join(folder, _default_model(models)), []
+        file = join(folder, _default_model(models))
+        return file, [file]
     wanted = [
         each
         for each in names
@@ -74,14 +78,12 @@ def plan_download(name: HubName, paths: Sequence[str], access: Access) -> tuple[
 
 
 def _files_for_one(name: HubName, paths: Sequence[str]) -> list[str]:
-    """Return the files to download for a name that is one file. GGUF is read in parts instead."""
+    """Return the files to download for a name that is one file."""
     file = basename(name.path)
     if file_names.is_weights(file):
         raise LoadError(
             f"{name} holds weights, not a tokenizer. Name the repository alone: {name.repository}."
         )
-    if file.lower().endswith(".gguf"):
-        return []
     together = next((pair for pair in _PAIRS if file in pair), {file})
     return [path for each in sorted(together) if (path := join(dirname(name.path), each)) in paths]
 
@@ -132,10 +134,12 @@ class Download:
         """Return a snapshot with these files: in the user's cache if possible, else in tokviz's own."""
         *others, own = (Snapshot(root, self._commit) for root in roots(self._name, self._access))
         for shared in others:
+            if _is_gguf(paths[0]) and not (shared.folder / paths[0]).is_file():
+                continue  # Other programs would take its start for the whole file.
             with suppress(OSError):
                 for path in paths:
                     self._into_cache(shared, path)
-                self._update_ref(shared, paths)
+                self._add_ref(shared)
                 return shared
         try:
             for path in paths:
@@ -152,7 +156,7 @@ class Download:
         file, cache = snapshot.folder / path, snapshot.root.parent
         if not file.is_file():
             self._client.download(self._commit, path, cache, again=False)
-        if self._is_damaged(file.read_bytes(), path):
+        if not _is_gguf(path) and self._is_damaged(file.read_bytes(), path):
             file.unlink()  # Not every release replaces a file that is no link.
             self._client.download(self._commit, path, cache, again=True)
             if self._is_damaged(file.read_bytes(), path):  # Other programs must not find it.
@@ -168,12 +172,30 @@ class Download:
         disarm = is_configuration(path) and not self._access.settings.trust.may_run_code
         if file.is_file() and (disarm or not self._is_damaged(file.read_bytes(), path)):
             return
-        data = self._client.read(self._commit, path)
+        data = self._gguf_start(path) if _is_gguf(path) else self._client.read(self._commit, path)
         if self._is_damaged(data, path):
             raise impostor(self._name)
         data = disarmed(path, data) if disarm else data
         with written_whole(file) as stream:
             stream.write(data)
+
+    def _gguf_start(self, path: str) -> bytes:
+        """Return a GGUF file's start, fetched in ranges for as long as the reader of its metadata asks."""
+        from tokviz.backends.gguf.metadata import CannotRun, read_metadata
+
+        data, size = bytearray(), sys.maxsize
+
+        def read(_: int) -> bytes:
+            nonlocal size
+            if len(data) == size:
+                return b""
+            block, size = self._client.read_range(self._commit, path, len(data), len(data) + _GGUF_STEP_BYTES)
+            data.extend(block)
+            return block
+
+        with suppress(ValueError, CannotRun):  # Loading it will say what is wrong.
+            read_metadata(cast(BinaryIO, SimpleNamespace(read=read)), size)
+        return bytes(data)
 
     def _is_damaged(self, data: bytes, path: str) -> bool:
         """Return whether a file looks broken and is not the Hub's. One that was only patched is fine."""
@@ -184,29 +206,15 @@ class Download:
         hashes = hashlib.sha1(b"blob %d\0%b" % (len(data), data)), hashlib.sha256(data)
         return self._client.metadata(self._commit, path).etag not in [each.hexdigest() for each in hashes]
 
-    def _update_ref(self, new: Snapshot, paths: Sequence[str]) -> None:
-        """Point the revision's ref at the new snapshot, unless the old one holds more than a tokenizer.
-
-        Weights in the old snapshot load offline only through the ref.
-        """
-        old = cached_snapshot(new.root, self._name.revision)
-        if not paths or old == new:
-            return
-        left_behind = set(old.paths()) - set(new.paths()) if old else set()
-        folders = {dirname(path) for path in paths if basename(path) == "tokenizer_config.json"}
-        if all(dirname(path) in folders and _is_tokenizer_file(basename(path)) for path in left_behind):
-            with suppress(OSError), written_whole(new.root / "refs" / self._name.revision) as stream:
-                stream.write(new.commit.encode())
+    def _add_ref(self, snapshot: Snapshot) -> None:
+        """Give the revision a ref if it has none. None is moved, as weights load offline only through it."""
+        if not cached_snapshot(snapshot.root, self._name.revision):
+            with suppress(OSError), written_whole(snapshot.root / "refs" / self._name.revision) as stream:
+                stream.write(snapshot.commit.encode())
 
 
-def is_web_page(file: Path) -> bool:
-    """Return whether the file is HTML or XML, as a proxy's login page is."""
-    with file.open("rb") as stream:
-        return bool(_WEB_PAGE.match(stream.read(1024)))
-
-
-def _is_tokenizer_file(name: str) -> bool:
-    return file_names.is_vocabulary(name) or name in file_names.CONFIGURATION
+def _is_gguf(path: str) -> bool:
+    return path.lower().endswith(".gguf")
 
 
 def _is_junk(data: bytes, path: str) -> bool:

@@ -1,4 +1,7 @@
-"""Tell the cause and the remedy of a failed request to the Hub, and whether to make it again."""
+"""Tell the cause and the remedy of a failed request to the Hub."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from huggingface_hub import errors
 from huggingface_hub.utils import httpx, parse_ratelimit_headers
@@ -17,45 +20,22 @@ from tokviz.runtime.trust import WHERE_THE_KEY_IS, Trust
 _LONGEST_QUOTE = 300
 
 
-def explained(error: BaseException, name: HubName, trust: Trust) -> LoadError | None:
-    """Return the error to show for a failed request, or None if the fault is not the network's."""
-    match error:
-        case errors.HfHubHTTPError():
-            return _refusal_error(error, name, trust)
-        case httpx.TimeoutException():
-            remedy = "Check the network, raise HF_HUB_ETAG_TIMEOUT and HF_HUB_DOWNLOAD_TIMEOUT if it is slow"
-            return unavailable(name, "it did not answer in time", remedy)
-        case httpx.TooManyRedirects():
-            return unavailable(name, "it redirects in a circle")
-        case httpx.HTTPError() | httpx.InvalidURL():
-            return unavailable(name, "the connection failed")
-        case errors.FileMetadataError() | OSError(errno=None):  # The latter is a file of the wrong size.
-            return impostor(name)
-    return None
-
-
-def seconds_until_retry(error: BaseException, retries: int) -> int | None:
-    """Return how long to wait before the next try, or None if the failure is not one that passes."""
-    if isinstance(error, errors.HfHubHTTPError) and _is_busy(error.response):
-        asked = _seconds_to_wait(error.response)
-        return asked + 1 if asked else 2**retries
-    return (
-        2**retries
-        if isinstance(error, httpx.ReadTimeout | httpx.ReadError | httpx.RemoteProtocolError)
-        else None
-    )
-
-
-def _is_busy(response: httpx.Response) -> bool:
-    return response.status_code in (408, 429) or response.status_code >= 500
-
-
-def _seconds_to_wait(response: httpx.Response) -> int | None:
-    """Return how long the Hub asks to wait. Its RateLimit header counts only if no request is left."""
-    if (limit := parse_ratelimit_headers(response.headers)) and limit.remaining == 0:
-        return limit.reset_in_seconds
-    wait = response.headers.get("Retry-After", "").strip()
-    return int(wait) if wait.isdecimal() else None
+@contextmanager
+def explained(name: HubName, trust: Trust) -> Iterator[None]:
+    """Turn a failed request into a LoadError that it is the cause of. A disk's error passes."""
+    try:
+        yield
+    except errors.HfHubHTTPError as error:
+        raise _refusal_error(error, name, trust) from error
+    except httpx.TimeoutException as error:
+        remedy = "Check the network, raise HF_HUB_ETAG_TIMEOUT and HF_HUB_DOWNLOAD_TIMEOUT if it is slow"
+        raise unavailable(name, "it did not answer in time", remedy) from error
+    except (httpx.HTTPError, httpx.InvalidURL, errors.LocalEntryNotFoundError) as error:
+        raise unavailable(name, "the connection failed") from error
+    except OSError as error:
+        if error.errno:
+            raise
+        raise impostor(name) from error  # A file of the wrong size, or without the Hub's headers.
 
 
 def _refusal_error(error: errors.HfHubHTTPError, name: HubName, trust: Trust) -> LoadError:
@@ -65,12 +45,12 @@ def _refusal_error(error: errors.HfHubHTTPError, name: HubName, trust: Trust) ->
     if response.headers.get("X-Error-Code") == "EgressLimitReached":
         return HubUnavailable(f"The Hub's download allowance is used up{said}. Try {name} again later.")
     if status == 429:
-        wait = _seconds_to_wait(response)
+        limit = parse_ratelimit_headers(response.headers)
+        wait = f"{limit.reset_in_seconds} seconds" if limit and not limit.remaining else "a few minutes"
         return HubUnavailable(
-            f"The Hub's rate limit was reached before {name} could be fetched. "
-            f"Try again in {'a few minutes' if wait is None else f'{wait} seconds'}, or {sign_in}."
+            f"The Hub's rate limit was reached before {name} was fetched. Try again in {wait}, or {sign_in}."
         )
-    if _is_busy(response):
+    if status == 408 or status >= 500:
         return unavailable(name, f"it answered with error {status}")
     match error:
         case errors.GatedRepoError():
