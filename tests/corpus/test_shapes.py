@@ -39,7 +39,7 @@ def test_a_chat_stored_as_json_text_is_a_chat(save, name, content, field):
 
 def test_a_prompt_and_a_reply_may_be_json_text_too(save):
     path = save("a.csv", cells(["prompt", "completion"], [json.dumps([each]) for each in CHAT]))
-    assert contents(path) == [{"messages": CHAT, "trains_to_end": True}]
+    assert contents(path) == [{"messages": CHAT, "completion_messages": 1}]
 
 
 @pytest.mark.parametrize("text", ['[{"name": "Ada"}]', "[{x}] is a set", '{"messages": ["hi"]}', "[1]", " "])

@@ -33,13 +33,8 @@ _SETTINGS = ("tools", "chat_template_kwargs", "documents")
 _SWITCHES = ("continue_final_message", "add_generation_prompt", "enable_thinking", "sanitize_control_tokens")
 _MEDIA = ("images", "image", "videos", "audios")  # As TRL and LLaMA-Factory name these columns.
 API_SETTINGS = ("functions", "response_format")  # No template reads these.
-_REQUEST_ENVELOPE = (
-    "custom_id",
-    "method",
-    "url",
-    "body.model",
-    "params.model",
-)  # These are only a request's address.
+# These are only a request's address.
+_REQUEST_ENVELOPE = ("custom_id", "method", "url", "body.model", "params.model")
 
 
 def content_of(row: Row, shape: Shape) -> Content:
@@ -54,7 +49,7 @@ def content_of(row: Row, shape: Shape) -> Content:
         prompt = _prompt(row, shape)
         turns = _turns(row, shape, shape.columns[1], "assistant")
         # The replies in Alpaca's history are trained.
-        return _completed((prompt if shape.kind == "alpaca" else untrained(prompt)) + turns, context, shape)
+        return _completed(prompt if shape.kind == "alpaca" else untrained(prompt), turns, context, shape)
     if shape.kind == "request" and first.rpartition(".")[2] == "input":
         if not is_responses_body(context):
             raise InputError("The row is no request to the Responses API, as the first is. Give it a model.")
@@ -86,14 +81,16 @@ def _chat(cell: Any, name: str, context: Row, may_be_prompt: bool) -> dict[str, 
         messages = next(messages[name] for name in CHAT_COLUMNS if is_message_list(messages.get(name)))
     if isinstance(messages, str):
         messages = parse_json(messages, f'"{name}"')
-    return _conversation(messages, context, may_be_prompt or isinstance(context.get("model"), str))
+    # No API takes ShareGPT's form. There, `model` says which one wrote the replies.
+    is_request = isinstance(context.get("model"), str) and is_message_list(messages)
+    return _conversation(messages, context, may_be_prompt or (is_request and not is_sharegpt(messages[0])))
 
 
-def _completed(messages: list[Any], context: Row, shape: Shape) -> dict[str, Any]:
+def _completed(prompt: list[Any], completion: list[Any], context: Row, shape: Shape) -> dict[str, Any]:
     """Return the conversation of a prompt and what follows it. TRL trains all of that, not only replies."""
-    conversation = _conversation(messages, context)
+    conversation = _conversation(prompt + completion, context)
     if shape.trainer == TRL and shape.message_columns:
-        conversation["trains_to_end"] = True
+        conversation["completion_messages"] = len(completion)
     return conversation
 
 
@@ -176,7 +173,7 @@ def _preference(row: Row, shape: Shape, context: Row) -> Preference:
     sides = [_turns(row, shape, name, "assistant") for name in (chosen, rejected)]
     if prompt and prompts[0] in CHAT_COLUMNS and is_reply(prompt[-1]):  # It is the chosen conversation.
         prompt = prompt[:-1]
-    return Preference(*(_completed(messages, context, shape) for messages in with_prompt(prompt, sides)))
+    return Preference(*(_completed(*parts, context, shape) for parts in with_prompt(prompt, sides)))
 
 
 def _turns(row: Row, shape: Shape, name: str, role: str) -> list[Any]:

@@ -110,15 +110,15 @@ def is_side(value: Any) -> bool:
     return isinstance(value, str) or is_message_list(value) or is_message_list([value])
 
 
-def with_prompt(prompt: list[Any], sides: list[list[Any]]) -> list[list[Any]]:
-    """Return each side's whole conversation, in which only what follows the prompt is trained."""
+def with_prompt(prompt: list[Any], sides: list[list[Any]]) -> list[tuple[list[Any], list[Any]]]:
+    """Return each side's whole conversation as its prompt, in which nothing is trained, and the rest."""
     wholes = [side if _begins_with_prompt(side, prompt) else [*prompt, *side] for side in sides]
     shared = 0
     while shared < min(map(len, wholes)) - 1 and wholes[0][shared] == wholes[1][shared]:
         shared += 1
     if prompt and all(whole[: len(prompt)] == prompt for whole in wholes):
         shared = len(prompt)
-    return [untrained(whole[:shared]) + whole[shared:] for whole in wholes]
+    return [(untrained(whole[:shared]), whole[shared:]) for whole in wholes]
 
 
 def untrained(prompt: list[Any]) -> list[Any]:

@@ -123,10 +123,10 @@ def _from_anthropic(message: Row) -> list[Row]:
 
 def _function_tool(tool: Row, schema: str) -> Row:
     """Return a tool that has its parameters under the key `schema` as Chat Completions writes it."""
-    if schema not in tool:
+    if schema not in tool and (tool.get("type") != "function" or "function" in tool):
         return tool
     function = {"name": tool.get("name"), "description": tool.get("description") or ""}
-    return as_tool(function | {"parameters": tool[schema] or {}})
+    return as_tool(function | {"parameters": tool.get(schema) or {}})
 
 
 def _from_ollama(message: Row) -> Row:

@@ -137,6 +137,9 @@ def _trainer(kind: Kind, columns: tuple[str, ...], with_messages: set[str], rows
     chats = [each for each in cells if is_message_list(each)]
     if columns[0] == "instruction" or any(is_sharegpt(each[0]) or is_v1(each) for each in chats):
         return LLAMA_FACTORY
+    are_requests = all("model" in row for row in rows) and all(map(_ends_in_prompt, chats))
+    if chats and (are_requests or any(row.get("system") for row in rows)):  # TRL reads neither column.
+        return ""
     is_trls = columns in (("prompt", "completion"), ("prompt", *SIDES), SIDES)
     return TRL if is_trls or kind == "messages" else ""
 
@@ -144,7 +147,8 @@ def _trainer(kind: Kind, columns: tuple[str, ...], with_messages: set[str], rows
 def _responses_field(row: Row) -> str:
     """Return the field of a request to the Responses API, bare or in a Batch line, or else ""."""
     if "custom_id" in row and isinstance(row.get("body"), dict):
-        return "body.input" if is_responses_body(row["body"]) else ""
+        is_for_responses = str(row.get("url", "/responses")).endswith("/responses")  # Not for embeddings.
+        return "body.input" if is_for_responses and is_responses_body(row["body"]) else ""
     return "input" if is_responses_body(row) else ""
 
 

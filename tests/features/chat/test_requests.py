@@ -120,6 +120,12 @@ def test_a_body_that_ends_in_a_reply_is_a_conversation_to_train_on(tide):
     assert (chat.text.endswith("Yes?<|im_end|>\n"), chat.trained, chat.findings) == (True, 5, [])
 
 
+def test_a_model_makes_no_prompt_of_sharegpt_or_of_a_request_for_embeddings(tide):
+    assert tokviz.chat({"model": "tide", "conversations": [{"from": "human", "value": "Hi"}]}, tide).warned
+    with pytest.raises(tokviz.InputError):
+        tokviz.chat({"custom_id": "1", "url": "/v1/embeddings", "body": {"model": "e5", "input": "Hi"}}, tide)
+
+
 @pytest.mark.parametrize(
     "change",
     [

@@ -90,7 +90,7 @@ def test_the_report_is_the_local_one_though_a_worker_is_killed_midway(
     summary = dataset(files, chatty, limit=40, dask=address, report=kill_one_that_has_work)
     expected = dataset(files, chatty, limit=40)
     assert 0 < killed_at[0] < 1 and len(client.nthreads()) == 1
-    assert summary == expected and (summary.rows, summary.bad_rows) == (2 * 1_979 + 101, 2 * 21)
+    assert summary == expected and (summary.rows, summary.bad_rows) == (2 * 1_979 + 100, 2 * 21 + 1)
 
     arguments = ["dataset", *files, "-t", str(chatty), "--limit", "40", "--json"]
     printed = json.loads(CliRunner().invoke(cli, [*arguments, "--dask", address]).stdout)

@@ -99,7 +99,7 @@ def test_votes_beside_a_conversation_are_no_sides(chatty):
 
 def test_diff_takes_the_prompt_once_and_both_sides():
     difference = tokviz.diff("bytes", "bytes", [PAIR])
-    assert (difference.texts, difference.columns) == (3, ["prompt", "chosen", "rejected"])
+    assert (difference.texts, difference.columns) == (3, ["question", "chosen", "rejected"])
 
 
 def test_a_prompt_alone_is_counted_with_the_generation_prompt_and_is_no_fault(chatty):

@@ -53,6 +53,14 @@ def test_the_report_names_the_rule_and_says_in_replies_of_messages(run, save, ch
 
 
 @pytest.mark.parametrize(
+    "row", [{"system": "Be brief.", "messages": CHAT}, {"model": "a", "messages": CHAT[:1]}]
+)
+def test_what_trl_would_not_read_so_is_not_called_its_rule(chatty, row):
+    (rule,) = tokviz.dataset([row], chatty).rules
+    assert not rule.words.startswith("TRL")
+
+
+@pytest.mark.parametrize(
     ("speakers", "is_skipped"),
     [
         (("system", "human", "gpt", "observation", "gpt"), False),

@@ -1,6 +1,7 @@
 """`dataset` beside real trainers: of a trainer itself, and of the rows that TRL would be given."""
 
 import random
+from importlib.resources import files
 
 import numpy as np
 import pytest
@@ -48,7 +49,7 @@ SHAPES = {
     "sides": lambda draw: {"prompt": history(draw), "chosen": said(draw), "rejected": [assistant("No.")]},
     "bare sides": lambda draw: {
         "chosen": (prompt := sentence(draw)) + " yes " + sentence(draw),
-        "rejected": f"{prompt} no",
+        "rejected": prompt + draw.choice([" no", " yes"]),
     },
 }
 
@@ -202,6 +203,35 @@ def test_the_rows_that_a_trainer_cuts_are_found(trl_trainer, smol, shape, mode):
     assert summary.trained == trained_in_loader(trainer)
 
 
+def test_only_the_rows_that_the_trainer_dropped_are_charged_to_it(trl_trainer, smol):
+    trainer = trl_trainer(rows_of("completion"), smol, max_length=60)
+    dropped = 30 - len(trainer.train_dataset)
+    trainer.train_dataset = trainer.train_dataset.select([0, 1])
+    assert kinds(tokviz.dataset(trainer))["skipped_row"] == dropped > 0
+    stream = trl_trainer(rows_of("completion"), smol, stream=True, max_length=60, max_steps=1)
+    assert "skipped_row" in kinds(tokviz.dataset(stream), "note")
+
+
+def test_blocks_of_the_trainers_length_are_not_called_cut(trl_trainer, smol):
+    ids = smol.encode("An oak. " * 20)
+    blocks = tokviz.dataset(trl_trainer([{"input_ids": ids[:16]}], smol, max_length=16))
+    assert (blocks.over_limit, kinds(blocks), kinds(blocks, "note")["over_limit"]) == (0, {}, 1)
+    longer = tokviz.dataset(trl_trainer([dict(smol("An oak. " * 20))], smol, max_length=16))
+    assert (longer.over_limit, kinds(longer)) == (1, {"over_limit": 1})
+
+
+@pytest.mark.parametrize("shape", ["completion", "sides"])
+@pytest.mark.parametrize("name", ["glm4_7", "llama3_1", "nemotron_3_nano", "qwen3_5_nothink"])
+def test_a_completion_starts_where_trl_says_though_the_prompt_is_no_prefix(trl_trainer, name, shape):
+    tokenizer = auto()
+    tokenizer.chat_template = files("trl").joinpath(f"chat_templates/{name}.jinja").read_text()
+    rows = rows_of(shape, 5)
+    for row in rows:
+        row.get("chosen", row.get("completion"))[0]["reasoning_content"] = "Hm."
+    expected = list(map(prepared_counts, trl_trainer(rows, tokenizer).train_dataset))
+    assert [(row.tokens, row.trained) for row in figures(rows, tokenizer)[1]] == expected
+
+
 def test_a_collator_that_masks_the_stop_is_found_and_drawn(plain_trainer, smol):
     from transformers import DataCollatorForLanguageModeling
 
@@ -293,3 +323,5 @@ def test_what_cannot_apply_to_a_trainer_is_refused(plain_trainer):
         tokviz.dataset(trainer)
     with pytest.raises(tokviz.InputError, match="no option"):
         tokviz.dataset(trainer, template="none")
+    with pytest.raises(tokviz.InputError, match="cannot make its batches"):
+        tokviz.dataset(plain_trainer(TREES, None))

@@ -56,14 +56,14 @@ class Conversation:
     model: str | None = None  # Named by a request, which a server adapts to the template.
     # What the row's shape says. These are no JSON keys.
     is_prompt: bool = False
-    trains_to_end: bool = False  # All from the first trained reply on is trained, as in TRL's completions.
+    completion_messages: int = 0  # How many of the last messages are a completion, as TRL has them.
     medium: str = ""  # The kind of media in a column beside the messages.
     skipped: str = ""  # Why its trainer leaves it out.
 
     @property
     def written(self) -> dict[str, Any]:
         """It as an object that `read_conversation` reads."""
-        of_shape = ("is_prompt", "trains_to_end", "medium", "skipped")
+        of_shape = ("is_prompt", "completion_messages", "medium", "skipped")
         return {key: value for key, value in vars(self).items() if value and key not in of_shape}
 
     @property
@@ -121,7 +121,7 @@ def checked_conversation(value: Mapping[str, Any], **overrides: Any) -> Conversa
         value.get("response_format"),
         value.get("model"),
         is_prompt,
-        bool(value.get("trains_to_end")),
+        value.get("completion_messages", 0),
         value.get("medium", ""),
         why_skipped(messages, bool(prompts)),
     )

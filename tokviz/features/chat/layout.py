@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokviz.core.arrays import Flags, Ints
+from tokviz.core.arrays import Flags, Ints, shared_prefix
 from tokviz.core.tokens import Tokens
 from tokviz.features.chat.runs import Span
 from tokviz.runtime import lazy
@@ -34,7 +34,7 @@ class Layout:
     replies: list[Reply]
     no_mask: str | None = None  # Why the replies are not known.
     tagged: bool = False  # The replies are the template's own `{% generation %}` blocks.
-    trains_to_end: bool = False  # As in `Conversation`.
+    prompt_alone: str | None = None  # The prompt of a completion, with the generation prompt.
     # From each position on, which message the text belongs to.
     owners: list[tuple[int, int]] = field(default_factory=lambda: [(0, NO_MESSAGE)])
     contents: list[Span] = field(default_factory=list)  # The messages' own words.
@@ -81,9 +81,21 @@ class ChatTokens:
         return list(zip(firsts.tolist(), ends.tolist(), strict=True))
 
     @lazy
+    def completion_start(self) -> int | None:
+        """The index from which TRL trains on all: that of the first id which the prompt alone lacks."""
+        tokens, prompt = self.tokens, self.layout.prompt_alone
+        if prompt is None or not tokens.spans_known:
+            return None
+        # The ids are the same up to the last special token that both texts have.
+        shared = np.flatnonzero(tokens.is_special & (tokens.ends <= shared_prefix(prompt, tokens.text)))
+        first, offset = (int(shared[-1]), tokens.starts[shared[-1]]) if len(shared) else (0, 0)
+        rest = tokens.tokenizer.encode(prompt[offset:], add_special=False)
+        return first + shared_prefix(rest.ids, tokens.ids[first:])
+
+    @lazy
     def mask(self) -> Flags | None:
-        if self.layout.trains_to_end and self.replies:
-            return self._flags([(self.replies[0][0], len(self.tokens))])
+        if self.completion_start is not None:
+            return self._flags([(self.completion_start, len(self.tokens))])
         return None if self.no_mask else self._flags(self.replies)
 
     @lazy

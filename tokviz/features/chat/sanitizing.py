@@ -4,6 +4,7 @@ transformers puts a private character on either side of each, renders the templa
 piece by piece between those marks.
 """
 
+import re
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import replace
@@ -68,6 +69,7 @@ class Sanitizer:
             layout,
             text="".join(pieces),
             pieces=pieces,
+            prompt_alone=layout.prompt_alone and re.sub(f"[{self.marks}]", "", layout.prompt_alone),
             replies=[each._replace(start=moved(each.start), end=moved(each.end)) for each in layout.replies],
             owners=[(moved(at), message) for at, message in layout.owners],
             contents=spans(layout.contents),

@@ -129,7 +129,9 @@ class Layouts:
             self._layout(conversation, rendered, trace) if trace else self._untraced(conversation, rendered)
         )
         layout.adapted = {} if conversation.model else rendered.adapted  # A server does the same.
-        layout.trains_to_end = conversation.trains_to_end
+        if conversation.completion_messages:
+            prompt = rendered.messages[: -conversation.completion_messages]
+            layout.prompt_alone = self.renderer.attempt(prompt, conversation.tools, prompt=True)
         untrained = set()
         for index, message in enumerate(conversation.messages):
             role = message["role"]

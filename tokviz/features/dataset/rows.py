@@ -110,6 +110,7 @@ class _Text:
     template: Template | None = None  # None for a request to OpenAI's API.
     layout: Layout | None = None
     tokens: Tokens | None = None
+    chat: ChatTokens | None = None
     losses: Mapping[str, int] | None = None
     error: InputError | None = None
     empty_column: str = ""  # Of its row.
@@ -152,6 +153,7 @@ def _measure(
     _render(tokenizer, texts, seconds)
     _encode(tokenizer, texts + prompts)
     _count_losses(texts)
+    _mark_chats([row for row in rows if isinstance(row, _Text)])
     return [_row_result(batch, row, options, rule) if isinstance(row, _Text) else row for row in rows]
 
 
@@ -223,7 +225,8 @@ def _joined_texts(tokenizer: Tokenizer, row: Row, shape: Shape) -> list[str]:
     prompt, *replies = (row[name] for name in shape.columns)
     if shape.columns == SIDES:  # TRL takes their shared start for the prompt, less a last space.
         sides = [prompt, *replies]
-        prompt = prompt[: shared_prefix(*sides)].removesuffix(" ")
+        shared = prompt[: shared_prefix(*sides)]
+        prompt = shared[:-1] if shared in sides else shared.removesuffix(" ")
         replies = [side[len(prompt) :] for side in sides]
     closes_itself = tokenizer.profile.encoder_decoder or reads_pairs(tokenizer)
     eos = "" if closes_itself else tokenizer.profile.roles.get("eos_token", "")
@@ -303,6 +306,19 @@ def _count_losses(texts: list[_Text]) -> None:
         encoded[index].losses = losses
 
 
+def _mark_chats(rows: list[_Text]) -> None:
+    """Carry each layout over to its tokens. TRL ends the prompt of both sides of a preference alike."""
+    for row in rows:
+        chats = []
+        for each in (row, *row.others):
+            if each.layout and each.tokens is not None:
+                each.chat = ChatTokens(each.tokens, each.layout)
+                chats.append(each.chat)
+        if starts := [chat.completion_start for chat in chats if chat.completion_start is not None]:
+            for chat in chats:
+                chat.completion_start = min(starts)
+
+
 def _row_result(batch: Batch, first: _Text, options: Options, rule: Rule) -> MeasuredRow:
     row = _assembled(batch, first, options, rule)
     if rule is JOINED_FOR_LACK and row.figures.tokens is not None:
@@ -343,16 +359,15 @@ def _text_result(batch: Batch, text: _Text, limit: int | None) -> MeasuredRow:
         return _bad_row(batch, text.index, text.error)
     tokens, losses, conversation = text.tokens, text.losses or _NO_LOSSES, text.conversation
     assert tokens is not None
-    count, chat, mask = len(tokens.ids), None, None
+    count, chat, mask = len(tokens.ids), text.chat, None
     trained: int | None
-    if conversation is None or text.layout is None:
+    if conversation is None or chat is None:
         trained, cut = count, count - limit if limit and count > limit else 0
         findings = [cut_at_limit(count, limit, None)] if limit and cut else []
         if tokens.added_before and count > 1 and tokens.ids[0] == tokens.ids[1]:
             tokenizer = tokens.tokenizer
             findings += double_bos(tokenizer.vocab, roles_of(tokenizer), tokens.ids[:2], np.zeros(2, bool))
     else:
-        chat = ChatTokens(tokens, text.layout)
         mask = chat.mask
         trained = None if mask is None else int(mask.sum())
         cut = int(mask[limit:].sum()) if limit and mask is not None else 0

@@ -18,7 +18,7 @@ class Rule(NamedTuple):
 
 
 _JOINS = "the strings are joined with no template and get an EOS; the prompt is not trained"
-_REPLIES = "the chat template is applied, and the replies are trained"
+_REPLIES = "the replies are trained"
 _IDS = Rule("ids", "the ids and labels as they are")
 _TEXT = Rule("text", "the tokenizer's own count of each text; TRL would append an EOS")
 _PAIR = Rule("pair", "the tokenizer's own count of each pair")
@@ -32,8 +32,18 @@ _MESSAGES = Rule(
     "in replies",
 )
 _COMPLETION = Rule("template", "TRL's: the chat template is applied, and all after the prompt is trained")
-_LLAMA_FACTORY = Rule("template", f"LLaMA-Factory's: {_REPLIES}")
-_PROMPT = Rule("template", "the chat template is applied, with the generation prompt unless a reply is last")
+_LLAMA_FACTORY = Rule("template", f"LLaMA-Factory's, with the tokenizer's template for its own: {_REPLIES}")
+_TEMPLATED = Rule("template", f"the chat template is applied, and {_REPLIES}")
+_SERVED = Rule(
+    "template",
+    "a server's: the template, with any system column (TRL ignores it) and a request's generation prompt",
+    "in replies",
+)
+_PROMPT = Rule(
+    "template",
+    "the chat template is applied, with the generation prompt unless a reply is last",
+    "in replies",
+)
 _OPENAI = Rule("template", "OpenAI's: each row is counted as a request to its API")
 _END_TO_END = Rule("template", "the messages are joined with no template, and each reply gets an EOS")
 
@@ -60,9 +70,11 @@ def rule_of(tokenizer: Tokenizer, shape: Shape, template: str | None) -> Rule:
         return _OPENAI
     if shape.kind in ("prompt", "request"):
         return _PROMPT
+    if shape.kind == "messages" and not shape.trainer:
+        return _SERVED
     if shape.trainer == TRL and not are_strings:
         return _MESSAGES if shape.kind == "messages" else _COMPLETION
-    return _LLAMA_FACTORY if shape.trainer == LLAMA_FACTORY else Rule("template", _REPLIES)
+    return _LLAMA_FACTORY if shape.trainer == LLAMA_FACTORY else _TEMPLATED
 
 
 def embeds(tokenizer: Tokenizer) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tokviz.core.findings import WARNING, Finding
+from tokviz.core.findings import NOTE, WARNING, Finding
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.corpus.messages import strings_in
 from tokviz.corpus.tokenized import IDS, IGNORED, Tokenized, tokenized_sides
@@ -61,10 +61,11 @@ def measure_trainer(
         raise InputError("The trainer has no rows. See whether its limit leaves any of them a label.")
     if not limit and summary.over_limit > summary.cut_by_trainer:  # So it does not apply its length.
         summary = replace(summary, limit=None)
+    findings = (*_dropped(batches), *summary.findings)
     return replace(
         summary,
         rules=frozenset([_rule(trainer, batches, summary)]),
-        findings=(*_dropped(batches), *summary.findings),
+        findings=tuple(sorted(findings, key=lambda tally: tally.severity != WARNING)),
         packed_rows=batches.rows_read if batches.packs else 0,
         stated_length=tokenizer.profile.max_length,
         sample=replace(decode(tokenizer, [each.batch for each in drawn]), findings=[]),
@@ -80,12 +81,18 @@ def _rule(trainer: Any, batches: TrainerBatches, summary: Dataset) -> Rule:
 
 
 def _dropped(batches: TrainerBatches) -> Iterator[Tally]:
-    if count := batches.dropped_rows:
-        message = (
-            f"It dropped {pluralize(count, 'row')} that had nothing to train within {batches.length:,} "
-            "tokens, and no figure here counts them. Raise max_length, or shorten their prompts."
-        )
-        yield Tally("skipped_row", WARNING, count, (Example(NAME, 0, None, message),), "trainer")
+    count = batches.dropped_rows
+    if count == 0:
+        return
+    dropped = (
+        f"It dropped {pluralize(count, 'row')}" if count else "Without a trace, it may have dropped rows"
+    )
+    message = (
+        f"{dropped} of which {batches.length:,} tokens leave too little to train on, and no figure here "
+        "counts them. Raise max_length, or shorten their prompts."
+    )
+    example = Example(NAME, 0, None, message)
+    yield Tally("skipped_row", WARNING if count else NOTE, count or 1, (example,), "trainer")
 
 
 def _measured(
@@ -159,34 +166,38 @@ def _with_cut(tokenizer: Tokenizer, batches: TrainerBatches, row: MeasuredRow, w
     """Return a row with the finding that the trainer cut it, if it did."""
     figures, length = row.figures, batches.length
     findings = list(figures.findings)
-    if batches.splits:  # A later row goes on with it, and this one may be all prompt.
-        kinds = ("missing_end_of_turn", "no_assistant_tokens")
-        return row._replace(
-            figures=figures._replace(findings=[each for each in findings if each.kind not in kinds])
-        )
+    if batches.splits:  # It may begin at a stop, be all prompt, and go on in a later row.
+        kinds = ("missing_end_of_turn", "no_assistant_tokens", "trained_padding")
+        findings = [each for each in findings if each.kind not in kinds]
+        return row._replace(figures=figures._replace(findings=findings))
+    stored = batches.stored(figures.row) if length == figures.length else {}
+    whole = max(whole, int(np.sum(stored.get("attention_mask", 0))))  # TRL's SFT leaves that uncut.
     if whole > len(row.ids) or (length and whole > length == figures.length):
         finding = cut_at_limit(whole, figures.length or 0, None)
-    elif length == figures.length and _is_cut(tokenizer, batches, row):
+    elif not stored or not _is_cut(tokenizer, batches.keeps_end, row, stored):
+        return row
+    elif batches.is_table and not batches.packs and not any(strings_in(stored)):  # It came as ids.
+        message = f"The row fills the trainer's {length:,} tokens. Unless you made it so, it was cut."
+        note = Finding.of("over_limit", message, harmless=True)
+        return row._replace(figures=figures._replace(findings=[*findings, note]))
+    else:
         message = f"The trainer cut the row at {length:,} tokens. Raise max_length, or leave the row out."
         finding = Finding.of("over_limit", message)
-    else:
-        return row
     return row._replace(figures=figures._replace(findings=[finding, *findings], was_cut=True))
 
 
-def _is_cut(tokenizer: Tokenizer, batches: TrainerBatches, row: MeasuredRow) -> bool:
+def _is_cut(tokenizer: Tokenizer, keeps_end: bool, row: MeasuredRow, stored: Mapping[str, Any]) -> bool:
     """Return whether a row that fills the trainer's length was cut before it was stored, as TRL's SFT does.
 
     One that only just fits ends in a stop, and has the first and the last words of the row's text.
     """
-    stored = batches.stored(row.figures.row)
     if "chosen_ids" in stored:  # These are stored whole.
         return False
     assert row.tokenized
     ids = row.ids[np.array(row.tokenized.attention_mask or [1] * len(row.ids), bool)]
     roles = roles_of(tokenizer)
     has_turns = not roles.turn_markers.isdisjoint(ids.tolist())
-    lacks_start = batches.keeps_end and has_turns and int(ids[0]) not in roles.starts | roles.turn_markers
+    lacks_start = keeps_end and has_turns and int(ids[0]) not in roles.starts | roles.turn_markers
     if lacks_start or not ends_in_stop(tokenizer.vocab, roles, ids):
         return True
     columns = (stored.get(name) for name in ("prompt", "completion", "messages", "text"))

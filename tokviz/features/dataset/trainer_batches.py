@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tokviz.corpus.tokenized import IGNORED
 from tokviz.loading.objects import classes_of
 from tokviz.runtime.errors import InputError, library_failure
 
@@ -19,6 +20,8 @@ NAME = "train_dataset"
 _FEWEST_OF_A_STREAM = 10_000
 # Large, and not changed by reading a row or collating it.
 _SHARED = frozenset(("torch.Module", "torch.Tensor", "numpy.ndarray", "datasets.Table", "pyarrow.Table"))
+_ROWS_AT_ONCE = 1000
+_DROP_LONG_ROWS = frozenset(("trl.SFTTrainer", "trl.DPOTrainer", "trl.KTOTrainer", "trl.RewardTrainer"))
 
 
 class Collated(NamedTuple):
@@ -52,6 +55,7 @@ class TrainerBatches:
             max(in_training * arguments.train_batch_size, _FEWEST_OF_A_STREAM) if is_endless else None
         )
         self.size = None if is_stream else len(trainer.train_dataset)
+        self.is_table = "datasets.Dataset" in classes_of(trainer.train_dataset)
         self.rows_read = 0
 
         # Making a loader changes a trainer and its accelerator, and would put the batches on the GPU.
@@ -69,13 +73,16 @@ class TrainerBatches:
             with library_failure(InputError, message):
                 self._copy.train_dataset = _copied(trainer.train_dataset, trainer)
         else:
-            with suppress(
-                TypeError, pickle.PicklingError
-            ):  # It has an open file, which indexing leaves whole.
+            with suppress(TypeError, pickle.PicklingError):  # An open file, which indexing leaves whole.
                 self._copy.train_dataset = _copied(trainer.train_dataset, trainer)
         self._recent: dict[int, Mapping[str, Any]] = {}
 
     def __iter__(self) -> Iterator[Collated]:
+        message = "The trainer cannot make its batches: {cause}. Training would fail too, so fix that first."
+        with library_failure(InputError, message):
+            yield from self._collated()
+
+    def _collated(self) -> Iterator[Collated]:
         loader = self._copy.get_train_dataloader()
         rows = (
             iter(loader.dataset) if self.size is None else map(loader.dataset.__getitem__, range(self.size))
@@ -90,20 +97,37 @@ class TrainerBatches:
             yield Collated(first, before, loader.collate_fn(examples))
 
     def stored(self, number: int) -> Mapping[str, Any]:
-        """Return a row of the latest batch, with the columns too that the trainer takes off."""
-        if "datasets.Dataset" in classes_of(rows := self._copy.train_dataset):
-            return dict(rows[number - 1])
-        return self._recent[number]
+        """Return a row of the latest batch; of a table, with the columns too that the trainer takes off."""
+        return dict(self._copy.train_dataset[number - 1]) if self.is_table else self._recent[number]
 
     @property
-    def dropped_rows(self) -> int:
-        """How many rows TRL's last step dropped. It filters a new table, which still has them."""
-        rows, classes = self._trainer.train_dataset, classes_of(self._trainer)
-        skips = (getattr(self._trainer.args, "dataset_kwargs", None) or {}).get("skip_prepare_dataset")
-        filters = classes & {"trl.SFTTrainer", "trl.DPOTrainer"} and self.length and not (self.packs or skips)
-        if not filters or "datasets.Dataset" not in classes_of(rows):
+    def dropped_rows(self) -> int | None:
+        """How many rows TRL dropped for its length, or None if they are gone without a trace.
+
+        Its last step filters a table, which still has them. So has one that the user took a part of.
+        """
+        trainer, arguments = self._trainer, self._trainer.args
+        skips = (getattr(arguments, "dataset_kwargs", None) or {}).get("skip_prepare_dataset")
+        if _DROP_LONG_ROWS.isdisjoint(classes_of(trainer)) or not self.length or self.packs or skips:
             return 0
-        return rows.data.num_rows - len(rows) if {"labels", "prompt_ids"} & set(rows.column_names) else 0
+        is_copied = getattr(arguments, "precompute_ref_log_probs", 0) or getattr(trainer, "calculate_KL", 0)
+        if is_copied or not self.is_table:
+            return None
+        table = trainer.train_dataset.data.table
+        columns = {"labels", "prompt_ids", "chosen_ids", "rejected_ids"}.intersection(table.column_names)
+        if table.num_rows == self.size or not columns:
+            return 0
+        batches = table.select(list(columns)).to_batches(_ROWS_AT_ONCE)
+        return sum(_is_dropped(row, self.length) for batch in batches for row in batch.to_pylist())
+
+
+def _is_dropped(row: Mapping[str, list[int]], length: int) -> bool:
+    """Return whether TRL drops a prepared row: of DPO or KTO, of a reward model, or of SFT."""
+    if "prompt_ids" in row:
+        return len(row["prompt_ids"]) >= length
+    if "chosen_ids" in row:
+        return max(len(row["chosen_ids"]), len(row["rejected_ids"])) > length
+    return set(row["labels"]) <= {IGNORED}
 
 
 @contextmanager
