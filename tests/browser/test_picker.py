@@ -132,6 +132,19 @@ def test_the_keyboard_removes_an_upload(page, viewer):
     expect(box(page, "#tokenizer")).to_have_value(GPT2)
 
 
+def test_a_removed_upload_takes_its_side_with_it(page, viewer):
+    label = upload(viewer, "a", "b", "c")
+    viewer.press("+ compare")
+    page.keyboard.type(f"{GPT2}\n")
+    expect(page.locator(".tv-count b")).to_have_count(2)
+    box(page, "#tokenizer").focus()
+    expect(page.get_by_role("option").first).to_contain_text(label)
+    for key in ("ArrowDown", "Delete", "Delete"):
+        page.keyboard.press(key)
+    expect(viewer.sides).to_have_count(1)
+    expect(box(page, "#tokenizer")).to_have_value(GPT2)
+
+
 def test_did_you_mean_is_clicked_in_the_viewer_in_a_jobs_error_and_in_a_failed_row(page, server, viewer):
     (server.models / "my-words").mkdir(exist_ok=True)
     (server.models / "my-words" / "tokenizer.json").write_text(word_tokenizer("b", "a"))

@@ -81,3 +81,47 @@ def test_targets_on_a_phone_are_big_enough_to_tap(new_page, server):
         assert len(sizes) > 10
         assert [name for name, size in sizes if size < 44] == []
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_stepping_through_differences_shows_the_place_in_every_tokenizer(new_page, server):
+    page = new_page(viewport={"width": 1280, "height": 640})
+    viewer = Viewer(page, server, GPT2, BERT, "bytes", text=english(3_000))
+    viewer.press("Previous differing cut")
+    for side in viewer.sides.all():
+        expect(side.locator(".tv-text .tv-pointed").first).to_be_in_viewport(ratio=0.9)
+    expect(page.get_by_label("Next differing cut")).to_be_in_viewport(ratio=1)
+
+
+def test_a_match_and_a_token_put_the_caret_at_their_place(page, server):
+    viewer = Viewer(page, server, GPT2, text="🍵 line\r\n" * 300 + "the needle")
+    page.keyboard.press("ControlOrMeta+f")
+    page.keyboard.type("needle")
+    page.locator("#find").get_by_role("button", name="Edit here").click()
+    page.keyboard.type("pin")
+    expect(viewer.box).to_have_value("🍵 line\n" * 300 + "the pin")
+    assert viewer.box.evaluate("box => box.scrollHeight - box.scrollTop < 2 * box.clientHeight")
+    viewer.segments().filter(has_text="pin").click()
+    viewer.inspector.get_by_role("button", name="Edit here").click()
+    page.keyboard.type("!")
+    expect(viewer.box).to_have_value("🍵 line\n" * 300 + "the!")
+
+
+def test_no_fold_makes_selecting_many_lines_take_quadratic_time(page, server):
+    viewer = Viewer(page, server, GPT2, text="a")
+    viewer.segments().first.click()
+    expect(page.locator("#details details")).to_be_visible()
+    expect(page.locator("#inspector details")).to_be_visible()
+    locked = page.evaluate(
+        """[...document.querySelectorAll("*")].filter((each) =>
+            getComputedStyle(each, each.matches("details") ? "::details-content" : null)
+                .contentVisibility !== "visible").length"""
+    )
+    assert locked == 0
+
+
+def test_the_first_edit_moves_nothing(page, server):
+    viewer = Viewer(page, server)
+    before = viewer.tokens.bounding_box()["y"]
+    viewer.write("an edit")
+    expect(page.get_by_role("button", name="Undo")).to_be_visible()
+    assert viewer.tokens.bounding_box()["y"] == before

@@ -5,6 +5,7 @@ import json
 from playwright.sync_api import expect
 
 from tests.browser.viewer import BERT, GPT2, SMOL, Viewer, library_ids, viewer_link
+from tests.samples import sample
 
 
 def test_text_and_ids_carry_their_content_over(page, server):
@@ -34,6 +35,14 @@ def test_a_padded_batch_keeps_its_ids_as_text_and_the_next_text_gets_its_special
     expect(page.locator("#flipped")).to_be_hidden()
     viewer.press("Undo")
     viewer.expect_ids([101, 7592, 2088, 102, 101, 7592, 102, 0])
+
+
+def test_the_ids_of_a_raw_sentencepiece_model_are_kept_as_text(page, server):
+    viewer = Viewer(page, server, str(sample("mistral-v1/tokenizer.model")), ids="[1, 22557, 1526, 2]")
+    expect(viewer.tokens.locator(".tv-notice")).to_have_count(0)
+    viewer.choose("Text")
+    expect(page.locator(".tv-count")).to_have_text("4 tokens")
+    viewer.expect_ids([1, 22557, 1526, 2])
 
 
 def test_a_text_that_no_tokenizer_read_carries_no_older_ids_over(page, server):
@@ -174,6 +183,32 @@ def test_editing_rows_keeps_numbers_as_they_were_written(page, server):
     viewer.expect_ids(library_ids(GPT2, "[1.0, 9007199254740993]b"))
 
 
+def test_editing_rows_keeps_the_order_of_keys_that_are_numbers(page, server):
+    arguments = {"title": '{"1": ', "2024": 5, "_7": 0, "2023": {"b": 1, "0": 2}}
+    call = {"type": "function", "function": {"name": "plot", "arguments": arguments}}
+    messages = [{"role": "user", "content": "a"}, {"role": "assistant", "content": "", "tool_calls": [call]}]
+    template = "{{ messages[0].content }}{{ messages[1].tool_calls[0].function.arguments | tojson }}"
+    viewer = Viewer(page, server, GPT2, chat=json.dumps({"messages": messages, "template": template}))
+    page.get_by_label("Message 1", exact=True).fill("b")
+    viewer.expect_ids(library_ids(GPT2, "b" + json.dumps(arguments)))
+    box = page.get_by_label("Arguments in tool call 1")
+    assert json.dumps(json.loads(box.input_value())) == json.dumps(arguments)
+    box.fill('{"z": 1, "9": 2, "1": 3}')
+    viewer.expect_ids(library_ids(GPT2, 'b{"z": 1, "9": 2, "1": 3}'))
+
+
+def test_a_removed_call_takes_its_own_result_with_it(page, server):
+    calls = [{"id": name, "type": "function", "function": {"name": name, "arguments": {}}} for name in "ab"]
+    results = [{"role": "tool", "tool_call_id": name, "content": f" {name}"} for name in "ba"]
+    messages = [{"role": "user", "content": "Hi"}, {"role": "assistant", "tool_calls": calls}, *results]
+    template = "{% for m in messages %}{{ m.content or '' }}{% endfor %}"
+    viewer = Viewer(page, server, GPT2, chat=json.dumps({"messages": messages, "template": template}))
+    viewer.press("Remove tool call 1 of message 2")
+    viewer.expect_ids(library_ids(GPT2, "Hi b"))
+    viewer.press("Remove message 2")
+    viewer.expect_ids(library_ids(GPT2, "Hi"))
+
+
 def test_a_sharegpt_chat_takes_a_template(page, server):
     viewer = Viewer(page, server, SMOL, chat='{"conversations": [{"from": "human", "value": "Hi"}]}')
     viewer.pick(GPT2)
@@ -212,7 +247,7 @@ def test_rows_add_a_tool_call_and_its_result(page, server):
     expect(page.get_by_label("Role of message 3")).to_have_value("tool")
     viewer.expect_ids(library_ids(GPT2, "Hi locate Oslo north call00001"))
     viewer.press("Remove tool call 1 of message 2")
-    viewer.expect_ids(library_ids(GPT2, "Hinorth call00001"))
+    viewer.expect_ids(library_ids(GPT2, "Hi"))
 
 
 def test_a_long_paste_goes_into_a_chat_box(page, server):

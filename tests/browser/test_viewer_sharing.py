@@ -47,3 +47,13 @@ def test_counts_are_marked_as_old_and_not_copied_while_the_server_is_away(page, 
     expect(both).to_have_css("text-decoration-line", "line-through")
     page.unroute("**/viewer/*")
     expect(both).to_contain_text("Shared prefix: 1 token.")
+
+
+def test_a_link_keeps_the_whitespace_switch(page, server):
+    viewer = Viewer(page, server, "bytes", text="a b")
+    switch = page.get_by_label("Whitespace", exact=True)
+    switch.uncheck()
+    link = viewer.copied("Link")
+    switch.check()
+    viewer.open_link(link.removeprefix(server.url))
+    expect(switch).not_to_be_checked()

@@ -99,6 +99,8 @@ def test_a_dropped_tokenizer_is_drawn_as_text_and_only_this_browser_lists_it(new
     broken = {"name": "broken.json", "mimeType": "application/json", "buffer": b'{"model": '}
     other.page.set_input_files("#upload-files", broken)
     expect(other.page.locator("#notices").get_by_role("alert")).to_contain_text("broken.json")
+    other.pick(GPT2)
+    expect(other.page.locator("#notices")).to_be_hidden()
 
 
 def test_sides_light_the_same_characters_and_step_through_differing_cuts(page, server):
@@ -127,6 +129,8 @@ def test_a_file_over_the_limit_is_refused_and_the_text_stays(page, server, tmp_p
     page.set_input_files("#open-file", tmp_path / "big.txt")
     expect(page.locator("#notices")).to_contain_text("over the limit of 10 MB")
     expect(viewer.box).to_have_value("mine")
+    viewer.write("mine, edited")
+    expect(page.locator("#notices")).to_be_hidden()
 
 
 @pytest.mark.exhaustive

@@ -26,3 +26,8 @@ def test_an_escape_character_does_not_reach_the_terminal(run):
     printed = run("explain", stdin="\x1b[31mred\u202e").stdout
     assert "\\x1b" in printed
     assert not {"\x1b", "\u202e"} & set(printed)
+
+
+def test_the_split_pattern_is_printed_where_it_made_a_cut(run):
+    assert r"?\p{L}+" in run("explain", "don't").stdout
+    assert "split pattern" not in run("explain", "Hello world").stdout

@@ -88,6 +88,7 @@ def test_html_is_a_page_in_which_markup_stays_text(run, tmp_path):
         (["--ids", "--json", "a"], "Choose one"),
         (["a\udcff"], "lone surrogate"),
         (["--html", "no/such/folder.html", "a"], "cannot be written"),
+        (["--html", "x.SVG", "a"], "would not be SVG"),
     ],
 )
 def test_bad_input_is_one_message_and_status_2(run, arguments, words):

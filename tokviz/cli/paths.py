@@ -11,6 +11,7 @@ import click
 from tokviz.runtime.errors import InputError
 
 SHELL_EXPANDS = sys.platform != "win32"
+_NEVER_WRITTEN = {"svg", "png", "jpg", "jpeg", "gif", "webp", "eps", "pdf", "docx", "pptx", "xls", "xlsx"}
 
 
 class NamedPath(click.Path):
@@ -28,7 +29,16 @@ class InputPath(NamedPath):
 
 
 class OutputPath(NamedPath):
-    """A file that the command writes."""
+    """A file that the command writes. Its name may not promise a picture or a document."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        path = super().convert(value, param, ctx)
+        if (kind := path.suffix[1:].lower()) in _NEVER_WRITTEN:
+            raise InputError(
+                f"{path.name} would not be {kind.upper()}, which no command writes. Give it the ending of "
+                "what the option writes. For a picture of tokens, use Save image on the page."
+            )
+        return path
 
 
 class Files(click.Argument):

@@ -71,6 +71,7 @@ class Pipeline(ABC):
     method: Method
     normalizer: str = ""  # The steps by name; empty where there is none.
     pre_tokenizer: str = ""
+    patterns: tuple[str, ...] = ()  # The pre-tokenizer's regular expressions, if they alone make its cuts.
     word_marks = ("", "")  # On a piece that continues a word and on one that ends it: `##` and `</w>`.
 
     @abstractmethod

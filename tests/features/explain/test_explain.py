@@ -2,6 +2,7 @@ import json
 from functools import cache
 
 import pytest
+import regex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from tokenizers import Tokenizer as Engine
@@ -228,7 +229,7 @@ def test_an_endless_word_has_a_short_answer_at_its_start_and_in_its_middle(name,
 def test_a_long_text_says_how_much_is_left_out(gpt2):
     explanation = explain(gpt2, " word" * 1000)
     assert len(explanation.words) == 400
-    assert explanation.note.startswith("600 more tokens")
+    assert "600 tokens" in explanation.note
 
 
 def test_explaining_a_token_encodes_only_a_window(gpt2, monkeypatch):
@@ -247,3 +248,32 @@ def test_explaining_a_token_encodes_only_a_window(gpt2, monkeypatch):
 def test_a_character_outside_the_text_is_refused(gpt2, at):
     with pytest.raises(tokviz.InputError, match="no token at character"):
         explain(gpt2, "hi", at=at)
+
+
+@pytest.mark.network
+@pytest.mark.parametrize("name", ["cl100k_base", *exhaustive("llama3-ranks")])
+def test_a_cut_that_the_split_pattern_made_is_put_down_to_it(name):
+    explanation = explain(named(name), "costs 1234567", at=10)
+    (word,) = explanation.words
+    assert (word.before, word.text, word.after) == ("123", "456", "7")
+    assert "split pattern" in word.reason and "whole word" not in word.reason
+    assert r"\p{N}{1,3}" in explanation.patterns[0]
+
+
+@pytest.mark.network
+def test_only_cuts_that_are_not_at_white_space_name_their_neighbors(gpt2):
+    explanation = explain(gpt2, "I don't know")
+    assert [(word.before, word.after) for word in explanation.words] == [
+        ("", ""),
+        ("", "'t"),
+        (" don", ""),
+        ("", ""),
+    ]
+    assert regex.findall(explanation.patterns[0], "I don't know") == ["I", " don", "'t", " know"]
+
+
+def test_a_cut_by_another_step_is_not_put_down_to_a_split_pattern():
+    steps = [pre_tokenizers.Digits(individual_digits=True), pre_tokenizers.ByteLevel(add_prefix_space=False)]
+    explanation = explain(small(bpe(unk_token="<unk>"), None, pre_tokenizers.Sequence(steps)), "12")
+    assert explanation.patterns == ()
+    assert "The pre-tokenizer cut" in explanation.words[0].reason

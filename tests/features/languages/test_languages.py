@@ -1,10 +1,13 @@
 import gzip
+import re
 
 import pytest
 import tiktoken
 
 import tokviz
 from tokviz.features.languages.languages import NAMES, SAMPLE, sample_texts
+from tokviz.features.languages.report import languages_report
+from tokviz.report.html import page_html
 
 GPT2, BERT, T5 = "openai-community/gpt2", "google-bert/bert-base-uncased", "google-t5/t5-small"
 
@@ -157,3 +160,10 @@ def test_a_files_language_is_the_part_of_its_name_that_differs(tmp_path, form):
     (tmp_path / "README.md").write_text("About these files")
     costs = tokviz.languages("bytes", tmp_path).rows
     assert [(cost.language, cost.tokens) for cost in costs] == [("en", 3), ("hi", 9)]
+
+
+def test_a_seventh_tokenizer_has_a_color_of_its_own():
+    sources = [tokviz.Tokenizer(f"t{number}", tokviz.load("bytes").backend) for number in range(8)]
+    drawn = page_html(languages_report(tokviz.languages(sources)))
+    swatches = re.findall(r"<i ([^>]*)></i>t\d", drawn)
+    assert len(set(swatches)) == 8

@@ -6,7 +6,7 @@ No pattern may look past the letters on either side of a separator, for long tex
 
 from dataclasses import dataclass
 
-from tokviz.backends.split_patterns import CONTRACTION, WHITE_SPACE, camel_case
+from tokviz.backends.split_patterns import CONTRACTION, GPT2, WHITE_SPACE, camel_case
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,6 @@ def _either(*alternatives: str) -> str:
     return "|".join(alternatives)
 
 
-_GPT2 = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 _BLOOM = r" ?[^(\s|.,!?…。，、।۔،)]+"
 _SIGNS_AND_SPACE = rf"{_SIGNS}[\r\n]*|{WHITE_SPACE}"
 _LLAMA3 = _either(_CONTRACTION, _LETTERS, _THREE_DIGITS, _SIGNS_AND_SPACE)
@@ -91,7 +90,7 @@ _RAON_WORD = rf"{_RAON_LETTER}[{_RAON_LETTER}\p{{M}}]*+"
 _RAON = _either(f" ?{_HAN_AND_KANA}", f" ?{_RAON_WORD}(?: {_RAON_WORD})*+", _NUMBER, _SLASHED_SIGNS_AND_SPACE)
 _CHAMELEON = (
     *("<sentinel:[0-9]+>", "IMGIMG[A-I]{1,4}Z", r"[\t\n]| {4}| {2}"),
-    *(_DIGIT, r"[\p{P}!-/:-@\[-`{-~]", _GPT2),
+    *(_DIGIT, r"[\p{P}!-/:-@\[-`{-~]", GPT2),
 )
 
 # llama.cpp's own patterns for these look to the end of a run at every step, which takes quadratic time.
@@ -108,11 +107,11 @@ _HALVING_SPACES = r"(?:\A(?=[^\S\r\n]++\z)|\G(?!\A))(?:{})".format(
 
 # A key lists the types that share a rule.
 _SPLITS = {
-    "default": SplitRule((r"[\p{P}$+<=>^~|]+", _GPT2, _NUMBER, "[0-9]{3}")),
-    "falcon": SplitRule((r"[\p{P}$+<=>^~|`]+", _GPT2, "[0-9]{3}")),
+    "default": SplitRule((r"[\p{P}$+<=>^~|]+", GPT2, _NUMBER, "[0-9]{3}")),
+    "falcon": SplitRule((r"[\p{P}$+<=>^~|`]+", GPT2, "[0-9]{3}")),
     "gpt-2 phi-2 mpt olmo jais trillion granite-docling exaone4 gigachat a.x-4.0 mellum modern-bert "
-    "roberta-bpe jina-es jina-de jina-v1-en jina-v2-es jina-v2-de jina-v2-code": SplitRule((_GPT2,)),
-    "starcoder refact command-r smollm codeshell exaone minerva-7b mellum2": SplitRule((_DIGIT, _GPT2)),
+    "roberta-bpe jina-es jina-de jina-v1-en jina-v2-es jina-v2-de jina-v2-code": SplitRule((GPT2,)),
+    "starcoder refact command-r smollm codeshell exaone minerva-7b mellum2": SplitRule((_DIGIT, GPT2)),
     "chameleon": SplitRule(_CHAMELEON, adds_bos=True),
     "llama3 llama-v3 llama-bpe falcon3 falcon-h1 midm-2.0 lfm2 jina-v5-nano": SplitRule(
         (_LLAMA3,), whole_words=True, adds_bos=True

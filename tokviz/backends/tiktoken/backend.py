@@ -145,6 +145,7 @@ class RankPipeline(Pipeline):
 
     def __init__(self, ranks: dict[bytes, int], rules: Rules, typed: dict[bool, TypedSpecials]) -> None:
         self._pattern = regex.compile(_for_python(rules.pattern), regex.V1)
+        self.patterns = (rules.pattern,)
         self._ranks, self._first_id = ranks, rules.first_id
         self._typed = typed
         self.normalizer = "NFC" if rules.nfc else ""

@@ -9,7 +9,7 @@ import numpy as np
 from tokenizers import Tokenizer as Engine
 from tokenizers import models
 
-from tokviz.backends import byte_level, replay
+from tokviz.backends import byte_level, replay, split_patterns
 from tokviz.backends.tokenizer_json.steps import Parts, engine_like
 from tokviz.core.pipeline import Match, Method, Pipeline, Reachability, Replay, Split, Trace
 from tokviz.runtime import lazy
@@ -29,6 +29,7 @@ class JsonPipeline(Pipeline):
         self.method = _METHODS.get(parts.model, "lookup")
         self.normalizer = ", ".join(step["type"] for step in parts.normalizers)
         self.pre_tokenizer = ", ".join(step["type"] for step in parts.pre_tokenizers)
+        self.patterns = _split_patterns(parts)
         self.word_marks = (
             getattr(engine.model, "continuing_subword_prefix", None) or "",
             getattr(engine.model, "end_of_word_suffix", None) or "",
@@ -95,6 +96,19 @@ class JsonPipeline(Pipeline):
         if not pre_tokenize:
             probe.pre_tokenizer = None
         return probe
+
+
+def _split_patterns(parts: Parts) -> tuple[str, ...]:
+    """Return the pre-tokenizer's regular expressions, or none if a step cuts by something else."""
+    patterns = []
+    for step in parts.pre_tokenizers:
+        if step["type"] == "ByteLevel":
+            patterns += [split_patterns.GPT2] if step["use_regex"] else []
+        elif step["type"] == "Split" and "Regex" in step["pattern"]:
+            patterns.append(step["pattern"]["Regex"])
+        else:
+            return ()
+    return tuple(patterns)
 
 
 class BpeModel:

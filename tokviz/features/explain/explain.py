@@ -18,7 +18,7 @@ from tokviz.features.explain.steps import Stage, Word, explained_words, first_st
 from tokviz.loading.access import Access
 from tokviz.loading.load import Source, load_with
 from tokviz.runtime.errors import InputError, Unsupported, library_failure
-from tokviz.runtime.wording import option
+from tokviz.runtime.wording import option, pluralize
 
 MOST_CHARACTERS = 2_000  # Of a text that is explained, and on each side of a token that is.
 CONTEXT = 64  # Tokens on each side of that token.
@@ -42,6 +42,7 @@ class Explanation(Drawable):
     stages: list[Stage]
     words: list[Word]
     note: str = ""
+    patterns: tuple[str, ...] = ()  # The split patterns, where they alone cut the text into words.
 
     def _blocks(self) -> Any:
         from tokviz.features.explain.report import explanation_report
@@ -85,7 +86,7 @@ def explain(
     explanation = explainer.explanation_of(words, add_special, slice(0, words[-1].end if words else 0))
     left = len(real) - sum(len(word.ids) for word in words)
     more = (
-        f"{left:,} more tokens are left out of a text this long. "
+        f"A text this long is explained without its last {pluralize(left, 'token')}. "
         f"Name a character with {option('at')} to see its word."
     )
     return replace(explanation, note=f"{explanation.note} {more}".strip()) if left else explanation
@@ -151,8 +152,9 @@ class _Explainer:
         if self.pipeline:
             seen = [word.seen for word in words] if span else [split.text for split, _ in self.replays]
             stages = first_stages(self.tokens, self.pipeline, span or slice(None), words, seen) + stages
+        patterns = self.pipeline.patterns if self.pipeline else ()
         return Explanation(
-            tokenizer.source, tokenizer.backend.algorithm, not self.note, stages, words, self.note
+            tokenizer.source, tokenizer.backend.algorithm, not self.note, stages, words, self.note, patterns
         )
 
     def reach(self, word: Word) -> slice:

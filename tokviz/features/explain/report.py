@@ -30,8 +30,11 @@ _OPEN_WORDS = 3  # With more, each starts folded.
 def explanation_report(explanation: Explanation, most: int | None = None) -> Block:
     """Return the report, with no more than `most` words, parts of a stage and steps of a word."""
     words, folded = explanation.words, len(explanation.words) > _OPEN_WORDS
+    stages = [(stage.name, _stage(stage, most)) for stage in explanation.stages]
+    if any(word.before or word.after for word in words):
+        stages += [("split pattern", Span(visible(each), css="tv-mono")) for each in explanation.patterns]
     blocks: list[Block] = [
-        Facts([(stage.name, _stage(stage, most)) for stage in explanation.stages], css="tv-stages"),
+        Facts(stages, css="tv-stages"),
         [_word(word, most, folded) for word in words[:most]],
         Paragraph(_rest(len(words), most, "more word")),
         Notice(explanation.note),

@@ -8,10 +8,12 @@ from rapidfuzz.distance import Levenshtein
 
 from tokviz.core.pipeline import Match, Merge, Method, Pipeline, Replay, Split, Trace
 from tokviz.core.tokens import Tokens
+from tokviz.picture.visible import visible
 
 _ENOUGH_TOKENS = 16  # From here a word is divided at the next whole character,
 _MOST_TOKENS = 24  # and here wherever it stands.
 _PAIRS_NAMED = 3
+_NEIGHBOR_CHARACTERS = 12
 _ADDED = "An added token: it is matched as a whole, before the model sees the text."
 _BYTES = "A character that no piece holds is spelled in bytes."
 _UNKNOWN = "What no piece holds becomes the unknown token."
@@ -54,6 +56,8 @@ class Word:
     merges: list[Merge] = field(default_factory=list)
     scores: list[float | None] = field(default_factory=list)  # None for all but the first byte of a fallback.
     matches: list[Match] = field(default_factory=list)
+    before: str = ""  # The near ends of the words that the pre-tokenizer cut this one from.
+    after: str = ""
 
 
 def first_stages(
@@ -113,12 +117,19 @@ def explained_words(tokens: Tokens, pipeline: Pipeline, replays: list[tuple[Spli
     A long word is divided. Neither a merge nor a best path crosses the end of a token, so no step is lost.
     """
     words, done = [], 0
-    for split, replay in replays:
+    replays = [(split, replay) for split, replay in replays if replay.traces]
+    texts = ["" if split.added_id is not None else pipeline.readable(split.text) for split, _ in replays]
+    neighbors = ["", *texts, ""]
+    for index, (split, replay) in enumerate(replays):
         count = len(replay.traces)
         for first, last in _shares(tokens, done, done + count):
             word = _plain(tokens, first, last, _ADDED)
             if split.added_id is None:
                 traces = replay.traces[first - done : last - done]
+                if pipeline.pre_tokenizer:
+                    before = neighbors[index] if first == done else ""
+                    after = neighbors[index + 2] if last == done + count else ""
+                    word = _with_neighbors(word, tokens, before, after)
                 word = _with_steps(word, pipeline, traces, replay.remark, whole=len(traces) == count)
             else:
                 word = replace(word, method="added", seen=split.text)
@@ -153,6 +164,26 @@ def _plain(tokens: Tokens, first: int, last: int, reason: str) -> Word:
     return Word(tokens.text[start:end], start, end, first, ids, list(map(vocab.piece, ids)), texts, reason)
 
 
+def _with_neighbors(word: Word, tokens: Tokens, before: str, after: str) -> Word:
+    """Add the words on either side, but for one that white space parts it from: that cut needs no reason."""
+
+    def precedes_space(token: int) -> bool:
+        end = int(tokens.ends[token])
+        return tokens.text[end : end + 1].isspace() and not tokens.text[end - 1 : end].isspace()
+
+    if before and not precedes_space(word.first_token - 1):
+        word = replace(word, before=before[-_NEIGHBOR_CHARACTERS:])
+    if after and not precedes_space(word.first_token + len(word.ids) - 1):
+        word = replace(word, after=after[:_NEIGHBOR_CHARACTERS])
+    return word
+
+
+def _why_cut(word: Word, pipeline: Pipeline) -> str:
+    named = " and ".join(f"“{visible(each)}”" for each in (word.before, word.after) if each)
+    cutter = "split pattern" if pipeline.patterns else "pre-tokenizer"
+    return named and f"The {cutter} cut this from {named}: no token crosses its cuts."
+
+
 def _with_steps(word: Word, pipeline: Pipeline, traces: list[Trace], remark: str, whole: bool) -> Word:
     """Add the traces' steps and the reason to a word, which is `whole` unless it was divided."""
     word = replace(word, method=pipeline.method, seen="".join(trace.seen for trace in traces))
@@ -178,7 +209,7 @@ def _with_steps(word: Word, pipeline: Pipeline, traces: list[Trace], remark: str
             remarks.append(f"This model only looks whole words up, and this one {found} in its vocabulary.")
     if not whole and len(traces) >= _ENOUGH_TOKENS:
         remarks.append(_SHARE)
-    return replace(word, reason=" ".join(filter(None, remarks)))
+    return replace(word, reason=" ".join(filter(None, [_why_cut(word, pipeline), *remarks])))
 
 
 def _merges(traces: list[Trace]) -> list[Merge]:
@@ -196,7 +227,9 @@ def _merges(traces: list[Trace]) -> list[Merge]:
 
 def _why_merging_stopped(word: Word, whole: bool) -> str:
     if len(word.ids) == 1:
-        return "The whole word is one token." if whole else "No merge joins this token to a neighbor."
+        if not whole:
+            return "No merge joins this token to a neighbor."
+        return "This part is one token." if word.before or word.after else "The whole word is one token."
     pairs = list(dict.fromkeys(pairwise(word.piece_texts)))
     named = [f"“{left}” and “{right}”" for left, right in pairs[:_PAIRS_NAMED]]
     if len(pairs) > _PAIRS_NAMED:
@@ -207,7 +240,7 @@ def _why_merging_stopped(word: Word, whole: bool) -> str:
 def _why_matched(word: Word, unknown: bool) -> str:
     if not unknown:
         if len(word.ids) == 1:
-            return "The whole word is in the vocabulary."
+            return f"{'This part' if word.before or word.after else 'The whole word'} is in the vocabulary."
         return "From the left, each piece is the longest that the vocabulary has for what remains."
     if not word.matches:
         return f"So it becomes {word.pieces[0]} without a try."

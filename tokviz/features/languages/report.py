@@ -263,15 +263,14 @@ def _heat_cell(cost: Cost, scale: _Scale, several: bool) -> Inline:
 def _chart_html(result: Costs, scales: list[_Scale]) -> str:
     """Return a legend, and for each language a bar for each tokenizer."""
     names = _tokenizer_names(result)
-    colors = [f"cmp-s{index % _BAR_COLORS}" for index in range(len(names))]
-    legend = [tag("span", tag("i", css=color), name) for name, color in zip(names, colors, strict=True)]
+    legend = [tag("span", _swatch(series), name) for series, name in enumerate(names)]
     if result.model_translated:
         legend.append(tag("span", "Model-translated sample"))
     groups = []
     for index, costs in enumerate(result.by_language):
         bars = [
-            _bar_html(cost, scale, name, color)
-            for cost, name, color in zip(costs, names, colors, strict=True)
+            _bar_html(cost, scale, name, series)
+            for series, (cost, name) in enumerate(zip(costs, names, strict=True))
             for scale in scales
         ]
         label = tag("span", costs[0].name)
@@ -279,7 +278,14 @@ def _chart_html(result: Costs, scales: list[_Scale]) -> str:
     return tag("p", *legend, css="tv-head cmp-legend") + tag("div", *groups, css="cmp-chart")
 
 
-def _bar_html(cost: Cost, scale: _Scale, name: str, color: str) -> str:
-    bar = tag("i", css=color, style=f"--share:{scale.share(cost):.3f}")
+def _swatch(series: int, style: str = "") -> str:
+    """Return a box in a tokenizer's color. Past the palette it is striped, and has a hue of its own."""
+    if series < _BAR_COLORS:
+        return tag("i", css=f"cmp-s{series}", style=style or None)
+    return tag("i", css="cmp-striped", style=f"--hue:{series * 137.5 + 90};{style}")
+
+
+def _bar_html(cost: Cost, scale: _Scale, name: str, series: int) -> str:
+    bar = _swatch(series, f"--share:{scale.share(cost):.3f}")
     figure = scale.measure.text(cost) + (" ⚠" if cost.flagged else "")
     return tag("div", bar, figure, title=name, data_flagged=cost.flagged, **scale.attributes)

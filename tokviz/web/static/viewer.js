@@ -15,7 +15,9 @@ import { fitToScreen } from "./viewer/frame.js";
 import { History } from "./viewer/history/history.js";
 import { secondOf } from "./viewer/history/second.js";
 import { UndoControls } from "./viewer/history/undo_controls.js";
+import { saveImage } from "./viewer/image.js";
 import { Inspector } from "./viewer/inspector.js";
+import { examplesButton, legendButton } from "./viewer/learn.js";
 import { SecondBox } from "./viewer/second_box.js";
 import { Server } from "./viewer/server.js";
 import { Sides } from "./viewer/sides.js";
@@ -42,13 +44,15 @@ class Viewer {
   #selectNext = null;
   #modeNext = null;
   #answered = null;
-  #offersBack = false;
 
   constructor({ element, props, upload }) {
     const part = (id) => element.querySelector(`#${id}`);
     Object.assign(this, { part, props, upload, root: element.firstElementChild });
     this.state = openingState();
-    this.history = new History(this.state, [EXAMPLE, EXAMPLE_CHAT]);
+    const lessons = props.lessons.map((lesson) => ({ ...lesson, state: stateIn(new URL(lesson.link, location)) }));
+    const taught = lessons.flatMap(({ state }) => [state[state.mode], state.secondText]);
+    this.history = new History(this.state, [EXAMPLE, EXAMPLE_CHAT, ...taught]);
+    part("history").after(examplesButton(part("examples"), lessons, (lesson) => this.#teach(lesson)));
     this.undo = new UndoControls(this.root, (direction) => this.#move(direction));
     this.tabs = new Tabs(() => showInAddress(this.state.sources));
     this.server = new Server((trouble) => {
@@ -57,13 +61,17 @@ class Viewer {
     });
     this.edits = new Edits(this.server);
     this.details = new Details(part("details"), this.server);
-    this.inspector = new Inspector(part("inspector"), this.server, (side, token) =>
-      this.#select(side, token),
+    this.inspector = new Inspector(
+      part("inspector"),
+      this.server,
+      (side, token) => this.#select(side, token),
+      (side, span) => this.#editAt(side, span),
     );
     this.find = new Find(
       part("find"),
       () => this.sides.pictures,
       (side, token) => this.#select(side, token),
+      (side, span) => this.#editAt(side, span),
     );
     this.sides = new Sides(part, props.most_sides, {
       choices: () => fetchChoices(this.server),
@@ -75,6 +83,8 @@ class Viewer {
       actions: [
         copyButton("Link", "Copy a link to all this", () => this.#link()),
         copyButton("Command", "Copy the command that does the same", () => this.#command()),
+        button("tv-link", () => this.#saveImage(), "Save image", { title: "Save the tokens as a PNG" }),
+        legendButton(part("legend")),
         this.find.opener,
       ],
     });
@@ -143,6 +153,28 @@ class Viewer {
     this.#open();
   }
 
+  #teach({ state, sentence }) {
+    this.#follow(state);
+    this.#tell("plain", sentence, "lesson");
+  }
+
+  #editAt(side, span) {
+    const { box } = side.picker ? this.controls : this.second;
+    box.select(span.map((point) => side.drawing.text.unitAt(point)));
+  }
+
+  async #saveImage() {
+    const { sides } = this;
+    if (!(await this.#upToDate()) || !sides.all.some((side) => side.drawing?.count))
+      return this.#tell("warn", "There are no tokens to save yet.");
+    for (const { view } of sides.pictures) view.drawNow();
+    try {
+      await saveImage(this.part("tokens"));
+    } catch {
+      this.#tell("bad", "This browser could not make the image. Take a screenshot instead.");
+    }
+  }
+
   #edited(content, deed, box = this.state.mode) {
     const { flippedFor } = this.state;
     if (deed) this.history.replace(deed, { [box]: content });
@@ -176,19 +208,19 @@ class Viewer {
     else this.sides.open(this.state.sources);
   }
 
-  /** The offer is for the last step only, so any other step takes it away. */
+  /** Offers, errors and lessons are about the last step, so any other step takes them away. */
   #offerBack(replaced) {
-    if (this.#offersBack) this.#say("news", null);
+    for (const topic of ["news", "upload", "lesson"]) this.#say(topic, null);
     if (!replaced) return;
     const restore = button("tv-link", () => this.#move("undo"), "Put it back");
-    this.#tell("plain", "This took the place of what was in the box. ", restore);
-    this.#offersBack = true;
+    this.#tell("plain", ["This took the place of what was in the box. ", restore]);
   }
 
   #sidesChanged() {
     this.state.sources = this.sides.sources;
     showInAddress(this.state.sources);
     announce(this.sides.all[0]);
+    if (this.sides.all.some((side) => side.loading)) this.#say("upload", null);
     this.inspector.clear();
     this.find.refresh();
     if (!this.sides.all[0].ready) this.details.show(null);
@@ -332,7 +364,6 @@ class Viewer {
       );
     const changes = { [box]: isTemplate ? changed(chat, { template: text }) : text };
     if (box === "chat" && !isTemplate) changes.limit = limitIn(text) || limit;
-    this.#say("news", null);
     const lost = this.history.replace(`opening ${file.name}`, changes);
     this.#offerBack(lost && (!isTemplate || asChat(chat).template));
     this.#showState();
@@ -342,28 +373,26 @@ class Viewer {
 
   async #uploadTokenizer(files) {
     const names = files.map((file) => file.name);
-    this.#tell("plain", `Uploading ${names.join(", ")}…`);
+    this.#tell("plain", `Uploading ${names.join(", ")}…`, "upload");
     const paths = [];
     try {
       for (const file of files) paths.push((await this.upload(file)).path);
     } catch (failure) {
-      return this.#tell("bad", `${names[paths.length]} was not uploaded. ${failure.message}`);
+      return this.#tell("bad", `${names[paths.length]} was not uploaded. ${failure.message}`, "upload");
     }
     const { source, error } = await this.server.call("upload", { names, paths });
-    if (error) return this.#tell("bad", error);
-    this.#say("news", null);
+    if (error) return this.#tell("bad", error, "upload");
     rememberSource(source);
     this.sides.take(source);
   }
 
-  #tell(tone, ...children) {
-    const dismiss = button("tv-close", () => this.#say("news", null), "✕", { "aria-label": "Dismiss" });
-    this.#say("news", notice(tone, dismiss, ...children));
+  #tell(tone, message, topic = "news") {
+    const dismiss = button("tv-close", () => this.#say(topic, null), "✕", { "aria-label": "Dismiss" });
+    this.#say(topic, notice(tone, dismiss, message));
   }
 
   #say(topic, element) {
-    if (topic === "news") this.#offersBack = false;
-    if (element?.textContent === this.#notices.get(topic)?.textContent && topic === "server") return;
+    if (element?.textContent === this.#notices.get(topic)?.textContent && (topic === "server" || !element)) return;
     this.#notices.set(topic, element);
     fill(this.part("notices"), [...this.#notices.values()]);
   }

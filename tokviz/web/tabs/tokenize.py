@@ -4,6 +4,7 @@ The tab is one `gr.HTML`, whose script (`static/viewer.js`) calls the routes of 
 """
 
 import html
+from dataclasses import asdict
 from typing import Any, cast
 
 import gradio as gr
@@ -16,6 +17,7 @@ from tokviz.web.jobs.offload import offloaded
 from tokviz.web.messages import message_for
 from tokviz.web.site import Site, scripted
 from tokviz.web.viewer.answers import tokens_as_json
+from tokviz.web.viewer.lessons import LESSONS
 from tokviz.web.viewer.routes import MOST_SIDES
 
 
@@ -23,6 +25,7 @@ def build(site: Site) -> None:
     scripted(
         "viewer",
         elem_id="viewer",
+        lessons=[asdict(lesson) for lesson in LESSONS],
         most_sides=MOST_SIDES,
         most_bytes=site.settings.max_text_bytes,
         too_large=site.settings.text_too_large,

@@ -107,6 +107,7 @@ def token_facts(vocab: Vocab, token_id: int, covered: str) -> dict[str, Any]:
         "bytes": data.hex(" "),
         "kinds": [kind for kind, applies in kinds.items() if applies],
         "characters": [(f"U+{ord(each):04X}", _character_name(each)) for each in covered[:_MOST_CHARACTERS]],
+        "plain": covered.isascii() and covered.isprintable(),  # Then its code points tell nothing new.
     }
 
 

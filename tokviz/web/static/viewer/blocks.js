@@ -2,7 +2,7 @@
 // In a block, the nth span of .tv-text is its nth segment. What holds a token's id has `data-token`,
 // and no number: that would change, for the rest of the block, with each token that is typed.
 
-import { escaped, number } from "./dom.js";
+import { counted, escaped } from "./dom.js";
 import { countBelow } from "./positions.js";
 
 const FEWEST_SEGMENTS = 80;
@@ -75,7 +75,7 @@ export function blockHtml(drawing, from, to) {
     for (const token of shownTokens(drawing, segment, segment + 1)) {
       shown += (drawing.chips ? chipHtml : idHtml)(drawing, token);
     }
-    if (last - first > SEGMENT_TOKENS) shown += more(last - first - SEGMENT_TOKENS, "tokens");
+    if (last - first > SEGMENT_TOKENS) shown += more(last - first - SEGMENT_TOKENS, "token");
     if (drawing.chips) segments += chipsHtml(drawing, segment, shown);
     else [segments, ids] = [segments + segmentHtml(drawing, segment), ids + shown];
   }
@@ -93,7 +93,7 @@ export function shownTokens({ firsts }, from, to) {
   return tokens;
 }
 
-const more = (count, what) => `<i class="tv-more">${number(count)} more ${what}</i> `;
+const more = (count, what) => `<i class="tv-more">${counted(count, `more ${what}`)}</i> `;
 
 function tokenClasses(drawing, token) {
   let classes = drawing.isCut(token) ? " tv-over" : "";
@@ -165,7 +165,7 @@ function textHtml(drawing, segment) {
     html += `<u class="tv-${mark.kind}" data-tone="${mark.tone}" title="${escaped(mark.cause)}">${partHtml(drawing, left, right)}</u>`;
     place = right;
   }
-  return html + partHtml(drawing, place, end) + (end < wholeEnd ? more(wholeEnd - end, "characters") : "");
+  return html + partHtml(drawing, place, end) + (end < wholeEnd ? more(wholeEnd - end, "character") : "");
 }
 
 function partHtml({ text, hidden }, start, end) {

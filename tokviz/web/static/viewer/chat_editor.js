@@ -1,9 +1,9 @@
 // A conversation as rows or as JSON. The JSON text is the truth; rows keep every key that they do not show.
 
-import { asChat, changed, parsed, written } from "./chat_json.js";
+import { asChat, changed, onOneLine, parsed, written } from "./chat_json.js";
 import { button, fill, h } from "./dom.js";
 import { textBox as box } from "./text_box.js";
-import { addCall, callRows, hasPlainCalls, nextMessage } from "./tool_calls.js";
+import { addCall, callRows, hasPlainCalls, nextMessage, removeMessage } from "./tool_calls.js";
 
 const ROLES = ["system", "user", "assistant", "tool"];
 const MOST_ROWS = 200;
@@ -96,7 +96,7 @@ export class ChatEditor {
       document.activeElement.select();
     };
     const remove = (index) => {
-      chat.messages.splice(index, 1);
+      removeMessage(chat.messages, index);
       redraw(".tv-add", "removing a message");
     };
     const callRemoved = () => redraw(".tv-add-call", "removing a tool call");
@@ -108,7 +108,7 @@ export class ChatEditor {
     return [
       chat.messages.map((message, index) => [
         this.#row(chat, message, index + 1, () => remove(index)),
-        callRows(message, index + 1, () => this.#write(chat), callRemoved),
+        callRows(chat.messages, index, () => this.#write(chat), callRemoved),
       ]),
       h(
         "div",
@@ -129,7 +129,7 @@ export class ChatEditor {
       h("option", { value: role, selected: role === message.role }, role),
     );
     const isText = typeof (message.content ?? "") === "string";
-    const content = isText ? (message.content ?? "") : JSON.stringify(message.content);
+    const content = isText ? (message.content ?? "") : onOneLine(message.content);
     const shown = ["role", isText && "content", hasPlainCalls(message) && "tool_calls"];
     const others = Object.keys(message).filter((key) => !shown.includes(key));
     const pick = (event) => set({ role: event.target.value });
@@ -160,7 +160,7 @@ export class ChatEditor {
   #extraBox(chat, key, onEdit) {
     const [label, placeholder] = EXTRAS[key];
     const value = chat[key] ?? "";
-    const text = typeof value === "string" ? value : JSON.stringify(value, null, 2);
+    const text = typeof value === "string" ? value : written(value);
     // JSON that does not parse yet goes to the server as a string, and the server says what is wrong with it.
     const editor = box(label, text, { rows: 4, placeholder }, (typed) => {
       chat[key] = typed.trim() ? (key !== "template" && parsed(typed)) || typed : undefined;

@@ -10,17 +10,25 @@
 const asWritten = (_, value, context) =>
   typeof value === "number" && context ? /** @type {any} */ (JSON).rawJSON(context.source) : value;
 
+// JavaScript moves a key such as "2024" to the front of its object, and a template prints keys in order.
+// So such a key has one more underscore before it for as long as it is parsed.
+const NUMBER_KEY = /([{,]\s*")((?:_|\\u005[fF])*(?:\d|\\u003\d)+"\s*:)/g;
+const MARKED_KEY = /(\n *")_(_*\d+":)/g;
+
 /** @param {string} json @returns {any} Null if it is not JSON. */
 export function parsed(json) {
   try {
-    return JSON.parse(json, asWritten);
+    return JSON.parse(json.replace(NUMBER_KEY, "$1_$2"), asWritten);
   } catch {
     return null;
   }
 }
 
 /** @param {unknown} value */
-export const written = (value) => JSON.stringify(value, null, 2);
+export const written = (value) => JSON.stringify(value, null, 2)?.replace(MARKED_KEY, "$1$2");
+
+/** @param {unknown} value */
+export const onOneLine = (value) => written(value).replace(/\n */g, " ");
 
 /** @param {unknown} value */
 export const isObject = (value) => value instanceof Object && !Array.isArray(value);

@@ -27,6 +27,9 @@ export function facts(rows) {
   );
 }
 
+export const fold = (summary, ...children) =>
+  h("details", { class: "tv-fold" }, h("summary", { class: "tv-muted" }, summary), children);
+
 export const notice = (tone, ...children) =>
   h("p", { class: `tv-notice tv-${tone}`, role: tone === "bad" && "alert" }, children);
 

@@ -89,6 +89,11 @@ export class Drawing {
     return this.styleNames[this.response?.shades?.[token] ?? this.styles[this.segmentOf(token)]];
   }
 
+  /** Whether its spans are places in a box. A chat's or ids' text is in none. */
+  get editable() {
+    return this.question.mode === "text" && this.spansKnown;
+  }
+
   get showsIds() {
     return !this.chips && this.response?.hasIds !== false;
   }

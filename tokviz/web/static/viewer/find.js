@@ -17,13 +17,16 @@ export class Find {
   /** @type {Map<Side, number[]>} Where each match starts, in UTF-16 units. */
   #matches = new Map();
   #step = 0;
+  /** @type {[Side, number[]] | null} The present match, if it is in a box. */
+  #match = null;
 
   /**
    * @param {HTMLElement} element
    * @param {() => Side[]} sides
    * @param {(side: Side, token: number) => void} onSelect
+   * @param {(side: Side, span: number[]) => void} onEdit
    */
-  constructor(element, sides, onSelect) {
+  constructor(element, sides, onSelect, onEdit) {
     this.element = element;
     this.drawn = () => sides().filter((side) => side.drawing);
     this.onSelect = onSelect;
@@ -49,8 +52,9 @@ export class Find {
       button("tv-button", () => this.#stepBy(-1), "‹", { "aria-label": "Previous match" }),
       button("tv-button", () => this.#stepBy(1), "›", { "aria-label": "Next match" }),
     ];
+    this.edit = button("tv-link", () => this.#match && onEdit(...this.#match), "Edit here");
     const close = button("tv-close", () => this.#close(), "✕", { "aria-label": "Close Find" });
-    fill(element, this.words, this.steppers, this.status, this.token, close);
+    fill(element, this.words, this.steppers, this.status, this.edit, this.token, close);
     this.token.addEventListener("change", () => this.#goToToken());
     document.addEventListener("keydown", (event) => this.#key(event));
   }
@@ -117,13 +121,17 @@ export class Find {
 
   /** @param {boolean} reveal */
   #point(reveal) {
-    for (const [{ drawing, view }, starts] of [...this.#matches].reverse()) {
+    this.#match = null;
+    for (const [side, starts] of [...this.#matches].reverse()) {
+      const { drawing, view } = side;
       const start = starts[this.#step];
       const units = start === undefined ? null : [start, start + this.words.value.length];
       const span = units?.map((unit) => drawing.text.pointAt(unit));
       view.highlightSpan("tv-found", span);
       if (span && reveal) view.bringIntoSight(drawing.segmentsOver(span)[0]);
+      if (span && drawing.editable) this.#match = [side, span];
     }
+    this.edit.hidden = !this.#match;
     for (const stepper of this.steppers) stepper.disabled = !this.#count;
     const none = this.#matches.size ? "No match" : "No text is drawn";
     const place = this.#count ? `${number(this.#step + 1)} of ${number(this.#count)}` : none;

@@ -1,7 +1,7 @@
 // The card of the selected token: what it is, where it is, and why the text was cut there.
 
 import { marked } from "./blocks.js";
-import { button, facts, fill, h, notice, number } from "./dom.js";
+import { button, facts, fill, fold, h, notice, number } from "./dom.js";
 import { placeSheet } from "./frame.js";
 import { countBelow } from "./positions.js";
 import { probabilityBars } from "./response.js";
@@ -16,8 +16,8 @@ export class Inspector {
   #wanted = null;
   #asking = false;
 
-  constructor(element, server, onSelect) {
-    Object.assign(this, { element, server, onSelect });
+  constructor(element, server, onSelect, onEdit) {
+    Object.assign(this, { element, server, onSelect, onEdit });
     element.addEventListener("keydown", ({ key }) => {
       if (key === "Escape" && this.#wanted) this.#goTo(this.#wanted.side, null);
     });
@@ -132,13 +132,14 @@ export class Inspector {
       drawing.isCut(token) && "over the limit",
     ].filter(Boolean);
     const span = start === end ? `none, at ${number(start)}` : `${number(start)} to ${number(end)}`;
+    const edit = drawing.editable && [" · ", button("tv-link", () => this.onEdit(side, [start, end]), "Edit here")];
     const known = found.piece !== undefined;
     const rows = [
       known && ["Piece", mono(found.piece)],
       known && ["Bytes", mono(found.bytes || "none")],
       ["Index", number(indexOf(drawing, token))],
       drawing.part && ["Type id", String(drawing.part.typeIds[token])],
-      drawing.question.mode !== "ids" && ["Span", drawing.spansKnown ? span : "not known"],
+      drawing.question.mode !== "ids" && ["Span", drawing.spansKnown ? [span, edit] : "not known"],
       kinds.length > 0 && ["Kind", kinds.join(", ")],
       drift?.flags[token] > 0 && ["Drift", drift.cuts[countBelow(drift.starts, token + 1) - 1]],
       siblings.length > 0 && ["Shares with", siblings],
@@ -148,22 +149,23 @@ export class Inspector {
     const standIn = !drawing.verdict && causes.length > 0;
     return [
       facts(rows.filter(Boolean)),
-      known && !standIn && this.#characters(found.characters, end - start),
+      known && !standIn && this.#characters(found, end - start),
     ];
   }
 
-  #characters(characters, count) {
+  #characters({ characters, plain }, count) {
     if (!characters.length) return null;
     const rows = characters.map(([point, name]) => [
       h("span", { class: "tv-mono" }, point),
       name.toLowerCase(),
     ]);
     if (count > rows.length) rows.push(["…", `and ${number(count - rows.length)} more`]);
-    return h(
+    const list = h(
       "div",
       { class: "tv-characters", tabindex: 0, role: "group", "aria-label": "Code points" },
       facts(rows),
     );
+    return plain ? fold("Code points", list) : list;
   }
 }
 

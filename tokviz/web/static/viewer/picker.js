@@ -27,7 +27,7 @@ export class Picker {
   /**
    * @param {string} name
    * @param {() => Promise<Choice[]>} fetchChoices Asked each time the list opens.
-   * @param {(source?: string) => unknown} onPick No source asks for the present one again, "" for the default.
+   * @param {(source?: string) => unknown} onPick No source asks for the present one again, "" says that it is gone.
    */
   constructor(name, fetchChoices, onPick) {
     this.fetchChoices = fetchChoices;

@@ -37,7 +37,7 @@ export class Side {
       : new Picker(
           name,
           owner.choices,
-          (source) => (source || this.source) && this.load(source ?? this.source),
+          (source = this.source || null) => (source === "" ? owner.onGone(this) : source && this.load(source)),
         );
     this.view = new TokenView({ onPoint, onSelect: (token) => owner.onSelect(this, token) });
     this.count = h("span", { class: "tv-count" });
@@ -199,7 +199,7 @@ export class Side {
 
   #rename(label) {
     this.label = this.picker.label = label;
-    if (this.name !== this.picker.element) this.name.textContent = label.replace(/^[\w.-]+\/(?=[^/]+$)/, "");
+    if (this.name !== this.picker.element) this.name.textContent = shortName(label);
   }
 
   #blank(message) {
@@ -210,6 +210,8 @@ export class Side {
     fill(this.notes, message);
   }
 }
+
+export const shortName = (label) => label.replace(/^[\w.-]+\/(?=[^/]+$)/, "");
 
 /** The picker that holds the mistyped name hears the click. */
 function suggested({ suggestion, mistyped }) {

@@ -22,7 +22,7 @@ export class Sides {
     this.addButton = part("add-side");
     this.differences = part("differences");
     this.most = most;
-    this.owner = { ...owner, onChange: () => this.#changed(owner.onChange) };
+    this.owner = { ...owner, onChange: () => this.#changed(owner.onChange), onGone: (side) => this.#drop(side) };
     part("tokenizer").append(this.#add().picker.element);
     this.addButton.addEventListener("click", () => this.#add().picker.input.focus());
     this.steppers = [
@@ -123,6 +123,25 @@ export class Sides {
     this.#fit();
   }
 
+  /** Its upload was removed. The default takes its place only if no other tokenizer is left. */
+  #drop({ source }) {
+    const rest = this.sources.filter((each) => each && each !== source);
+    this.open(rest.length ? rest : [""]);
+  }
+
+  /** Make all the cards fit on the screen, under the steppers, and scroll to them. */
+  #showAll() {
+    const { element } = this;
+    element.classList.add("tv-stepping");
+    const views = this.all.map(({ view }) => view.element.offsetHeight).filter(Boolean);
+    const heads = views.reduce((rest, height) => rest - height, element.offsetHeight);
+    const steppers = this.differences.parentElement.offsetHeight + 8;
+    const room = Math.min(innerHeight, screen.height) - steppers - heads - 8;
+    element.style.setProperty("--tv-share", `${Math.floor(room / views.length)}px`);
+    element.style.scrollMarginBlock = `${steppers}px 8px`;
+    element.scrollIntoView({ block: "nearest" });
+  }
+
   #fit() {
     this.addButton.disabled = this.all.length >= this.most;
     this.element.dataset.sides = this.all.length;
@@ -144,6 +163,7 @@ export class Sides {
 
   #showDiffering(differing) {
     [this.#differing, this.#step] = [differing, -1];
+    this.element.classList.remove("tv-stepping");
     this.differences.hidden = !differing;
     if (!differing) return;
     const count = differing.starts.length;
@@ -159,6 +179,7 @@ export class Sides {
     this.#step = (step + starts.length) % starts.length;
     const span = [starts[this.#step], ends[this.#step]];
     const counts = [];
+    this.#showAll();
     for (const { view, drawing } of this.all.filter((side) => side.drawing?.spansKnown)) {
       view.highlightSpan("tv-pointed", span);
       view.reveal(drawing.segmentsOver(span)[0]);

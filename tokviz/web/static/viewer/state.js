@@ -65,6 +65,7 @@ export function stateIn(url) {
     parseSpecial: fragment.get("parse") !== "0",
     limit:
       Number.isSafeInteger(limit) && limit > 0 ? limit : mode === "chat" ? limitIn(fragment.get(mode)) : 0,
+    whitespace: fragment.get("whitespace") !== "0",
     view: fragment.get("view") === "chips" ? "chips" : "flow",
   };
 }
@@ -93,6 +94,7 @@ export function linkTo(state) {
   if (second) fragment.set(second.use, second.content);
   if (!state.addSpecial) fragment.set("special", "0");
   if (!state.parseSpecial) fragment.set("parse", "0");
+  if (!state.whitespace) fragment.set("whitespace", "0");
   if (state.limit) fragment.set("limit", state.limit);
   if (state.view === "chips") fragment.set("view", "chips");
   const link = `${addressOf(state.sources, location.origin + location.pathname)}#${fragment}`;

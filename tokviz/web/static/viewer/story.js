@@ -1,24 +1,31 @@
 // "Why this split?": the model's reasoning for one word, and the word's way through the pipeline.
 
-import { button, counted, facts, fill, h, notice, number } from "./dom.js";
+import { button, counted, facts, fill, fold, h, notice, number } from "./dom.js";
 
 const shown = (text) => text.replaceAll(" ", "·");
 const piece = (text, style = "") => h("bdi", { class: `tv-piece ${style}` }, shown(text));
 
 /** `index` is the selected token, counted as the explanation's `first_token` is. */
-export function storyOf({ note, stages, words: [word] }, index) {
+export function storyOf({ note, stages, patterns, words: [word] }, index) {
   const chosen = word && index - word.first_token;
+  const cut = Boolean(word?.before || word?.after);
   return [
+    cut && neighbors(word),
     note !== "" && notice("plain", note),
+    word?.reason ? h("p", { class: "tv-reason" }, word.reason) : null,
     word?.merges.length > 0 && mergeTree(word, chosen),
     word?.scores.length > 0 && scores(word, chosen),
     word?.matches.length > 0 && matches(word),
-    word?.reason ? h("p", {}, word.reason) : null,
+    cut && patterns.length > 0 && fold("Split pattern", patterns.map((each) => h("p", { class: "tv-mono" }, each))),
     stages.length > 0 && [
       h("h3", {}, "Through the pipeline"),
       h("div", { class: "tv-stages" }, facts(stages.map(stage))),
     ],
   ];
+}
+
+function neighbors({ before, text, after }) {
+  return h("p", {}, before && piece(before), piece(text, "tv-c1"), after && piece(after));
 }
 
 function stage({ name, steps, parts }) {
@@ -59,7 +66,7 @@ function mergeTree({ symbol_texts: symbols, merges, ids }, chosen) {
   const nodes = merges.map(({ text, rank, start, end }, place) => {
     const depth = Math.max(...depths.slice(start, end)) + 1;
     depths.fill(depth, start, end);
-    const label = [h("bdi", {}, shown(text)), h("small", {}, number(rank))];
+    const label = [h("bdi", {}, shown(text)), h("small", {}, `rank ${number(rank)}`)];
     const node = cell(label, depth, start, end, { onclick: () => go(place + 1) });
     topmost.fill(node, start, end);
     return node;
@@ -91,7 +98,7 @@ function mergeTree({ symbol_texts: symbols, merges, ids }, chosen) {
     const { left, right, rank, beat } = merges[done - 1];
     const rivals = beat.map((pair, place) => [
       place ? " and " : ", before ",
-      [piece(pair.left), "+", piece(pair.right), ` (${number(pair.rank)})`],
+      [piece(pair.left), "+", piece(pair.right), ` (rank ${number(pair.rank)})`],
     ]);
     fill(
       caption,

@@ -71,6 +71,15 @@ export class TextBox {
     return [selectionStart, selectionEnd].map((place) => place + countBelow(pairs, place));
   }
 
+  /** Take the focus, and select and show these UTF-16 units of `value`. */
+  select(range) {
+    const [start, end] = range.map((unit) => asShown(this.value.slice(0, unit)).length);
+    this.textarea.setSelectionRange(start, start);
+    this.textarea.focus(); // Taking the focus is what scrolls to the caret.
+    this.textarea.setSelectionRange(start, end);
+    this.textarea.scrollIntoView({ block: "nearest" });
+  }
+
   get #selected() {
     return this.value.slice(...this.selection);
   }

@@ -76,8 +76,12 @@ export class TokenView {
     if (segment !== undefined) this.reveal(segment);
   }
 
-  reveal(segment) {
+  drawNow() {
     this.#putOff?.draw();
+  }
+
+  reveal(segment) {
+    this.drawNow();
     if (segment >= this.drawing.segmentCount) return;
     this.#window.reveal(this.#blockOf(segment), () => this.#segmentElement(segment));
   }

@@ -1,7 +1,7 @@
 // @ts-check
 // A message's tool calls, as rows under it.
 
-import { isObject, parsed, written } from "./chat_json.js";
+import { isObject, onOneLine, parsed } from "./chat_json.js";
 import { button, h } from "./dom.js";
 import { textBox } from "./text_box.js";
 
@@ -17,7 +17,7 @@ export function addCall(messages) {
   if (reply?.role !== "assistant" || (reply.tool_calls && !hasPlainCalls(reply))) {
     messages.push((reply = { role: "assistant", content: "" }));
   }
-  const taken = new Set(messages.filter(hasPlainCalls).flatMap(idsOf));
+  const taken = new Set(messages.flatMap(callsOf).map((call) => call.id));
   // Mistral's templates want an id of nine letters and digits.
   const idOf = (/** @type {number} */ count) => `call${String(count).padStart(5, "0")}`;
   let count = 1;
@@ -30,22 +30,50 @@ export function addCall(messages) {
 export function nextMessage(messages) {
   const last = messages.findLastIndex(({ role }) => role !== "tool");
   const results = messages.length - 1 - last;
-  const waiting = last >= 0 && hasPlainCalls(messages[last]) && messages[last].tool_calls?.[results];
+  const waiting = last >= 0 && callsOf(messages[last])[resultsOf(messages, last).indexOf(undefined)];
   if (waiting) return { role: "tool", content: "", tool_call_id: waiting.id };
   return { role: results || messages[last]?.role === "user" ? "assistant" : "user", content: "" };
 }
 
+/** Remove a message, with the results of its calls. @param {Message[]} messages @param {number} position */
+export function removeMessage(messages, position) {
+  for (const each of [messages[position], ...resultsOf(messages, position)]) drop(messages, each);
+}
+
+/** @param {Message[]} messages @param {Message | undefined} message */
+function drop(messages, message) {
+  if (message) messages.splice(messages.indexOf(message), 1);
+}
+
 /**
- * @param {Message} message
- * @param {number} number The message's.
+ * The result of each call of a message, if it has one: by its id, or where ids do not tell, by its order.
+ * @param {Message[]} messages
+ * @param {number} position
+ */
+function resultsOf(messages, position) {
+  const end = messages.findIndex(({ role }, index) => index > position && role !== "tool");
+  const left = messages.slice(position + 1, end < 0 ? undefined : end);
+  return callsOf(messages[position]).map(({ id }) => {
+    const result =
+      left.find((each) => id && each.tool_call_id === id) ?? left.find((each) => !id || !each.tool_call_id);
+    drop(left, result);
+    return result;
+  });
+}
+
+/**
+ * @param {Message[]} messages
+ * @param {number} position That of the message whose calls are drawn.
  * @param {() => void} onEdit
  * @param {() => void} onRemove
  */
-export function callRows(message, number, onEdit, onRemove) {
-  const calls = (hasPlainCalls(message) && message.tool_calls) || [];
+export function callRows(messages, position, onEdit, onRemove) {
+  const message = messages[position];
+  const calls = callsOf(message);
   return calls.map((call, index) => {
-    const [called, which] = [call.function ?? call, `tool call ${index + 1} of message ${number}`];
+    const [called, which] = [call.function ?? call, `tool call ${index + 1} of message ${position + 1}`];
     const remove = () => {
+      drop(messages, resultsOf(messages, position)[index]);
       calls.splice(index, 1);
       if (!calls.length) delete message.tool_calls;
       onRemove();
@@ -66,7 +94,7 @@ export function callRows(message, number, onEdit, onRemove) {
 }
 
 /** @param {Message} message */
-const idsOf = (message) => (message.tool_calls ?? []).map((call) => call.id);
+const callsOf = (message) => (hasPlainCalls(message) && message.tool_calls) || [];
 
 /**
  * Arguments that came as a string of JSON stay one, since templates print the two forms differently.
@@ -77,7 +105,7 @@ const idsOf = (message) => (message.tool_calls ?? []).map((call) => call.id);
 function argumentsBox(called, label, onEdit) {
   const given = called.arguments ?? {};
   const staysString = typeof given === "string" && isObject(parsed(given));
-  const text = typeof given === "string" ? given : written(given).replace(/\n */g, " ");
+  const text = typeof given === "string" ? given : onOneLine(given);
   const hint = h("span", { class: "tv-muted" }, "Not a JSON object, so the template gets it as a string.");
   hint.hidden = isObject(parsed(text));
   const box = textBox(label, text, { rows: 1 }, (/** @type {string} */ typed) => {
