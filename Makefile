@@ -46,6 +46,7 @@ format: .venv/.dev node_modules/.ready
 
 docs: .venv/.dev
 	$(BIN)/python -m docs.cli_page
+	$(BIN)/python -m docs.findings_page
 
 screenshots: .venv/.dev chromium
 	$(BIN)/python -m docs.screenshots

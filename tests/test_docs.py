@@ -1,7 +1,8 @@
 """The docs' examples are run, in order and in an empty folder.
 
 The lines under a `$ command`, and the comment in `print(...)  # output`, must be what is printed. A line
-`...` stands for any lines. Where no output is shown, any will do.
+`...` stands for any lines. Where no output is shown, any will do. Blocks are marked `console` and `python`,
+or `shell-session` if they need a GGUF file or a server, and `py` if they need a trainer.
 """
 
 import os
@@ -15,7 +16,9 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from docs import cli_page
+from docs import cli_page, findings_page
+from tests.backends.gguf.gguf_files import write_gguf
+from tests.llama_server import SMOLLM, running_llama, smollm_keys
 from tokviz.cli.main import cli
 
 CHECKOUT = Path(__file__).parent.parent
@@ -26,6 +29,15 @@ PRINT = re.compile(r"^ *print\(.*?(?:  # (.*))?$", re.MULTILINE)
 NEEDS_SHELL = re.compile(r"[|<>$*&;`\\]")
 ELIDED = "..."
 FINDING = 1  # The exit status.
+# The training guide's corpus comes with Python, so on any other release only its wording is compared.
+PYTHON_OF_TRAINING_GUIDE = (3, 11, 7)
+FIGURES = re.compile(r"[-+\d,.% █]+")
+TINY_MODEL = f"""
+from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM
+tokenizer = AutoTokenizer.from_pretrained("{SMOLLM}")
+sizes = dict(hidden_size=8, intermediate_size=8, num_hidden_layers=1, num_attention_heads=1)
+model = LlamaForCausalLM(LlamaConfig(vocab_size=len(tokenizer), **sizes))
+"""
 
 
 def read(page):
@@ -66,12 +78,21 @@ def shows(shown, printed):
     return re.fullmatch(pattern, "".join(f"{line.rstrip()}\n" for line in printed.splitlines()))
 
 
-def check_examples(markdown, folder):
+def check_examples(markdown, folder, same_figures=True):
     with chdir(folder):
         for run, code, statuses, shown in examples(markdown):
             status, stdout, stderr = run(code)
             assert status in statuses and "Traceback" not in stderr, f"{code}\nfailed:\n{stderr}"
+            if not same_figures:
+                shown = [line if line == ELIDED else FIGURES.sub(" ", line) for line in shown]
+                stdout = FIGURES.sub(" ", stdout)
             assert shows(shown, stdout), f"{code}\nprinted something else:\n{stdout}"
+
+
+def blocks(kind, *pages):
+    found = re.findall(rf"(?ms)^```{kind}\n(.*?)^```", "".join(map(read, pages)))
+    assert found
+    return "".join(found)
 
 
 @pytest.mark.network
@@ -79,7 +100,25 @@ def check_examples(markdown, folder):
     "page", [page for page in PAGES if EXAMPLE.search(read(page))], ids=lambda page: page.name
 )
 def test_the_examples_run_and_print_what_is_shown(page, tmp_path):
-    check_examples(read(page), tmp_path)
+    same_figures = page.name != "training.md" or sys.version_info[:3] == PYTHON_OF_TRAINING_GUIDE
+    check_examples(read(page), tmp_path, same_figures)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.network
+def test_the_examples_with_a_trainer_print_what_is_shown(tmp_path):
+    program = blocks("py", *reversed(PAGES))  # The README goes on from the guide's trainer.
+    check_examples(f"```python\n{TINY_MODEL}{program}```", tmp_path)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.network
+def test_the_examples_with_a_faulty_conversion_print_what_is_shown(tmp_path):
+    keys = smollm_keys() | {"pre": "llama-bpe"}
+    write_gguf(tmp_path / "model.gguf", keys)
+    with running_llama(keys) as url:
+        commands = re.sub(r"server:http\S+", f"server:{url}", blocks("shell-session", *PAGES))
+        check_examples(f"```console\n{commands}```", tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -108,11 +147,24 @@ def test_output_may_be_left_out_in_whole_or_in_part(tmp_path):
     assert (tmp_path / "said.txt").read_text() == "hi\n"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", read(page))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def anchors(page):
+    """The anchors that GitHub makes of a page's headings."""
+    headings = re.findall(r"(?m)^#+ (.*)", re.sub(r"(?ms)^```.*?^```", "", read(page)))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-def test_the_command_line_page_is_what_help_prints():
-    assert read(cli_page.PAGE) == cli_page.page(), "Run `make docs`."
+@pytest.mark.parametrize(
+    "page",
+    [*PAGES, CHECKOUT / "CHANGELOG.md", CHECKOUT / "models/README.md"],
+    ids=lambda page: page.relative_to(CHECKOUT).as_posix(),
+)
+def test_links_lead_to_files_and_headings(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", read(page)):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+@pytest.mark.parametrize("writer", [cli_page, findings_page], ids=lambda writer: writer.PAGE.name)
+def test_a_generated_page_is_up_to_date(writer):
+    assert read(writer.PAGE) == writer.page(), "Run `make docs`."

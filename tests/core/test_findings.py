@@ -1,14 +1,8 @@
-import re
-from pathlib import Path
-
 import pytest
 
 import tokviz
-from tokviz.core import losses
-from tokviz.core.findings import KINDS, Finding
+from tokviz.core.findings import Finding
 from tokviz.web.viewer.drawing import text_drawing
-
-ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize(
@@ -22,18 +16,6 @@ ROOT = Path(__file__).parents[2]
 )
 def test_a_case_changes_the_severity_only_where_the_table_lets_it(kind, harmless, severity):
     assert Finding.of(kind, "", harmless=harmless).severity == severity
-
-
-def test_the_docs_give_each_finding_the_severity_of_the_table():
-    page = "".join(
-        (ROOT / f"docs/{name}.md").read_text("utf-8")
-        for name in ("explain", "chat", "dataset", "corpus", "tokenizers")
-    )
-    rows = re.findall(r"(?m)^\| `(\w+)` \| (warning|note) \|(.*)", page)
-    documented = {kind: (severity, "A note" in meaning) for kind, severity, meaning in rows}
-    assert documented
-    assert documented == {kind: (KINDS[kind].severity, KINDS[kind].note_if_harmless) for kind in documented}
-    assert [kind for kind in KINDS if kind not in losses.KINDS and f"`{kind}`" not in page] == []
 
 
 @pytest.mark.network
