@@ -1,4 +1,8 @@
-"""Read the tokenizer in a GGUF model file, and choose the backend that runs it as llama.cpp does."""
+"""Read the tokenizer in a GGUF model file, and choose the backend that runs it as llama.cpp does.
+
+The reference is llama.cpp at commit f5e6915c2. Two differences are known: a typed `▁` inside a WordPiece
+word, and text that only begins like a `t5` vocabulary's user-defined token, which llama.cpp leaves as it is.
+"""
 
 from collections.abc import Callable
 from typing import Any, BinaryIO

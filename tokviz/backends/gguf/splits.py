@@ -149,7 +149,7 @@ _SPLITS = {
     "tiny_aya cohere2moe": SplitRule(
         (_AFTER_NUMBERS, _THOUSANDS, _either(_ANY_CASE, _THREE_DIGITS, _SLASHED_SIGNS_AND_SPACE))
     ),
-    "raon": SplitRule((_RAON, _THOUSANDS), nfc=True),
+    "raon": SplitRule((_RAON, _THOUSANDS), nfc=True),  # From ports of llama.cpp, and not run against it.
     "kimi-k2": SplitRule((_KIMI,)),
     "superbpe": SplitRule(_SUPERBPE),
     "zonos3": SplitRule((r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]{2,}[\r\n/]*| +(?!\S)",)),

@@ -1,4 +1,7 @@
-"""Read the files that hold a table of ranks: tiktoken's rank files, and Mistral's `tekken.json`."""
+"""Read the files that hold a table of ranks: tiktoken's rank files, and Mistral's `tekken.json`.
+
+Meta's and Alibaba's own packages slice a very long text first. That is not copied, so ids can differ there.
+"""
 
 import hashlib
 import json

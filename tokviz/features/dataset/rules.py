@@ -1,4 +1,8 @@
-"""Choose the rule by which a file's rows become tokens: that of the trainer which defines their shape."""
+"""Choose the rule by which a file's rows become tokens: that of the trainer which defines their shape.
+
+The rules are those of TRL 1.20 and LLaMA-Factory 0.9.5. The latter shares a cut between prompt and reply,
+whereas here every cut is counted from the end.
+"""
 
 from typing import Literal, NamedTuple
 
