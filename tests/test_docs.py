@@ -32,11 +32,13 @@ FINDING = 1  # The exit status.
 # The training guide's corpus comes with Python, so on any other release only its wording is compared.
 PYTHON_OF_TRAINING_GUIDE = (3, 11, 7)
 FIGURES = re.compile(r"[-+\d,.% █]+")
+# A folder of the model's name stands in for the Hub's, so that no weights are downloaded.
 TINY_MODEL = f"""
 from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM
 tokenizer = AutoTokenizer.from_pretrained("{SMOLLM}")
 sizes = dict(hidden_size=8, intermediate_size=8, num_hidden_layers=1, num_attention_heads=1)
-model = LlamaForCausalLM(LlamaConfig(vocab_size=len(tokenizer), **sizes))
+LlamaForCausalLM(LlamaConfig(vocab_size=len(tokenizer), **sizes)).save_pretrained("{SMOLLM}")
+tokenizer.save_pretrained("{SMOLLM}")
 """
 
 
