@@ -19,7 +19,12 @@ CONFIG = json.dumps({"eos_token": "<end>", "chat_template": "hi"})
 
 
 @pytest.fixture
-def upload(hub, tmp_path):
+def upload(send):
+    return lambda files, **settings: send(files, **settings).source
+
+
+@pytest.fixture
+def send(hub, tmp_path):
     def send(files, **settings):
         sent = write(tmp_path / "sent", {str(index): data for index, data in enumerate(files.values())})
         return store_upload(
@@ -63,6 +68,19 @@ def test_removing_an_upload_leaves_another_of_the_same_content(upload, stored):
         remove_upload(no_upload, access())
     assert ids(tokviz.load(second)) == [1, 2]
     assert stored() == ["tea.json"]
+
+
+@pytest.mark.parametrize("mark", [" (1)", "(2)", "-2", " copy", " - Copy (2)"])
+def test_a_second_download_of_a_file_is_read_as_the_file(send, mark):
+    source, unused = send({f"tokenizer_config{mark}.json": CONFIG, f"tokenizer{mark}.json": TEA})
+    assert (ids(tokviz.load(source), "tea <end>"), unused) == ([2, 3], [])
+
+
+@pytest.mark.parametrize("as_zip", [False, True])
+def test_files_that_are_not_read_are_named(send, as_zip):
+    unused = dict.fromkeys(["my_config.json", "tokenizer_config (1).json", "model.safetensors"], "{}")
+    files = {"tokenizer.json": TEA, "tokenizer_config.json": CONFIG, ".DS_Store": ""} | unused
+    assert send({"a.zip": zipped(files)} if as_zip else files).unused == list(unused)
 
 
 def test_files_that_belong_together_are_read_together(upload):

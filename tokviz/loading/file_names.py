@@ -37,6 +37,8 @@ _GGUF = re.compile(
     r"(?!.*mmproj|imatrix|.*\.imatrix\.gguf)(?!.*-(?!00001)\d{5}-of-\d{5}\.).*\.gguf", re.IGNORECASE
 )
 _UNSAFE_PART = re.compile(r'.*[\x00-\x1f\\:*?"<>|\ud800-\udfff].*|.*[. ]|', re.DOTALL)
+# What browsers and file managers add to the name of a second copy.
+_COPY_MARK = re.compile(r"(?: ?\(\d+\)|[- ]\d+| (?:- )?copy(?: \d+)?)+(?=\.\w+$)", re.IGNORECASE)
 _LISTED = 12
 
 
@@ -57,6 +59,16 @@ def is_gguf(name: str) -> bool:
 
 def is_weights(name: str) -> bool:
     return bool(_WEIGHTS.fullmatch(name))
+
+
+def without_copy_mark(path: str) -> str:
+    """Return the path that a copy of a usual file had at first, or else the path itself.
+
+    >>> without_copy_mark("tokenizer_config (1).json"), without_copy_mark("notes (1).txt")
+    ('tokenizer_config.json', 'notes (1).txt')
+    """
+    original = _COPY_MARK.sub("", path)
+    return original if basename(original) in USUAL else path
 
 
 def stays_inside(path: str) -> bool:

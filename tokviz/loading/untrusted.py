@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import replace
+from pathlib import Path
 from posixpath import basename
 from typing import Any
 
@@ -64,20 +65,25 @@ def _is_harmless(key: str, value: Any) -> bool:
     return isinstance(value, int | float | None) and not _MAY_BE_OPENED.fullmatch(key)
 
 
-def try_in_worker(location: Location) -> None:
-    """Load and use a tokenizer in a worker. Raise LoadError if it fails, hangs or fills the memory."""
+def try_in_worker(location: Location) -> list[Path]:
+    """Load and use a tokenizer in a worker, and return the files of its vocabulary.
+
+    Raise LoadError if it fails, hangs or fills the memory.
+    """
     settings = location.access.settings
     memory = min(settings.max_worker_bytes, settings.max_memory_bytes)  # It must then fit in the server.
     try:
-        pool.run(replace(budgets.untrusted(settings), memory=memory), _trial, location)
+        return pool.run(replace(budgets.untrusted(settings), memory=memory), _trial, location)
     except Stopped as error:
         raise LoadError(f"{location.path} could not be tried out. {error} Check its files.") from None
 
 
-def _trial(location: Location) -> tuple[list[str], int]:
+def _trial(location: Location) -> list[Path]:
     """Encode a text and read its pieces and losses, which runs everything that the page will."""
     with library_failure(
         LoadError, f"{location.path} is not a working tokenizer ({{cause}}). Save it again."
     ):
-        tokens = Tokenizer(str(location.path), read_location(location).backend).encode(_TEXT)
-        return tokens.pieces, len(tokens.losses)
+        found = read_location(location)
+        tokens = Tokenizer(str(location.path), found.backend).encode(_TEXT)
+        _ = tokens.pieces, tokens.losses
+    return list(found.files)

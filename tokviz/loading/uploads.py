@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from tokviz.loading import file_names
 from tokviz.loading.access import Access, Location, errors_naming
@@ -48,6 +48,11 @@ class Upload:
         return Location(path, replace(access, trust_remote_code=False))
 
 
+class Stored(NamedTuple):
+    source: str
+    unused: list[str]  # The files that came with it and are not read.
+
+
 def find_upload(source: str, access: Access) -> Upload:
     """Return the upload that a source names, or raise LoadError if it is gone."""
     if root := store.lasting_entry(access.settings, source.removeprefix(PREFIX)):
@@ -78,8 +83,8 @@ def remove_upload(source: str, access: Access) -> bool:
     return not (entry and entry.exists())
 
 
-def store_upload(files: Sequence[tuple[str, Path]], access: Access) -> str:
-    """Store one file, several, or a zip, each given as its name and present path. Return the source."""
+def store_upload(files: Sequence[tuple[str, Path]], access: Access) -> Stored:
+    """Store one file, several, or a zip, each given as its name and present path."""
     if not files:
         raise LoadError("No file was uploaded. Drop a tokenizer's file, its several files, or a zip of them.")
     names = [re.split(r"[/\\]", name)[-1] for name, _ in files]
@@ -99,7 +104,8 @@ def store_upload(files: Sequence[tuple[str, Path]], access: Access) -> str:
 def store_folder(folder: Path, label: str, access: Access) -> str:
     """Store a copy of a folder, such as a visitor's trained tokenizer, and return its source."""
     files = [file for file in sorted(folder.rglob("*")) if file.is_file()]
-    return _store([_from_disk(file.relative_to(folder).as_posix(), file) for file in files], label, access)
+    incoming = [_from_disk(file.relative_to(folder).as_posix(), file) for file in files]
+    return _store(incoming, label, access).source
 
 
 @dataclass(frozen=True)
@@ -134,16 +140,35 @@ def _members(archive: zipfile.ZipFile, name: str, access: Access) -> list[_Incom
 
 def _is_needed(path: str) -> bool:
     """Return False for hidden files, code and weights, which nothing reads."""
-    hidden = any(part.startswith(".") or part == "__MACOSX" for part in path.split("/"))
-    return not (hidden or file_names.is_weights(path) or path.lower().endswith(_CODE))
+    return not (_is_hidden(path) or file_names.is_weights(path) or path.lower().endswith(_CODE))
 
 
-def _store(files: list[_Incoming], label: str, access: Access) -> str:
-    """Write the files to a new entry, try the tokenizer in a worker, and return its source."""
+def _is_hidden(path: str) -> bool:
+    return any(part.startswith(".") or part == "__MACOSX" for part in path.split("/"))
+
+
+def _under_original_names(files: list[_Incoming]) -> list[_Incoming]:
+    """Rename each copy, such as `tokenizer_config (1).json`, unless its original is there too."""
+    paths = {file.path for file in files}
+    renamed = [replace(file, path=file_names.without_copy_mark(file.path)) for file in files]
+    return [file if new.path in paths else new for file, new in zip(files, renamed, strict=True)]
+
+
+def _is_read(file: Path, vocabulary: list[Path]) -> bool:
+    """Return whether a file holds the vocabulary, or is a configuration or template beside it."""
+    folder = vocabulary[0].parent
+    is_configuration = file.parent == folder and file.name in file_names.CONFIGURATION
+    return file in vocabulary or is_configuration or file.parent == folder / file_names.TEMPLATE_FOLDER
+
+
+def _store(files: list[_Incoming], label: str, access: Access) -> Stored:
+    """Write the files to a new entry, and try the tokenizer in a worker."""
     from tokviz.loading.untrusted import try_in_worker  # It brings NumPy, and resolving a source must not.
 
     label = label[:_LONGEST_LABEL]
+    files = _under_original_names(files)
     _check_names(files, label)
+    visible = [file.path for file in files if not _is_hidden(file.path)]
     if len(files) != 1:  # A file that comes alone is judged by its content.
         files = [file for file in files if _is_needed(file.path)]
     try:
@@ -155,12 +180,13 @@ def _store(files: list[_Incoming], label: str, access: Access) -> str:
                 _write(file, upload.folder / file.path)
             location = upload.location(access)
             with errors_naming(upload.label, access, upload.folder, location.path):
-                try_in_worker(location)
+                vocabulary = try_in_worker(location)
     except store.NoRoom as error:
         raise LoadError(str(error)) from None
     except OSError as error:  # Its own words would name a path on the server.
         raise LoadError(f"{label} could not be stored: {error.strerror}. Try fewer files.") from error
-    return PREFIX + entry.name
+    unused = [path for path in visible if not _is_read(upload.folder / path, vocabulary)]
+    return Stored(PREFIX + entry.name, unused)
 
 
 def _check_names(files: list[_Incoming], label: str) -> None:

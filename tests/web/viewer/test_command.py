@@ -28,7 +28,7 @@ def ids_from(run, line):
 
 def test_a_local_servers_command_opens_its_uploads_and_its_models(run, file):
     access = Access(Settings.resolve(models=file.parent))
-    for source in (store_upload([("tokenizer.json", file)], access), file.name):
+    for source in (store_upload([("tokenizer.json", file)], access).source, file.name):
         assert ids_from(run, command_for(source, access)) == [1, 2]
 
 
@@ -42,7 +42,7 @@ def test_the_command_opens_the_listed_entry_beside_a_folder_of_its_name(run, fil
 
 def test_a_public_servers_command_asks_for_the_visitors_own_copy(run, file):
     access = Access(Settings.resolve(public=True, models=file.parent))
-    upload = store_upload([("tokenizer.json", file)], access)
+    upload = store_upload([("tokenizer.json", file)], access).source
     for source, called in ((upload, "'tokenizer.json (upload "), (file.name, file.name)):
         line = command_for(source, access)
         assert f"# For PATH, give your copy of {called}" in line

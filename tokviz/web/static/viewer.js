@@ -380,10 +380,11 @@ class Viewer {
     } catch (failure) {
       return this.#tell("bad", `${names[paths.length]} was not uploaded. ${failure.message}`, "upload");
     }
-    const { source, error } = await this.server.call("upload", { names, paths });
+    const { source, note, error } = await this.server.call("upload", { names, paths });
     if (error) return this.#tell("bad", error, "upload");
     rememberSource(source);
     this.sides.take(source);
+    if (note) this.#tell("warn", note, "upload");
   }
 
   #tell(tone, message, topic = "news") {

@@ -20,6 +20,7 @@ from tokviz.features.explain.explain import ChosenToken
 from tokviz.features.info.info import info
 from tokviz.features.info.report import checks_drawing, fact_rows, special_rows
 from tokviz.loading.access import Access
+from tokviz.loading.file_names import listed
 from tokviz.loading.load import default_tokenizer, load_or_error, load_with
 from tokviz.loading.sources import Target, offered_sources, own_uploads, resolve
 from tokviz.loading.uploads import Upload, label, remove_upload, store_upload
@@ -112,12 +113,13 @@ def load(access: Access, request: Any) -> Answer:
 
 
 def upload(access: Access, request: Any) -> Answer:
-    """Store uploaded files as a tokenizer, and return its source."""
+    """Store uploaded files as a tokenizer, and return its source, with a note on files that are not read."""
     names, paths = _list_field(request, "names", str), files.uploaded(_list_field(request, "paths", str))
     if len(names) != len(paths):
         raise InputError("Each uploaded file needs a name. Upload them again.")
     try:
-        return {"source": store_upload(list(zip(names, paths, strict=True)), access)}
+        source, unused = store_upload(list(zip(names, paths, strict=True)), access)
+        return {"source": source} | ({"note": visible(f"Not used: {listed(unused)}.")} if unused else {})
     finally:  # Or they would take up the caller's share twice.
         for entry in filter(None, map(store.temporary_entry_of, map(str, paths))):
             store.remove(entry)
