@@ -203,11 +203,15 @@ def test_replacing_is_asked_for_each_run_and_a_refusal_keeps_the_report(page, se
 
     tab.locator("#train-text textarea").fill("coffee")
     name.fill("")
-    tab.get_by_role("button", name="Replace asked").click()
+    name.blur()
+    expect(tab.locator(".job-error")).to_be_hidden()
+    tab.locator("[data-confirm]").dispatch_event("click")
+    expect(tab.locator(".job-error")).to_be_visible()
     expect(tab.locator(".job-error")).to_contain_text("nothing was replaced")
     assert contents(folder) == first
 
     name.fill("asked")
+    tab.locator("#train-start").click()
     replace(tab, "asked")
     expect(report).to_contain_text("It replaced")
     expect(earlier).to_be_hidden()

@@ -11,6 +11,7 @@ from tokviz.cli import options, output, template_options
 from tokviz.cli.command import Command
 from tokviz.cli.paths import Files, OutputPath
 from tokviz.runtime.errors import InputError
+from tokviz.runtime.wording import pluralize
 
 
 @click.command("dataset", cls=Command)
@@ -69,5 +70,6 @@ def command(files: tuple[Path, ...], source: str, rows: Path | None, as_json: bo
     else:
         output.print_report(dataset_report(summary))
     if keep:
-        output.note(f"Kept {summary.sound_rows:,} of {summary.rows + summary.bad_rows:,} rows in {keep}.")
+        rows = pluralize(summary.rows + summary.bad_rows, "row")
+        output.note(f"Kept {summary.sound_rows:,} of {rows} in {keep}.")
     click.get_current_context().exit(int(summary.warned))

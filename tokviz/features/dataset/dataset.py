@@ -147,7 +147,9 @@ def measure_dataset(
     summary, bytes_read = Dataset(options.limit), 0
 
     def tick() -> None:
-        report(f"Measured {summary.rows:,} rows" if summary.rows else "Reading rows", bytes_read, total_bytes)
+        report(
+            f"Rows measured: {summary.rows:,}" if summary.rows else "Reading rows", bytes_read, total_bytes
+        )
 
     tick()
     with ExitStack() as stack:

@@ -1,6 +1,7 @@
 // @ts-check
 // Marks a job's result as old while the inputs differ from those that made it, or once one of its tokenizers
-// has been trained anew. It needs no server. It also passes on a press of the button in a job's error.
+// has been trained anew, and hides an error once its inputs have changed. It needs no server.
+// It also passes on a press of the button in a job's error.
 
 import { announceSaved, onSaved } from "./picker/saved.js";
 import { unfoldKept } from "./typed.js";
@@ -52,6 +53,7 @@ export function start({ element, props, trigger, watch }) {
       trigger("submit", { confirmed: target.dataset.confirm });
     }
   });
+  document.addEventListener("focusout", () => markError(props.job));
   unfoldKept(props.job, element.closest(".tabitem"));
   const drawn = () => {
     const { ticket, saved } = headerOf(props.job)?.dataset ?? {};
@@ -74,6 +76,8 @@ export function start({ element, props, trigger, watch }) {
 export function noteInputs(job, listener, values) {
   present.set(`${job} ${listener}`, JSON.stringify(values.map(comparable)));
   mark(job);
+  // While the user types, the error may be what they are reading from.
+  if (!document.activeElement?.matches(".lay-control :is(textarea, [type=text])")) markError(job);
 }
 
 /**
@@ -90,8 +94,12 @@ export function noteStart(job, listener, watched, count, [, ...values]) {
   const inputs = JSON.stringify(watched.map((position) => comparable(values[position])));
   present.set(key, inputs);
   const ticket = runs.push({ listener: key, inputs, savedSince: [] }) - 1;
+  markError(job);
   return [ticket, ...values.slice(0, count), Number(headerOf(job)?.dataset.ticket ?? -1)];
 }
+
+/** @param {string} id A button's. */
+export const press = (id) => document.getElementById(id)?.click();
 
 /**
  * Gradio has several values for an empty control, and an upload is known by its path.
@@ -105,6 +113,13 @@ function comparable(value) {
 
 /** @param {string} job */
 const headerOf = (job) => document.getElementById(`${job}-heading`)?.querySelector("header");
+
+/** @param {string} job */
+function markError(job) {
+  const last = runs.filter((run) => run.listener.startsWith(`${job} `)).pop();
+  const old = last !== undefined && last.inputs !== present.get(last.listener);
+  document.getElementById(`${job}-job`)?.toggleAttribute("data-old", old);
+}
 
 /** @param {string} job */
 function mark(job) {

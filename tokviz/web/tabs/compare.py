@@ -19,8 +19,11 @@ from tokviz.web.messages import refuse_without_files
 from tokviz.web.site import Site, script
 from tokviz.web.tabs import layout
 
-_OTHERS = ("google-bert/bert-base-uncased", "google-t5/t5-small", "FacebookAI/xlm-roberta-base")
+_GPT2, _ROBERTA, _XLMR = "openai-community/gpt2", "FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base"
+_BERT, _T5 = "google-bert/bert-base-uncased", "google-t5/t5-small"
+_MBERT = "google-bert/bert-base-multilingual-cased"
 _REBUILT = "HuggingFaceTB/SmolLM2-135M-Instruct"  # transformers changes its pipeline.
+_CODE = 'def greet(name):\n    if name:\n        return f"Hi, {name}!"\n'
 _PROBES = "the built-in probes"
 _READING = {"field": "Field", "encoding": "Encoding", "plain": layout.PLAIN}
 
@@ -37,7 +40,7 @@ def build(site: Site) -> None:
 
 def _round_trip(site: Site) -> None:
     with layout.toolbar():
-        picker = site.picker(_examples(site), elem_id="check-tokenizers")
+        picker = site.picker(_first_picked(site), elem_id="check-tokenizers")
         start = layout.main_button("Check", elem_id="check-run")
     text = layout.text("Text", placeholder="Your own text, instead of the probes", elem_id="check-text")
     with layout.options():
@@ -47,6 +50,13 @@ def _round_trip(site: Site) -> None:
         "check",
         "Does text come back from encode and decode? With no text, Check tries the built-in probes: "
         "scripts, emoji, white space, code and numbers.",
+    )
+    layout.examples(
+        start,
+        {
+            "What BERT and T5 lose of code": {picker: [_GPT2, _BERT, _T5], text: _CODE},
+            "Accents and emoji": {picker: [_GPT2, _BERT, _XLMR], text: "Zoë's crème brûlée 🍮, ½ price"},
+        },
     )
 
     def run(sources: list[str], text: str | None) -> str:
@@ -74,6 +84,13 @@ def _same_ids(site: Site) -> None:
         "Do two tokenizers give exactly the same ids all through your files? "
         "With no files, the built-in probes are compared.",
         labels,
+    )
+    layout.examples(
+        start,
+        {
+            "Same cuts, other ids: GPT-2 and RoBERTa": {first: _GPT2, second: _ROBERTA},
+            "A tokenizer.json and what transformers makes of it": {first: first.value, second: second.value},
+        },
     )
 
     def run(
@@ -109,7 +126,7 @@ def _same_ids(site: Site) -> None:
 def _cost_by_language(site: Site) -> None:
     labels = _READING | {"reference": "Reference language"}
     with layout.toolbar():
-        picker = site.picker(_examples(site), elem_id="languages-tokenizers")
+        picker = site.picker(_first_picked(site), elem_id="languages-tokenizers")
         start = layout.main_button("Count tokens", elem_id="languages-run")
     uploads = layout.files("One file a language: test.en, test.hi", elem_id="languages-files")
     with layout.options():
@@ -122,6 +139,13 @@ def _cost_by_language(site: Site) -> None:
         f"With no files, a model-translated sample in {len(NAMES)} languages is counted.",
         labels,
         **script("compare"),
+    )
+    layout.examples(
+        start,
+        {
+            "Made for English, or for 100 languages": {picker: [_GPT2, _XLMR]},
+            "BERT and multilingual BERT": {picker: [_BERT, _MBERT]},
+        },
     )
 
     def run(sources: list[str], uploads: list[str] | None, reference: str, *reading: Any) -> str:
@@ -181,8 +205,8 @@ def _load_some(site: Site, sources: Sequence[str]) -> list[Tokenizer | Failed]:
     return rows
 
 
-def _examples(site: Site) -> list[str]:
-    return list(dict.fromkeys([site.settings.tokenizer, *_OTHERS]))
+def _first_picked(site: Site) -> list[str]:
+    return list(dict.fromkeys([site.settings.tokenizer, _BERT, _T5, _XLMR]))
 
 
 def _typed(value: str | None) -> str | None:

@@ -113,6 +113,14 @@ def build(site: Site) -> None:
         special = layout.checkbox("Add special tokens to text rows", True)
     job = Job(site.settings, "dataset", _LABELS, folds=dict.fromkeys(("encoding", "plain"), more))
     result = layout.result(_INTRODUCTION, elem_id="dataset-result")
+    layout.examples(
+        start,
+        {
+            "Chats with common mistakes": {picker: _CHAT_TOKENIZER, limit: ""},
+            "The same, cut at 64 tokens": {picker: _CHAT_TOKENIZER, limit: "64"},
+            "Prompts and completions with GPT-2": {picker: "openai-community/gpt2", limit: ""},
+        },
+    )
     table = layout.result(elem_id="dataset-rows", **script("dataset"))
     key = gr.Textbox(visible=False)  # To the rows that the table shows.
     offered_for = gr.Textbox(visible=False)  # Which files the lists of columns are of.

@@ -16,7 +16,7 @@ A function's further keywords go to its Gradio component.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from html import escape
 from typing import Any, Literal
@@ -134,6 +134,18 @@ def result(introduction: str = "", **options: Any) -> gr.HTML:
     """Return the full-width area for a result, which until then shows the plain text `introduction`."""
     waiting = f'<p class="lay-introduction">{escape(introduction)}</p>' if introduction else ""
     return gr.HTML(waiting, apply_default_css=False, **options)
+
+
+def examples(start: gr.Button, offered: Mapping[str, Mapping[Any, Any]]) -> None:
+    """Draw a button for each example, which gives its controls their values and presses `start`.
+
+    They come after the result, and show only until there is one, or a text or file that they would replace.
+    """
+    quiet: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
+    with gr.Row(elem_classes=["lay-line", "lay-options", "lay-examples"]):
+        for label, values in offered.items():
+            filled = button(label).click(dict(values).copy, None, list(values), queue=False, **quiet)
+            filled.success(None, js=listener_script("job", "press", start.elem_id), **quiet)
 
 
 def _labelled(width: Width) -> list[str]:

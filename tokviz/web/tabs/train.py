@@ -51,6 +51,16 @@ _ABOUT = {
     "like": "A new vocabulary, with that tokenizer's normalizer, split, special tokens and chat template.",
     "extend": "Every id of that BPE stays. New tokens come after them, and the sweep counts those.",
 }
+_EXAMPLES = {
+    "A byte-level BPE, as GPT has": {"way": "recipe", "recipe": "byte-bpe"},
+    "A WordPiece, as BERT has": {"way": "recipe", "recipe": "wordpiece"},
+    "Add 200 tokens to GPT-2": {
+        "way": "extend",
+        "base": "openai-community/gpt2",
+        "add": "200",
+        "sweep": "50, 100, 400",
+    },
+}
 
 # How each box is read. An empty box leaves `train` its default.
 _READERS: dict[str, Callable[[str], Any]] = {
@@ -94,6 +104,11 @@ def build(site: Site) -> None:
     folds = dict.fromkeys(("field", "encoding", "plain"), more)
     job = Job(site.settings, "train", labels | {way: _WAYS[way] for way in TAKEN_BY}, folds)
     result = layout.result(_INTRODUCTION, elem_id="train-result")
+    examples = {
+        words: {form[name]: value for name, value in (values | {"name": ""}).items()}
+        for words, values in _EXAMPLES.items()
+    }
+    layout.examples(start, examples)
 
     def run(event: gr.EventData, *values: Any) -> tuple[str, str]:
         # A press of Train has the button as its target, and no data.
