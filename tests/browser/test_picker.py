@@ -37,6 +37,15 @@ def upload(viewer, *words):
     return picked(viewer.page, "#tokenizer")
 
 
+def test_an_upload_names_the_file_that_it_did_not_use(page, viewer):
+    files = {"tokenizer (1).json": word_tokenizer("a").encode(), "notes.txt": b"tea"}
+    page.set_input_files(
+        "#upload-files", [{"name": name, "mimeType": "", "buffer": data} for name, data in files.items()]
+    )
+    viewer.expect_ids([1, 0])
+    expect(page.locator("#notices")).to_contain_text("Not used: notes.txt.")
+
+
 def test_enter_or_a_tap_elsewhere_takes_exactly_what_is_typed_but_escape_does_not(page, server, viewer):
     (server.models / "gpt2-port.json").write_text(word_tokenizer("a"))
     open_tab(page, "Vocabulary")

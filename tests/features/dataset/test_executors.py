@@ -100,7 +100,7 @@ def test_only_a_few_tasks_are_under_way_and_progress_ends_at_the_total(save, mon
     with Counting(2) as executor:
         watching = {"take_rows": taken.append, "report": lambda *said: reports.append(said)}
         dataset(save("a.txt", "a line of text\n" * 100), "bytes", executor=executor, **watching)
-    assert (len(sent), max(ahead), reports[-1]) == (100, 9, ("Measured 100 rows", 1500, 1500))
+    assert (len(sent), max(ahead), reports[-1]) == (100, 9, ("Rows measured: 100", 1500, 1500))
 
 
 def test_a_path_that_workers_do_not_see_is_named(save):

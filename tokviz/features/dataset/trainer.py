@@ -56,7 +56,7 @@ def measure_trainer(
             del drawn[_ROWS_DRAWN:]
             if take_rows:
                 take_rows(figures)
-            report(f"Measured {summary.rows:,} rows", batches.rows_read, batches.size)
+            report(f"Rows measured: {summary.rows:,}", batches.rows_read, batches.size)
     if not drawn:
         raise InputError("The trainer has no rows. See whether its limit leaves any of them a label.")
     if not limit and summary.over_limit > summary.cut_by_trainer:  # So it does not apply its length.

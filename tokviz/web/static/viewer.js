@@ -384,7 +384,7 @@ class Viewer {
     if (error) return this.#tell("bad", error, "upload");
     rememberSource(source);
     this.sides.take(source);
-    if (note) this.#tell("warn", note, "upload");
+    if (note) this.#tell("warn", note);
   }
 
   #tell(tone, message, topic = "news") {
