@@ -65,6 +65,27 @@ def test_the_example_suits_the_viewers_tokenizer_and_a_flagged_row_opens_in_the_
     expect(tab.locator("#tokens")).to_contain_text("rice")
 
 
+def test_the_template_overrides_the_rule_and_an_embedding_model_brings_its_limit(tab, tmp_path):
+    path, result = tmp_path / "a.jsonl", tab.locator("#dataset-result")
+    path.write_text(json.dumps({"prompt": "The sky is", "completion": " blue."}))
+    tab.locator("#dataset-path input").fill(str(path))
+    pick(tab, "#dataset-tokenizer", SMOLLM)
+    give_template(tab, "default")
+    measure(tab)
+    expect(result).to_contain_text("longest 37")
+    tab.locator("#dataset-template textarea").fill("none")
+    measure(tab)
+    expect(result).to_contain_text("longest 6")
+
+    path.write_text(json.dumps({"text": "word " * 300}))
+    pick(tab, "#dataset-tokenizer", "sentence-transformers/all-MiniLM-L6-v2")
+    measure(tab)
+    expect(result).to_contain_text("Limit 256: 1 longer row cut")
+    expect(tab.locator(".dataset-entry")).to_have_count(1)
+    for part in (result, tab.locator("#dataset-rows")):
+        expect(part).not_to_contain_text("train", ignore_case=True)
+
+
 def test_every_row_of_a_path_can_be_reached_with_the_keyboard_keeping_its_place(tab, tmp_path):
     lines = [json.dumps({"text": "tea" + " tea" * number}) for number in range(45)]
     (tmp_path / "a.jsonl").write_text("\n".join([*lines, '{"text": "cut off']))
@@ -223,7 +244,7 @@ def test_preferences_labels_and_pairs_are_drawn_and_the_sound_rows_download(tab,
     (tmp_path / "b.jsonl").write_text(lines[1])
     tab.locator("#dataset-path input").fill(str(tmp_path))
     measure(tab)
-    expect(tab.locator("[data-kind=no_template] .tv-end")).to_have_text("the tokenizer")
+    expect(tab.locator("#dataset-result")).to_contain_text("TRL's: the strings are joined")
     expect(tab.locator(".dataset-entry").first).to_contain_text("5 + 6")
     tab.locator("#dataset-row-0").click()
     for side, words in {"Chosen": [" blue"], "Rejected": [" not", " blue"]}.items():

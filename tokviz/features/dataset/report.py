@@ -115,7 +115,8 @@ def _histogram(summary: Dataset) -> Bars:
             f"{pluralize(summary.over_limit, 'longer row')} cut" if summary.over_limit else "no row is cut"
         )
         rows.append(f"✂ Limit {summary.limit:,}: {effect}")
-    rows += [BarRow(_bar_label(bar), bar.rows, tone="warn") for bar in cut]
+    if any(bar.rows for bar in cut):  # A trainer's rows are no longer than the limit by now.
+        rows += [BarRow(_bar_label(bar), bar.rows, tone="warn") for bar in cut]
     return Bars(rows)
 
 

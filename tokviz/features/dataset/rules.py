@@ -11,6 +11,8 @@ from tokviz.corpus.messages import SIDES
 from tokviz.corpus.shapes import LLAMA_FACTORY, TRL, Shape
 from tokviz.features.chat.openai.models import is_chat_model, is_request
 from tokviz.features.chat.template import NO_TEMPLATE
+from tokviz.runtime.errors import InputError
+from tokviz.runtime.wording import option
 
 
 class Rule(NamedTuple):
@@ -58,6 +60,11 @@ def rule_of(tokenizer: Tokenizer, shape: Shape, template: str | None) -> Rule:
         return _IDS
     if shape.kind == "text":
         return _EMBEDDED if embeds(tokenizer) else _TEXT
+    if embeds(tokenizer) and not template and not shape.message_columns and len(shape.columns) > 1:
+        raise InputError(
+            f"sentence-transformers embeds each text alone, and the rows are read as {shape.name}. "
+            f"Measure one column at a time, as with {option('field', shape.columns[0])}."
+        )
     are_strings = shape.kind in ("completion", "preference") and not shape.message_columns
     if are_strings and shape.columns == SIDES:  # No prompt stands apart, to be a user's message.
         return _JOINED_BY_TRL
@@ -65,7 +72,7 @@ def rule_of(tokenizer: Tokenizer, shape: Shape, template: str | None) -> Rule:
         return _JOINED if are_strings and shape.trainer != LLAMA_FACTORY else _END_TO_END
     if are_strings and not template and not is_chat_model(tokenizer):
         if reads_pairs(tokenizer):
-            return _PAIR._replace(counted="") if embeds(tokenizer) else _PAIR
+            return _PAIR
         if shape.trainer == TRL:
             return _JOINED_BY_TRL
         if not shape.trainer and not tokenizer.profile.chat_templates:

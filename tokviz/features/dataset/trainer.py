@@ -84,12 +84,10 @@ def _dropped(batches: TrainerBatches) -> Iterator[Tally]:
     count = batches.dropped_rows
     if count == 0:
         return
-    dropped = (
-        f"It dropped {pluralize(count, 'row')}" if count else "Without a trace, it may have dropped rows"
-    )
+    dropped = f"dropped {pluralize(count, 'row')}" if count else "may have dropped rows"
     message = (
-        f"{dropped} of which {batches.length:,} tokens leave too little to train on, and no figure here "
-        "counts them. Raise max_length, or shorten their prompts."
+        f"It {dropped} as too long for {batches.length:,} tokens, and no figure here counts them. "
+        "Raise max_length, or shorten their prompts."
     )
     example = Example(NAME, 0, None, message)
     yield Tally("skipped_row", WARNING if count else NOTE, count or 1, (example,), "trainer")
