@@ -8,7 +8,7 @@ from tokviz.core.findings import KINDS
 PAGE = Path(__file__).with_name("findings.md")
 MEANINGS = {
     "special_in_content": "A message's own text is read as a control token.",
-    "dropped_content": "The template leaves out a message, a part, a tool call, the tools or the documents.",
+    "dropped_content": "A message, a part, a tool call, the tools or the documents never reach the model.",
     "boundary_merge": "One token joins the prompt and the reply, so inference sees another prompt.",
     "double_bos": "The ids start with two BOS tokens, or would if the text were tokenized again.",
     "no_assistant_tokens": "No token is trained.",

@@ -10,7 +10,7 @@ from tokviz.web.viewer.drawing import text_drawing
     [
         ("over_limit", False, "warning"),
         ("over_limit", True, "note"),
-        ("dropped_content", True, "warning"),
+        ("bad_row", True, "warning"),
         ("pad_is_eos", False, "note"),
     ],
 )

@@ -25,7 +25,7 @@ KINDS = {
     "case": Kind(WARNING, "only letter case changed"),
     # Findings in a conversation.
     "special_in_content": Kind(WARNING, "Text is read as a control token", note_if_harmless=True),
-    "dropped_content": Kind(WARNING, "The template leaves out content"),
+    "dropped_content": Kind(WARNING, "The template leaves out content", note_if_harmless=True),
     "boundary_merge": Kind(WARNING, "One token joins header and reply", note_if_harmless=True),
     "double_bos": Kind(WARNING, "The start token can come twice", note_if_harmless=True),
     "no_assistant_tokens": Kind(WARNING, "Nothing is trained", note_if_harmless=True),

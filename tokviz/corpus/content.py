@@ -145,8 +145,11 @@ def _conversation(messages: Any, context: Row, may_be_prompt: bool = False) -> d
             conversation[name] = flag.strip().lower() == "true"  # As a table writes it.
     if medium := next((name for name in _MEDIA if context.get(name)), None):
         conversation["medium"] = medium.removesuffix("s")
-    if system and isinstance(system, str) and not _is_system(messages[0]):
-        messages = [{"role": "system", "content": system}, *messages]
+    if system and isinstance(system, str):
+        if not _is_system(messages[0]):
+            messages = [{"role": "system", "content": system}, *messages]
+        elif not _is_within(system.strip(), messages[:1]):
+            conversation["drops_system"] = True
     if may_be_prompt and not is_reply(messages[-1]):
         messages, conversation["is_prompt"] = untrained(messages), True
         if isinstance(context.get("model"), str):

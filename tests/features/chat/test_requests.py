@@ -171,3 +171,13 @@ def test_requests_have_as_many_tokens_as_llama_server_makes_of_them():
     names = ("prompt_tokens", "input_tokens", "cache_read_input_tokens")
     served = [sum(usage.get(name, 0) for name in names) for usage in answers]
     assert [len(tokviz.chat(body, SMOLLM, template=template).ids) for _, body in requests] == served
+
+
+@pytest.mark.parametrize(("own", "found"), [("Be brief.", []), ("Be kind.", ["dropped_content"])])
+def test_a_second_system_prompt_is_not_dropped_in_silence(tmp_path, own, found):
+    row = {"system": "Be brief.", "messages": [{"role": "system", "content": own}, user("a"), assistant("b")]}
+    tokenizer = byte_folder(
+        tmp_path, ["<|im_start|>", "<|im_end|>"], chat_template=chatml(), eos_token="<|im_end|>"
+    )
+    for result in (tokviz.chat(row, tokenizer), tokviz.dataset([row], tokenizer)):
+        assert [each.kind for each in result.findings] == found

@@ -40,7 +40,7 @@ def test_a_difference_stops_the_job_names_the_way_out_and_writes_no_file(chatty,
 def test_the_command_ends_with_status_2_and_no_rows(run, chatty, save, tmp_path, monkeypatch):
     monkeypatch.setattr("tokviz.features.dataset.dataset.load_with", lambda *_: liar(chatty))
     data = save("a.jsonl", jsonl(FIBS))
-    result = run("dataset", data, "--rows", tmp_path / "rows.csv")
+    result = run("dataset", data, "-t", "bytes", "--rows", tmp_path / "rows.csv")
     assert (result.exit_code, result.stdout, list(tmp_path.iterdir())) == (2, "", [data])
     assert "TOKVIZ_FAST_ENGINE=0" in result.stderr
 

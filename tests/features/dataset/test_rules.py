@@ -139,7 +139,7 @@ def test_an_embedding_models_length_is_the_limit_and_nothing_is_trained(run, sav
     with (tmp_path / "rows.csv").open() as file:
         assert [row["tokens_cut"] for row in csv.DictReader(file)] == [str(302 - 256), "0"]
     assert tokviz.dataset(rows, MINILM, limit=512).over_limit == 0
-    with pytest.raises(tokviz.InputError, match='each text alone.*field="prompt"'):
+    with pytest.raises(tokviz.InputError, match=r'each text alone.*field="prompt"'):
         tokviz.dataset([STRINGS], MINILM)
 
 

@@ -49,7 +49,7 @@ def test_every_form_of_a_corpus_gives_the_same_tokenizer():
         (gzip.compress(b"a\0b"), {}, "c.txt is a binary file"),
         (gzip.compress(b"tea " * 99)[:-9], {}, "cut-off gzip"),
         (b"tea\n" * 9000 + b"caf\xe9\n", {}, "c.txt, line 9001, is not UTF-8"),
-        ("tea".encode("utf-16"), {}, 'encoding="utf-16"'),
+        ("tea".encode("utf-16"), {}, "utf-16, with encoding="),
         (b'{"text": "a"}\n{"body": "b"}\n', {"field": "text"}, "line 2: The row has nothing in 'text'"),
         (b'{"text": "\\ud83d"}\n', {"field": "text"}, "lone surrogate"),
         (b"tea", {"encoding": "klingon"}, "no text encoding"),

@@ -59,11 +59,12 @@ class Conversation:
     completion_messages: int = 0  # How many of the last messages are a completion, as TRL has them.
     medium: str = ""  # The kind of media in a column beside the messages.
     skipped: str = ""  # Why its trainer leaves it out.
+    drops_system: bool = False  # It has a `system` beside the messages, whose own system message wins.
 
     @property
     def written(self) -> dict[str, Any]:
         """It as an object that `read_conversation` reads."""
-        of_shape = ("is_prompt", "completion_messages", "medium", "skipped")
+        of_shape = ("is_prompt", "completion_messages", "medium", "skipped", "drops_system")
         return {key: value for key, value in vars(self).items() if value and key not in of_shape}
 
     @property
@@ -124,6 +125,7 @@ def checked_conversation(value: Mapping[str, Any], **overrides: Any) -> Conversa
         value.get("completion_messages", 0),
         value.get("medium", ""),
         why_skipped(messages, bool(prompts)),
+        value.get("drops_system", False),
     )
 
 

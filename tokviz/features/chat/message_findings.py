@@ -80,6 +80,12 @@ def row_findings(chat: ChatTokens, conversation: Conversation) -> Iterator[Findi
             f"{conversation.skipped}, and LLaMA-Factory skips such a row. Let a user's turn or a tool's "
             "result come before each reply, and a reply come last.",
         )
+    if conversation.drops_system:
+        yield Finding.of(
+            "dropped_content",
+            'The "system" beside the messages is left out, since they begin with their own. Keep just one.',
+            harmless=True,  # In LLaMA-Factory, that is how a row overrides its column.
+        )
     if conversation.medium and not chat.layout.media:
         yield Finding.of(
             "media_not_counted",
