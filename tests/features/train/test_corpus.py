@@ -98,4 +98,7 @@ def test_one_huge_line_is_fed_in_parts_that_keep_words_whole():
 
 def test_progress_moves_through_a_corpus_of_long_lines():
     reading = reading_of(("word " * 4000 + "\n") * 4)
-    assert {reading.share_read for _ in reading} == {0, 0.25, 0.5, 0.75}
+    shares = []
+    reading.report = lambda doing, done, total: shares.append(done)
+    fed(reading)
+    assert shares[:3] == pytest.approx([0, 0.45, 0.95], abs=0.01)

@@ -62,8 +62,12 @@ def test_the_default_split_can_be_chunked_and_run_by_the_fast_engine():
 
 def test_a_split_that_stalls_is_blamed_and_the_remedy_works():
     corpus = saved(Path("c.txt"), hindi(300))
-    assert "The split, not the corpus" in tokviz.train(corpus, vocab_size=500, pattern="gpt2").notes[1]
+    assert 'Try pattern="o200k_base"' in tokviz.train(corpus, vocab_size=500, pattern="gpt2").notes[1]
     assert tokviz.train(corpus, vocab_size=500, pattern="o200k_base", force=True).vocab_size == 500
+
+
+def test_a_split_that_keeps_words_whole_is_not_blamed(corpus):
+    assert "The corpus could not fill" in tokviz.train(corpus, pattern="gpt2").notes[1]
 
 
 def test_what_a_pattern_does_not_match_is_kept(corpus):

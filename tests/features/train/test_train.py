@@ -46,7 +46,7 @@ def test_the_figures_are_those_of_each_tokenizers_own_library(tmp_path):
     assert (raw.tokens, raw.bytes_per_token) == (17, 1)
     assert (uncased.tokens, uncased.unknown_ratio, uncased.exact_ratio) == (4, 0.25, 0)
     assert set(uncased.loss_kinds) == {"whitespace", "case", "unknown"}
-    assert (training.longest_tokens[0].text, training.longest_tokens[0].bytes) == (" 🍵\n", 6)
+    assert training.longest_tokens[0] == " 🍵\n"
 
 
 def test_a_size_that_the_corpus_cannot_fill_is_said_plainly(tmp_path, corpus):

@@ -1,7 +1,7 @@
 """The text to train on: checked first, then streamed, with some lines set aside to measure on."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -11,14 +11,14 @@ from tokviz.corpus.texts import Corpus, utf8_size
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.settings import MB
 from tokviz.runtime.text_files import name_of, open_bytes
-from tokviz.runtime.wording import Report, option
+from tokviz.runtime.wording import Report, option, silent
 
 FEWEST_LINES_TO_HOLD_OUT = 100
 SAMPLE_BYTES = MB
 # A library needs over a hundred times a text's size to split it, so a longer line is fed in parts.
 _LONGEST_PART = 16_384
 _LONGEST_PASSAGE = 256
-_LINES_PER_BATCH = 256
+_BATCH_CHARACTERS = 32_768  # Enough for all cores, and little enough to add nothing to the peak of memory.
 _OPENING_CHARACTERS = 50_000
 
 EXAMPLE_NAME = "python-docs"
@@ -67,10 +67,9 @@ class Reading:
             passages = sum(bool(text.strip()) for text in self._texts())
             self.in_passages = passages >= FEWEST_LINES_TO_HOLD_OUT
             size = replace(size, lines=passages) if self.in_passages else size
-        self._lines = size.lines
         self.held_out = holdout > 0 and size.lines >= FEWEST_LINES_TO_HOLD_OUT
         self.sample: list[str] = []
-        self.share_read = 0.0
+        self.report: Report = silent  # The worker sets its own.
         wanted = round(size.lines * holdout) if self.held_out else size.lines
         count = max(min(wanted, SAMPLE_BYTES * size.lines // max(size.bytes, 1)), 1)
         # One line at random from each stretch: every hundredth line could fall in step with the corpus.
@@ -79,29 +78,13 @@ class Reading:
         self._chosen = {start + int(chance() * (end - start)) for start, end in bounds}
 
     def __iter__(self) -> Iterator[list[str]]:
-        """Yield batches of lines, and fill `sample` on the way. A very long line comes in parts."""
-        self.sample, self.share_read = [], 0.0
-        batch: list[str] = []
-        number, room, batch_size = -1, SAMPLE_BYTES, 0
-        for line in self._texts():
-            if line and not line.isspace() and (number := number + 1) in self._chosen:
-                taken = self._add_to_sample(line, room)
-                room -= _utf8_size(taken)
-                line = line[len(taken) :] if self.held_out else line
-            if len(line) > _LONGEST_PART:
-                self.share_read = max(number, 0) / self._lines
-                yield batch
-                yield from ([part] for part in _parts_of(line))
-                batch, batch_size = [], 0
-                continue
-            batch.append(line)
-            batch_size += len(line)
-            if batch_size > _LONGEST_PART or len(batch) == _LINES_PER_BATCH:
-                self.share_read = number / self._lines
-                yield batch
-                batch, batch_size = [], 0
-        yield batch
-        self.share_read = 1.0
+        """Yield the text to train on in batches, and report how far it is read."""
+        done = 0
+        for batch in in_batches(self._training_texts()):
+            self.report("Reading the corpus", done / max(self.size.bytes, 1), 1)
+            done += len("".join(batch).encode())
+            yield batch
+        self.report("Learning the vocabulary", 0, None)
 
     def opening(self) -> list[str]:
         """Return enough of the first lines to try a split on."""
@@ -111,6 +94,17 @@ class Reading:
             if (room := room - len(text) - 1) <= 0:
                 break
         return taken
+
+    def _training_texts(self) -> Iterator[str]:
+        """Yield the lines, and fill `sample` on the way. A very long line comes in parts."""
+        self.sample = []
+        number, room = -1, SAMPLE_BYTES
+        for line in self._texts():
+            if line and not line.isspace() and (number := number + 1) in self._chosen:
+                taken = self._add_to_sample(line, room)
+                room -= len(taken.encode())
+                line = line[len(taken) :] if self.held_out else line
+            yield from _parts_of(line) if len(line) > _LONGEST_PART else [line]
 
     def _texts(self) -> Iterator[str]:
         for file in self.corpus.files:
@@ -125,7 +119,7 @@ class Reading:
 
         A first line that does not fit is cut, so that the sample is never empty.
         """
-        if _utf8_size(line) > room:
+        if len(line.encode()) > room:
             line = "" if self.sample else line[:room].encode()[:room].decode(errors="ignore")
         if line:
             self.sample.append(line)
@@ -143,27 +137,29 @@ def _parts_of(line: str, longest: int = _LONGEST_PART) -> Iterator[str]:
     yield line[start:]
 
 
-def _utf8_size(text: str) -> int:
-    return len(text) if text.isascii() else len(text.encode())
+def in_batches(texts: Iterable[str]) -> Iterator[list[str]]:
+    """Group texts into small batches. The last may be empty."""
+    batch, size = [], 0
+    for text in texts:
+        batch.append(text)
+        size += len(text) + 1
+        if size >= _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    yield batch
 
 
 def _check_is_text(file: Path, encoding: str) -> None:
     with open_bytes(file) as opened:
         start = opened.read(8192)
-    if binary_format(file, start):
-        return
-    # UTF-16 with a byte order mark has zero bytes too, and gets the message about its encoding.
-    if not start.startswith((b"\xff\xfe", b"\xfe\xff")) and b"\0" in start and not _is_wide(encoding):
+    # UTF-16 has zero bytes in any text. With a byte order mark, it gets the message about its encoding.
+    is_wide = start.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0" in "a".encode(encoding)
+    if b"\0" in start and not is_wide and not binary_format(file, start):
         raise InputError(
             f"{name_of(file)} is a binary file, not text. Leave it out, or export its text to a text or "
             "JSONL file. If it is UTF-16 text, name that encoding, "
             f"as in {option('encoding', 'utf-16-le')}."
         )
-
-
-def _is_wide(encoding: str) -> bool:
-    """Return whether the encoding has zero bytes in plain text, as UTF-16 does."""
-    return b"\0" in "a".encode(encoding)
 
 
 def example_text() -> str:

@@ -20,7 +20,6 @@ from tokviz.backends.tokenizer_json.steps import Parts
 from tokviz.features.train.base import Base
 from tokviz.features.train.corpus import Reading
 from tokviz.features.train.learning import (
-    WithProgress,
     fineness,
     runaway_refused,
     trainer_input,
@@ -56,7 +55,7 @@ class Continued:
 
     tokens: list[NewToken]  # In the order of learning, up to the largest size asked for.
     sample: list[str]
-    fineness: float  # Of a byte-level split. Otherwise 1.
+    fineness: float
 
 
 def learn_more(base: Base, plan: Plan, reading: Reading, report: Report) -> Continued:
@@ -64,7 +63,8 @@ def learn_more(base: Base, plan: Plan, reading: Reading, report: Report) -> Cont
     message = "The training failed ({cause}). Try another tokenizer or corpus."
     with library_failure(InputError, message), runaway_refused():
         old, wanted = base.backend.engine, plan.sizes[-1]
-        words = _word_counts(old, plan, WithProgress(reading, report))
+        reading.report = report
+        words = _word_counts(old, plan, reading)
         first_id = max(old.get_vocab().values()) + 1
         characters = (
             _missing_characters(old, words, plan.min_frequency or 1) if plan.steps.byte_fallback else []
@@ -81,8 +81,7 @@ def learn_more(base: Base, plan: Plan, reading: Reading, report: Report) -> Cont
                 _new_token(base, token_id, left + right, (left, right))
                 for token_id, (left, right) in enumerate(merges, first_id + len(tokens))
             ]
-        cuts = 1 if plan.steps.byte_fallback else fineness(old, reading.opening())
-        return Continued(tokens, reading.sample, cuts)
+        return Continued(tokens, reading.sample, fineness(plan, reading.opening()))
 
 
 def extended(old: Engine, tokens: Sequence[NewToken]) -> Engine:
@@ -101,7 +100,7 @@ def _new_token(base: Base, token_id: int, piece: str, merge: tuple[str, str] | N
     return NewToken(token_id, piece, _text_of(piece, old.parts), _ids(old.engine, piece), merge)
 
 
-def _word_counts(old: Engine, plan: Plan, reading: WithProgress) -> dict[str, int]:
+def _word_counts(old: Engine, plan: Plan, reading: Reading) -> dict[str, int]:
     """Count the corpus's words on all cores, with a trainer: only its saved state shows such counts."""
     counter = training_pipeline(plan, models.WordLevel())
     added = list(old.get_added_tokens_decoder().values())

@@ -39,6 +39,10 @@ _LOAD = """from transformers import AutoTokenizer
 
 tokenizer = AutoTokenizer.from_pretrained(".")  # The path of this folder.
 """
+_PLAIN_USE = (
+    "It gives the same ids as tokviz, with no further step.",
+    f'```python\n{_LOAD}ids = tokenizer("Hello, world!")["input_ids"]\n```',
+)
 _RESIZE = """import json
 
 import torch
@@ -324,21 +328,18 @@ def _readme(training: "Training", corpus: Corpus) -> str:
     plan, size = training.options, training.corpus
     options = {each.name: getattr(plan, each.name) for each in dataclasses.fields(plan) if each.repr}
     options |= dataclasses.asdict(corpus.options)
-    listed = ",\n".join(
-        f'  "{name}": {json.dumps(value, ensure_ascii=False)}' for name, value in options.items()
-    )
     sections = [
         f"# A {'' if plan.steps.inherited else f'{plan.recipe} '}tokenizer of {training.vocab_size:,} tokens",
         f"{plan.steps.about} Made by tokviz {__version__} with tokenizers {tokenizers.__version__}.",
         "## Options",
-        f"```json\n{{\n{listed}\n}}\n```",
+        f"```json\n{_json(options)}```",
         "## Corpus",
         f"Files: {size.files:,}. Lines with text: {size.lines:,}. Size: {size.bytes:,} bytes as UTF-8."
         if size.files
         else "None.",
         *training.notes,
         "## Using it with transformers",
-        *(_segmented_use(SEGMENTED_IDS in training.notes) if plan.segment else _plain_use()),
+        *(_segmented_use(SEGMENTED_IDS in training.notes) if plan.segment else _PLAIN_USE),
         *(_resizing(training.extension) if training.extension else []),
     ]
     return "\n\n".join(sections) + "\n"
@@ -352,13 +353,6 @@ def _resizing(extension: "Extension") -> list[str]:
         "character. These lines start each new row at the mean of those ids' rows. The model then needs "
         "training on the new text, with its embeddings and its output layer unfrozen.",
         f"```python\n{_RESIZE.format(rows=extension.first_id + extension.added)}```",
-    ]
-
-
-def _plain_use() -> list[str]:
-    return [
-        "It gives the same ids as tokviz, with no further step.",
-        f'```python\n{_LOAD}ids = tokenizer("Hello, world!")["input_ids"]\n```',
     ]
 
 

@@ -6,7 +6,7 @@ import string
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from tokenizers import AddedToken, Regex, models, pre_tokenizers, processors, trainers
@@ -23,9 +23,6 @@ from tokviz.runtime.workers import process
 Json = dict[str, Any]  # The content of tokenizer.json, or of its `model`.
 Batches = Iterable[list[str]]
 
-# A split is to blame when it makes this many times the parts, and whole words this many times the tokens.
-TOO_FINE = 1.25
-
 _BYTE_PIECES = [f"<0x{byte:02X}>" for byte in range(256)]
 _BYTE_SCORE = -1000.0  # Below that of any other cut: a byte piece is for fallback alone.
 
@@ -40,34 +37,18 @@ class Learned:
 
     models: dict[int | None, Json]  # By the size asked for.
     sample: list[str]
-    size_with_whole_words: int | None  # What another split reaches, where this one stopped the training.
-
-
-@dataclass(frozen=True)
-class WithProgress:
-    """The corpus's batches, reporting in each pass how far it is read."""
-
-    reading: Reading
-    report: Report
-
-    def __iter__(self) -> Iterator[list[str]]:
-        for batch in self.reading:
-            self.report("Reading the corpus", self.reading.share_read, 1)
-            yield batch
-        self.report("Learning the vocabulary", 0, None)
+    fineness: float
 
 
 def learn(plan: Plan, reading: Reading, report: Report) -> Learned:
     """Train a model for each size of the plan. It runs in a worker."""
     message = "The training failed ({cause}). Try another size, recipe or corpus."
     with library_failure(InputError, message), runaway_refused():
-        batches = WithProgress(reading, report)
-        by_size = _LEARNERS[plan.steps.model](plan, batches)
+        reading.report = report
+        by_size = _LEARNERS[plan.steps.model](plan, reading)
         if plan.pattern:  # It has not seen these yet, and here it can still be stopped.
-            fineness(training_pipeline(plan, models.BPE()), reading.sample)
-        return Learned(
-            by_size, reading.sample, _size_with_whole_words(plan, batches, by_size[plan.vocab_size])
-        )
+            fineness(plan, reading.sample)
+        return Learned(by_size, reading.sample, fineness(plan, reading.opening()))
 
 
 def full_pipeline(plan: Plan, model: Json) -> Engine:
@@ -104,23 +85,6 @@ def trainer_input(plan: Plan, reading: Batches, specials: list[str]) -> Batches:
     from tokviz.backends.segmented import chinese_words
 
     return ([word for text in batch for word in chinese_words(text, specials)] for batch in reading)
-
-
-def _size_with_whole_words(plan: Plan, batches: WithProgress, model: Json) -> int | None:
-    """Return the size that a split into whole words reaches, if the plan's split is what fell short.
-
-    Only a training that stalled, with a split much finer than words, costs this second one.
-    """
-    asked, reached, steps = plan.vocab_size or 0, len(model["vocab"]), plan.steps
-    if reached >= asked or steps.model != "bpe" or not (steps.takes("pattern") or plan.like):
-        return None
-    if steps.byte_fallback or fineness(_pipeline(plan, model), batches.reading.opening()) <= TOO_FINE:
-        return None
-    size = max(asked, 2 * reached)
-    other = replace(plan, pattern=WHOLE_WORDS, vocab_size=size, sweep=())
-    other_size = len(_bpe(other, batches)[size]["vocab"])
-    before_merges = len(plan.specials) + 256
-    return other_size if other_size - before_merges > TOO_FINE * (reached - before_merges) else None
 
 
 def _renumbered(processor: Step, id_of: Callable[[str], int | None]) -> Step:
@@ -312,8 +276,14 @@ def words_of(engine: Engine, text: str) -> list[str]:
     )
 
 
-def fineness(engine: Engine, texts: list[str]) -> float:
-    """Return how many parts the engine's split makes of the texts, for each that `WHOLE_WORDS` makes."""
+def fineness(plan: Plan, texts: list[str]) -> float:
+    """Return how many parts the plan's split makes of the texts, for each that `WHOLE_WORDS` makes.
+
+    It is 1 unless the plan is for a byte-level BPE whose split was chosen or inherited.
+    """
+    if plan.steps.model != "bpe" or plan.steps.byte_fallback or not (plan.pattern or plan.steps.inherited):
+        return 1
+    engine = training_pipeline(plan, models.BPE())
     whole = pre_tokenizers.Split(Regex(regex_of(WHOLE_WORDS)), "isolated")
     parts = sum(len(words_of(engine, text)) for text in texts)
     return parts / max(sum(len(whole.pre_tokenize_str(text)) for text in texts), 1)

@@ -113,7 +113,7 @@ def _change_cells(change: Change) -> list[str]:
 def _token_lists(training: Training) -> Facts:
     longest = "Longest new tokens" if training.extension else "Longest tokens"
     lists = [
-        (longest, [token.text for token in training.longest_tokens], "train-longest"),
+        (longest, training.longest_tokens, "train-longest"),
         ("Special tokens", list(training.options.specials), ""),
     ]
     return Facts([(title, _chips(tokens, css)) for title, tokens, css in lists if tokens], css="train-lists")

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -15,9 +15,9 @@ from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.vocab import Vocab
 from tokviz.features.languages.languages import sample_texts
 from tokviz.features.train.base import Base
-from tokviz.features.train.corpus import FEWEST_LINES_TO_HOLD_OUT, CorpusSize, Reading
+from tokviz.features.train.corpus import FEWEST_LINES_TO_HOLD_OUT, CorpusSize, Reading, in_batches
 from tokviz.features.train.extension import Continued, NewToken, extended
-from tokviz.features.train.learning import TOO_FINE, WHOLE_WORDS, Learned, full_pipeline
+from tokviz.features.train.learning import WHOLE_WORDS, Learned, full_pipeline
 from tokviz.features.train.plan import Plan
 from tokviz.features.train.recipes import DEFAULT_RECIPE, SEGMENTED_IDS
 from tokviz.runtime.settings import size_in_words
@@ -25,7 +25,7 @@ from tokviz.runtime.wording import option, pluralize
 
 _EXAMPLE_CHARACTERS = 600
 _LINES_EXPLAINED = 100
-_BATCH_CHARACTERS = 32_768  # Enough for all cores, and little enough to add nothing to the peak of memory.
+_TOO_FINE = 1.25  # A split is named when it makes this many times the parts that whole words do.
 _CODE = Path(__file__).parent  # This package's own source.
 
 
@@ -51,7 +51,6 @@ class Sample:
     lines: int
     bytes: int
     example: str  # Its first few lines.
-    in_passages: bool = False  # Its lines are parts of the corpus's few long ones.
 
 
 @dataclass(frozen=True)
@@ -84,13 +83,6 @@ class Extension:
 
 
 @dataclass(frozen=True)
-class LongToken:
-    id: int
-    text: str  # With an escape for each byte that forms no character.
-    bytes: int
-
-
-@dataclass(frozen=True)
 class Training:
     """A trained tokenizer: where it is, how it was made, and how well it does."""
 
@@ -101,7 +93,7 @@ class Training:
     corpus: CorpusSize
     sample: Sample
     scores: list[Score]  # The new tokenizer, any that it extends, then the others. Empty without a corpus.
-    longest_tokens: list[LongToken]
+    longest_tokens: list[str]  # With an escape for each byte that forms no character.
     sweep: list[SweepPoint]
     notes: list[str]
     columns: list[str]  # Those of the corpus that were read.
@@ -129,7 +121,7 @@ def measure_vocabulary(setup: Setup, learned: Learned) -> Training:
     for size in sorted({max(each, least) for each in plan.sizes if plan.sweep}):
         model = learned.models[size]
         tokenizer = _tokenizer(setup, full_pipeline(plan, model))
-        tokens = sum(len(ids) for batch in _batches(lines) for ids in tokenizer.batch_ids(batch))
+        tokens = sum(len(ids) for batch in in_batches(lines) for ids in tokenizer.batch_ids(batch))
         sweep.append(SweepPoint(size, len(model["vocab"]), _bytes_per_token(lines, tokens), tokens))
     notes = _vocabulary_notes(plan, len(new.vocab), learned)
     return replace(_measure(setup, [new, *setup.others], lines, notes), sweep=sweep)
@@ -163,9 +155,9 @@ def _measure(
     """Return what every result has. The first tokenizer is the new one, with new tokens from `first_id`."""
     new, reading, corpus = tokenizers[0], setup.reading, setup.reading.corpus
     example = "\n".join(line.rstrip("\r\n") for line in lines[:5])[:_EXAMPLE_CHARACTERS]
-    sample = Sample(reading.held_out, len(lines), len("".join(lines).encode()), example, reading.in_passages)
+    sample = Sample(reading.held_out, len(lines), len("".join(lines).encode()), example)
     if lines:
-        notes.insert(0, _sample_note(setup.plan, sample))
+        notes.insert(0, _sample_note(setup.plan, sample, "passage" if reading.in_passages else "line"))
     if new.backend.auto_tokenizer_omits:
         notes.append(SEGMENTED_IDS)
     if corpus.options.field is not None and not corpus.files:
@@ -193,7 +185,7 @@ def _tokenizer(setup: Setup, engine: Engine) -> Tokenizer:
 def _score(tokenizer: Tokenizer, sample: list[str]) -> Score:
     tokens = unknown = changed = 0
     kinds: Counter[str] = Counter()
-    for line in chain.from_iterable(tokenizer.encode_batch(lines, False) for lines in _batches(sample)):
+    for line in chain.from_iterable(tokenizer.encode_batch(lines, False) for lines in in_batches(sample)):
         tokens += len(line)
         unknown += line.unknown_count
         if not line.exact and (changed := changed + 1) <= _LINES_EXPLAINED:
@@ -210,37 +202,23 @@ def _score(tokenizer: Tokenizer, sample: list[str]) -> Score:
     )
 
 
-def _longest_tokens(vocab: Vocab, first_id: int) -> list[LongToken]:
+def _longest_tokens(vocab: Vocab, first_id: int) -> list[str]:
     """Return the ten longest tokens from `first_id` on. Added tokens and single characters do not count."""
-    texts = {
-        token_id: data
+    texts = (
+        data
         for token_id, data in enumerate(vocab.data[first_id:], first_id)
         if token_id not in vocab.added_ids and len(data.decode(errors="replace")) > 1
-    }
-    return [
-        LongToken(token_id, data.decode(errors="backslashreplace"), len(data))
-        for token_id, data in heapq.nlargest(10, texts.items(), key=lambda entry: len(entry[1]))
-    ]
+    )
+    return [data.decode(errors="backslashreplace") for data in heapq.nlargest(10, texts, key=len)]
 
 
 def _bytes_per_token(sample: list[str], tokens: int) -> float:
     return sum(len(line.encode()) for line in sample) / tokens if tokens else 0.0
 
 
-def _batches(lines: list[str]) -> Iterator[list[str]]:
-    batch, size = [], 0
-    for line in lines:
-        batch.append(line)
-        size += len(line)
-        if size >= _BATCH_CHARACTERS:
-            yield batch
-            batch, size = [], 0
-    yield batch
-
-
 def _id_counts(tokenizer: Tokenizer, texts: list[str]) -> Counter[int]:
     return Counter(
-        int(each) for lines in _batches(texts) for ids in tokenizer.batch_ids(lines) for each in ids
+        int(each) for lines in in_batches(texts) for ids in tokenizer.batch_ids(lines) for each in ids
     )
 
 
@@ -268,7 +246,7 @@ def _extension_sweep(plan: Plan, largest: Tokenizer, continued: Continued) -> li
 def _vocabulary_notes(plan: Plan, reached: int, learned: Learned) -> list[str]:
     notes = []
     if plan.vocab_size and reached < plan.vocab_size:
-        notes.append(_shortfall(plan, plan.vocab_size, reached, learned.size_with_whole_words))
+        notes.append(_shortfall(plan, plan.vocab_size, reached, learned.fineness))
     if plan.sweep and plan.sweep[0] not in learned.models:
         least = min(size for size in learned.models if size)
         notes.append(f"The curve starts at {least:,}, which the alphabet and the special tokens take.")
@@ -291,7 +269,7 @@ def _extension_notes(plan: Plan, tokens: Sequence[NewToken], fineness: float) ->
             f"Only {len(tokens):,} of {plan.add:,} tokens could be added: nothing is left to merge inside "
             f"the parts that the corpus is split into. {_more_text(plan)}"
         )
-    if fineness > TOO_FINE:
+    if fineness > _TOO_FINE:
         notes.append(
             f"The split of {plan.extend} cuts this text into {fineness:.1f} times as many parts as "
             f"{WHOLE_WORDS} does. An extension has to keep it, and no token reaches across a cut, which "
@@ -301,22 +279,17 @@ def _extension_notes(plan: Plan, tokens: Sequence[NewToken], fineness: float) ->
     return notes
 
 
-def _shortfall(plan: Plan, asked: int, reached: int, with_whole_words: int | None) -> str:
+def _shortfall(plan: Plan, asked: int, reached: int, fineness: float) -> str:
     """Return the note that says why the vocabulary is smaller than was asked for."""
     filled = f"{reached:,} of {asked:,} tokens"
     if not plan.steps.learns_pieces:
         return f"The alphabet could not fill the size asked for: {filled}."
-    if with_whole_words is None:
+    if fineness <= _TOO_FINE:
         return f"The corpus could not fill the size asked for: {filled}. {_more_text(plan)}"
     other = f"the recipe {DEFAULT_RECIPE}" if plan.like else option("pattern", WHOLE_WORDS)
-    if with_whole_words >= asked:
-        return (
-            f"The split, not the corpus, stopped the training at {filled}: it cuts inside words, and no "
-            f"token reaches across a cut. With {other}, this corpus fills the size."
-        )
     return (
-        f"The split stopped the training at {filled}: it cuts inside words, and no token reaches across a "
-        f"cut. With {other}, this corpus gives {with_whole_words:,}."
+        f"The training stopped at {filled}. The split cuts this text into {fineness:.1f} times as many parts "
+        f"as {WHOLE_WORDS} does, and no token reaches across a cut. Try {other}, or more text."
     )
 
 
@@ -325,8 +298,7 @@ def _more_text(plan: Plan) -> str:
     return f"{remedy} would give more."
 
 
-def _sample_note(plan: Plan, sample: Sample) -> str:
-    unit = "passage" if sample.in_passages else "line"
+def _sample_note(plan: Plan, sample: Sample, unit: str) -> str:
     amount = f"{pluralize(sample.lines, unit)} ({size_in_words(sample.bytes)})"
     if sample.held_out:
         return f"Held out from training, and measured on: {amount}."
