@@ -26,14 +26,23 @@ def test_every_example_is_drawn_and_undo_brings_back_the_users_own(page, server)
     for lesson in LESSONS:
         viewer.press("Examples")
         page.get_by_role("link", name=lesson.title).click()
-        expect(page.locator("#notices")).to_contain_text(lesson.sentence)
         expect(page.locator(".tv-loading")).to_have_count(0)
         expect(viewer.segments().first).to_be_visible()
+        expect(page.locator("#notices")).to_contain_text(lesson.sentence)
         expect(viewer.tokens.locator(".tv-notice.tv-bad, .tv-notice.tv-warn")).to_have_count(0)
         viewer.press("Undo")
         viewer.expect_box("Text", "mine")
         expect(page.locator("#tokenizer input")).to_have_value("bytes")
         expect(page.locator("#notices")).to_be_hidden()
+
+
+def test_an_examples_sentence_goes_when_another_tokenizer_is_picked(page, server):
+    viewer = Viewer(page, server)
+    viewer.press("Examples")
+    page.get_by_role("link", name=LESSONS[0].title).click()
+    expect(page.locator("#notices")).to_contain_text(LESSONS[0].sentence)
+    viewer.pick("bytes")
+    expect(page.locator("#notices")).to_be_hidden()
 
 
 def test_the_legend_shows_every_kind_of_mark(page, server):
@@ -69,6 +78,8 @@ def test_a_saved_image_holds_all_of_a_short_text_on_every_side(page, server):
     viewer.press("Remove this tokenizer")
     viewer.press("Save image")
     expect(page.locator("#notices")).to_contain_text("no tokens to save")
+    viewer.pick(GPT2)
+    expect(page.locator("#notices")).to_be_hidden()
 
 
 def test_the_inspector_labels_ranks_shows_neighbors_and_folds_plain_code_points(page, server):

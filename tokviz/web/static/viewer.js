@@ -166,7 +166,7 @@ class Viewer {
   async #saveImage() {
     const { sides } = this;
     if (!(await this.#upToDate()) || !sides.all.some((side) => side.drawing?.count))
-      return this.#tell("warn", "There are no tokens to save yet.");
+      return this.#tell("warn", "There are no tokens to save yet.", "tokenizer");
     for (const { view } of sides.pictures) view.drawNow();
     try {
       await saveImage(this.part("tokens"));
@@ -210,17 +210,18 @@ class Viewer {
 
   /** Offers, errors and lessons are about the last step, so any other step takes them away. */
   #offerBack(replaced) {
-    for (const topic of ["news", "upload", "lesson"]) this.#say(topic, null);
+    for (const topic of ["news", "tokenizer", "lesson"]) this.#say(topic, null);
     if (!replaced) return;
     const restore = button("tv-link", () => this.#move("undo"), "Put it back");
     this.#tell("plain", ["This took the place of what was in the box. ", restore]);
   }
 
   #sidesChanged() {
+    if (String(this.state.sources) !== String(this.sides.sources)) this.#say("lesson", null);
     this.state.sources = this.sides.sources;
     showInAddress(this.state.sources);
     announce(this.sides.all[0]);
-    if (this.sides.all.some((side) => side.loading)) this.#say("upload", null);
+    if (this.sides.all.some((side) => side.loading)) this.#say("tokenizer", null);
     this.inspector.clear();
     this.find.refresh();
     if (!this.sides.all[0].ready) this.details.show(null);
@@ -373,15 +374,15 @@ class Viewer {
 
   async #uploadTokenizer(files) {
     const names = files.map((file) => file.name);
-    this.#tell("plain", `Uploading ${names.join(", ")}…`, "upload");
+    this.#tell("plain", `Uploading ${names.join(", ")}…`, "tokenizer");
     const paths = [];
     try {
       for (const file of files) paths.push((await this.upload(file)).path);
     } catch (failure) {
-      return this.#tell("bad", `${names[paths.length]} was not uploaded. ${failure.message}`, "upload");
+      return this.#tell("bad", `${names[paths.length]} was not uploaded. ${failure.message}`, "tokenizer");
     }
     const { source, note, error } = await this.server.call("upload", { names, paths });
-    if (error) return this.#tell("bad", error, "upload");
+    if (error) return this.#tell("bad", error, "tokenizer");
     rememberSource(source);
     this.sides.take(source);
     if (note) this.#tell("warn", note);
