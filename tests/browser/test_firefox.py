@@ -1,8 +1,11 @@
 """The page's main flows in Firefox. Playwright drives only its own build of it, so these use Selenium."""
 
+import base64
+import io
 import shutil
 
 import pytest
+from PIL import Image, ImageColor
 
 from tests.browser.viewer import GPT2, SMOL, library_ids, viewer_link
 from tests.servers import CHECKOUT, wait_until
@@ -63,6 +66,24 @@ def test_typed_text_gets_its_tokens_and_a_click_explains_one(firefox):
     firefox.expect_ids(library_ids(GPT2, "Green tea für\n2 中"))
     firefox.shown(".tv-view .tv-text > span:nth-of-type(2)").click()
     wait_until(lambda: "Ġtea" in firefox.shown("#inspector").text, 60)
+
+
+def test_the_tokens_are_saved_as_an_image(firefox):
+    firefox.open(viewer_link([GPT2], text="Green tea नमस्ते 🍵"))
+    firefox.shown(".tv-ids span")
+    firefox.driver.execute_script(
+        """HTMLAnchorElement.prototype.click = () => {};
+        URL.createObjectURL = (blob) => {
+            const reader = new FileReader();
+            reader.onload = () => (window.saved = reader.result);
+            reader.readAsDataURL(blob);
+        };"""
+    )
+    firefox.shown("button[title*=PNG]").click()
+    saved = wait_until(lambda: firefox.driver.execute_script("return window.saved"), 60)
+    image = Image.open(io.BytesIO(base64.b64decode(saved.partition(",")[2]))).convert("RGB")
+    color = firefox.shown(".tv-view .tv-text > span").value_of_css_property("background-color")
+    assert ImageColor.getrgb(color) in {each for _, each in image.getcolors(2**24)}
 
 
 def test_a_chat_is_drawn_with_its_template_and_follows_an_edit(firefox):

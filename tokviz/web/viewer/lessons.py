@@ -47,7 +47,7 @@ LESSONS = (
     ),
     Lesson(
         "A trailing space",
-        "A space belongs to the next word. At a prompt's end it is a token of its own, which is rare.",
+        "A space belongs to the next word. At a prompt's end it is left as a token of its own.",
         viewer_link([_GPT2], text="The capital of France is ", against="The capital of France is Paris"),
     ),
     Lesson(
