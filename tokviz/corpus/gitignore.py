@@ -9,13 +9,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from tokviz.runtime.errors import InputError
+from tokviz.runtime.errors import InputError, library_failure
 from tokviz.runtime.text_files import Entry
 
 if TYPE_CHECKING:
     from dulwich.ignore import Pattern
 
 GIT = ".git"
+_UNREADABLE = (
+    "The git repository in {root} is damaged or in an unusual format, so it is unknown which "
+    "files it tracks. Name the files to count, as `git ls-files` lists them."
+)
 
 
 class Gitignore:
@@ -52,29 +56,28 @@ class Gitignore:
         if folder.excluded:
             return True
         name, is_folder = os.fsencode(entry.name), entry.is_dir(follow_symlinks=False)
-        for patterns, prefix in folder.rules:
-            if pattern := patterns.deciding(prefix, name, is_folder):
+        for patterns in folder.rules:
+            if pattern := patterns.deciding(folder.prefix, name, is_folder):
                 return pattern.is_exclude
         return False
 
     def _inside(self, folder: Path, around: "_Folder", excluded: bool = False) -> "_Folder":
         """Return what applies in a folder, given its parent's. A nested repository inherits nothing."""
         gitignore = folder / ".gitignore"
-        own = [] if gitignore.is_symlink() else self._read(gitignore)  # git follows no link there.
+        own = [] if gitignore.is_symlink() else [gitignore]  # git follows no link there.
         if os.path.lexists(folder / GIT):
             repository = _Repository(folder, self._any_case)
-            return _Folder(own + self._read(*repository.exclude_files), repository, b"")
-        step = os.fsencode(folder.name) + b"/"
-        inherited = [_Rules(patterns, prefix + step) for patterns, prefix in around.rules]
-        return _Folder(own + inherited, around.repository, around.prefix + step, excluded)
+            return _Folder(self._read(own + repository.exclude_files, b""), repository, b"")
+        prefix = around.prefix + os.fsencode(folder.name) + b"/"
+        return _Folder(self._read(own, prefix) + around.rules, around.repository, prefix, excluded)
 
-    def _read(self, *files: Path) -> list["_Rules"]:
-        """Return the rules of ignore files. As in git, an unreadable file has none."""
+    def _read(self, files: list[Path], prefix: bytes) -> list["_Patterns"]:
+        """Return the patterns of ignore files. As in git, an unreadable file has none."""
         rules = []
         for file in files:
             with suppress(OSError):
                 if file.is_file():
-                    rules.append(_Rules(_Patterns(file.read_bytes(), self._any_case), b""))
+                    rules.append(_Patterns(file.read_bytes(), prefix, self._any_case))
         return rules
 
 
@@ -86,17 +89,13 @@ class _Repository:
         from dulwich.ignore import default_user_ignore_filter_path
         from dulwich.repo import Repo
 
-        self._root, self._any_case = root, any_case
+        self._unreadable, self._any_case = _UNREADABLE.format(root=root), any_case
         self._repo: Repo | None = None
         self.exclude_files: list[Path] = []
-        try:
+        with library_failure(InputError, self._unreadable), suppress(NotGitRepository):
             self._repo = Repo(root)
             of_user = Path(default_user_ignore_filter_path(self._repo.get_config_stack())).expanduser()
-        except NotGitRepository:
-            return
-        except Exception as error:  # Dulwich's errors have no common base.
-            raise self._unreadable() from error
-        self.exclude_files = [Path(self._repo.commondir(), "info", "exclude"), root / of_user]
+            self.exclude_files = [Path(self._repo.commondir(), "info", "exclude"), root / of_user]
 
     def tracks(self, path: bytes) -> bool:
         """Return whether the index has this file, or any file under this folder."""
@@ -106,12 +105,10 @@ class _Repository:
     def _tracked(self) -> set[bytes]:
         if self._repo is None:
             return set()
-        try:
+        with library_failure(InputError, self._unreadable):
             files = list(self._repo.open_index())
-        except Exception as error:
-            raise self._unreadable() from error
         if any(Path(self._repo.controldir()).glob("sharedindex.*")):  # Dulwich reads half of a split index.
-            raise self._unreadable()
+            raise InputError(self._unreadable)
         paths: set[bytes] = set()
         for path in map(self._key, files):
             while path and path not in paths:
@@ -122,20 +119,15 @@ class _Repository:
     def _key(self, path: bytes) -> bytes:
         return path.lower() if self._any_case else path
 
-    def _unreadable(self) -> InputError:
-        return InputError(
-            f"The git repository in {self._root} is damaged or in an unusual format, so it is unknown which "
-            "files it tracks. Name the files to count, as `git ls-files` lists them."
-        )
-
 
 class _Patterns:
     """The patterns of one ignore file. As in git, a malformed one is passed over."""
 
-    def __init__(self, written: bytes, any_case: bool) -> None:
+    def __init__(self, written: bytes, prefix: bytes, any_case: bool) -> None:
         from dulwich.ignore import Pattern, read_ignore_patterns, translate
         from dulwich.wildmatch import MalformedPattern
 
+        self._prefix = prefix  # That of the file's folder.
         self._patterns: list[Pattern] = []
         of_names, of_paths = [b"(?!)"], [b"(?!)"]
         for line in read_ignore_patterns(io.BytesIO(written.removeprefix(codecs.BOM_UTF8))):
@@ -150,23 +142,16 @@ class _Patterns:
 
     def deciding(self, prefix: bytes, name: bytes, is_folder: bool) -> "Pattern | None":
         """Return the last pattern that matches the entry, which decides whether it is ignored."""
-        path = prefix + name
+        path = prefix.removeprefix(self._prefix) + name
         if not (self._names.match(name) or self._paths.match(path)):
             return None
         return next((each for each in reversed(self._patterns) if each.matches(path, is_folder)), None)
 
 
-class _Rules(NamedTuple):
-    """One file's patterns, as they apply in one folder."""
-
-    patterns: _Patterns
-    prefix: bytes  # From the file's folder to that one, as in `src/web/`.
-
-
 class _Folder(NamedTuple):
     """What decides whether a folder's entries are ignored."""
 
-    rules: list[_Rules]  # The nearest file first.
+    rules: list[_Patterns]  # The nearest file first.
     repository: _Repository | None
-    prefix: bytes  # From the repository's root to this folder.
+    prefix: bytes  # From the repository's root to this folder, as in `src/web/`.
     excluded: bool = False  # It is walked only for the files that git tracks.

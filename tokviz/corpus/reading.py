@@ -1,10 +1,11 @@
 """Open a file as a stream of rows. Its format, header, columns and shape are decided here, once."""
 
 import re
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from tokviz.corpus.formats import Unclear
 from tokviz.corpus.records import DataFile, ReadOptions, Record
@@ -14,6 +15,8 @@ from tokviz.corpus.tables import Header, column_key
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.settings import MB
 from tokviz.runtime.wording import option
+
+Item = TypeVar("Item")
 
 _ROWS_TO_TELL_SHAPE = 100
 _SIZE_TO_TELL_SHAPE = 2 * MB
@@ -78,6 +81,25 @@ def columns_in(paths: Sequence[Path], encoding: str) -> list[str]:
         rows = _readable(file, _first_records(file, file.records()))
         names |= dict.fromkeys(column_names(rows))
     return list(names)
+
+
+def batched(
+    items: Iterable[Item], size_of: Callable[[Item], int], full_size: int, most_items: int = sys.maxsize
+) -> Iterator[list[Item]]:
+    """Group items into lists, each of which ends once its size reaches `full_size`.
+
+    >>> list(batched(["oak", "a", "fir", "elm"], len, 4))
+    [['oak', 'a'], ['fir', 'elm']]
+    """
+    batch, size = [], 0
+    for item in items:
+        batch.append(item)
+        size += size_of(item)
+        if size >= full_size or len(batch) >= most_items:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def _first_records(file: DataFile, records: Iterator[Record]) -> list[Record]:

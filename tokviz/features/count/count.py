@@ -4,11 +4,13 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from tokviz.core.notebook import Drawable
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.corpus.reading import batched
 from tokviz.corpus.whole_files import Found, Skipped, find_files, texts_of
 from tokviz.features.chat.conversation import check_limit
 from tokviz.features.compare.each_tokenizer import Sources, load_all
@@ -20,8 +22,10 @@ from tokviz.runtime.wording import Report, silent
 from tokviz.runtime.workers.cores import CORES
 
 _BATCH_CHARACTERS = 500_000
-_BATCH_FILES = 2_000
+_FILE_WEIGHT = 250  # What a file costs to hold, in characters, however short it is.
 _LONG = 50_000  # Characters. A longer file is cut into chunks, which keep all cores busy.
+
+_File = tuple[str, str | Skipped]  # Its path, and its text or why it has none.
 
 
 @dataclass(frozen=True)
@@ -101,54 +105,37 @@ def count(
     found = find_files(checked, gitignore)
     report("Loading tokenizers", 0, None)
     tokenizers = load_all(sources, access)
-    skipped = list(found.skipped)
+    batches = batched(texts_of(found, encoding, settings.max_input_bytes), _weight, _BATCH_CHARACTERS)
+    first = next(batches, [])
+    size = _estimated_size(found, first)
+    tokenizers = [each.for_bulk(size, settings, CORES) for each in tokenizers]
     results: list[list[FileCount | Skipped]] = [[] for _ in tokenizers]
-    for number, batch in enumerate(_batches(found, skipped, encoding, settings.max_input_bytes, report)):
-        if not number:
-            size = _estimated_size(found, batch, len(skipped) - len(found.skipped))
-            tokenizers = [each.for_bulk(size, settings, CORES) for each in tokenizers]
+    for batch in chain([first], batches):
+        report("Counting files", len(results[0]), len(found.files))
         for tokenizer, files in zip(tokenizers, results, strict=True):
             files += _count_batch(tokenizer, batch, add_special, parse_special)
     rows = [
-        _total(tokenizer, [*files, *skipped], found.ignored, limit)
+        _total(tokenizer, [*files, *found.skipped], found.ignored, limit)
         for tokenizer, files in zip(tokenizers, results, strict=True)
     ]
     return Counts(rows, limit, frozenset(found.named))
 
 
-def _batches(
-    found: Found, skipped: list[Skipped], encoding: str, most_bytes: int, report: Report
-) -> Iterator[dict[str, str]]:
-    """Yield the files' texts by path, in batches, and add those that are not text to `skipped`."""
-    batch: dict[str, str] = {}
-    size = 0
-    for done, (path, text) in enumerate(texts_of(found, encoding, most_bytes)):
-        if not batch:
-            report("Counting files", done, len(found.files))
-        if isinstance(text, Skipped):
-            skipped.append(text)
-            continue
-        batch[path], size = text, size + len(text)
-        if size >= _BATCH_CHARACTERS or len(batch) >= _BATCH_FILES:
-            yield batch
-            batch, size = {}, 0
-    yield batch
+def _weight(file: _File) -> int:
+    _, text = file
+    return len(text) + _FILE_WEIGHT if isinstance(text, str) else 0
 
 
-def _estimated_size(found: Found, first_batch: dict[str, str], skipped: int) -> int:
-    """Return about how many bytes of text the files have. Their size on disk overstates it with images.
-
-    `skipped` is how many files were skipped on the way to the end of the first batch.
-    """
-    in_first = sum(len(text.encode(errors="replace")) for text in first_batch.values())
-    files_read = len(first_batch) + skipped
-    if files_read == len(found.files):
+def _estimated_size(found: Found, first_batch: list[_File]) -> int:
+    """Return about how many bytes of text the files have. Their size on disk overstates it with images."""
+    in_first = sum(len(text.encode(errors="replace")) for _, text in first_batch if isinstance(text, str))
+    if len(first_batch) == len(found.files):
         return in_first
     on_disk = 0
     for path in found.files:
         with suppress(OSError):
             on_disk += os.stat(path).st_size  # noqa: PTH116 - A Path costs more than the call.
-    extrapolated = in_first * len(found.files) // files_read
+    extrapolated = in_first * len(found.files) // len(first_batch)
     return max(in_first, min(on_disk, extrapolated))  # A pipe has no size on disk.
 
 
@@ -161,10 +148,12 @@ def _checked_paths(paths: Any) -> list[Path]:
 
 
 def _count_batch(
-    tokenizer: Tokenizer, texts: dict[str, str], add_special: bool, parse_special: bool
+    tokenizer: Tokenizer, batch: list[_File], add_special: bool, parse_special: bool
 ) -> list[FileCount | Skipped]:
+    texts = {path: text for path, text in batch if isinstance(text, str)}
+    skipped = [text for _, text in batch if isinstance(text, Skipped)]
     results = encode_each(tokenizer, list(texts.values()), _LONG, add_special, parse_special)
-    return [
+    return skipped + [
         Skipped(path, str(each), unread=True) if isinstance(each, InputError) else FileCount(path, len(each))
         for path, each in zip(texts, results, strict=True)
     ]

@@ -21,7 +21,7 @@ from tokviz.report.blocks import (
     Span,
     Table,
 )
-from tokviz.runtime.wording import is_offered, option, pluralize
+from tokviz.runtime.wording import and_more, is_offered, option, percent, pluralize
 
 _PATHS_NAMED = 5  # In a sentence.
 
@@ -112,16 +112,11 @@ def _verdict(row: Count, limit: int) -> tuple[str, str]:
 
 def share_text(part: int | None, whole: int) -> str:
     """Return a percentage that is never rounded to none or all, or "" if there is no share."""
-    if part is None or not whole:
-        return ""
-    share = part / whole
-    return "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
+    return "" if part is None or not whole else percent(part / whole)
 
 
 def _listed(paths: list[str], every: bool) -> str:
-    if every or len(paths) <= _PATHS_NAMED:
-        return ", ".join(paths)
-    return f"{', '.join(paths[:_PATHS_NAMED])} and {len(paths) - _PATHS_NAMED:,} more"
+    return and_more(paths if every else paths[:_PATHS_NAMED], len(paths))
 
 
 def _remedy(reason: str) -> str:

@@ -3,11 +3,12 @@
 import copy
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from tokviz.corpus.columnar import Padded
-from tokviz.corpus.reading import Rows, data_file, open_rows
+from tokviz.corpus.reading import Rows, batched, data_file, open_rows
 from tokviz.corpus.records import DataFile, ReadOptions, Record, Section
 from tokviz.corpus.shapes import Shape
 from tokviz.runtime.errors import InputError
@@ -18,6 +19,7 @@ EACH_FILE_A_ROW = "Each file is a row"  # A choice among the page's columns.
 BATCH_CHARACTERS = 500_000
 _BATCH_ROWS = 4_000
 TASK_BYTES = 4_000_000  # For one task on an executor.
+_size_of = attrgetter("size")
 
 
 @dataclass(frozen=True)
@@ -77,16 +79,10 @@ class Part:
 def batches_of(rows: Rows, name: str, bytes_before: int = 0) -> Iterator[Batch]:
     """Yield a file's records in batches. `bytes_before` is the size of the files before this one."""
     file, shape, records, note = rows
-    batch: list[Record] = []
-    size = 0
-    for record in records:
-        batch.append(record)
-        size += record.size
-        if size >= BATCH_CHARACTERS or len(batch) >= _BATCH_ROWS:
-            yield Batch(name, shape, batch, size, bytes_before + file.bytes_read, note, file.padded)
-            batch, size, note = [], 0, ""
-    if batch:
+    for batch in batched(records, _size_of, BATCH_CHARACTERS, _BATCH_ROWS):
+        size = sum(map(_size_of, batch))
         yield Batch(name, shape, batch, size, bytes_before + file.bytes_read, note, file.padded)
+        note = ""
 
 
 def batches_in(inputs: Sequence[Path | DataFile], options: ReadOptions) -> Generator[Batch]:
@@ -127,15 +123,7 @@ def parts_in(
 
 def tasks_of(parts: Iterable[Batch | Part]) -> Iterator[list[Batch | Part]]:
     """Group small parts, so that each task is worth sending to a worker."""
-    task, size = [], 0
-    for part in parts:
-        task.append(part)
-        size += part.size
-        if size >= TASK_BYTES:
-            yield task
-            task, size = [], 0
-    if task:
-        yield task
+    return batched(parts, _size_of, TASK_BYTES)
 
 
 def _open(source: Path | DataFile, options: ReadOptions) -> Rows:

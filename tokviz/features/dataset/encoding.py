@@ -7,7 +7,7 @@ import numpy as np
 
 from tokviz.core.alignment.align import align
 from tokviz.core.alignment.ink import PLAIN_INK
-from tokviz.core.arrays import code_points, running_total
+from tokviz.core.arrays import code_points, indexes_in, running_total
 from tokviz.core.losses import KINDS, losses_of
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens
@@ -61,13 +61,11 @@ def _maybe_inexact(rows: Sequence[Tokens]) -> Iterable[int]:
     texts = [row.text.encode() for row in rows]
     ids = np.concatenate([row.text_ids for row in rows])
     lengths = vocab.lengths.take(ids)
-    starts = running_total(lengths)
     data, data_starts = vocab.flat_data
-    # For each byte that is spelled, how far its position in `data` is from its position in the rows.
-    shifts = np.repeat(data_starts.take(ids) - starts[:-1], lengths)
-    spelled = data.take(shifts + np.arange(len(shifts), dtype=np.int32)).tobytes()
+    starts = data_starts.take(ids)
+    spelled = data.take(indexes_in(starts, starts + lengths)).tobytes()
     first_tokens = running_total(np.array([len(row.text_ids) for row in rows]))
-    bounds = starts[first_tokens].tolist()
+    bounds = running_total(lengths)[first_tokens].tolist()
     return [
         index for index, (start, end) in enumerate(pairwise(bounds)) if spelled[start:end] != texts[index]
     ]

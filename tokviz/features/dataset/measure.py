@@ -16,7 +16,7 @@ from tokviz.features.dataset.batches import Batch, Part, batches_of, tasks_of
 from tokviz.features.dataset.row import MeasuredRow
 from tokviz.features.dataset.rows import Options, UnreadColumns, measured_rows
 from tokviz.features.dataset.rules import rule_of
-from tokviz.features.dataset.summary import Dataset, RowFigures, renumbered, summarize, with_unread
+from tokviz.features.dataset.summary import Dataset, Example, RowFigures, summarize, with_unread
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.settings import Settings
 from tokviz.runtime.workers import budgets, pool
@@ -138,8 +138,14 @@ def _measure_task(measurer: Measurer, task: list[Batch | Part]) -> list[_Measure
 
 def _renumbered(measured: Measured, offset: int) -> Measured:
     """Return a copy with `offset` added to the number of every row."""
+
+    def moved(examples: Iterable[Example]) -> tuple[Example, ...]:
+        return tuple(replace(example, row=example.row + offset) for example in examples)
+
+    findings = tuple(replace(tally, examples=moved(tally.examples)) for tally in measured.summary.findings)
+    summary = replace(measured.summary, findings=findings, longest=moved(measured.summary.longest))
     rows = [row._replace(row=row.row + offset) for row in measured.rows]
-    return measured._replace(summary=renumbered(measured.summary, offset), rows=rows)
+    return measured._replace(summary=summary, rows=rows)
 
 
 def _too_large(tokenizer: Tokenizer, batch: Batch, stopped: Stopped) -> InputError:

@@ -12,20 +12,6 @@ from tokviz.report.export import csv_cell, csv_text, json_text
 from tokviz.runtime.text_files import files_in
 from tokviz.runtime.writing import output_file
 
-_COLUMNS = (
-    "file",
-    "row",
-    "shape",
-    "tokens",
-    "trained",
-    "tokens_cut",
-    "unknown",
-    "losses",
-    "findings",
-    "error",
-    "length",
-)
-
 
 def dataset_json(summary: Dataset) -> dict[str, Any]:
     """Return what `dataset --json` prints."""
@@ -71,36 +57,37 @@ def rows_writer(
     name_of = {str(path): name for path, name in (names or {}).items()}
     as_json = out.suffix.lower() in (".jsonl", ".ndjson")
     inputs = files_in(path for path in files if path != Path("-"))
-    # It goes out with the first rows, so that a run that cannot start sends nothing down a pipe.
-    header = "" if as_json else csv_text(_COLUMNS, [])
+    lacks_header = not as_json
     with output_file(out, inputs) as file:
 
         def write(rows: Sequence[RowFigures]) -> None:
-            nonlocal header
+            nonlocal lacks_header
             text = io.StringIO()
-            cells = (_cells(row, name_of.get(row.file, row.file), limit) for row in rows)
+            lines = [_cells(row, name_of.get(row.file, row.file), limit) for row in rows]
+            if lacks_header and lines:  # Only now, so that a run that cannot start sends nothing down a pipe.
+                text.write(csv_text(list(lines[0]), []))
+                lacks_header = False
             if as_json:
-                text.writelines(json_text(dict(zip(_COLUMNS, each, strict=True))) + "\n" for each in cells)
+                text.writelines(json_text(line) + "\n" for line in lines)
             else:
-                csv.writer(text).writerows(map(csv_cell, each) for each in cells)
-            file.write((header + text.getvalue()).encode(errors="backslashreplace"))
+                csv.writer(text).writerows(map(csv_cell, line.values()) for line in lines)
+            file.write(text.getvalue().encode(errors="backslashreplace"))
             file.flush()
-            header = ""
 
         yield write
 
 
-def _cells(row: RowFigures, name: str, limit: int | None) -> tuple[Any, ...]:
-    return (
-        name,
-        row.row,
-        row.shape,
-        row.tokens,
-        row.trained,
-        row.cut_by(limit),
-        row.unknown,
-        sum(row.losses.values()),
-        " ".join(dict.fromkeys(finding.kind for finding in row.own_findings)),
-        next((finding.message for finding in row.findings if finding.kind == BAD_ROW), ""),
-        row.length,
-    )
+def _cells(row: RowFigures, name: str, limit: int | None) -> dict[str, Any]:
+    return {
+        "file": name,
+        "row": row.row,
+        "shape": row.shape,
+        "tokens": row.tokens,
+        "trained": row.trained,
+        "tokens_cut": row.cut_by(limit),
+        "unknown": row.unknown,
+        "losses": sum(row.losses.values()),
+        "findings": " ".join(dict.fromkeys(finding.kind for finding in row.own_findings)),
+        "error": next((finding.message for finding in row.findings if finding.kind == BAD_ROW), ""),
+        "length": row.length,
+    }

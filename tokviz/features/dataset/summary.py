@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate, islice
+from itertools import accumulate, islice, starmap
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tokviz.core.findings import KINDS, WARNING, Finding
@@ -244,29 +244,20 @@ def summarize(
         return Example(rows[index].file, rows[index].row, rows[index].length, message, content_of(index))
 
     # For each kind, severity and subject: the first message of every row that has it, by the row's index.
-    flagged: dict[tuple[str, str, bool], dict[int, str]] = {}
+    flagged: dict[tuple[str, str, str], dict[int, str]] = {}
     losses: Counter[str] = Counter()
     for index, row in enumerate(rows):
         for finding in row.findings:
-            key = (finding.kind, finding.severity, finding.about_tokenizer)
+            key = (finding.kind, finding.severity, "tokenizer" if finding.about_tokenizer else "rows")
             flagged.setdefault(key, {}).setdefault(index, finding.message)
         if row.losses:
             losses.update(row.losses)
     good = [row for row in rows if row.tokens is not None]
-    lengths = {
-        index: max(row.lengths) if row.lengths else row.tokens
-        for index, row in enumerate(rows)
-        if row.tokens is not None
-    }
-    tallies, warned = [], set[int]()
-    for (kind, severity, about_tokenizer), messages in flagged.items():
-        first = islice(messages.items(), _MOST_EXAMPLES)
-        examples = tuple(example(index, message) for index, message in first)
-        tallies.append(
-            Tally(kind, severity, len(messages), examples, "tokenizer" if about_tokenizer else "rows")
-        )
-        if severity == WARNING and not about_tokenizer:
-            warned.update(messages)
+    lengths = {index: length for index, row in enumerate(rows) if (length := row.length) is not None}
+    tallies = []
+    for (kind, severity, about), messages in flagged.items():
+        examples = tuple(starmap(example, islice(messages.items(), _MOST_EXAMPLES)))
+        tallies.append(Tally(kind, severity, len(messages), examples, about))
     cut_by_trainer = sum(row.was_cut for row in good)
     return Dataset(
         limit=limit,
@@ -280,7 +271,7 @@ def summarize(
         findings=_merge_tallies(tallies),
         longest=tuple(map(example, heapq.nlargest(_MOST_EXAMPLES, lengths, lengths.__getitem__))),
         shorter_sides=Counter(min(row.lengths) for row in good if row.lengths),
-        sound_rows=len(rows) - len(warned),
+        sound_rows=len(rows) - sum(row.warned for row in rows if row.findings),
     )
 
 
@@ -298,16 +289,6 @@ def with_unread(summary: Dataset, columns: Iterable[str], first: RowFigures | No
         example = replace(min(examples), message=message)
         tallies.append(Tally(UNREAD, KINDS[UNREAD].severity, 1, (example,), "columns"))
     return replace(summary, findings=_merge_tallies(tallies), unread_columns=names)
-
-
-def renumbered(summary: Dataset, offset: int) -> Dataset:
-    """Return the summary with `offset` added to the number of every row that it names."""
-
-    def moved(examples: Iterable[Example]) -> tuple[Example, ...]:
-        return tuple(replace(example, row=example.row + offset) for example in examples)
-
-    findings = tuple(replace(tally, examples=moved(tally.examples)) for tally in summary.findings)
-    return replace(summary, findings=findings, longest=moved(summary.longest))
 
 
 def _longest_first(row: Example) -> tuple[int, str, int]:

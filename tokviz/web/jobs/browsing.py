@@ -40,7 +40,6 @@ class Stored(NamedTuple):
     key: str
     summary: Dataset
     csv: Path  # Every row's figures.
-    has_chats: bool
 
 
 class Browsing:
@@ -99,7 +98,7 @@ class Browsing:
                 )
                 rows.add_summary(summary)
             store.check_room(access.settings)
-        return Stored(self.add(folder, downloads), summary, downloads / "rows.csv", rows.has_chats)
+        return Stored(self.add(folder, downloads), summary, downloads / "rows.csv")
 
     def add_count(self, count: Count, paths: list[Path], source: str, options: Options) -> tuple[str, Count]:
         """Store the files counted at `paths` as rows. Return the key, and the count with their names."""

@@ -221,7 +221,8 @@ def _measure_rows(site: Site, job: Job, browsing: Browsing, form: _Form) -> tupl
         offer = suggestion_button(_CHAT_TOKENIZER, label)
         remarks.append(Paragraph([f"{label} {_NO_CHATS}", offer], "muted"))
     has_template = options.template not in (None, NO_TEMPLATE) or options.variables
-    if has_template and stored.summary.rows and not stored.has_chats:
+    has_chats = any(rule.way == "template" for rule in stored.summary.rules)
+    if has_template and stored.summary.rows and not has_chats:
         remarks.append(Notice(_TEMPLATE_UNUSED, "warn"))
     return [remarks, dataset_report(stored.summary)], stored.key
 

@@ -175,7 +175,6 @@ class StoreWriter:
         files = [InputFile(path, name, _stamp_of(path)) for path, name in names.items()]
         self._store = RowStore(folder / _FILE, source, options, files)
         self._file_indexes = {str(path): index for index, path in enumerate(names)}
-        self.has_chats = False
         self._flags: dict[Flag, int] = {}
         self._pending: list[tuple[Any, ...]] = []
         self._pending_bytes = 0
@@ -189,7 +188,7 @@ class StoreWriter:
         )
 
     def add_batch(self, rows: Sequence[RowFigures], traces: Sequence[Trace]) -> None:
-        for row, (preview, checksum, is_chat, data) in zip(rows, traces, strict=True):
+        for row, (preview, checksum, data) in zip(rows, traces, strict=True):
             flags, cause = 0, ""
             for finding in row.own_findings:
                 flags |= self._flags.setdefault((finding.kind, finding.severity), 1 << len(self._flags))
@@ -201,7 +200,6 @@ class StoreWriter:
             self._add(
                 Entry(file, row.row, tokens, preview, row.trained, flags, cause, checksum, lengths), data
             )
-            self.has_chats |= is_chat
 
     def add_summary(self, summary: Dataset) -> None:
         of_rows = [(each.kind, each.severity) for each in summary.findings if each.about == "rows"]

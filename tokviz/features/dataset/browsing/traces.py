@@ -12,20 +12,19 @@ from tokviz.features.dataset.row import MeasuredRow
 _PREVIEW_CHARACTERS = 80
 
 # Plain tuples, here and in the pickle, since they pickle several times as fast as any class.
-Trace = tuple[str, int, bool, bytes]
+Trace = tuple[str, int, bytes]
 
 
 def traces_of(tokenizer: Tokenizer, batch: Batch, rows: list[MeasuredRow]) -> list[Trace]:
-    """Return for each row its first words, its checksum, whether it is a chat, and itself as a pickle."""
+    """Return for each row its first words, its checksum, and itself as a pickle."""
     traces, header_note = [], batch.header_note
     shape = pickle.dumps(batch.shape)
     for row, record in zip(rows, batch.records, strict=True):
-        first_side = row.sides[0] if row.sides else row
-        preview = record.text if row.figures.tokens is None else _opening(tokenizer, first_side)
+        preview = record.text if row.figures.tokens is None else _opening(tokenizer, row)
         if len(preview) > _PREVIEW_CHARACTERS:
             preview = preview[:_PREVIEW_CHARACTERS] + "…"
         data = pickle.dumps((shape, batch.padded, header_note, *record))
-        traces.append((preview, row.checksum, first_side.conversation is not None, data))
+        traces.append((preview, row.checksum, data))
         header_note = ""  # It is about the first row.
     return traces
 
@@ -39,6 +38,8 @@ def unpickled(data: bytes) -> Batch:
 
 def _opening(tokenizer: Tokenizer, row: MeasuredRow) -> str:
     """Return the text that a row begins with, less special tokens and a system prompt, which rows share."""
+    if row.sides:
+        return _opening(tokenizer, row.sides[0])
     if row.tokenized:
         vocab = tokenizer.vocab
         plain = (each for each in row.ids.tolist() if each in vocab and not vocab.is_special[each])
