@@ -105,6 +105,7 @@ def test_every_command_takes_a_folder_of_source_code_as_plain_text(run, save, tm
         ({"messages": json.dumps([user("a"), assistant("b")])}, "messages", None),
         ({"instruction": "a", "input": "", "output": "b"}, None, ["instruction", "output"]),
         ({"messages": [user("b")], "system": "a"}, None, None),
+        ({"messages": [user("a"), assistant("b")], "continue_final_message": "content"}, None, None),
         ({"Q": "a", "A": "b", "id": "c"}, "q+A", ["q", "a"]),
     ],
 )

@@ -6,7 +6,9 @@ from typing import Any
 from tokviz.corpus.formats import Unclear
 from tokviz.corpus.llama_factory import from_v1, is_sharegpt, is_v1, wrapped_tools
 from tokviz.corpus.messages import (
+    API_SETTINGS,
     CHAT_COLUMNS,
+    SETTINGS,
     SIDES,
     Preference,
     chat_in,
@@ -29,10 +31,8 @@ from tokviz.runtime.wording import option
 Content = str | dict[str, Any] | Preference
 
 AFTER_INSTRUCTION = ("input", "context")
-_SETTINGS = ("tools", "chat_template_kwargs", "documents")
 _SWITCHES = ("continue_final_message", "add_generation_prompt", "enable_thinking", "sanitize_control_tokens")
 _MEDIA = ("images", "image", "videos", "audios")  # As TRL and LLaMA-Factory name these columns.
-API_SETTINGS = ("functions", "response_format")  # No template reads these.
 # These are only a request's address.
 _REQUEST_ENVELOPE = ("custom_id", "method", "url", "body.model", "params.model")
 
@@ -109,7 +109,7 @@ def columns_of(row: Row, shape: Shape, content: Content) -> list[str]:
     others = ["system"] if system == opening or isinstance(system, list) else []
     others += [*_SWITCHES, *_MEDIA, *(REQUEST_KEYS if "model" in content else ["think"])]
     others += [*AFTER_INSTRUCTION, "history"] if _has_instruction(shape) else []
-    names = [prefix + name if prefix + name in row else name for name in (*others, *_SETTINGS, *API_SETTINGS)]
+    names = [prefix + name if prefix + name in row else name for name in (*others, *SETTINGS, *API_SETTINGS)]
     if shape.kind == "request":
         names += _REQUEST_ENVELOPE
     return own + [name for name in names if row.get(name)]
@@ -133,7 +133,7 @@ def _conversation(messages: Any, context: Row, may_be_prompt: bool = False) -> d
     messages, system = context["messages"], context.get("system")
     conversation = {
         name: context[name]
-        for name in _SETTINGS + _SWITCHES + API_SETTINGS
+        for name in SETTINGS + _SWITCHES + API_SETTINGS
         if context.get(name) not in (None, "")
     }
     if "tools" in conversation and (has_parts or is_sharegpt(messages[0])):

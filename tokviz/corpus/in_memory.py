@@ -19,7 +19,7 @@ from typing import Any, cast
 from uuid import UUID
 
 from tokviz.corpus.columnar import check_distinct, rows_of_batch
-from tokviz.corpus.messages import MEDIA_KEYS, is_message_list
+from tokviz.corpus.messages import API_SETTINGS, MEDIA_KEYS, SETTINGS, is_message_list
 from tokviz.corpus.objects import plain_data
 from tokviz.corpus.records import Broken, DataFile, ReadOptions, Record
 from tokviz.corpus.tokenized import is_batch, is_sequence, rows_of_columns
@@ -29,7 +29,6 @@ from tokviz.runtime.text_files import on_disk
 _ROWS_TO_TELL_SCHEMA = _ROWS_TO_TELL_SIZE = 100  # How many first rows are sampled for each.
 _MISSING = ("NAType", "NaTType")  # pandas' own nulls.
 MIXED = "The corpus has both paths and rows. Give one or the other."
-_SETTINGS_WRITTEN = ("tools", "functions", "documents", "chat_template_kwargs", "response_format")
 _KEYS_WRITTEN = ("content", "tool_calls", "function_call", "reasoning_content", "thinking", "name")
 _AS_JSON = {"NaN": "null", "Infinity": "1e999", "-Infinity": "-1e999"}
 _STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]++|\\.)*+"|NaN|-?Infinity')
@@ -205,7 +204,7 @@ def _check_unseen(value: Any, lost: list[str], inside: str = "", depth: int = 0)
         if inside and len(value) == 1 and value.get("object") in [[name] for name in lost]:
             raise InputError(f"{inside!r} holds a {value['object'][0]}. Make it of strings, lists and dicts.")
         for key, each in value.items():
-            is_written = key in _SETTINGS_WRITTEN or key in (_KEYS_WRITTEN if depth else ("text",))
+            is_written = key in SETTINGS + API_SETTINGS or key in (_KEYS_WRITTEN if depth else ("text",))
             if inside != "content" or key not in MEDIA_KEYS:
                 _check_unseen(each, lost, key if is_written else inside, depth + 1)
 

@@ -10,6 +10,8 @@ from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import parse_json
 
 CHAT_COLUMNS = ("messages", "conversations", "conversation")
+SETTINGS = ("tools", "chat_template_kwargs", "documents")
+API_SETTINGS = ("functions", "response_format")  # No template reads these.
 _JSON_OPENINGS = "[{ \t\r\n"
 
 _LIST_OF_OBJECTS = re.compile(r"""\s*\[\s*["']?\{""")
@@ -164,7 +166,7 @@ def seen_texts(conversation: dict[str, Any]) -> list[str]:
     texts: list[str] = []
     try:
         for name, setting in conversation.items():
-            if name not in ("messages", "model", "medium") and setting != "":
+            if name in SETTINGS + API_SETTINGS:
                 setting = parse_json(setting, f'"{name}"') if isinstance(setting, str) else setting
                 for each in setting if isinstance(setting, list) else [setting]:
                     texts += _json_texts(each) if name == "tools" else strings_in(each)

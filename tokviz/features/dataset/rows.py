@@ -14,8 +14,8 @@ from tokviz.core.findings import Finding
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens
 from tokviz.corpus.columnar import without_padding
-from tokviz.corpus.content import AFTER_INSTRUCTION, API_SETTINGS, Content, columns_of, content_of
-from tokviz.corpus.messages import SIDES, Preference
+from tokviz.corpus.content import AFTER_INSTRUCTION, Content, columns_of, content_of
+from tokviz.corpus.messages import API_SETTINGS, SIDES, Preference
 from tokviz.corpus.records import ReadOptions, Record
 from tokviz.corpus.rows import Row, holds_text, listed, unread_in
 from tokviz.corpus.shapes import Shape
