@@ -51,6 +51,7 @@ def test_a_table_gives_the_cells_under_its_header(save, name, content, field, ro
     assert contents(save(name, content), field) == rows
 
 
+@pytest.mark.slow
 @given(
     st.sampled_from(",;\t|"),
     st.integers(1, 3),

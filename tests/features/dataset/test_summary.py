@@ -30,6 +30,7 @@ def with_lengths(lengths):
     return summary_of([RowFigures("a", row, "text", length) for row, length in enumerate(lengths)])
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(st.integers(0, 3), FIGURES), max_size=8), st.permutations(range(4)))
 def test_summaries_of_shards_merge_into_exactly_the_summary_of_the_whole(dealt, order):
     rows = [(shard, RowFigures("a", row, *figures)) for row, (shard, figures) in enumerate(dealt * 5)]

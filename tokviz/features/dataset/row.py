@@ -160,14 +160,8 @@ def as_pair(first: MeasuredRow, second: MeasuredRow, add_special: bool, limit: i
         "If the model takes them apart, as a source and a target, measure each field alone.",
     )
     findings = [cut_at_limit(count, limit, None)] if limit and cut else []
-    figures = of_first._replace(
-        tokens=count,
-        trained=count,
-        trained_cut=cut,
-        unknown=of_first.unknown + of_second.unknown,
-        losses=dict(Counter(of_first.losses) + Counter(of_second.losses)),
-        findings=[*findings, note, *dict.fromkeys([*of_first.findings, *of_second.findings])],
-    )
+    findings += [note, *dict.fromkeys([*of_first.findings, *of_second.findings])]
+    figures = _summed(of_first, of_second, findings)._replace(tokens=count, trained=count, trained_cut=cut)
     return MeasuredRow(figures, pair=pair)
 
 
@@ -175,22 +169,25 @@ def both_sides(chosen: MeasuredRow, rejected: MeasuredRow, limit: int | None) ->
     """Join the two measured sides of a preference into one row."""
     shared = shared_prefix(chosen.ids, rejected.ids)
     first, second = chosen.figures, rejected.figures
-    lengths = (first.tokens or 0, second.tokens or 0)
     findings = [
         *_sameness_findings(chosen, rejected, shared, limit),
         *_merge_findings(first.findings, second.findings),
     ]
-    figures = first._replace(
-        tokens=sum(lengths),
+    findings.sort(key=lambda finding: finding.severity != WARNING)
+    figures = _summed(first, second, findings)._replace(lengths=(first.tokens or 0, second.tokens or 0))
+    return MeasuredRow(figures, sides=(chosen, rejected))
+
+
+def _summed(first: RowFigures, second: RowFigures, findings: list[Finding]) -> RowFigures:
+    return first._replace(
+        tokens=(first.tokens or 0) + (second.tokens or 0),
         trained=None if first.trained is None or second.trained is None else first.trained + second.trained,
         trained_cut=first.trained_cut + second.trained_cut,
         unknown=first.unknown + second.unknown,
         losses=dict(Counter(first.losses) + Counter(second.losses)),
-        findings=sorted(findings, key=lambda finding: finding.severity != WARNING),
-        lengths=lengths,
+        findings=findings,
         was_cut=first.was_cut or second.was_cut,
     )
-    return MeasuredRow(figures, sides=(chosen, rejected))
 
 
 def _sameness_findings(

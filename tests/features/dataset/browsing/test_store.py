@@ -52,6 +52,7 @@ def file_of(name, rows):
     return Batch(name, None, [Record(row.row, "", 0) for row in rows], 0, 0), rows
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.tuples(st.none() | st.integers(0, 4), st.booleans()), min_size=1, max_size=30),
     st.sampled_from(["file", "longest", "shortest"]),
