@@ -70,6 +70,6 @@ def command(files: tuple[Path, ...], source: str, rows: Path | None, as_json: bo
     else:
         output.print_report(dataset_report(summary))
     if keep:
-        rows = pluralize(summary.rows + summary.bad_rows, "row")
-        output.note(f"Kept {summary.sound_rows:,} of {rows} in {keep}.")
+        total = pluralize(summary.rows + summary.bad_rows, "row")
+        output.note(f"Kept {summary.sound_rows:,} of {total} in {keep}.")
     click.get_current_context().exit(int(summary.warned))
