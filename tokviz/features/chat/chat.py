@@ -15,7 +15,7 @@ from tokviz.features.chat.conversation import SANITIZE, TOO_DEEP, read_conversat
 from tokviz.features.chat.findings import findings_of
 from tokviz.features.chat.layout import ChatTokens
 from tokviz.features.chat.openai.models import is_request
-from tokviz.features.chat.openai.request import FORMAT_NAME, lay_out_request, request_findings, request_tokens
+from tokviz.features.chat.openai.request import FORMAT_NAME, lay_out_request, request_tokens
 from tokviz.features.chat.sanitizing import layout_tokens
 from tokviz.features.chat.template import choose_template
 from tokviz.features.chat.tracing import lay_out
@@ -117,9 +117,8 @@ def chat(
     )
     loaded = load_with(tokenizer, access)
     if is_request(loaded, read.template):
-        layout = lay_out_request(loaded, read)
-        marked = ChatTokens(request_tokens(loaded, layout), layout)
-        findings, name, source = request_findings(marked, read), FORMAT_NAME, ""
+        chosen, layout = None, lay_out_request(loaded, read)
+        tokens = request_tokens(loaded, layout)
     else:
         chosen = choose_template(loaded, read.template, read.tools is not None)
         limits = (settings.max_template_seconds, settings.max_text_bytes)
@@ -127,8 +126,8 @@ def chat(
             layout = pool.run(budgets.templates(settings), lay_out, chosen, read, *limits)
         except RecursionError:
             raise InputError(TOO_DEEP) from None
-        marked = ChatTokens(layout_tokens(loaded, layout), layout)
-        findings, name, source = findings_of(marked, read, chosen), chosen.name, chosen.source
+        tokens = layout_tokens(loaded, layout)
+    marked = ChatTokens(tokens, layout)
     mask = marked.mask
     mask_source = "generation" if layout.tagged else "derived"
     return Chat(
@@ -138,9 +137,9 @@ def chat(
         mask=None if mask is None else mask.astype(np.int8),
         mask_source=None if mask is None else mask_source,
         messages=_message_counts(marked, [message["role"] for message in read.messages]),
-        findings=findings,
-        template_name=name,
-        template=source,
+        findings=findings_of(marked, read, chosen),
+        template_name=chosen.name if chosen else FORMAT_NAME,
+        template=chosen.source if chosen else "",
         limit=read.limit,
         is_tools=marked.is_tools,
         tool_tokens=None if layout.tools is None else int(marked.is_tools.sum()),

@@ -180,11 +180,8 @@ def _objects(value: Mapping[str, Any], name: str, example: str) -> list[dict[str
 
 def _continued(value: Mapping[str, Any]) -> bool | str:
     """Return `continue_final_message`: a switch, or the name of the field to continue."""
-    setting = value.get("continue_final_message")
-    if isinstance(setting, str):  # A field's name, or a switch as a CSV cell holds it.
-        continued = {"true": True, "false": False, "": False}.get(setting.strip().lower(), setting)
-    else:
-        continued = bool(_typed(value, "continue_final_message", bool))
+    name = "continue_final_message"
+    continued = value[name] if isinstance(value.get(name), str) else bool(_typed(value, name, bool))
     if continued and value.get("add_generation_prompt"):
         raise InputError(
             "continue_final_message leaves the last message open, and the generation prompt starts a new "

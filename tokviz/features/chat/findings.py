@@ -6,35 +6,56 @@ from dataclasses import replace
 from tokviz.core.arrays import shared_prefix
 from tokviz.core.findings import WARNING, Finding
 from tokviz.core.tokens import Tokens
-from tokviz.features.chat.control_tokens import pad_is_eos, split_control_tokens, unknown_stops
+from tokviz.features.chat import control_tokens
 from tokviz.features.chat.conversation import ASSISTANT_ROLES, Conversation, is_trained
 from tokviz.features.chat.layout import ChatTokens, Reply
-from tokviz.features.chat.message_findings import escaped_as_html, message_findings, named, row_findings
-from tokviz.features.chat.special_in_content import REASONING_TAG, special_in_content
+from tokviz.features.chat.message_findings import escaped_as_html, message_findings, named
 from tokviz.features.chat.template import Template
 from tokviz.picture.visible import shortened
 
 _AS_PROMPT = "If this is a prompt, turn on the generation prompt (add_generation_prompt), as a server would."
 
 
-def findings_of(chat: ChatTokens, conversation: Conversation, template: Template) -> list[Finding]:
-    """Return the findings of a conversation that a template rendered, warnings first."""
-    found = [
-        *split_control_tokens(chat, template),
-        *special_in_content(chat, conversation, template),
-        *message_findings(chat, conversation),
-        *row_findings(chat, conversation),
-        *escaped_as_html(chat, conversation, template),
-        *_replies(chat, conversation, template),
-        *unknown_stops(chat, conversation, template),
-        *_double_bos(chat),
-        *over_limit(chat, conversation.limit),
-        *_injected(chat),
-        *pad_is_eos(chat),
-        *_prefix_rewritten(chat.tokens, chat.layout.rewritten),
-        *_untrained_prompt(chat, conversation),
-    ]
+def findings_of(chat: ChatTokens, conversation: Conversation, template: Template | None) -> list[Finding]:
+    """Return a chat's findings, warnings first. Without a `template`, it is a request to OpenAI's API."""
+    if template is None:  # The API's stops, framing and tokenizer are not the user's to fix.
+        found = [
+            *_estimate(chat),
+            *message_findings(chat, conversation, template),
+            *_all_left_out(conversation),
+            *_over_limit(chat, conversation.limit),
+        ]
+    else:
+        found = [
+            *control_tokens.split_control_tokens(chat, template),
+            *control_tokens.special_in_content(chat, conversation, template),
+            *message_findings(chat, conversation, template),
+            *escaped_as_html(chat, conversation, template),
+            *_replies(chat, conversation, template),
+            *control_tokens.unknown_stops(chat, conversation, template),
+            *_double_bos(chat),
+            *_over_limit(chat, conversation.limit),
+            *_injected(chat),
+            *control_tokens.pad_is_eos(chat),
+            *_prefix_rewritten(chat.tokens, chat.layout.rewritten),
+            *_untrained_prompt(chat, conversation),
+        ]
     return sorted(found, key=lambda finding: finding.severity != WARNING)
+
+
+def _estimate(chat: ChatTokens) -> Iterator[Finding]:
+    if reasons := " ".join(chat.layout.caveats):
+        yield Finding.of("estimated", f"{reasons} This is an estimate: the API's usage has the real count.")
+
+
+def _all_left_out(conversation: Conversation) -> Iterator[Finding]:
+    replies = [message for message in conversation.messages if message["role"] == "assistant"]
+    is_prompt = conversation.is_prompt or conversation.add_generation_prompt
+    if replies and not any(map(is_trained, replies)) and not is_prompt:
+        yield Finding.of(
+            "no_assistant_tokens",
+            "Every reply has the weight 0, so there is nothing to learn. Give one of them the weight 1.",
+        )
 
 
 def _replies(chat: ChatTokens, conversation: Conversation, template: Template) -> Iterator[Finding]:
@@ -89,7 +110,7 @@ def _boundary_merge(chat: ChatTokens, reply: Reply, index: int) -> Iterator[Find
     effect = "so training and inference see different prompts"
     if layout.traced and not chat.is_content[index]:
         header = text[max(reply.start - 40, 0) : reply.start].split()[-1:]
-        thinks = bool(header and REASONING_TAG.search(header[0]))
+        thinks = bool(header and control_tokens.REASONING_TAG.search(header[0]))
         remedy = f"Change the template so that its generation prompt takes in the {of_reply!r}."
         if thinks:
             remedy = (
@@ -181,7 +202,7 @@ def _double_bos(chat: ChatTokens) -> Iterator[Finding]:
         )
 
 
-def over_limit(chat: ChatTokens, limit: int | None) -> Iterator[Finding]:
+def _over_limit(chat: ChatTokens, limit: int | None) -> Iterator[Finding]:
     if limit is not None and len(chat.tokens) > limit:
         lost = int(chat.mask[limit:].sum()) if chat.mask is not None and chat.mask.any() else None
         finding = cut_at_limit(len(chat.tokens), limit, lost)
@@ -206,7 +227,7 @@ def _injected(chat: ChatTokens) -> Iterator[Finding]:
             "injected_text",
             f"The template adds text of its own: “{shortened(words, 120)}”. "
             "Keep it at inference too, or replace it with a system message or another template.",
-            range(*chat.ranges([span])[0]),
+            chat.tokens_in([span]),
         )
 
 

@@ -47,11 +47,11 @@ class Layout:
     prompt_adds: str = ""  # The part of that which is there only then, without white space around it.
     result_tags: tuple[str, str] | None = None  # Around a tool's result, where that is in a user's turn.
     last_ending: str = ""  # What follows the words of a reply that is the last message.
-    quoted: dict[int, list[Span]] = field(default_factory=dict)  # Arguments encoded twice, by message.
+    # By message: arguments in a JSON string that are quoted again, or written otherwise than an object.
+    string_arguments: dict[int, list[Span]] = field(default_factory=dict)
     adapted: dict[str, list[int]] = field(default_factory=dict)  # As in `Rendered`.
     media: list[tuple[int, str]] = field(default_factory=list)  # The message and kind of each placeholder.
     odd_roles: list[int] = field(default_factory=list)  # The messages whose role goes unrecognized.
-    unparsed: dict[int, list[Span]] = field(default_factory=dict)  # String arguments unlike an object's.
     tools: list[Span] | None = field(default_factory=list)  # What is there for them; None if not known.
     rewritten: tuple[str, str] | None = None  # This turn's prompt and the next, if that begins otherwise.
     # Where control tokens were sanitized: the text in pieces, of which every second is such a token.
@@ -121,6 +121,10 @@ class ChatTokens:
     def tokens_of(self, *messages: int) -> list[int]:
         """Return the indexes of these messages' tokens. NO_MESSAGE has none."""
         return np.flatnonzero(np.isin(self.message_of, messages) & (self.message_of != NO_MESSAGE)).tolist()
+
+    def tokens_in(self, spans: list[Span]) -> list[int]:
+        """Return the indexes of the tokens that overlap these spans."""
+        return [index for first, end in self.ranges(spans) for index in range(first, end)]
 
     def _flags(self, ranges: list[Span]) -> Flags:
         flags = np.zeros(len(self.tokens), bool)

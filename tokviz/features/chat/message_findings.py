@@ -14,7 +14,7 @@ from tokviz.features.chat.conversation import (
     unusual_keys,
 )
 from tokviz.features.chat.layout import ARGUMENTS, NO_MESSAGE, STRING, TEXT_PART, UNTRACED, ChatTokens
-from tokviz.features.chat.runs import Span
+from tokviz.features.chat.openai.models import API_ROLES
 from tokviz.features.chat.template import EMPTY, JOINED, NULL, PARSED, Template
 from tokviz.picture.visible import shortened
 
@@ -62,17 +62,20 @@ def named(message: int) -> str:
     return "the conversation" if message == NO_MESSAGE else f"message {message + 1}"
 
 
-def message_findings(chat: ChatTokens, conversation: Conversation) -> Iterator[Finding]:
-    yield from _dropped(chat)
+def message_findings(
+    chat: ChatTokens, conversation: Conversation, template: Template | None
+) -> Iterator[Finding]:
+    """Yield the findings about the messages. Without a `template`, they are a request to OpenAI's API."""
+    yield from _dropped(chat, template)
     yield from _string_arguments(chat)
     yield from _adaptations(chat)
-    yield from _unknown_roles(chat, conversation)
-    yield from empty_replies(chat, conversation)
-    if chat.layout.media:
-        yield _media(chat)
+    yield from _unknown_roles(chat, conversation, template)
+    yield from _empty_replies(chat, conversation)
+    yield from _media(chat, conversation, template)
+    yield from _row_findings(chat, conversation)
 
 
-def row_findings(chat: ChatTokens, conversation: Conversation) -> Iterator[Finding]:
+def _row_findings(chat: ChatTokens, conversation: Conversation) -> Iterator[Finding]:
     """Yield the findings about what a row or a request holds besides its messages."""
     if conversation.skipped:
         yield Finding.of(
@@ -85,12 +88,6 @@ def row_findings(chat: ChatTokens, conversation: Conversation) -> Iterator[Findi
             "dropped_content",
             'The "system" beside the messages is left out, since they begin with their own. Keep just one.',
             harmless=True,  # In LLaMA-Factory, that is how a row overrides its column.
-        )
-    if conversation.medium and not chat.layout.media:
-        yield Finding.of(
-            "media_not_counted",
-            f"The row's {conversation.medium} counts only as its placeholder. The model's processor may put "
-            "hundreds of tokens there. Leave room for them, or count the processor's own input_ids.",
         )
     source = chat.tokens.tokenizer.source
     if conversation.model and not _may_be_same_model(conversation.model, source):
@@ -112,7 +109,7 @@ def _may_be_same_model(model: str, source: str) -> bool:
     return first <= second or second <= first
 
 
-def _dropped(chat: ChatTokens) -> Iterator[Finding]:
+def _dropped(chat: ChatTokens, template: Template | None) -> Iterator[Finding]:
     """Yield a finding for each thing that the template never writes, or one if that cannot be traced."""
     if not chat.layout.traced:
         yield Finding.of(
@@ -125,6 +122,13 @@ def _dropped(chat: ChatTokens) -> Iterator[Finding]:
         if what in _DROPPED:
             kind, words = _DROPPED[what]
             yield Finding.of(kind, words.format(named(message)), turn)
+        elif template is None:
+            yield Finding.of(
+                "dropped_content",
+                f"{named(message).capitalize()} has no content, and the API does not read its {what}. "
+                'Put its words under "content".',
+                turn,
+            )
         else:
             whose = "" if message == NO_MESSAGE else f" of {named(message)}"
             article = "a" if what == "tool call" else "some" if what == "text" and turn else "the"
@@ -138,21 +142,15 @@ def _dropped(chat: ChatTokens) -> Iterator[Finding]:
 
 def _string_arguments(chat: ChatTokens) -> Iterator[Finding]:
     """Yield a finding for each message whose arguments come out wrong for being a JSON string."""
-    text = chat.layout.text
-
-    def finding(message: int, spans: list[Span], effect: str, written: str) -> Finding:
-        return Finding.of(
+    for message, spans in chat.layout.string_arguments.items():
+        written = chat.layout.text[slice(*spans[0])]
+        effect = "quotes again" if written.startswith('"') else "writes otherwise than an object"
+        yield Finding.of(
             "arguments_as_string",
             f"The arguments in {named(message)} are a JSON string, which the template {effect}: "
             f"{shortened(written, 60)}. {_PARSE}",
-            (index for first, end in chat.ranges(spans) for index in range(first, end)),
+            chat.tokens_in(spans),
         )
-
-    for message, spans in chat.layout.quoted.items():
-        yield finding(message, spans, "quotes again", text[slice(*spans[0])])
-    for message, spans in chat.layout.unparsed.items():
-        start, end = spans[0]
-        yield finding(message, spans, "writes otherwise than an object", text[max(start - 1, 0) : end + 1])
 
 
 def escaped_as_html(chat: ChatTokens, conversation: Conversation, template: Template) -> Iterator[Finding]:
@@ -167,11 +165,7 @@ def escaped_as_html(chat: ChatTokens, conversation: Conversation, template: Temp
             f"The template escapes text as HTML, so the model sees {made[0][0]} in "
             f"{chat.layout.text[max(made[0].start() - 20, 0) : made[0].end() + 20]!r}. Jinja does that to "
             "whatever is joined with + to a value marked safe. Remove “| safe” from the template.",
-            (
-                index
-                for first, end in chat.ranges([each.span() for each in made])
-                for index in range(first, end)
-            ),
+            chat.tokens_in([each.span() for each in made]),
         )
 
 
@@ -183,18 +177,18 @@ def _adaptations(chat: ChatTokens) -> Iterator[Finding]:
         yield Finding.of(kind, _ADAPTATIONS[how].format(which), chat.tokens_of(*messages))
 
 
-def messages_by_odd_role(chat: ChatTokens, conversation: Conversation) -> dict[str, list[int]]:
-    """Return the indexes of the messages that have each unrecognized role."""
+def _unknown_roles(
+    chat: ChatTokens, conversation: Conversation, template: Template | None
+) -> Iterator[Finding]:
     by_role: dict[str, list[int]] = {}
     for message in chat.layout.odd_roles:
         by_role.setdefault(conversation.messages[message]["role"], []).append(message)
-    return by_role
-
-
-def _unknown_roles(chat: ChatTokens, conversation: Conversation) -> Iterator[Finding]:
-    for role, messages in messages_by_odd_role(chat, conversation).items():
+    for role, messages in by_role.items():
         meant = role_meant(role)
-        if meant == "assistant":
+        if template is None:
+            choice = f'"{meant}"' if meant in API_ROLES else "system, developer, user, assistant or tool"
+            effect = f"which the API does not take. Write {choice}."
+        elif meant == "assistant":
             effect = 'so it is not trained as a reply. Write "assistant".'
         elif meant:
             effect = f'which the template does not write as it writes "{meant}". Write "{meant}".'
@@ -204,11 +198,11 @@ def _unknown_roles(chat: ChatTokens, conversation: Conversation) -> Iterator[Fin
             "unknown_role",
             f'{named(messages[0]).capitalize()} has the role "{role[:40]}", {effect}',
             chat.tokens_of(*messages),
-            harmless=meant is None,
+            harmless=meant is None and template is not None,
         )
 
 
-def empty_replies(chat: ChatTokens, conversation: Conversation) -> Iterator[Finding]:
+def _empty_replies(chat: ChatTokens, conversation: Conversation) -> Iterator[Finding]:
     for index, message in enumerate(conversation.closed_messages):
         if message["role"] in ASSISTANT_ROLES and _is_empty(message) and is_trained(message):
             yield Finding.of(
@@ -228,12 +222,20 @@ def _is_empty(message: Message) -> bool:
     return blank and not message.get("tool_calls") and not unusual_keys(message)
 
 
-def _media(chat: ChatTokens) -> Finding:
-    (message, kind), *others = chat.layout.media
-    more = f", as {'does' if len(others) == 1 else 'do'} {len(others):,} more" if others else ""
-    return Finding.of(
-        "media_not_counted",
-        f"The {kind} in {named(message)} counts only as its placeholder{more}. The model's processor may "
-        "put hundreds of tokens there. Leave room for them, or count the processor's own input_ids.",
-        chat.tokens_of(*(each for each, _ in chat.layout.media)),
+def _media(chat: ChatTokens, conversation: Conversation, template: Template | None) -> Iterator[Finding]:
+    """Yield one finding for the media in the messages, or else for those in a column beside them."""
+    if media := chat.layout.media:
+        (message, kind), *others = media
+        subject = f"The {kind} in {named(message)}" + (f", like {len(others):,} more," if others else "")
+    elif conversation.medium:
+        subject = f"The row's {conversation.medium}"
+    else:
+        return
+    effect = (
+        "counts only as its placeholder. The model's processor may put hundreds of tokens there. "
+        "Leave room for them, or count the processor's own input_ids."
+        if template
+        else "is not counted. The API adds tokens by its size and the model, often hundreds. "
+        "Leave room for them."
     )
+    yield Finding.of("media_not_counted", f"{subject} {effect}", chat.tokens_of(*(each for each, _ in media)))

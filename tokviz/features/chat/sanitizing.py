@@ -74,8 +74,7 @@ class Sanitizer:
             owners=[(moved(at), message) for at, message in layout.owners],
             contents=spans(layout.contents),
             injected=layout.injected and (moved(layout.injected[0]), moved(layout.injected[1])),
-            quoted={message: spans(each) for message, each in layout.quoted.items()},
-            unparsed={message: spans(each) for message, each in layout.unparsed.items()},
+            string_arguments={message: spans(each) for message, each in layout.string_arguments.items()},
             tools=layout.tools and spans(layout.tools),
         )
 

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -13,6 +13,7 @@ from tokviz.core.tokenizer import Tokenizer
 from tokviz.features.chat.conversation import REASONING_KEYS, Conversation, Message, is_text_part, role_meant
 from tokviz.features.chat.openai.models import why_no_chats
 from tokviz.features.chat.runs import MARKER, TAG, Span, marker
+from tokviz.runtime import lazy
 from tokviz.runtime.errors import InputError, Unsupported
 from tokviz.runtime.wording import option
 from tokviz.runtime.workers.process import Step, begin_step, is_worker
@@ -162,28 +163,41 @@ class Renderer:
         self.writes_text_under = cache(self._writes_text_under)
         self.needs_parts = cache(self._needs_parts)
         self.knows_role = cache(self._knows_role)
-        self._has_two_forms = cache(self._probe_two_forms)
 
     def render(self, conversation: Conversation) -> Rendered:
         """Return what `apply_chat_template` gives. The messages are adapted only where it would fail."""
         messages = self._with_parts_joined(conversation)
         if conversation.model:
             messages = with_arguments(list(map(self._as_served, messages)), as_object)
-        try:
-            return self._first_accepted(conversation, messages)
-        except BrokenTemplate:
-            raise
-        except InputError:
-            if parsed := self._with_arguments(conversation, messages, as_object):
-                return parsed
-            if encoded := self._with_arguments(conversation, messages, as_string):
-                if conversation.model:
-                    return encoded
+        settings = _settings(conversation) | {"return_assistant_tokens_mask": self._tagged}
+        errors = []
+        for variant, needs_strings in self._variants(messages):
+            try:
+                text, generated = self._run(variant, **settings)
+            except InputError as error:
+                errors.append(error)
+                continue
+            if needs_strings and not conversation.model:
                 raise InputError(
                     "The template takes a tool call's arguments only as a JSON string, and fails on an "
                     "object. Encode them with json.dumps, or use another template."
-                ) from None
-            raise
+                )
+            # The blocks were measured before the text was cut at the end of an open message.
+            blocks = [(start, min(end, len(text))) for start, end in generated[0]] if self._tagged else None
+            return Rendered(text, variant, blocks, _adaptations(conversation.messages, variant))
+        # Where a content is missing, the first complaint is only about that.
+        raise errors[0] if all("content" in each for each in messages) else errors[1]
+
+    def _variants(self, messages: list[Message]) -> Iterator[tuple[list[Message], bool]]:
+        """Yield the messages in each form to try, and whether that form has the arguments made strings."""
+        for convert in (None, as_object, as_string):
+            converted = with_arguments(messages, convert) if convert else messages
+            if convert and converted == messages:
+                continue
+            yield converted, convert is as_string
+            if not all("content" in each for each in messages):
+                for stand_in in (None, "") if self._tests_for_null else ("",):
+                    yield [{"content": stand_in} | each for each in converted], convert is as_string
 
     def _as_served(self, message: Message) -> Message:
         """Return a request's message with the role and the key for reasoning that the template knows."""
@@ -195,13 +209,14 @@ class Renderer:
 
     def writes_objects_otherwise(self, conversation: Conversation, rendered: Rendered) -> bool:
         """Return whether parsing the arguments changes more than the JSON's spelling, as in `f{{"a": 1}}`."""
-        if not self._has_two_forms():
+        if not self._has_two_forms:
             return False
         parsed = with_arguments(rendered.messages, as_object)
         return _differ(rendered.text, self.attempt_as(conversation, parsed))
 
-    def _probe_two_forms(self) -> bool:
-        """Return whether a sample call is written differently with its arguments in a JSON string."""
+    @lazy
+    def _has_two_forms(self) -> bool:
+        """Whether a sample call is written differently with its arguments in a JSON string."""
         function = {"name": "f", "arguments": {"a": "b"}}
         call = {"id": "123456789", "type": "function", "function": function}
         messages: list[Message] = [
@@ -209,35 +224,6 @@ class Renderer:
             {"role": "assistant", "content": "", "tool_calls": [call]},
         ]
         return _differ(self.attempt(with_arguments(messages, as_string)), self.attempt(messages))
-
-    def _with_arguments(
-        self, conversation: Conversation, messages: list[Message], convert: Callable[[Any], Any]
-    ) -> Rendered | None:
-        """Render with converted arguments. Return None if that changes nothing, or fails too."""
-        converted = with_arguments(messages, convert)
-        try:
-            return None if converted == messages else self._first_accepted(conversation, converted)
-        except InputError:
-            return None
-
-    def _first_accepted(self, conversation: Conversation, messages: list[Message]) -> Rendered:
-        """Render the messages as they are, or else with a stand-in for each missing content."""
-        variants, errors = [messages], []
-        if not all("content" in message for message in messages):
-            for stand_in in (None, "") if self._tests_for_null else ("",):
-                variants.append([{"content": stand_in} | message for message in messages])
-        for variant in variants:
-            try:
-                text, generated = self._run(
-                    variant, **_settings(conversation), return_assistant_tokens_mask=self._tagged
-                )
-            except InputError as error:
-                errors.append(error)
-                continue
-            # The blocks were measured before the text was cut at the end of an open message.
-            blocks = [(start, min(end, len(text))) for start, end in generated[0]] if self._tagged else None
-            return Rendered(text, variant, blocks, _adaptations(conversation.messages, variant))
-        raise errors[min(1, len(errors) - 1)]  # The first variant's complaint is only about the null.
 
     def attempt(
         self, messages: list[Message], tools: Any = None, prompt: bool = False, **settings: Any

@@ -9,6 +9,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 from tokviz.features.chat.conversation import (
@@ -243,26 +244,22 @@ class Layouts:
         text, (probe, plan, starts) = rendered.text, trace
         owners, replies = _owners_and_replies(text, trace, bool(conversation.add_generation_prompt))
         contents: list[Span] = []
-        quoted: dict[int, list[Span]] = {}
-        unquoted: list[tuple[Run, Span]] = []  # String arguments that are written as they are.
+        arguments: dict[int, list[Span]] = {}
+        unlike_objects = cache(lambda: self.renderer.writes_objects_otherwise(conversation, rendered))
         for position, number in enumerate(plan.skeleton.order):
             run = probe.runs[number]
             start, end = starts[position] + len(plan.skeleton.gaps[position]), starts[position + 1]
-            if run.kind == "arguments" and _is_json_of(text[start - 1 : end + 1], run):
-                quoted.setdefault(run.message, []).append((start - 1, end + 1))
-            elif run.kind == "arguments":
-                unquoted.append((run, (start, end)))
+            if run.kind == "arguments" and (
+                _is_json_of(text[start - 1 : end + 1], run)
+                or (isinstance(as_object(run.words), dict) and unlike_objects())
+            ):  # With the quotes or braces that the template puts around them.
+                arguments.setdefault(run.message, []).append((max(start - 1, 0), end + 1))
             if text.endswith(run.tags_before, 0, start):
                 start -= len(run.tags_before)
             if text.startswith(run.tags_after, end):
                 end += len(run.tags_after)
             if start < end:
                 contents.append((start, end))
-        unparsed: dict[int, list[Span]] = {}
-        if unquoted and self.renderer.writes_objects_otherwise(conversation, rendered):
-            for run, span in unquoted:
-                if isinstance(as_object(run.words), dict):
-                    unparsed.setdefault(run.message, []).append(span)
         tools = [(starts[gap] + start, starts[gap] + end) for gap, start, end in plan.tools or []]
         tagged = rendered.generated is not None
         return Layout(
@@ -279,8 +276,7 @@ class Layouts:
             prompt_adds=self._turns.prompt_adds,
             result_tags=self._turns.result_tags,
             last_ending=self._turns.last_ending,
-            quoted=quoted,
-            unparsed=unparsed,
+            string_arguments=arguments,
             tools=None if plan.tools is None else tools,
         )
 

@@ -29,7 +29,7 @@ from tokviz.features.chat.conversation import (
 from tokviz.features.chat.findings import cut_at_limit, findings_of
 from tokviz.features.chat.layout import ChatTokens, Layout
 from tokviz.features.chat.openai.models import is_request
-from tokviz.features.chat.openai.request import lay_out_request, request_findings, request_tokens
+from tokviz.features.chat.openai.request import lay_out_request, request_tokens
 from tokviz.features.chat.sanitizing import layout_tokens
 from tokviz.features.chat.template import BrokenTemplate, Template, begin_rendering, choose_template
 from tokviz.features.chat.tracing import Layouts
@@ -386,9 +386,9 @@ def _text_result(batch: Batch, text: _Text, limit: int | None) -> MeasuredRow:
 
 
 def _chat_findings(chat: ChatTokens, conversation: Conversation, template: Template | None) -> list[Finding]:
+    findings = findings_of(chat, conversation, template)
     if template is not None:
-        return findings_of(chat, conversation, template)
-    findings = request_findings(chat, conversation)
+        return findings
     has_reply = any(each["role"] == "assistant" for each in conversation.messages)
     return findings if has_reply or conversation.is_prompt else [*findings, _NO_REPLY]
 

@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 from tokviz.core.tokenizer import Tokenizer
 
 START, END, SEPARATOR = "<|im_start|>", "<|im_end|>", "<|im_sep|>"
+API_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 
 _ID_OF_START = {"cl100k_base": 100264, "o200k_base": 200264}
 # Those that the cookbook's "How to count tokens with tiktoken" has named, and their names without a date.

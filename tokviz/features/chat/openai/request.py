@@ -1,4 +1,4 @@
-"""A Chat Completions request as OpenAI's API counts it: its text, its ids and its findings.
+"""A Chat Completions request as OpenAI's API counts it: its text and its ids.
 
 The published rule is 3 tokens for each message, those of its role, name and content, 1 more for a name,
 and 3 that prompt the reply. This framing has just that many, if each stretch is encoded on its own:
@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from tokviz.core.findings import WARNING, Finding
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens
 from tokviz.features.chat.conversation import (
@@ -21,41 +20,41 @@ from tokviz.features.chat.conversation import (
     Message,
     is_text_part,
     is_trained,
-    role_meant,
     unusual_keys,
 )
-from tokviz.features.chat.findings import over_limit
-from tokviz.features.chat.layout import NO_MESSAGE, ChatTokens, Layout, Reply
-from tokviz.features.chat.message_findings import empty_replies, messages_by_odd_role, named, row_findings
-from tokviz.features.chat.openai.models import END, SEPARATOR, START, framed, framing_ids, model_caveat
+from tokviz.features.chat.layout import NO_MESSAGE, Layout, Reply
+from tokviz.features.chat.openai.models import (
+    API_ROLES,
+    END,
+    SEPARATOR,
+    START,
+    framed,
+    framing_ids,
+    model_caveat,
+)
 from tokviz.features.chat.runs import Span
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import parse_json
 
 FORMAT_NAME = "openai"
 _LONGEST_NAME = 64  # The API's limit. A longer one, repeated in many headers, could fill the memory.
-_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 _TYPES = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}
 
 
 def lay_out_request(tokenizer: Tokenizer, conversation: Conversation) -> Layout:
     """Return a request's layout. No template runs, so this needs no worker."""
     try:
-        writer = _Writer(framing_ids(tokenizer), conversation)
+        layout = _Writer(framing_ids(tokenizer), conversation).layout
     except RecursionError:
         raise InputError(TOO_DEEP) from None
-    messages = conversation.messages
-    return Layout(
-        "".join(writer.texts),
-        writer.replies,
-        owners=writer.owners,
-        contents=writer.contents,
-        tools=writer.tools,
-        media=[(index, kind) for index, message in enumerate(messages) for kind in _media_in(message)],
-        odd_roles=[index for index, message in enumerate(messages) if message["role"] not in _ROLES],
-        stretches=writer.stretches,
-        caveats=list(_caveats(tokenizer, conversation)),
-    )
+    for index, message in enumerate(conversation.messages):
+        layout.media += [(index, kind) for kind in _media_in(message)]
+        if message["role"] not in API_ROLES:
+            layout.odd_roles.append(index)
+        if "content" not in message and (keys := _unread_keys(message)):
+            layout.dropped.append((index, f'"{keys[0][:40]}"'))
+    layout.caveats = list(_caveats(tokenizer, conversation))
+    return layout
 
 
 def request_tokens(tokenizer: Tokenizer, layout: Layout) -> Tokens:
@@ -67,15 +66,11 @@ def request_tokens(tokenizer: Tokenizer, layout: Layout) -> Tokens:
 
 
 class _Writer:
-    """Writes a request as it is made, and records the fields of its `Layout` on the way."""
+    """Writes a request as it is made, and fills in its `layout` on the way."""
 
     def __init__(self, ids: dict[str, int], conversation: Conversation) -> None:
-        self.texts: list[str] = []
-        self.stretches: list[str | int] = []
-        self.owners = [(0, NO_MESSAGE)]
-        self.replies: list[Reply] = []
-        self.contents: list[Span] = []
-        self.tools: list[Span] = []
+        self.layout = Layout("", [])
+        self._texts: list[str] = []
         self._ids, self._length, self._conversation = ids, 0, conversation
         self._called: dict[str, str] = {}  # The function's name, by the id of its call.
 
@@ -87,15 +82,16 @@ class _Writer:
             self._definitions(after_words=False)
             self._control(END)
             if not self._format:
-                self.tools = [(0, self._length)]
+                self.layout.tools = [(0, self._length)]
         for index, message in enumerate(conversation.messages):
             self._message(index, message)
         if conversation.add_generation_prompt is not False and not conversation.continue_final_message:
-            self.owners.append((self._length, NO_MESSAGE))
+            self.layout.owners.append((self._length, NO_MESSAGE))
             self._header("assistant")
+        self.layout.text = "".join(self._texts)
 
     def _message(self, index: int, message: Message) -> None:
-        self.owners.append((self._length, index))
+        self.layout.owners.append((self._length, index))
         role, conversation = message["role"], self._conversation
         left_open = conversation.continue_final_message and index == len(conversation.messages) - 1
         turns = list(self._turns(message))
@@ -104,13 +100,13 @@ class _Writer:
             said_at = self._header(*header)
             reply_at = reply_at or said_at
             if words:
-                self.contents.append(self._text(words))
+                self.layout.contents.append(self._text(words))
             if index == 0 and role in ("system", "developer") and number == 1:
                 self._definitions(after_words=bool(words))
             if not (left_open and number == len(turns)):
                 self._control(END)
         if role == "assistant" and is_trained(message) and reply_at:
-            self.replies.append(Reply(index, reply_at, self._length, stops=not left_open))
+            self.layout.replies.append(Reply(index, reply_at, self._length, stops=not left_open))
 
     def _turns(self, message: Message) -> Iterator[tuple[tuple[str, str, str], str]]:
         """Yield a header's role, name and recipient, with the words: for the content, and for each call."""
@@ -140,7 +136,7 @@ class _Writer:
     def _definitions(self, after_words: bool) -> None:
         """Write the tools and the response format, which end the system message."""
         if self._tools:
-            self.tools.append(self._paragraph(self._tools, continues=after_words))
+            self.layout.tools = [self._paragraph(self._tools, continues=after_words)]
         if self._format:
             self._paragraph(self._format, continues=after_words or bool(self._tools))
 
@@ -148,20 +144,20 @@ class _Writer:
         """Write `text`. If it `continues` the last stretch, a blank line joins them into one."""
         if not continues:
             return self._text(text)
-        self.stretches[-1] = f"{self.stretches[-1]}\n\n{text}"
+        self.layout.stretches[-1] = f"{self.layout.stretches[-1]}\n\n{text}"
         return self._written(f"\n\n{text}")
 
     def _text(self, text: str) -> Span:
         if text:
-            self.stretches.append(text)
+            self.layout.stretches.append(text)
         return self._written(text)
 
     def _control(self, name: str) -> None:
-        self.stretches.append(self._ids[name])
+        self.layout.stretches.append(self._ids[name])
         self._written(name)
 
     def _written(self, text: str) -> Span:
-        self.texts.append(text)
+        self._texts.append(text)
         self._length += len(text)
         return self._length - len(text), self._length
 
@@ -293,74 +289,7 @@ def _list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
-# Findings. The API's stops, framing and tokenizer are not the user's to fix, so none is about those.
-
-
-def request_findings(chat: ChatTokens, conversation: Conversation) -> list[Finding]:
-    """Return a request's findings, warnings first."""
-    found = [
-        *_estimate(chat),
-        *_unknown_roles(chat, conversation),
-        *_unread(chat, conversation),
-        *empty_replies(chat, conversation),
-        *([] if conversation.is_prompt else _all_left_out(conversation)),
-        *row_findings(chat, conversation),
-        *over_limit(chat, conversation.limit),
-        *_media(chat),
-    ]
-    return sorted(found, key=lambda finding: finding.severity != WARNING)
-
-
-def _estimate(chat: ChatTokens) -> Iterator[Finding]:
-    if chat.layout.caveats:
-        reasons = " ".join(chat.layout.caveats)
-        yield Finding.of("estimated", f"{reasons} This is an estimate: the API's usage has the real count.")
-
-
-def _unknown_roles(chat: ChatTokens, conversation: Conversation) -> Iterator[Finding]:
-    for role, indexes in messages_by_odd_role(chat, conversation).items():
-        meant = role_meant(role)
-        choice = (
-            f'"{meant}"' if meant and meant != "ipython" else "system, developer, user, assistant or tool"
-        )
-        yield Finding.of(
-            "unknown_role",
-            f'{named(indexes[0]).capitalize()} has the role "{role[:40]}", which the API does not take. '
-            f"Write {choice}.",
-            chat.tokens_of(*indexes),
-        )
-
-
-def _unread(chat: ChatTokens, conversation: Conversation) -> Iterator[Finding]:
-    for index, message in enumerate(conversation.messages):
-        if "content" not in message and (keys := _unread_keys(message)):
-            yield Finding.of(
-                "dropped_content",
-                f"{named(index).capitalize()} has no content, and the API does not read its "
-                f'"{keys[0][:40]}". Put its words under "content".',
-                chat.tokens_of(index),
-            )
-
-
-def _all_left_out(conversation: Conversation) -> Iterator[Finding]:
-    replies = [message for message in conversation.messages if message["role"] == "assistant"]
-    if replies and not any(map(is_trained, replies)) and not conversation.add_generation_prompt:
-        yield Finding.of(
-            "no_assistant_tokens",
-            "Every reply has the weight 0, so there is nothing to learn. Give one of them the weight 1.",
-        )
-
-
-def _media(chat: ChatTokens) -> Iterator[Finding]:
-    if chat.layout.media:
-        (index, kind), *others = chat.layout.media
-        more = f", nor {'is' if len(others) == 1 else 'are'} {len(others):,} more" if others else ""
-        yield Finding.of(
-            "media_not_counted",
-            f"The {kind} in {named(index)} is not counted{more}. The API adds tokens by its size and the "
-            "model, often hundreds. Leave room for them.",
-            chat.tokens_of(*(each for each, _ in chat.layout.media)),
-        )
+# What the published rule leaves out.
 
 
 def _caveats(tokenizer: Tokenizer, conversation: Conversation) -> Iterator[str]:
@@ -395,7 +324,7 @@ def _unpublished(message: Message) -> Iterator[str]:
         yield "tool results"
     if message.get("name") == "":
         yield "an empty name"
-    if role not in _ROLES:
+    if role not in API_ROLES:
         yield "an unknown role"
     if message.get("refusal") or (isinstance(content, list) and any("refusal" in part for part in content)):
         yield "a refusal"
