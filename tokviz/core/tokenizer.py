@@ -5,9 +5,7 @@ seconds to build and is checked against the library only on samples.
 """
 
 import logging
-import threading
-from collections import OrderedDict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -47,13 +45,19 @@ class Tokenizer(SentOnce):
         self.trusted = trusted  # If not, a server uses it only in a worker.
         self._fast_for: FastFor = "long texts"
         self._long_texts_size = 0  # Characters so far. Together they may be worth building the fast engine.
+        self._recent: dict[tuple[str, bool], Ints] = {}  # Chunks' ids, by text and `parse_special`.
+        self._recent_size = 0
 
     def __repr__(self) -> str:
         return f"Tokenizer({self.source!r})"
 
     def __getstate__(self) -> dict[str, Any]:
         sent = ("source", "backend", "file", "trusted", "key", "_fast_for")
-        return {name: vars(self)[name] for name in sent} | {"_long_texts_size": 0}
+        return {name: vars(self)[name] for name in sent} | {
+            "_long_texts_size": 0,
+            "_recent": {},
+            "_recent_size": 0,
+        }
 
     def for_bulk(self, size: int, settings: Settings, cores: int = 1) -> "Tokenizer":
         """Return a copy for a job in which one process, on `cores`, encodes `size` bytes.
@@ -126,7 +130,7 @@ class Tokenizer(SentOnce):
             return Pair(first, second, add_special)
         _check_text(text)
         chunks = self.backend.chunks(text)  # Cut only where that changes no id.
-        parts = self._recent[bool(parse_special)].ids(chunks, lambda new: self._chunk_ids(new, parse_special))
+        parts = self._cached_chunk_ids(chunks, bool(parse_special))
         by_chunk = list(zip(chunks, parts, strict=True))
         return Tokens(self, text, np.concatenate(parts), add_special, parse_special, by_chunk)
 
@@ -156,17 +160,25 @@ class Tokenizer(SentOnce):
         """Return the text of ids in a list or anything with `tolist()`. Nothing is skipped or tidied."""
         return decoded_bytes(self.vocab, self._checked_ids(ids)).decode("utf-8", "replace")
 
-    @lazy
-    def _recent(self) -> dict[bool, "_RecentChunks"]:
-        """A cache for each value of `parse_special`."""
-        return {True: _RecentChunks(), False: _RecentChunks()}
-
     def _copy(self, fast_for: FastFor) -> "Tokenizer":
         """Return a copy that shares the backend and the fast engine, and has its own `fast_for`."""
         copy = Tokenizer(self.source, self.backend, self.file, self.trusted)
         # Workers cache tokenizers by `key`. With the same one for every job, the engine is built once.
         copy._fast_for, copy.key, copy.fast = fast_for, f"{self.key} {fast_for}", self.fast
         return copy
+
+    def _cached_chunk_ids(self, chunks: list[str], parse_special: bool) -> list[Ints]:
+        """Return the ids of one text's chunks. After an edit, only those that it changed are encoded."""
+        if len(chunks) == 1 or sum(map(len, chunks)) > _LONG_TEXT:
+            return self._chunk_ids(chunks, parse_special)
+        if self._recent_size > _CHARACTERS_CACHED:
+            self._recent, self._recent_size = {}, 0
+        recent = self._recent  # It never loses an entry, so threads need no lock.
+        new = [chunk for chunk in chunks if (chunk, parse_special) not in recent]
+        self._recent_size += sum(map(len, new))
+        for chunk, ids in zip(new, self._chunk_ids(new, parse_special), strict=True):
+            recent[chunk, parse_special] = ids
+        return [recent[chunk, parse_special] for chunk in chunks]
 
     def _chunk_ids(self, chunks: list[str], parse_special: bool) -> list[Ints]:
         """Return the ids of one text's chunks, from the fast engine where that is quicker."""
@@ -216,33 +228,6 @@ class Tokenizer(SentOnce):
                     "Use the tokenizer that made these ids."
                 )
         return np.array(values, np.int32)
-
-
-class _RecentChunks:
-    """A cache of the ids of recently encoded chunks, so that an edit encodes only what it changed."""
-
-    def __init__(self) -> None:
-        self._ids: OrderedDict[str, Ints] = OrderedDict()
-        self._characters = 0
-        self._lock = threading.Lock()
-
-    def ids(self, chunks: list[str], encode: Callable[[list[str]], list[Ints]]) -> list[Ints]:
-        """Return each chunk's ids, calling `encode` for those that are not cached."""
-        if len(chunks) == 1 or sum(map(len, chunks)) > _LONG_TEXT:
-            return encode(chunks)
-        with self._lock:
-            known = {chunk: self._ids[chunk] for chunk in chunks if chunk in self._ids}
-        new = [chunk for chunk in chunks if chunk not in known]
-        known.update(zip(new, encode(new), strict=True))
-        self._remember(known)
-        return [known[chunk] for chunk in chunks]
-
-    def _remember(self, known: dict[str, Ints]) -> None:
-        with self._lock:
-            self._characters += sum(len(chunk) for chunk in known if self._ids.pop(chunk, None) is None)
-            self._ids.update(known)
-            while self._characters > _CHARACTERS_CACHED:
-                self._characters -= len(self._ids.popitem(last=False)[0])
 
 
 def _check_switches(**switches: object) -> None:
