@@ -1,4 +1,3 @@
-import json
 import pickle
 from contextlib import chdir
 from functools import cache
@@ -70,18 +69,15 @@ def test_spans_and_losses_skip_the_spaces_that_a_recipe_puts_between_words(made)
     assert [(loss.start, loss.end) for loss in unknown if loss.kind == "unknown"] == [(2, 3)]
 
 
-@pytest.mark.parametrize("config", [None, {}, {"name": "tokviz"}, {"tokviz": {"format": 1, "segment": None}}])
-def test_other_folders_are_left_alone(tmp_path, config):
-    if config is not None:
-        saved(tmp_path / "tokenizer_config.json", json.dumps(config))
+@pytest.mark.parametrize("config", [{}, {"name": "tokviz"}, {"tokviz": {"format": 1, "segment": None}}])
+def test_other_folders_are_left_alone(config):
     backend = BytesBackend()
-    assert with_saved_segmenter(backend, tmp_path) is backend
+    assert with_saved_segmenter(backend, config) is backend
 
 
 @pytest.mark.parametrize(
     ("entry", "message"), [({"format": 2}, "newer tokviz"), ({"segment": "ja"}, "newer"), ("zh", "damaged")]
 )
-def test_an_entry_that_is_not_understood_is_refused(tmp_path, entry, message):
-    saved(tmp_path / "tokenizer_config.json", json.dumps({"tokviz": entry}))
+def test_an_entry_that_is_not_understood_is_refused(entry, message):
     with pytest.raises(tokviz.LoadError, match=message):
-        with_saved_segmenter(BytesBackend(), tmp_path)
+        with_saved_segmenter(BytesBackend(), {"tokviz": entry})

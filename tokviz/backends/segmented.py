@@ -1,11 +1,9 @@
 """Chinese word segmentation in front of another backend, as `tokviz train --segment zh` asks for."""
 
-import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import accumulate, chain, pairwise
-from pathlib import Path
 from typing import Any
 
 from tokviz.core.arrays import Ints
@@ -14,7 +12,6 @@ from tokviz.core.pipeline import Pipeline, Replay, Split
 from tokviz.core.vocab import Vocab
 from tokviz.runtime import lazy
 from tokviz.runtime.errors import LoadError, library_failure
-from tokviz.runtime.text_files import read_text
 
 # tokenizer_config.json holds what is particular to tokviz under this key, with its format's version.
 CONFIG_KEY = "tokviz"
@@ -116,18 +113,16 @@ def _sets_characters_apart(backend: Backend) -> bool:
     return pipeline is not None and len(pipeline.words("中文", False)) == 2
 
 
-def with_saved_segmenter(backend: Backend, folder: Path) -> Backend:
-    """Return the backend behind the word segmentation that the folder asks for, if it asks for one."""
-    file = folder / "tokenizer_config.json"
-    text = read_text(file) if file.is_file() else ""
-    if f'"{CONFIG_KEY}"' not in text:  # Some configurations hold a megabyte of added tokens.
-        return backend
-    with library_failure(LoadError, f"{file.name} is damaged ({{cause}}). Train or copy the folder again."):
-        saved = json.loads(text).get(CONFIG_KEY, {})
+def with_saved_segmenter(backend: Backend, configured: Mapping[str, Any]) -> Backend:
+    """Return the backend behind the word segmentation that its tokenizer_config.json asks for, if any."""
+    with library_failure(
+        LoadError, "tokenizer_config.json is damaged ({cause}). Train or copy the folder again."
+    ):
+        saved = configured.get(CONFIG_KEY, {})
         version, segment = saved.get("format", FORMAT), saved.get("segment")
     if version != FORMAT or segment not in (None, "zh"):
         raise LoadError(
-            f"{file.name} was written by a newer tokviz (format {version!r}, segment {segment!r}). "
+            f"tokenizer_config.json was written by a newer tokviz (format {version!r}, segment {segment!r}). "
             "Upgrade tokviz to load it."
         )
     return SegmentedBackend(backend) if segment else backend

@@ -11,13 +11,13 @@ from sentencepiece import SentencePieceNormalizer, SentencePieceProcessor
 from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
 from tokviz.backends import replay
-from tokviz.backends.damage import damage_to
 from tokviz.backends.typed_specials import PlainTextBackend, TypedSpecials
 from tokviz.core.arrays import Ints
 from tokviz.core.backend import Offsets, Profile
 from tokviz.core.pipeline import Pipeline, Replay, Split, Trace
 from tokviz.core.vocab import Vocab
 from tokviz.runtime import lazy
+from tokviz.runtime.errors import damage_to
 
 # The kinds of piece. GGUF numbers them in the same way.
 NORMAL, UNKNOWN, CONTROL, USER_DEFINED, UNUSED, BYTE = range(1, 7)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from posixpath import basename, dirname
 
 from tokviz.runtime.errors import LoadError
+from tokviz.runtime.wording import and_more
 
 CONFIGURATION = (
     *("tokenizer_config.json", "config.json", "special_tokens_map.json", "added_tokens.json"),
@@ -99,5 +100,4 @@ def several_candidates(source: str, names: Sequence[str]) -> LoadError:
 
 def listed(names: Sequence[str]) -> str:
     """Return the first few names, joined for a message."""
-    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
-    return ", ".join(names[:_LISTED]) + more
+    return and_more(names[:_LISTED], len(names))

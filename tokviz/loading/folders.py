@@ -147,7 +147,7 @@ def _read_tokenizer_json(folder: Path, config: Configuration | None, location: L
         cache=store.own_folder(settings, "classes"),
         budget=budgets.checks(settings),
     )
-    backend = with_saved_segmenter(with_configuration(backend, config, auto), folder)
+    backend = with_saved_segmenter(with_configuration(backend, config, auto), config.values)
     if config.values or config.model_type:
         backend.auto_tokenizer_ids = auto.ids
     return backend

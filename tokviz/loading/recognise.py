@@ -7,10 +7,9 @@ import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from tokviz.backends.damage import damage_to
 from tokviz.backends.raw_bytes import BytesBackend
 from tokviz.core.backend import Backend
-from tokviz.runtime.errors import LoadError
+from tokviz.runtime.errors import LoadError, damage_to
 from tokviz.runtime.text_files import ARCHIVE, PICKLE, binary_kind, fence_or_comment
 
 _HEAD = 64 << 10

@@ -34,3 +34,19 @@ def library_failure(error: type[TokvizError], message: str) -> Iterator[None]:
     except BaseException as failure:  # A Rust panic is no Exception, and has no importable class.
         cause = " ".join(str(failure).split())[:300].rstrip(".") or type(failure).__name__
         raise error(message.replace("{cause}", cause)) from failure
+
+
+@contextmanager
+def damage_to(name: str, kind: str) -> Iterator[None]:
+    """Turn any failure inside into a LoadError which says that the file `name` is damaged.
+
+    A reader gives the cause as a ValueError with a clause such as "it lists a token twice".
+    """
+    message = f"{name} is a damaged or cut-off {kind}: {{cause}}. Download or save it again."
+    with library_failure(LoadError, message):
+        try:
+            yield
+        except KeyError as error:
+            raise ValueError(f"it has no {error}") from error
+        except OSError as error:
+            raise LoadError(f"{name} cannot be read: {error.strerror or error}. Try again.") from error

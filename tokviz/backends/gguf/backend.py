@@ -7,13 +7,12 @@ word, and text that only begins like a `t5` vocabulary's user-defined token, whi
 from collections.abc import Callable
 from typing import Any, BinaryIO
 
-from tokviz.backends.damage import damage_to
 from tokviz.backends.gguf.converted import bpe_backend, word_piece_backend
 from tokviz.backends.gguf.metadata import CannotRun, read_metadata
 from tokviz.backends.gguf.scored import GgufSentencePiece, GgufUnigram
 from tokviz.backends.gguf.vocabulary import Vocabulary
 from tokviz.core.backend import Backend
-from tokviz.runtime.errors import LoadError
+from tokviz.runtime.errors import LoadError, damage_to
 
 _BUILDERS: dict[str, Callable[[Vocabulary], Backend]] = {
     "gpt2": bpe_backend,

@@ -7,7 +7,7 @@ from tokenizers import Tokenizer as Engine
 
 from tokviz.backends.tokenizer_json import fast
 from tokviz.backends.tokenizer_json.chunking import CHUNK, Chunker
-from tokviz.backends.tokenizer_json.steps import Parts, engine_like, read_vocab
+from tokviz.backends.tokenizer_json.steps import Parts, engine_like, normalized, read_vocab, words_of
 from tokviz.core.alignment.stripping import Stripping
 from tokviz.core.arrays import Ints
 from tokviz.core.backend import Backend, Encode, Layout, Offsets, Profile
@@ -50,9 +50,7 @@ class JsonBackend(Backend):
         return [encoding.ids for encoding in encodings]
 
     def encode_without_added(self, text: str) -> list[int]:
-        normalizer, splitter = self.engine.normalizer, self.engine.pre_tokenizer
-        text = normalizer.normalize_str(text) if normalizer else text
-        words = [word for word, _ in splitter.pre_tokenize_str(text)] if splitter else [text]
+        words = words_of(self.engine, normalized(self.engine, text))
         return [token.id for word in words for token in self.engine.model.tokenize(word)]
 
     def unknown_texts(self, texts: Sequence[str], parse_special: bool) -> list[list[str]]:
@@ -155,8 +153,7 @@ class JsonBackend(Backend):
     @lazy
     def _stripping(self) -> dict[bool, Stripping | None]:
         """The added tokens that swallow white space, by `parse_special`."""
-        normalizer = self.engine.normalizer
-        keeps_spaces = not normalizer or " " in normalizer.normalize_str("a a")
+        keeps_spaces = " " in normalized(self.engine, "a a")
         tokens = {
             token_id: token
             for token_id, token in self.engine.get_added_tokens_decoder().items()
@@ -183,9 +180,8 @@ class JsonBackend(Backend):
 
     def _normalized_alone(self, written: str) -> str:
         """Normalize an excerpt, less the spaces that are put before a text or around a Chinese character."""
-        normalizer = self.engine.normalizer
-        normalized = self.parts.unmarked(normalizer.normalize_str(written) if normalizer else written)
-        return normalized.strip(" ") or normalized[-1:]
+        text = self.parts.unmarked(normalized(self.engine, written))
+        return text.strip(" ") or text[-1:]
 
 
 def _layout(engine: Engine, names: str, add_special: bool = True) -> tuple[Layout, list[int]]:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from tokenizers import Tokenizer as Engine
 
 from tokviz.backends.cut_places import LETTER, SEPARATORS, AddedTokenNames, neighborhoods
-from tokviz.backends.tokenizer_json.steps import Parts, Step
+from tokviz.backends.tokenizer_json.steps import Parts, Step, normalized, words_of
 from tokviz.runtime import lazy
 
 CHUNK = 2048  # Characters.
@@ -54,7 +54,7 @@ class Chunker:
         added = engine.get_added_tokens_decoder().values()
         self._added_as_typed = AddedTokenNames([token.content for token in added])
         self._added_once_normalized = AddedTokenNames(
-            [self._normalized(t.content) for t in added if t.normalized]
+            [normalized(engine, t.content) for t in added if t.normalized]
         )
         self._joined_before: dict[str, set[str]] = {}
         local = all(map(_is_local, parts.normalizers + parts.pre_tokenizers))
@@ -86,11 +86,11 @@ class Chunker:
 
     def _cuts_between(self, left: str, right: str) -> bool:
         """Return whether the model is given the same input for `left + right` as for the two apart."""
-        whole = self._normalized(left + right)
+        whole = normalized(self._engine, left + right)
         if self._added_as_typed.may_touch(left + right) or self._added_once_normalized.may_touch(whole):
             return False
-        left, right = self._normalized(left), self._normalized(right)
-        words, lefts, rights = self._words(whole), self._words(left), self._words(right)
+        left, right = normalized(self._engine, left), normalized(self._engine, right)
+        words, lefts, rights = (words_of(self._engine, each) for each in (whole, left, right))
         if whole != left + right or not lefts or not rights:
             return False
         if words == lefts + rights:
@@ -110,15 +110,6 @@ class Chunker:
     @lazy
     def _pieces(self) -> str:
         return "\0".join(["", *self._engine.get_vocab(with_added_tokens=False)])
-
-    def _normalized(self, text: str) -> str:
-        normalizer = self._engine.normalizer
-        return normalizer.normalize_str(text) if normalizer else text
-
-    def _words(self, normalized: str) -> list[str]:
-        splitter = self._engine.pre_tokenizer
-        words = [word for word, _ in splitter.pre_tokenize_str(normalized)] if splitter else [normalized]
-        return list(filter(None, words))
 
 
 def _is_local(step: Step) -> bool:

@@ -82,6 +82,17 @@ def engine_like(
     return copy
 
 
+def normalized(engine: Engine, text: str) -> str:
+    return engine.normalizer.normalize_str(text) if engine.normalizer else text
+
+
+def words_of(engine: Engine, normalized: str) -> list[str]:
+    """Return the words that the pre-tokenizer cuts a normalized text into."""
+    splitter = engine.pre_tokenizer
+    words = [word for word, _ in splitter.pre_tokenize_str(normalized)] if splitter else [normalized]
+    return list(filter(None, words))
+
+
 def read_vocab(engine: Engine, parts: Parts) -> Vocab:
     """Return the engine's vocabulary. The decoder's steps tell which bytes each id stands for."""
     added = engine.get_added_tokens_decoder()

@@ -13,11 +13,10 @@ from typing import Any
 from tokenizers import Tokenizer as Engine
 from tokenizers import decoders, models, normalizers, pre_tokenizers, processors
 
-from tokviz.backends.damage import damage_to
 from tokviz.backends.tokenizer_json.backend import JsonBackend
 from tokviz.core.backend import Backend, Profile
 from tokviz.core.details import roles_by_name
-from tokviz.runtime.errors import LoadError
+from tokviz.runtime.errors import LoadError, damage_to
 
 _HEAD = 16_384
 _ID_TABLE = re.compile(rb'\s*\{(\s*"(?:[^"\\]|\\.)*"\s*:\s*\d+\s*,){20}')

@@ -10,14 +10,13 @@ from typing import Any
 from tokenizers import AddedToken, normalizers
 from tokenizers import Tokenizer as Engine
 
-from tokviz.backends.damage import damage_to
 from tokviz.backends.tokenizer_json.backend import JsonBackend
 from tokviz.backends.tokenizer_json.steps import Parts
 from tokviz.backends.transformers.auto_worker import AutoWorker
 from tokviz.backends.transformers.python_tokenizer import PythonBackend
 from tokviz.core.backend import Backend, Profile
 from tokviz.core.details import STANDARD_ROLES
-from tokviz.runtime.errors import LoadError, library_failure
+from tokviz.runtime.errors import LoadError, damage_to, library_failure
 
 _LFS_POINTER = b"version https://git-lfs"
 _GENERIC_CLASSES = ("PreTrainedTokenizerFast", "TokenizersBackend")
