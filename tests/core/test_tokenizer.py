@@ -89,6 +89,16 @@ def test_a_used_tokenizer_still_pickles():
     assert pickle.loads(pickle.dumps(tokenizer)).encode("Café [CLS]", parse_special=False).losses == losses
 
 
+def test_edits_get_the_librarys_ids_while_the_cache_of_chunks_fills_and_empties(gpt2, monkeypatch):
+    monkeypatch.setattr("tokviz.core.tokenizer._CHARACTERS_CACHED", 15_000)
+    text = "green tea and black coffee <|endoftext|> " * 250
+    for at in range(0, len(text), 1_500):
+        text = f"{text[:at]}x{text[at:]}"
+        for parse_special in (True, False):
+            expected = gpt2.backend.encode([text], parse_special)[0]
+            assert gpt2.encode(text, False, parse_special).ids.tolist() == expected
+
+
 def test_a_limit_leaves_room_for_added_specials():
     tokens = tokviz.load("bytes").encode("abcdef")
     assert [tokens.kept_at(limit) for limit in (1, 2, 5, 100)] == [0, 0, 3, 6]
