@@ -115,9 +115,8 @@ def _sets_characters_apart(backend: Backend) -> bool:
 
 def with_saved_segmenter(backend: Backend, configured: Mapping[str, Any]) -> Backend:
     """Return the backend behind the word segmentation that its tokenizer_config.json asks for, if any."""
-    with library_failure(
-        LoadError, "tokenizer_config.json is damaged ({cause}). Train or copy the folder again."
-    ):
+    damaged = "tokenizer_config.json is damaged ({cause}). Train or copy the folder again."
+    with library_failure(LoadError, damaged):
         saved = configured.get(CONFIG_KEY, {})
         version, segment = saved.get("format", FORMAT), saved.get("segment")
     if version != FORMAT or segment not in (None, "zh"):

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -183,9 +183,10 @@ def _read_with_transformers(folder: Path, config: Configuration | None, location
             + (f" To read its vocabulary without that code, name {raw}." if raw else "")
         )
     _check_vocabulary_files(folder, config)
+    origin = AutoFolder(folder.absolute(), location.repository, location.access.runs_code)
     if not location.access.through_transformers:
         check_whole(folder, read_object(folder / "config.json").get("vocab_size"))
-    origin = AutoFolder(folder.absolute(), location.repository, location.access.runs_code)
+        origin = replace(origin, skips_boms=True)
     backend, names = read_with_transformers(origin, config)
     return Found(backend, stamps_of(folder / name for name in names or ["tokenizer_config.json"]))
 

@@ -78,3 +78,14 @@ def test_a_class_reads_files_with_a_bom_as_it_reads_clean_ones(tmp_path):
     }
     tokenizer = tokviz.load(write(tmp_path, {name: f"\ufeff{text}" for name, text in files.items()}))
     assert tokenizer.encode("tea [PAD]").ids.tolist() == [2, 5, 0, 3]
+    assert [finding.kind for finding in tokviz.info(tokenizer).findings] == ["auto_tokenizer_differs"]
+
+
+def test_a_bom_that_autotokenizer_fails_on_is_no_all_clear(tmp_path):
+    config = '\ufeff{"tokenizer_class": "TokenizersBackend"}'
+    folder = write(tmp_path, {"tokenizer.json": TEA, "tokenizer_config.json": config})
+    with pytest.raises(ValueError, match="BOM"):
+        AutoTokenizer.from_pretrained(folder)
+    assert [finding.kind for finding in tokviz.info(folder).findings] == ["check_failed"]
+    with pytest.raises(tokviz.LoadError, match="BOM"):
+        tokviz.load(f"transformers:{folder}")

@@ -9,7 +9,7 @@ import pickle
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from functools import partial
@@ -42,28 +42,26 @@ class AutoFolder:
     folder: Path
     repository: str | None = None
     trust_remote_code: bool = False
+    skips_boms: bool = False  # Not where the question is what AutoTokenizer itself makes of the files.
 
     def open(self) -> Any:
         with IMPORT_LOCK:  # `from_pretrained` imports the tokenizer's class.
-            return self._from_pretrained()
+            from transformers import AutoTokenizer, TokenizersBackend
+            from transformers.models.auto import tokenization_auto
 
-    def _from_pretrained(self) -> Any:
-        from transformers import AutoTokenizer, TokenizersBackend
-        from transformers.models.auto import tokenization_auto
-
-        # AutoTokenizer may pick this class by the repository's name, which a folder does not tell it.
-        names = getattr(tokenization_auto, "MODEL_IDS_TO_TOKENIZERS_BACKEND", ())
-        by_name = any(fnmatch((self.repository or "").lower(), each) for each in names)
-        with (
-            library_failure(LoadError, self.failure),
-            _without_boms(self.folder) as folder,
-            _without_tiktoken_copies(folder),
-        ):
-            return (TokenizersBackend if by_name else AutoTokenizer).from_pretrained(
-                str(folder),
-                trust_remote_code=self.trust_remote_code,
-                local_files_only=not self.trust_remote_code,
-            )
+            # AutoTokenizer may pick this class by the repository's name, which a folder does not tell it.
+            names = getattr(tokenization_auto, "MODEL_IDS_TO_TOKENIZERS_BACKEND", ())
+            by_name = any(fnmatch((self.repository or "").lower(), each) for each in names)
+            with (
+                library_failure(LoadError, self.failure),
+                _without_boms(self.folder) if self.skips_boms else nullcontext(self.folder) as folder,
+                _without_tiktoken_copies(folder),
+            ):
+                return (TokenizersBackend if by_name else AutoTokenizer).from_pretrained(
+                    str(folder),
+                    trust_remote_code=self.trust_remote_code,
+                    local_files_only=not self.trust_remote_code,
+                )
 
     @property
     def failure(self) -> str:
@@ -86,16 +84,25 @@ def read_with_transformers(origin: AutoFolder, config: Configuration | None) -> 
             sentence_transformers_max_length=config.sentence_transformers_max_length,
             **config.model,
         )
+    backend: Backend
     with library_failure(LoadError, origin.failure):
         if getattr(tokenizer, "is_fast", False):
             engine = tokenizer.backend_tokenizer
-            return JsonBackend(engine, profile, "transformers", tokenizer.split_special_tokens), files
-        return PythonBackend(tokenizer, origin.open, profile), files
+            backend = JsonBackend(engine, profile, "transformers", tokenizer.split_special_tokens)
+        else:
+            backend = PythonBackend(tokenizer, origin.open, profile)
+    marked = [name for name in (*files, "tokenizer_config.json") if _has_bom(origin.folder / name)]
+    if marked and origin.skips_boms:
+        backend.auto_tokenizer_omits = (
+            f"{marked[0]} starts with a byte order mark, which tokviz skips. AutoTokenizer fails on it, "
+            "or takes it for text. Save the file as UTF-8 without one."
+        )
+    return backend, files
 
 
 def class_profile(folder: Path, repository: str | None) -> Profile:
     """Return the profile that `AutoTokenizer` gives the folder. It runs in a worker."""
-    return profile_of(_opened_quietly(AutoFolder(folder, repository)))
+    return profile_of(_opened_quietly(AutoFolder(folder, repository, skips_boms=True)))
 
 
 def class_ids(origin: AutoFolder, texts: Sequence[str]) -> list[list[int]]:
@@ -126,6 +133,8 @@ def _without_boms(folder: Path) -> Iterator[Path]:
 
 
 def _has_bom(file: Path) -> bool:
+    if not file.is_file():
+        return False
     with file.open("rb") as stream:
         return stream.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8
 
