@@ -111,9 +111,8 @@ def chat_differences(
                 found.append(ChatDifference(probe, name, *excerpts(our_text, their_text)))
             elif compare_ids and our_text:
                 our_ids, their_ids = (each.encode(our_text, False).ids.tolist() for each in (first, second))
-                if (
-                    our_ids != their_ids
-                ):  # A marker may be a token on one side only, which no plain text shows.
+                # A marker may be a token on one side only, which no plain text shows.
+                if our_ids != their_ids:
                     cuts = differing_cuts((first.vocab, our_ids), (second.vocab, their_ids))
                     found.append(ChatDifference(probe, name, *cuts, only_ids=True))
     return found

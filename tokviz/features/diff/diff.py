@@ -5,7 +5,6 @@ It streams, so a corpus of any size takes the same memory.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -207,14 +206,9 @@ def _compare(groups: Groups, corpus: Corpus, texts: Iterable[str] | None, whole:
     elif whole:
         yield from add_texts((read_text(path, encoding), name_of(path), None) for path in corpus.files)
     else:
-        for is_plain, paths in groupby(corpus.files, corpus.is_plain):
-            if is_plain:
-                yield from (len(text.encode()) for path in paths for text in groups.add_file(path, encoding))
+        for path in corpus.files:
+            if corpus.is_plain(path):
+                yield from (len(text.encode()) for text in groups.add_file(path, encoding))
             else:
-                yield from add_texts(_row_texts(corpus, paths))
-
-
-def _row_texts(corpus: Corpus, paths: Iterable[Path]) -> Iterator[LocatedText]:
-    for path in paths:
-        name = name_of(path)
-        yield from ((text, name, number) for number, text in corpus.texts_of(path))
+                name = name_of(path)
+                yield from add_texts((text, name, number) for number, text in corpus.texts_of(path))

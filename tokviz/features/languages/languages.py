@@ -21,7 +21,7 @@ from tokviz.features.compare.each_tokenizer import Failed, Sources, Step, for_ea
 from tokviz.loading.access import Access
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import DEFAULT_ENCODING, read_text
-from tokviz.runtime.wording import Report, option, pluralize, silent
+from tokviz.runtime.wording import Report, and_more, option, pluralize, silent
 
 Paths = str | Path | Sequence[str | Path]
 
@@ -81,9 +81,7 @@ class Cost:
     language: str
     name: str  # The language's name, or else its code.
     tokens: int
-    premium: (
-        float | None
-    )  # Tokens over those of the reference; None if there is none, or this text is not parallel.
+    premium: float | None  # Tokens over those of the reference. None without one, or if not parallel.
     bytes_per_token: float | None
     unknown_ratio: float
     lost_ratio: float  # The share of the characters that became unknown or were dropped.
@@ -285,8 +283,7 @@ def _reference_among(codes: Sequence[str], wanted: str | None) -> str | None:
             return by_lower[candidate.lower()]
     if not wanted:
         return None
-    listed = ", ".join(codes[:12]) + (", …" if len(codes) > 12 else "")
     raise InputError(
         f"There is no file for the reference language ({wanted}). "
-        f"Add one, or name one of these with {option('reference')}: {listed}."
+        f"Add one, or name one of these with {option('reference')}: {and_more(codes[:12], len(codes))}."
     )

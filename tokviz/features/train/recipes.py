@@ -131,13 +131,10 @@ RECIPES = {
                 _step("NFC"),
             ],
         ),
-        pre_tokenizer=_step(
-            "Sequence",
-            pretokenizers=[
-                _step("BertPreTokenizer"),
-                _step("Digits", individual_digits=True),
-                _byte_level(prefix_space=True, split=False),  # Its own pattern cuts words at vowel signs.
-            ],
+        pre_tokenizer=in_sequence(
+            _step("BertPreTokenizer"),
+            _step("Digits", individual_digits=True),
+            _byte_level(prefix_space=True, split=False),  # Its own pattern cuts words at vowel signs.
         ),
         decoder=_step(
             "Sequence", decoders=[_byte_level(prefix_space=True, split=False), _STRIP_PREFIX_SPACE]
@@ -165,12 +162,9 @@ RECIPES = {
         specials=_ANGLED,
         byte_fallback=True,
         normalizer=_step("NFKC"),
-        pre_tokenizer=_step(
-            "Sequence",
-            pretokenizers=[
-                _step("Metaspace", replacement="▁", prepend_scheme="first", split=True),
-                split_at("[\r\n]+"),
-            ],
+        pre_tokenizer=in_sequence(
+            _step("Metaspace", replacement="▁", prepend_scheme="first", split=True),
+            split_at("[\r\n]+"),
         ),
         decoder=_step(
             "Sequence",
