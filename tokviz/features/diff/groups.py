@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokviz.core.arrays import Flags, Ints, indexes_in, joined_ids, running_total
+from tokviz.core.arrays import Ints, shared_prefix
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens
 from tokviz.corpus.texts import LocatedText
@@ -64,33 +64,16 @@ class Pair:
 
     def mismatches(self, texts: Sequence[str]) -> list[_Mismatch]:
         """Return a mismatch for each text whose ids differ."""
-        ours, our_bounds = self._joined_ids(self.first, texts)
-        theirs, their_bounds = self._joined_ids(self.second, texts)
-        if np.array_equal(our_bounds, their_bounds) and np.array_equal(ours, theirs):
-            return []
-
-        # Cut each text's ids to the shorter side's, so that the arrays line up. That side keeps its END:
-        # [5, 6, END] and [5, END] become [5, 6] and [5, END], and so still differ.
-        lengths = np.minimum(np.diff(our_bounds), np.diff(their_bounds))
-        ours = ours[indexes_in(our_bounds[:-1], our_bounds[:-1] + lengths)]
-        theirs = theirs[indexes_in(their_bounds[:-1], their_bounds[:-1] + lengths)]
-        bounds = running_total(lengths)
-        starts, ends = bounds[:-1], bounds[1:]
-
-        first_other_id = _next_flagged(ours != theirs, starts)
-        differing = np.flatnonzero(first_other_id < ends)
-
-        # Ids may differ where the pieces agree, so a text's group is decided by its first other piece.
-        other_piece = np.where(
-            ours == END, theirs != END, (theirs == END) | (self.counterpart[ours] != theirs)
-        )
-        first_other_piece = _next_flagged(other_piece, starts)[differing]
-        pieces_differ = first_other_piece < ends[differing]
-        at = np.where(pieces_differ, first_other_piece, first_other_id[differing])
-        our_keys = np.where(pieces_differ, ours[at], END).tolist()
-        their_keys = np.where(pieces_differ, theirs[at], END).tolist()
-        keys = zip(our_keys, their_keys, strict=True)
-        return list(map(_Mismatch, differing.tolist(), (at - starts[differing]).tolist(), keys))
+        found = []
+        rows = zip(self._ids(self.first, texts), self._ids(self.second, texts), strict=True)
+        for index, (ours, theirs) in enumerate(rows):
+            if np.array_equal(ours, theirs):
+                continue
+            # Ids may differ where the pieces agree, so a text's group is decided by its first other piece.
+            at = shared_prefix(self.counterpart[ours], theirs)
+            key = (int(ours[at]) if at < len(ours) else END, int(theirs[at]) if at < len(theirs) else END)
+            found.append(_Mismatch(index, shared_prefix(ours, theirs) if key == ONLY_NUMBERS else at, key))
+        return found
 
     def excerpt(self, text: str, mismatch: _Mismatch) -> str:
         """Return the part of a long text near its mismatch if that shows it too, or else the whole text."""
@@ -121,24 +104,10 @@ class Pair:
     def is_in_group(self, text: str, key: GroupKey) -> bool:
         return any(mismatch.key == key for mismatch in self.mismatches([text]))
 
-    def _joined_ids(self, tokenizer: Tokenizer, texts: Sequence[str]) -> tuple[Ints, Ints]:
-        """Return all the ids in one array, with END after each text, and the bounds of the texts in it."""
+    def _ids(self, tokenizer: Tokenizer, texts: Sequence[str]) -> list[Ints]:
         if len(texts) == 1:  # It may be a whole file, which `encode` spreads over the cores.
-            rows: Sequence[Sequence[int] | Ints] = [tokenizer.encode(texts[0], False, self.parse_special).ids]
-        else:
-            rows = tokenizer.batch_ids(texts, self.parse_special)
-        lengths = np.fromiter(map(len, rows), np.int32, len(rows))
-        return np.insert(joined_ids(rows), np.cumsum(lengths), END), running_total(lengths + 1)
-
-
-def _next_flagged(flags: Flags, starts: Ints) -> Ints:
-    """Return the first flagged index at or after each start, or `len(flags)` where there is none.
-
-    >>> _next_flagged(np.array([False, True, False]), np.array([0, 2])).tolist()
-    [1, 3]
-    """
-    flagged = np.append(np.flatnonzero(flags), len(flags))
-    return flagged[np.searchsorted(flagged, starts)]
+            return [tokenizer.encode(texts[0], False, self.parse_special).ids]
+        return [np.asarray(row, np.int32) for row in tokenizer.batch_ids(texts, self.parse_special)]
 
 
 @dataclass
@@ -178,17 +147,14 @@ class Groups:
         for stretch in stretches_of(blocks, [pair.first, pair.second], pair.parse_special):
             text = stretch.text
             differences, bounds = differing_lines(stretch, pair.counterpart)
-            for each in differences:
-                if first_number + each.line == last_counted:  # It began in the last stretch.
+            for index, each in sorted(differences.items()):
+                if first_number + index == last_counted:  # It began in the last stretch.
                     continue
-                last_counted = first_number + each.line
-                if group := self._count(each.key, bounds[each.line + 1] - bounds[each.line]):
+                last_counted = first_number + index
+                if group := self._count(each.key, bounds[index + 1] - bounds[index]):
                     line = bisect_right(bounds, each.position) - 1
-                    group.shortest = (
-                        self._lines_showing(each, text, bounds, line),
-                        name_of(path),
-                        first_number + line,
-                    )
+                    shown = self._lines_showing(each, text, bounds, line)
+                    group.shortest = shown, name_of(path), first_number + line
             line_ends = text.count("\n") + text.count("\r") - text.count("\r\n")
             first_number += line_ends
             self.texts += line_ends
