@@ -37,6 +37,7 @@ def test_only_chinese_is_cut_and_special_tokens_stay_whole():
     assert words == ["我们", "喜欢", "Python, don't we 学习", "<用户>"]
 
 
+@pytest.mark.slow
 def test_tokens_are_words_with_spans_in_the_users_own_text(made):
     ours, _ = made("byte-bpe")
     tokens = pickle.loads(pickle.dumps(ours)).encode("我们喜欢学习历史")
@@ -44,11 +45,13 @@ def test_tokens_are_words_with_spans_in_the_users_own_text(made):
     assert not any("我们喜欢".encode() in data for data in ours.vocab.data)
 
 
+@pytest.mark.slow
 def test_a_cut_is_explained_word_by_word(made):
     explanation = tokviz.explain(made("byte-bpe")[0], "我们喜欢历史")
     assert [word.text for word in explanation.words] == ["我们", "喜欢", "历史"]
 
 
+@pytest.mark.slow
 @given(text=mixed_text, parse_special=st.booleans())
 def test_byte_bpe_still_gives_every_text_back(made, text, parse_special):
     assert made("byte-bpe")[0].encode(text, parse_special=parse_special).exact
@@ -62,6 +65,7 @@ def test_the_readmes_code_gives_transformers_the_same_ids(made, recipe, text):
     assert ours.encode(text).ids.tolist() == encode(text)
 
 
+@pytest.mark.slow
 def test_spans_and_losses_skip_the_spaces_that_a_recipe_puts_between_words(made):
     tokens = made("normalized-bpe")[0].encode("我们喜欢历史", add_special=False)
     assert [(token.start, token.end) for token in tokens] == [(0, 2), (2, 4), (4, 6)]

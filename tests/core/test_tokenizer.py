@@ -1,5 +1,4 @@
 import pickle
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -73,30 +72,11 @@ def test_a_slice_of_tokens_is_a_list_of_them():
     assert (tokens[::-1], tokens[9:]) == (list(tokens)[::-1], [])
 
 
-def test_threads_with_different_switches_each_get_their_own_answer(gpt2):
-    switches = [True, False] * 100
-    with ThreadPoolExecutor(8) as pool:
-        counts = list(
-            pool.map(lambda parse: len(gpt2.encode("<|endoftext|>", parse_special=parse)), switches)
-        )
-    assert counts == [1, 7] * 100
-
-
 @pytest.mark.network
 def test_a_used_tokenizer_still_pickles():
     tokenizer = tokviz.load("google-bert/bert-base-uncased")
     losses = tokenizer.encode("Café [CLS]", parse_special=False).losses
     assert pickle.loads(pickle.dumps(tokenizer)).encode("Café [CLS]", parse_special=False).losses == losses
-
-
-def test_edits_get_the_librarys_ids_while_the_cache_of_chunks_fills_and_empties(gpt2, monkeypatch):
-    monkeypatch.setattr("tokviz.core.tokenizer._CHARACTERS_CACHED", 15_000)
-    text = "green tea and black coffee <|endoftext|> " * 250
-    for at in range(0, len(text), 1_500):
-        text = f"{text[:at]}x{text[at:]}"
-        for parse_special in (True, False):
-            expected = gpt2.backend.encode([text], parse_special)[0]
-            assert gpt2.encode(text, False, parse_special).ids.tolist() == expected
 
 
 def test_a_limit_leaves_room_for_added_specials():

@@ -57,6 +57,7 @@ def test_models_built_ins_and_the_owners_own_default_are_allowed(hub, tmp_path):
     assert load_with("bytes", visitor()).source == "bytes"
 
 
+@pytest.mark.slow
 def test_no_error_names_a_place_on_the_server(hub, tmp_path):
     write(Path("models/cut"), {"tokenizer.json": TEA[:-9]})
     hub.add("org/cut", {"tokenizer.json": TEA[:-9]})
@@ -136,6 +137,7 @@ def test_code_never_runs(hub):
     assert "letters.py" not in hub.downloads
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", ["tokenizer_config.json", "special_tokens_map.json"])
 def test_a_configuration_cannot_point_transformers_at_a_server_file(hub, tmp_path, file):
     secret = str(write(tmp_path, {"secret.txt": "[UNK]\nswordfish\n"}) / "secret.txt")

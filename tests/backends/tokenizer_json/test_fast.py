@@ -137,6 +137,7 @@ def with_overlapping_names(flag):
     return backend, backend.build_fast_engine()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flag", ["lstrip", "rstrip", "single_word", "normalized", "special"])
 @given(texts=texts_with(["cd", "<s> a", "<s>", "  "]), parse_special=st.booleans())
 @example(texts=["<s> a"], parse_special=True)

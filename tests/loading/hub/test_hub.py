@@ -137,6 +137,7 @@ def test_files_over_the_download_limit_are_refused_and_not_kept(hub, tmp_path):
     assert not [*tmp_path.rglob("tokenizer.json"), *tmp_path.rglob("*.partial")]
 
 
+@pytest.mark.slow
 def test_only_the_start_of_a_gguf_file_is_fetched_and_only_once(hub, tmp_path, restart):
     # The metadata takes more than one request.
     hub.add("org/tea", {"model.gguf": small_gguf(tmp_path, padding=3_000_000) + bytes(10_000_000)})

@@ -83,6 +83,7 @@ def read_for_seconds(stream, seconds=20):
         time.sleep(0.01)
 
 
+@pytest.mark.slow
 def test_a_job_that_yields_quickly_is_stopped_at_its_time():
     with pytest.raises(Stopped, match=r"after 0\.2 seconds"):
         read_for_seconds(pool.stream(budget(seconds=0.2), count_for_ever))
@@ -140,6 +141,7 @@ def test_a_job_does_not_run_far_ahead_of_its_reader(tmp_path):
     assert len(list(stream)) == 99
 
 
+@pytest.mark.slow
 def test_a_job_in_a_job_starts_no_process_and_keeps_its_own_limit():
     outer, inner = pool.run(budget(), nested, budget(), os.getpid)
     assert outer == inner != os.getpid()
