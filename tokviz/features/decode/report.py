@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from functools import partial
 from html import escape
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tokviz.core.arrays import Flags
+from tokviz.core.arrays import Flags, Ints
 from tokviz.features.chat.report import (
     NOTEBOOK_CHAT_TOKENS,
     TRAINED_LEGEND,
@@ -20,17 +20,11 @@ from tokviz.features.chat.report import (
 )
 from tokviz.features.decode.decode import Decoded
 from tokviz.features.decode.drift import PLACES_IN_FINDING
-from tokviz.features.decode.response_report import (
-    SCALE,
-    about_response,
-    least_likely_table,
-    shaded_text,
-    token_words,
-)
-from tokviz.features.decode.row import Row
+from tokviz.features.decode.response_rows import PROMPT
+from tokviz.features.decode.row import NO_ID, Row, Sampling
 from tokviz.picture.html import characters_html
 from tokviz.picture.marks import STAND_INS, colors_of, hidden_offsets
-from tokviz.picture.probabilities import SEGMENT_CLASSES, segment_shades
+from tokviz.picture.probabilities import SEGMENT_CLASSES, SHADES, Floats, percent, segment_shades
 from tokviz.report.blocks import (
     CHARACTERS_PER_TOKEN,
     HTML,
@@ -50,6 +44,11 @@ from tokviz.report.blocks import (
 )
 from tokviz.runtime.wording import pluralize
 
+if TYPE_CHECKING:
+    from rich.text import Text
+
+_LEAST_LIKELY = 5
+_ALTERNATIVES = 5
 _NOTEBOOK_ROWS = 16
 _IDS_IN_TITLE = 20
 _NOTEBOOK_PLACES = 50
@@ -72,16 +71,15 @@ def decoded_report(decoded: Decoded) -> Block:
     most_tokens = NOTEBOOK_CHAT_TOKENS // max(len(drawn), 1)
     pictures = [_row(row, number, most_tokens, shaded) for number, row in enumerate(drawn, 1)]
     error = None if decoded.labelled else decoded.error  # With labels, it is a finding.
-    in_terminal: Block = _label_table(rows) if decoded.labelled else None
-    if decoded.is_response:
-        in_terminal = [
-            [heading(*heading_of(row, 0)) if len(rows) > 1 else None, shaded_text(row)] for row in rows
-        ]
+    in_terminal: list[Block] = [_label_table(rows)] if decoded.labelled else []
+    for row in rows if decoded.is_response else ():
+        title = heading(*heading_of(row, 0)) if len(rows) > 1 else None
+        in_terminal.append([title, Picture(terminal=partial(_shaded_text, row))])
     return Sheet(
         Span([Span(summary), legend(TRAINED_LEGEND) if masked else None], css="tv-head"),
         [Only(TERMINAL, in_terminal), Only(HTML, pictures)],
         [
-            [Paragraph(SCALE), least_likely_table(rows)] if shaded else None,
+            [Paragraph(_SCALE), _least_likely_table(rows)] if shaded else None,
             Notice(error, "bad"),
             # A batch's findings name their rows. Tokens counted through all rows would help nobody.
             finding_notes(decoded.findings, with_tokens=len(rows) == 1),
@@ -168,16 +166,16 @@ def _label_table(rows: Sequence[Row]) -> Table:
 def _row(row: Row, number: int, most_tokens: int, shaded: bool) -> Block:
     is_cut = len(row.segments) > most_tokens or len(row.shown) > most_tokens * CHARACTERS_PER_TOKEN
     title, about = heading_of(row, number)
-    picture = Picture(html=partial(_ids_html, row, most_tokens, range(0), shaded))
+    picture = ids_picture(row, most_tokens, shaded=shaded)
     return [heading(title, joined([about, "only the start is drawn" if is_cut else None])), picture]
 
 
-def ids_picture(row: Row, most_tokens: int, cut: range = range(0)) -> Picture:
+def ids_picture(row: Row, most_tokens: int, cut: range = range(0), shaded: bool = False) -> Picture:
     """Return a row's first tokens as HTML, with its mask. `cut` has the tokens that a limit takes off."""
-    return Picture(html=partial(_ids_html, row, most_tokens, cut))
+    return Picture(html=partial(_ids_html, row, most_tokens, cut, shaded))
 
 
-def _ids_html(row: Row, most_tokens: int, cut: range, shaded: bool = False) -> str:
+def _ids_html(row: Row, most_tokens: int, cut: range, shaded: bool) -> str:
     segments, text = row.segments, row.shown[: most_tokens * CHARACTERS_PER_TOKEN]
     hidden, colors = set(hidden_offsets(text).tolist()), colors_of(np.asarray(row.ids))
     sampling, drifting = row.sampling, drift_flags(row)
@@ -205,10 +203,115 @@ def _ids_html(row: Row, most_tokens: int, cut: range, shaded: bool = False) -> s
             classes, title = f"{classes} tv-drift", f"{title}: the text would encode to other ids"
         inside = characters_html(text, start, end, hidden)
         if sampling and first < last:
-            title = escape("\n".join(token_words(sampling, at) for at in range(first, last)[:_IDS_IN_TITLE]))
+            title = escape("\n".join(_token_words(sampling, at) for at in range(first, last)[:_IDS_IN_TITLE]))
             if start == end:  # It stands for no text.
                 classes, inside = f"{classes} tv-inserted", escape(sampling.tokens.labels[first])
         parts.append(f'<span class="{classes}"{several} title="{title}">{inside}</span>')
         if end == len(text) < len(row.shown):
             break
     return f'<div class="tv-text">{"".join(parts)}</div>'
+
+
+# A response: its summary, its least likely tokens, and its text in a terminal.
+
+
+def about_response(rows: Sequence[Row]) -> str:
+    """Return a line such as `8 tokens · perplexity 1.13 · stop reason: length`."""
+    samplings = [row.sampling for row in rows if row.sampling]
+    choices = [each for each in samplings if each.title != PROMPT] or samplings
+    if len(choices) > 1:
+        return pluralize(len(choices), "choice")
+    (sampling,) = choices
+    listed, scored, perplexity = len(sampling.tokens.ids), sampling.scored, sampling.perplexity
+    parts = [pluralize(sampling.count, "token") if sampling.count else "no tokens are listed"]
+    if len(samplings) > 1:
+        parts[0] = f"{sampling.title}: {parts[0]}"
+    if 0 < listed < sampling.count:
+        parts[0] += f", {listed:,} of them listed"
+    if perplexity is not None:
+        over = f" over the {scored:,} with a probability" if scored < sampling.count else ""
+        parts.append(f"perplexity {perplexity:{',.2f' if perplexity < 1e6 else '.2e'}}{over}")
+    if sampling.title != PROMPT:
+        parts.append(
+            f"stop reason: {sampling.stop}" if sampling.stop else "no stop reason, so it may be cut off"
+        )
+    return " · ".join(parts)
+
+
+def _token_words(sampling: Sampling, index: int) -> str:
+    """Return a token's id, probability and alternatives, for a tooltip."""
+    token_id = sampling.tokens.ids[index]
+    parts = [
+        f"id {token_id}" if token_id != NO_ID else "",
+        _probability(sampling, index),
+        _alternatives(sampling, index),
+    ]
+    return " · ".join(filter(None, parts))
+
+
+def _least_likely_table(rows: Sequence[Row]) -> Block:
+    """Return the least likely tokens of the choices, or of the prompts if only those have probabilities."""
+    found = [
+        (each.ranking[index], each, index)
+        for each in stepped_through(rows)
+        for index in least_likely(each.ranking, _LEAST_LIKELY).tolist()
+    ]
+    lines: list[list[Inline]] = [
+        [
+            Span(f"“{each.tokens.labels[index]}”", mono=True, verbatim=True),
+            f"{each.title}, {index}" if len(rows) > 1 else str(index),
+            _probability(each, index),
+            Span(_alternatives(each, index), verbatim=True),
+        ]
+        for _, each, index in sorted(found, key=lambda token: token[0])[:_LEAST_LIKELY]
+    ]
+    numbers = [Column("index", number=True), Column("probability", number=True)]
+    return Table([Column("least likely"), *numbers, Column("likeliest there")], lines)
+
+
+def least_likely(logprobs: Floats, most: int) -> Ints:
+    """Return the indexes of up to `most` tokens that have a probability, the least likely first."""
+    order = np.argsort(logprobs, kind="stable")[:most]
+    return order[~np.isnan(logprobs[order])]
+
+
+def stepped_through(rows: Sequence[Row]) -> list[Sampling]:
+    """Return those rows' samplings among which the least likely tokens are sought."""
+    scored = [row.sampling for row in rows if row.sampling and row.sampling.scored]
+    return [each for each in scored if each.title != PROMPT] or scored
+
+
+def _probability(sampling: Sampling, index: int) -> str:
+    if np.isnan(logprob := sampling.tokens.logprobs[index]):
+        return "no probability" if np.isnan(sampling.ranking[index]) else "very low"
+    return percent(logprob) + (" for its end" if sampling.merged[index] else "")
+
+
+def _alternatives(sampling: Sampling, index: int) -> str:
+    alternatives = sampling.alternatives(index, index + 1)[0][:_ALTERNATIVES]
+    return ", ".join(
+        f"“{each.token}” {percent(each.logprob)}" for each in alternatives if each.logprob is not None
+    )
+
+
+def _shaded_text(row: Row) -> "Text":
+    from tokviz.picture.terminal import shaded  # It imports rich, which JSON and HTML do not need.
+
+    assert row.sampling
+    segments, labels = row.segments, row.sampling.tokens.labels
+    shades = segment_shades(row.sampling.tokens.logprobs, segments) % len(SHADES)
+    spans, firsts = pairwise(segments.bounds.tolist()), segments.firsts.tolist()
+    texts = [
+        row.shown[start:end] or f"⟨{labels[first]}⟩"
+        for (start, end), first in zip(spans, firsts, strict=False)
+    ]
+    return shaded(texts, np.diff(firsts).tolist(), shades.tolist())
+
+
+def _scale_text() -> "Text":
+    from tokviz.picture.terminal import scale_text
+
+    return scale_text()
+
+
+_SCALE: Inline = [legend({shade.name: shade.css for shade in SHADES}), Picture(terminal=_scale_text)]

@@ -15,8 +15,7 @@ from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.vocab import Vocab, decoded_bytes
 from tokviz.features.decode.drift import drift_findings, drift_in
 from tokviz.features.decode.response import Choice, Entry, Response
-from tokviz.features.decode.row import Row, as_typed, decoded_row, laid_out
-from tokviz.features.decode.sampling import NO_ID, Candidates, Sampling
+from tokviz.features.decode.row import NO_ID, Candidates, Row, Sampling, as_typed, decoded_row, laid_out
 from tokviz.features.labels.findings import in_vocab
 from tokviz.features.labels.labels import check_labels
 from tokviz.picture.marks import token_label

@@ -1,5 +1,6 @@
 """One row of ids as text, with masked ids (-100), ids outside the vocabulary and stray bytes marked."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -14,11 +15,12 @@ from tokviz.core.tokens import Segments, segments_of
 from tokviz.core.vocab import Vocab, decoded_bytes, joining_spaces, spell, stripped_spaces
 from tokviz.corpus.tokenized import IGNORED
 from tokviz.features.decode.drift import Drift, drift_findings, drift_in
-from tokviz.features.decode.sampling import Alternative, Sampling, or_none
 from tokviz.features.labels.findings import in_vocab
 from tokviz.features.labels.labels import CheckedRow
+from tokviz.picture.probabilities import Floats
 from tokviz.runtime import lazy
 
+NO_ID = -1
 _ESCAPED_BYTE_LENGTH = len(r"\xf0")
 
 
@@ -29,6 +31,59 @@ class Mark:
     start: int
     end: int
     kind: str  # masked, invalid or bytes
+
+
+@dataclass(frozen=True)
+class Alternative:
+    """One of the likeliest tokens at a position. The token that was chosen may be among them."""
+
+    id: int | None
+    token: str  # As it is drawn, with escapes for hidden characters and for stray bytes.
+    logprob: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """Tokens that the model chose or could have chosen."""
+
+    ids: Ints  # NO_ID where the response has none.
+    labels: list[str]
+    logprobs: Floats  # NaN where it has none.
+
+
+@dataclass(frozen=True, eq=False)
+class Sampling:
+    """What a row has only if it comes from a response."""
+
+    title: str  # `Prompt` or `Choice 2`.
+    tokens: Candidates
+    others: Candidates  # The alternatives of all tokens, end to end.
+    bounds: Ints  # Token `i` has those from `bounds[i]` up to `bounds[i + 1]`.
+    ranking: Floats  # The tokens' log probabilities with the server's stand-ins, which are the least likely.
+    merged: Flags  # Which are listed as one token but are several, with the last one's id and probability.
+    spelled: bool  # The ids are the chosen tokenizer's.
+    has_all_ids: bool
+    stop: str | None  # Why generation stopped, in the server's word.
+    count: int  # Of its tokens. The server may have counted more than it lists.
+
+    @property
+    def scored(self) -> int:
+        """How many tokens have a probability."""
+        return int(np.count_nonzero(~np.isnan(self.tokens.logprobs)))
+
+    @property
+    def perplexity(self) -> float | None:
+        """That of the tokens that have a probability, unless there are none or no float holds it."""
+        loss = -float(np.nanmean(self.tokens.logprobs)) if self.scored else math.inf
+        return math.exp(loss) if loss < 700 else None
+
+    def alternatives(self, first: int, end: int) -> list[list[Alternative]]:
+        """Return the alternatives of each token from `first` up to `end`."""
+        bounds = self.bounds[first : end + 1]
+        part = slice(bounds[0], bounds[-1])
+        ids = [None if each == NO_ID else each for each in self.others.ids[part].tolist()]
+        flat = list(map(Alternative, ids, self.others.labels[part], _or_none(self.others.logprobs[part])))
+        return [flat[start:stop] for start, stop in pairwise((bounds - bounds[0]).tolist())]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +113,7 @@ class Row:
 
     @lazy
     def logprobs(self) -> list[float | None] | None:
-        return or_none(self.sampling.tokens.logprobs) if self.sampling else None
+        return _or_none(self.sampling.tokens.logprobs) if self.sampling else None
 
     @lazy
     def alternatives(self) -> list[list[Alternative]] | None:
@@ -103,6 +158,11 @@ def decoded_row(
         target=None if target is None else _shown(vocab, target, in_vocab(vocab, target))[0],
         findings=checked.findings + row.findings,
     )
+
+
+def _or_none(logprobs: Floats) -> list[float | None]:
+    """Return the values as a list, with None for NaN."""
+    return [None if math.isnan(each) else each for each in logprobs.tolist()]
 
 
 def _text(vocab: Vocab, ids: Ints) -> str:

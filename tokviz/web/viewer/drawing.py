@@ -20,10 +20,16 @@ from tokviz.core.vocab import Vocab
 from tokviz.features.chat.chat import Chat
 from tokviz.features.chat.report import headings_of
 from tokviz.features.decode.decode import Decoded
-from tokviz.features.decode.report import drift_flags, heading_of, is_shaded, label_counts
-from tokviz.features.decode.response_report import about_response, stepped_through
-from tokviz.features.decode.row import Row
-from tokviz.features.decode.sampling import NO_ID, Candidates, least_likely
+from tokviz.features.decode.report import (
+    about_response,
+    drift_flags,
+    heading_of,
+    is_shaded,
+    label_counts,
+    least_likely,
+    stepped_through,
+)
+from tokviz.features.decode.row import NO_ID, Candidates, Row
 from tokviz.features.show.against import Against, difference_rows, shared_words
 from tokviz.features.show.report import pair_summary, type_words
 from tokviz.picture.marks import (
