@@ -94,6 +94,7 @@ def test_a_bracket_without_its_partner_is_noticed(pasted):
     assert (read_ids(pasted).rows, read_ids(pasted).balanced) == ([[1, 2]], False)
 
 
+@pytest.mark.slow
 @given(st.lists(st.lists(st.integers(-100, 300_000), min_size=3, max_size=3), min_size=1, max_size=4))
 def test_every_printout_of_a_batch_reads_back(rows):
     for pasted in (json.dumps(rows, indent=1), str(np.array(rows)), repr(np.array(rows, np.int32))):

@@ -54,9 +54,9 @@ def test_sound_batches_get_no_warning(source, pad, batches, side):
             assert not any(warnings(ours, batch, attention)), (name, attention)
         for ids, labels, attended in rows_of(batch):
             row = check_labels(ours, ids, labels, attended)
-            assert row.length == (len(ids) if attended is None else attended.sum())
+            assert (~row.padding).sum() == (len(ids) if attended is None else attended.sum())
             if name in ("classes", "scores", "several classes"):
-                assert row.trained is None
+                assert row.mask is None and row.target is None
             elif name.startswith("seq2seq") and row.mask is None:
                 assert row.target.tolist() == labels[labels != -100].tolist()
             else:

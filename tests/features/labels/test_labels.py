@@ -91,7 +91,7 @@ def test_a_fault_is_found_at_its_tokens(smollm, ids, labels, attention, expected
     ("ids", "length"), [([A, END, END, END], 2), ([END, END, A, END], 2), ([A, B], 2), ([], 0)]
 )
 def test_without_an_attention_mask_padding_is_told_by_its_ids(smollm, ids, length):
-    assert check_labels(smollm, ids).length == length
+    assert (~check_labels(smollm, ids).padding).sum() == length
 
 
 @pytest.mark.parametrize("label", [1, 0.5, "spam", [0, 1], [0.25, 0.5, 0.25], np.int64(2)])

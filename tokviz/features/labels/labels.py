@@ -1,4 +1,4 @@
-"""Checks one tokenized row as a trainer gets it: what is trained, how long it is, and what is wrong."""
+"""Checks one tokenized row as a trainer gets it: what is padding, what is trained, and what is wrong."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -40,17 +40,6 @@ class CheckedRow:
     mask: Flags | None  # The tokens that have a label. None where labels are not one for each token.
     target: Ints | None  # The ids that an encoder-decoder model learns to write.
     findings: list[Finding]  # Warnings first. Their `tokens` index `ids`.
-
-    @property
-    def length(self) -> int:
-        """The number of ids without padding."""
-        return len(self.ids) - int(self.padding.sum())
-
-    @property
-    def trained(self) -> int | None:
-        if self.target is not None:
-            return len(self.target)
-        return None if self.mask is None else int(self.mask.sum())
 
 
 def check_labels(
