@@ -51,13 +51,13 @@ def test_a_split_pattern_that_is_not_known_to_be_local_is_never_cut():
 @given(
     edits=st.lists(st.tuples(st.integers(0, 9000), st.integers(0, 9), wordy_text, st.booleans()), max_size=3)
 )
-@mock.patch("tokviz.core.tokenizer._CHARACTERS_CACHED", 15_000)  # So that the cache is emptied too.
 def test_reusing_the_chunks_that_an_edit_left_alone_changes_no_id(gpt2, edits):
     text = "".join(f"Line {number} of <|endoftext|> some words.\n" for number in range(250))
     for position, removed, typed, parse_special in edits:
         text = text[:position] + typed + text[position + removed :]
         whole = gpt2.batch_ids([text], parse_special)[0]
-        assert gpt2.encode(text, parse_special=parse_special).ids.tolist() == whole
+        with mock.patch("tokviz.core.tokenizer._CHARACTERS_CACHED", 15_000):  # So that it is emptied too.
+            assert gpt2.encode(text, parse_special=parse_special).ids.tolist() == whole
 
 
 def test_typing_at_the_end_encodes_only_the_last_chunk_again(gpt2):
