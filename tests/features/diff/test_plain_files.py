@@ -67,8 +67,8 @@ def test_the_stretches_have_the_librarys_ids_for_the_whole_text(libraries, text,
     found = list(stretches.stretches_of(blocks, tokenizers, True))
     assert "".join(each.text for each in found) == text
     for side, encode in enumerate(encoders):
-        assert np.concatenate([each.sides[side].ids for each in found]).tolist() == encode(text)
-        assert all(len(each.spans(each.sides[side])[0]) == len(each.sides[side].ids) for each in found)
+        assert np.concatenate([each.ids(side) for each in found]).tolist() == encode(text)
+        assert all(len(each.spans(side)[0]) == len(each.ids(side)) for each in found)
 
 
 MERGES = [("a", "b"), ("\n", "\n"), ("b", "\n"), ("\n", "a"), ("a", "a"), ("c", "c")]

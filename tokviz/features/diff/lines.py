@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tokviz.core.arrays import Ints, code_points
-from tokviz.features.diff.stretches import Side, Stretch
+from tokviz.features.diff.stretches import Stretch
 
 # Differences are grouped by the ids of their first differing pieces. END is the end of a side's tokens.
 GroupKey = tuple[int, int]
@@ -40,14 +40,14 @@ def differing_lines(stretch: Stretch, counterpart: Ints) -> tuple[dict[int, Line
 
     `counterpart` has, for each id of the first side, the second's id for that token.
     """
-    first, second = stretch.sides
-    if np.array_equal(first.ids, second.ids):
+    first, second = stretch.ids(0), stretch.ids(1)
+    if np.array_equal(first, second):
         return {}, []
     bounds = [0, *(found.end() for found in _LINE_END.finditer(stretch.text)), len(stretch.text)]
-    ours, counterparts = _columns(stretch, first, bounds), [*counterpart[first.ids].tolist(), END]
-    their_ids = [*second.ids.tolist(), END]
+    ours, counterparts = _columns(stretch, 0, bounds), [*counterpart[first].tolist(), END]
+    their_ids = [*second.tolist(), END]
     # The same pieces lie in the same places, and spans take a fifth of the time.
-    theirs = ours._replace(ids=their_ids) if their_ids == counterparts else _columns(stretch, second, bounds)
+    theirs = ours._replace(ids=their_ids) if their_ids == counterparts else _columns(stretch, 1, bounds)
     renumbered: dict[int, LineDifference] = {}
     in_gaps: dict[int, LineDifference] = {}
     gap, here, there = None, 0, 0
@@ -70,13 +70,12 @@ def differing_lines(stretch: Stretch, counterpart: Ints) -> tuple[dict[int, Line
     return renumbered | in_gaps, bounds
 
 
-def _columns(stretch: Stretch, side: Side, bounds: list[int]) -> _Columns:
+def _columns(stretch: Stretch, side: int, bounds: list[int]) -> _Columns:
     r"""Return a side's tokens. A token's position tells its line: `.\n` has its start, `\nword` its end."""
     starts, ends = stretch.spans(side)
     lasts = np.maximum(ends - 1, starts).clip(0, len(stretch.text) - 1)
     positions = np.where(code_points(stretch.text)[lasts] <= ord(" "), np.minimum(starts, lasts), lasts)
     lines = np.searchsorted(bounds, positions, "right") - 1
     beyond = len(stretch.text) + 1
-    return _Columns(
-        [*side.ids.tolist(), END], [*ends.tolist(), beyond], [*positions.tolist(), beyond], lines.tolist()
-    )
+    ids = stretch.ids(side).tolist()
+    return _Columns([*ids, END], [*ends.tolist(), beyond], [*positions.tolist(), beyond], lines.tolist())

@@ -10,12 +10,11 @@ Where two segmentations nearly tie, it may choose otherwise in a passage than in
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain, pairwise
 
 import numpy as np
 
-from tokviz.core.arrays import Ints, running_total
+from tokviz.core.arrays import Flags, Ints
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens
 
@@ -30,103 +29,77 @@ _CUTS = [re.compile(each) for each in (r"(?<=\w) (?=\S)", r"(?<=\w)\W", r"(?s)(?
 _Range = tuple[int, int]
 
 
-@dataclass(frozen=True)
-class Side:
-    """One tokenizer's ids for the passages of a stretch."""
-
-    tokenizer: Tokenizer
-    passages: list[Ints]  # Each begins with the ids of its context.
-    in_context: list[int]  # How many those are.
-
-    @property
-    def ids(self) -> Ints:
-        return np.concatenate(
-            [ids[count:] for ids, count in zip(self.passages, self.in_context, strict=True)]
-        )
-
-
-@dataclass(frozen=True)
-class Stretch:
-    """Consecutive passages of a file."""
-
-    text: str
-    passages: list[str]  # Each after its context.
-    context_lengths: list[int]
-    sides: list[Side]
-    parse_special: bool
-
-    def spans(self, side: Side) -> tuple[Ints, Ints]:
-        """Return where each of a side's ids starts and ends in `text`."""
-        by_chunk = list(zip(self.passages, side.passages, strict=True))
-        all_ids = np.concatenate(side.passages)
-        tokens = Tokens(side.tokenizer, "".join(self.passages), all_ids, False, self.parse_special, by_chunk)
-        # Take the contexts out again: their tokens, and their characters.
-        counts = np.array(list(map(len, side.passages)))
-        is_own = np.arange(len(all_ids)) >= np.repeat(running_total(counts)[:-1] + side.in_context, counts)
-        shifts = np.repeat(np.cumsum(self.context_lengths), counts)
-        starts, ends = (
-            (each - shifts)[is_own].clip(0, len(self.text)) for each in (tokens.starts, tokens.ends)
-        )
-        return starts, ends
-
-
 def stretches_of(
     blocks: Iterable[str], tokenizers: Sequence[Tokenizer], parse_special: bool
-) -> Iterator[Stretch]:
+) -> Iterator["Stretch"]:
     """Yield the text of the blocks in stretches. Only text in which no cut holds is kept past `_STRETCH`."""
     text, start, enough = "", 0, _STRETCH  # What comes before `start` is the next passage's context.
     for block in chain(blocks, [None]):
         text += block or ""
         if len(text) == start or (block is not None and len(text) < enough):
             continue
-        passages = _Passages(text, start, tokenizers, parse_special)
-        # The last passage may go on in the next block.
-        cuts = passages.cuts if block is None else passages.cuts[:-1]
-        if len(cuts) > 1:
-            yield passages.stretch(cuts)
-        if block is not None:
-            context_start = passages.context_starts[cuts[-1]]
-            text, start = text[context_start:], cuts[-1] - context_start
+        stretch = Stretch(text, start, tokenizers, parse_special)
+        if block is not None:  # The last passage may go on in the next block.
+            stretch.cuts.pop()
+            context_start = stretch.context_starts[stretch.cuts[-1]]
+            text, start = text[context_start:], stretch.cuts[-1] - context_start
             enough = max(_STRETCH, 2 * len(text))
+        if len(stretch.cuts) > 1:
+            yield stretch
 
 
-class _Passages:
-    """A text cut from `start` on, at those cuts that hold."""
+class Stretch:
+    """A text from `start` on, in passages between those cuts that hold. A `side` is a tokenizer's index."""
 
     def __init__(self, text: str, start: int, tokenizers: Sequence[Tokenizer], parse_special: bool) -> None:
         self._text, self._tokenizers, self._parse_special = text, tokenizers, parse_special
-        self._ids: dict[_Range, list[Ints]] = {}  # By each tokenizer.
+        self._ids: dict[_Range, list[Ints]] = {}  # By side.
         candidates = list(_candidates(text, start))
         self.context_starts = {start: 0} | {cut: _context_start(text, cut) for cut in candidates}
         self.cuts = [start, *candidates, len(text)]
         while True:
-            self._encode([*self._windows(self.cuts), *map(self._context, self.cuts[:-1])])
-            around = zip(self.cuts[1:-1], pairwise(self._windows(self.cuts)), strict=True)
+            self._encode([*self._windows(), *map(self._context, self.cuts[:-1])])
+            around = zip(self.cuts[1:-1], pairwise(self._windows()), strict=True)
             holding = [cut for cut, (before, after) in around if self._holds(cut, before, after)]
             if len(holding) == len(self.cuts) - 2:
                 break
             self.cuts = [start, *holding, len(text)]
 
-    def stretch(self, cuts: list[int]) -> Stretch:
-        windows, contexts = self._windows(cuts), list(map(self._context, cuts[:-1]))
-        sides = [
-            Side(
-                tokenizer,
-                [self._ids[each][at] for each in windows],
-                [len(self._ids[each][at]) for each in contexts],
-            )
-            for at, tokenizer in enumerate(self._tokenizers)
+    @property
+    def text(self) -> str:
+        return self._text[self.cuts[0] : self.cuts[-1]]
+
+    def ids(self, side: int) -> Ints:
+        return np.concatenate([self._ids[each][side] for each in self._windows()])[self._is_own(side)]
+
+    def spans(self, side: int) -> tuple[Ints, Ints]:
+        """Return where each of a side's ids starts and ends in `text`."""
+        texts = [self._text[start:stop] for start, stop in self._windows()]
+        rows = [self._ids[each][side] for each in self._windows()]
+        by_chunk, ids = list(zip(texts, rows, strict=True)), np.concatenate(rows)
+        tokens = Tokens(self._tokenizers[side], "".join(texts), ids, False, self._parse_special, by_chunk)
+        # Take the contexts out again: their characters, and their tokens.
+        context_lengths = [cut - self.context_starts[cut] for cut in self.cuts[:-1]]
+        shifts, is_own = np.repeat(np.cumsum(context_lengths), list(map(len, rows))), self._is_own(side)
+        starts, ends = (
+            (each - shifts)[is_own].clip(0, len(self.text)) for each in (tokens.starts, tokens.ends)
+        )
+        return starts, ends
+
+    def _is_own(self, side: int) -> Flags:
+        """Return, for each of a side's ids in all the windows, whether it comes after the context's."""
+        flags = [
+            np.arange(len(self._ids[window][side])) >= len(self._ids[self._context(cut)][side])
+            for cut, window in zip(self.cuts[:-1], self._windows(), strict=True)
         ]
-        passages = [self._text[start:stop] for start, stop in windows]
-        context_lengths = [stop - start for start, stop in contexts]
-        return Stretch(self._text[cuts[0] : cuts[-1]], passages, context_lengths, sides, self._parse_special)
+        return np.concatenate(flags)
 
     def _context(self, cut: int) -> _Range:
         return self.context_starts[cut], cut
 
-    def _windows(self, cuts: list[int]) -> list[_Range]:
+    def _windows(self) -> list[_Range]:
         """Return each passage with its context."""
-        return [(self.context_starts[cut], stop) for cut, stop in pairwise(cuts)]
+        return [(self.context_starts[cut], stop) for cut, stop in pairwise(self.cuts)]
 
     def _encode(self, ranges: list[_Range]) -> None:
         new = [each for each in ranges if each not in self._ids]
