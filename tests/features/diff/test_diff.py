@@ -160,6 +160,7 @@ def test_shuffled_numbers_are_not_called_a_shift(tmp_path):
     assert result.vocabulary.renumbered.listed == [Entry("a", 0, 2), Entry("c", 2, 0)]
 
 
+@pytest.mark.slow
 @given(texts=st.lists(st.text("abcde \n", max_size=6), min_size=1, max_size=6))
 def test_groups_agree_with_a_slow_and_obvious_comparison(tmp_path, texts):
     # Each has a character and a merge of its own, and they number some shared tokens differently.

@@ -82,6 +82,7 @@ def test_with_byte_fallback_characters_come_first_and_no_merge_holds_a_byte_or_t
         assert not any(part in piece for part in ("<0x", "ꙮ", "12"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", BASES)
 def test_the_report_counts_as_the_library_does_at_every_point_of_the_curve(kind):
     old, corpus = BASES[kind](), saved(Path("c.txt"), hindi(100))
@@ -135,6 +136,7 @@ def test_drawing_a_report_does_not_read_the_pattern(text, monkeypatch):
     assert "&lt;pad&gt;" in page_html(training_report(training))
 
 
+@pytest.mark.slow
 def test_chinese_word_splitting_is_kept():
     corpus = saved(Path("c.txt"), chinese(200))
     first = tokviz.train(corpus, vocab_size=280, segment="zh")
@@ -143,6 +145,7 @@ def test_chinese_word_splitting_is_kept():
     assert len(tokviz.load(second.source).encode("我们喜欢北京")) == 3
 
 
+@pytest.mark.slow
 @settings(max_examples=25, deadline=None)
 @given(st.sampled_from(list(BASES)), st.text("aaab é\u0301कि字🍵 \n1'<>▁", min_size=1, max_size=200))
 def test_any_corpus_gives_tokens_that_their_own_pieces_produce(tmp_path_factory, kind, text):
@@ -199,6 +202,7 @@ def test_nor_is_the_folder_that_an_object_in_memory_came_from(text):
         tokviz.train(text, extend=held, add=5, out="base", force=True)
 
 
+@pytest.mark.slow
 def test_the_command_reports_before_and_after(run, real_worker):
     saved(Path("c.txt"), hindi(300) + english(20))
     saved_base(byte_level(), Path("base"))

@@ -70,6 +70,7 @@ def test_a_split_that_keeps_words_whole_is_not_blamed(corpus):
     assert "The corpus could not fill" in tokviz.train(corpus, pattern="gpt2").notes[1]
 
 
+@pytest.mark.slow
 def test_what_a_pattern_does_not_match_is_kept(corpus):
     engine = Engine.from_file(str(tokviz.train(corpus, pattern=r"\d").path / "tokenizer.json"))
     assert engine.decode(engine.encode("tea, 1984 🍵\n").ids) == "tea, 1984 🍵\n"

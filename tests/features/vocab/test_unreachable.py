@@ -80,6 +80,7 @@ def test_a_unigram_piece_that_its_parts_outscore_is_listed():
     assert listed(engine) == {"ab": "model"}
 
 
+@pytest.mark.slow
 @given(data=st.data(), prefix=st.sampled_from(["", "##"]), suffix=st.sampled_from(["", "</w>"]))
 def test_any_bpe_lists_exactly_what_no_word_produces(data, prefix, suffix):
     pieces = list(
