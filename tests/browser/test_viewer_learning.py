@@ -36,6 +36,42 @@ def test_every_example_is_drawn_and_undo_brings_back_the_users_own(page, server)
         expect(page.locator("#notices")).to_be_hidden()
 
 
+def test_one_undo_brings_back_the_users_own_after_several_examples(page, server):
+    viewer = Viewer(page, server, "bytes", text="mine")
+    for lesson in (LESSONS[0], LESSONS[2], LESSONS[-1]):
+        viewer.press("Examples")
+        page.get_by_role("link", name=lesson.title).click()
+    viewer.press("Undo")
+    viewer.expect_box("Text", "mine")
+    expect(page.locator("#tokenizer input")).to_have_value("bytes")
+
+
+def test_the_legend_opens_below_the_steppers_on_a_phone(new_page, server):
+    page = new_page(viewport={"width": 390, "height": 700})
+    viewer = Viewer(page, server, "bytes", GPT2, text="green tea")
+    expect(page.locator("#differences")).to_be_visible()
+    viewer.press("Legend")
+    steppers, legend = (page.locator(each).bounding_box() for each in ("#steppers", "#legend"))
+    assert legend["y"] >= steppers["y"] + steppers["height"]
+
+
+def test_a_byte_beside_arabic_letters_keeps_its_backslash_on_the_left(page, server):
+    viewer = Viewer(page, server, GPT2, text="اختبار", view="chips")
+    lefts = (
+        viewer.tokens.locator(".tv-chip", has_text="ا\\xd8")
+        .first.get_by_text("\\xd8")
+        .evaluate(
+            """(label) => [0, 1].map((step) => {
+            const [text, range] = [label.lastChild, new Range()];
+            range.setStart(text, text.data.indexOf("\\\\") + step);
+            range.setEnd(text, range.startOffset + 1);
+            return range.getBoundingClientRect().left;
+        })"""
+        )
+    )
+    assert lefts[0] < lefts[1]
+
+
 def test_an_examples_sentence_goes_when_another_tokenizer_is_picked(page, server):
     viewer = Viewer(page, server)
     viewer.press("Examples")

@@ -39,6 +39,7 @@ _CAUSES = {
 _LONGEST_TOKEN = 120  # Characters that the page draws. The inspector has the rest.
 _SCRIPTS_UNFOLDED = 12
 _SCRIPTS_IN_USAGE = 8
+_RENYI = "Rényi efficiency is 1 if all tokens are used equally often, and near 0 if a few do all the work."
 _WORDS_IN_TABLE = 10  # A terminal has one table, and the page two.
 _NO_MATCH = "No token matches. Change the search, or set “Kind” and “Script” to Any."
 
@@ -177,6 +178,7 @@ def usage_report(usage: Usage, source: str) -> Block:
     in_use: Block = [
         Figures(figures),
         Paragraph(f"{counted}, without added BOS or EOS.", "muted"),
+        Only(HTML, Paragraph(_RENYI, "muted")) if usage.renyi_efficiency is not None else None,
         Section("In use, by script", _script_usage(usage), card=False),
     ]
     first, rest = usage.words[:_WORDS_IN_TABLE], usage.words[_WORDS_IN_TABLE:]

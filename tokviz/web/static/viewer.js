@@ -112,7 +112,7 @@ class Viewer {
         ? this.#openFile(files[0], target.closest("#second"))
         : this.#uploadTokenizer(files),
     );
-    onLink((linked) => this.#follow(linked));
+    onLink((linked) => this.#follow(this.history.replace("opening the link", linked)));
     onSaved((isSaved) => {
       for (const side of this.sides.all.filter(({ source }) => isSaved(source))) {
         this.details.show(null);
@@ -146,15 +146,15 @@ class Viewer {
     this.undo.show(this.history.labels);
   }
 
-  #follow(linked) {
-    this.#offerBack(this.history.replace("opening the link", linked));
+  #follow(replaced) {
+    this.#offerBack(replaced);
     this.tabs.show("tokenize");
     scrollTo(0, 0);
     this.#open();
   }
 
   #teach({ state, sentence }) {
-    this.#follow(state);
+    this.#follow(this.history.openExample(state));
     this.#tell("plain", sentence, "lesson");
   }
 

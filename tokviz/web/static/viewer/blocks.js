@@ -135,8 +135,14 @@ function chipHtml(drawing, token) {
   const id = drawing.idOf(token) ?? "";
   const style = drawing.styleOf(token);
   const classes = style + tokenClasses(drawing, token) + cutClass(drawing, token, token + 1);
-  const label = `<bdi>${marked(drawing.labelOf(token))}</bdi><small>${id}</small>`;
+  const label = `<bdi>${labelHtml(drawing.labelOf(token))}</bdi><small>${id}</small>`;
   return `<span class="tv-chip ${classes}" data-token>${label}</span>`;
+}
+
+/** Among right-to-left letters, an escape would lose its backslash to the other side. */
+function labelHtml(label) {
+  const html = marked(label);
+  return RIGHT_TO_LEFT.test(label) ? html.replace(/\\[\\\w]+/g, '<bdi dir="ltr">$&</bdi>') : html;
 }
 
 /** A chip shows what the model gets, so the user's own text is put beside it wherever the two differ. */

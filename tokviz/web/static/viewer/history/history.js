@@ -17,6 +17,7 @@ import { SECONDS } from "./second.js";
  */
 
 const END_LENGTH = 8;
+const OPENING_EXAMPLE = "opening the example";
 
 export class History {
   #timeline;
@@ -75,6 +76,19 @@ export class History {
     if (replaces || Object.keys(this.#settingsIn(changes)).length > 0) {
       this.#step(label, replaces ? this.#withOrigins(changes) : changes, lost ? mode : state.mode, false);
     } else this.#timeline.present.content = contentOf(Object.assign(state, changes));
+    return lost;
+  }
+
+  /**
+   * Examples in a row are one step, so that one Undo brings back what the user had before them.
+   * @param {Partial<State>} changes
+   * @returns {boolean} As `replace` does.
+   */
+  openExample(changes) {
+    const lost = this.replace(OPENING_EXAMPLE, changes);
+    const { versions, index } = this.#timeline;
+    const inARow = [index - 1, index].every((each) => versions[each]?.label === OPENING_EXAMPLE);
+    if (inARow) this.#timeline.drop(index - 1);
     return lost;
   }
 
