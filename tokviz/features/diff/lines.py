@@ -44,10 +44,13 @@ def differing_lines(stretch: Stretch, counterpart: Ints) -> tuple[dict[int, Line
     if np.array_equal(first, second):
         return {}, []
     bounds = [0, *(found.end() for found in _LINE_END.finditer(stretch.text)), len(stretch.text)]
-    ours, counterparts = _columns(stretch, 0, bounds), [*counterpart[first].tolist(), END]
-    their_ids = [*second.tolist(), END]
-    # The same pieces lie in the same places, and spans take a fifth of the time.
-    theirs = ours._replace(ids=their_ids) if their_ids == counterparts else _columns(stretch, 1, bounds)
+    if np.array_equal(counterpart[first], second):  # Only numbers differ, which needs no walk.
+        positions = _positions(stretch.text, *stretch.spans(0))[first != second]
+        lines, firsts = np.unique(np.searchsorted(bounds, positions, "right") - 1, return_index=True)
+        differences = (LineDifference(ONLY_NUMBERS, at) for at in positions[firsts].tolist())
+        return dict(zip(lines.tolist(), differences, strict=True)), bounds
+    ours, theirs = _columns(stretch, 0, bounds), _columns(stretch, 1, bounds)
+    counterparts = [*counterpart[first].tolist(), END]
     renumbered: dict[int, LineDifference] = {}
     in_gaps: dict[int, LineDifference] = {}
     gap, here, there = None, 0, 0
@@ -71,11 +74,15 @@ def differing_lines(stretch: Stretch, counterpart: Ints) -> tuple[dict[int, Line
 
 
 def _columns(stretch: Stretch, side: int, bounds: list[int]) -> _Columns:
-    r"""Return a side's tokens. A token's position tells its line: `.\n` has its start, `\nword` its end."""
     starts, ends = stretch.spans(side)
-    lasts = np.maximum(ends - 1, starts).clip(0, len(stretch.text) - 1)
-    positions = np.where(code_points(stretch.text)[lasts] <= ord(" "), np.minimum(starts, lasts), lasts)
+    positions = _positions(stretch.text, starts, ends)
     lines = np.searchsorted(bounds, positions, "right") - 1
     beyond = len(stretch.text) + 1
     ids = stretch.ids(side).tolist()
     return _Columns([*ids, END], [*ends.tolist(), beyond], [*positions.tolist(), beyond], lines.tolist())
+
+
+def _positions(text: str, starts: Ints, ends: Ints) -> Ints:
+    r"""Return the character of each token that tells its line: the first of `.\n`, the last of `\nword`."""
+    lasts = np.maximum(ends - 1, starts).clip(0, len(text) - 1)
+    return np.where(code_points(text)[lasts] <= ord(" "), np.minimum(starts, lasts), lasts)
