@@ -44,6 +44,8 @@ def test_an_upload_names_the_file_that_it_did_not_use(page, viewer):
     )
     viewer.expect_ids([1, 0])
     expect(page.locator("#notices")).to_contain_text("Not used: notes.txt.")
+    viewer.pick("bytes")
+    expect(page.locator("#notices")).to_be_hidden()
 
 
 def test_enter_or_a_tap_elsewhere_takes_exactly_what_is_typed_but_escape_does_not(page, server, viewer):

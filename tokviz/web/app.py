@@ -39,7 +39,7 @@ def build(settings: Settings) -> gr.Blocks:
         site = Site(settings)
         with gr.Tabs(elem_id="tabs"):
             for name, tab in TABS.items():
-                with gr.Tab(name.capitalize(), id=name, elem_id=f"{name}-tab") as site.tabs[name]:
+                with gr.Tab(name.capitalize(), id=name, elem_id=f"{name}-tab"):
                     tab.build(site)
         layout.keep_texts(blocks)
         tokenize.publish_api(site)

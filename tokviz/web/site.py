@@ -15,6 +15,8 @@ from tokviz.runtime.settings import Settings
 from tokviz.web.gradio_compat import callers_settings
 
 STATIC = Path(__file__).parent / "static"
+# For every listener: Gradio draws no progress of its own, and publishes no endpoint.
+QUIET: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
 
 
 class Site:
@@ -24,7 +26,6 @@ class Site:
         self._guest_settings = replace(settings, guest=True)
         # An output: a source sent here is remembered by the browser and joins every picker.
         self.new_source = scripted("masthead", elem_id="masthead")
-        self.tabs: dict[str, gr.Tab] = {}
 
     @property
     def settings(self) -> Settings:

@@ -3,7 +3,7 @@
     job = Job(site.settings, "dataset", labels={"field": "Field"})  # Messages name these controls.
     result = layout.result()  # Whatever follows the job in its container is its result.
 
-    def measure(source, uploads, field):  # A plain Gradio handler. It may raise a TokvizError.
+    def measure(source, uploads, field):  # It returns a value for each output, or raises a TokvizError.
         paths = job.files(uploads)
         summary = job.run(dataset, paths, site.load(source), field=field)
         saved = files.download(site.settings, "rows.csv", rows_csv(summary))
@@ -47,7 +47,7 @@ from tokviz.web.http import files
 from tokviz.web.http.guard import address_of
 from tokviz.web.jobs.offload import check_unpacked_size
 from tokviz.web.messages import message_for, with_labels
-from tokviz.web.site import listener_script, script
+from tokviz.web.site import QUIET, listener_script, script
 
 Result = TypeVar("Result")
 
@@ -57,8 +57,6 @@ _HANDLERS_AT_ONCE = 16
 _RUNS_REMEMBERED = 64
 # anyio's threads are daemons. An executor's would keep Ctrl+C waiting for every job to end.
 _handlers = CapacityLimiter(_HANDLERS_AT_ONCE)
-_QUIET: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
-
 _FILES_NAMED = 4
 
 
@@ -158,7 +156,7 @@ class Job:
         # job.js fills these in at each start: the run's ticket, and that of the result on the page.
         self._ticket, self._shown = (gr.Number(visible=False, precision=0) for _ in range(2))
         self.confirmed = self._heading.submit  # A trigger: the button of a `NeedsConfirming` was pressed.
-        self._cancel.click(self._cancel_runs, queue=False, **_QUIET)
+        self._cancel.click(self._cancel_runs, queue=False, **QUIET)
 
     def on(
         self,
@@ -215,7 +213,7 @@ class Job:
         self._listeners += 1
         which = (self._name, self._listeners)
         if changes := [each.change for each in watched]:
-            gr.on(changes, None, list(watched), js=listener_script("job", "noteInputs", *which), **_QUIET)
+            gr.on(changes, None, list(watched), js=listener_script("job", "noteInputs", *which), **QUIET)
         positions = [list(inputs).index(each) for each in watched]
         return gr.on(
             triggers,
@@ -225,7 +223,7 @@ class Job:
             js=listener_script("job", "noteStart", *which, positions, len(inputs)),
             concurrency_limit=_HANDLERS_AT_ONCE,
             concurrency_id="jobs",
-            **_QUIET | {"trigger_mode": "multiple"} | options,
+            **QUIET | {"trigger_mode": "multiple"} | options,
         )
 
     def name_result(
@@ -303,7 +301,7 @@ class Job:
         if run.cancelled:
             return self._showing(run, tag("p", "Cancelled.", role="status"))
         try:
-            result = _by_output(outcome.result(), outputs)
+            values = outcome.result() if len(outputs) > 1 else [outcome.result()]
         except Exception as error:
             message = message_for(error, callers_settings() or self._settings)
             return self._showing(run, _error_html(message, error)) | self._unfolding(message)
@@ -313,8 +311,8 @@ class Job:
                 if run.replaces(other) and not other.makes_result:
                     other.cancel(replaced=True)
         heading = {self._heading: run.heading} if run.heading else {}
-        unfolding = self._unfolding(*result.values()) if run.makes_result else {}
-        return result | heading | unfolding | self._showing(run, "")
+        unfolding = self._unfolding(*values) if run.makes_result else {}
+        return dict(zip(outputs, values, strict=True)) | heading | unfolding | self._showing(run, "")
 
     def _unfolding(self, *shown: Any) -> dict[Any, Any]:
         """Return the updates that open the folds whose controls are named in what is shown."""
@@ -334,15 +332,6 @@ class Job:
         if line and run.makes_result:  # job.css then marks the result as an earlier run's.
             line = tag("div", Markup(line), css="job-newer")
         return {self._status: str(line), self._cancel: gr.update(visible=cancellable)}
-
-
-def _by_output(result: Any, outputs: Sequence[Any]) -> dict[Any, Any]:
-    """Return a Gradio handler's result, in any of its forms, as a dictionary by output."""
-    if isinstance(result, dict) and result and all(key in outputs for key in result):
-        return result
-    if not outputs or (isinstance(result, dict) and result == gr.skip()):
-        return {}
-    return dict(zip(outputs, [result] if len(outputs) == 1 else result, strict=True))
 
 
 def _progress_html(run: Run) -> Markup:

@@ -155,7 +155,7 @@ class Viewer {
 
   #teach({ state, sentence }) {
     this.#follow(this.history.openExample(state));
-    this.#tell("plain", sentence, "lesson");
+    this.#tell("plain", sentence, "sources");
   }
 
   #editAt(side, span) {
@@ -210,14 +210,14 @@ class Viewer {
 
   /** Offers, errors and lessons are about the last step, so any other step takes them away. */
   #offerBack(replaced) {
-    for (const topic of ["news", "tokenizer", "lesson"]) this.#say(topic, null);
+    for (const topic of ["news", "tokenizer", "sources"]) this.#say(topic, null);
     if (!replaced) return;
     const restore = button("tv-link", () => this.#move("undo"), "Put it back");
     this.#tell("plain", ["This took the place of what was in the box. ", restore]);
   }
 
   #sidesChanged() {
-    if (String(this.state.sources) !== String(this.sides.sources)) this.#say("lesson", null);
+    if (String(this.state.sources) !== String(this.sides.sources)) this.#say("sources", null);
     this.state.sources = this.sides.sources;
     showInAddress(this.state.sources);
     announce(this.sides.all[0]);
@@ -385,7 +385,7 @@ class Viewer {
     if (error) return this.#tell("bad", error, "tokenizer");
     rememberSource(source);
     this.sides.take(source);
-    if (note) this.#tell("warn", note);
+    if (note) this.#tell("warn", note, "sources");
   }
 
   #tell(tone, message, topic = "news") {

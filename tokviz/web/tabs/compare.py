@@ -11,7 +11,6 @@ from tokviz.features.check.check import all_models
 from tokviz.features.compare.each_tokenizer import Failed, load_all, raise_failures
 from tokviz.features.diff.chats import render_probes
 from tokviz.features.languages.languages import NAMES
-from tokviz.runtime.text_files import DEFAULT_ENCODING
 from tokviz.web.http import files
 from tokviz.web.jobs.comparisons import Rendered, labels_of, load_picked, run_check, run_diff, run_languages
 from tokviz.web.jobs.job import Job
@@ -25,7 +24,6 @@ _MBERT = "google-bert/bert-base-multilingual-cased"
 _REBUILT = "HuggingFaceTB/SmolLM2-135M-Instruct"  # transformers changes its pipeline.
 _CODE = 'def greet(name):\n    if name:\n        return f"Hi, {name}!"\n'
 _PROBES = "the built-in probes"
-_READING = {"field": "Field", "encoding": "Encoding", "plain": layout.PLAIN}
 
 
 def build(site: Site) -> None:
@@ -69,14 +67,14 @@ def _round_trip(site: Site) -> None:
 
 
 def _same_ids(site: Site) -> None:
-    labels = _READING | {"whole": "Compare whole files"}
+    labels = layout.READING | {"whole": "Compare whole files"}
     with layout.toolbar():
         first = site.picker(_REBUILT, label="First", elem_id="diff-first")
         second = site.picker(f"transformers:{_REBUILT}", label="Second", elem_id="diff-second")
         start = layout.main_button("Compare ids", elem_id="diff-run")
     uploads = layout.files("Text, JSON(L), CSV or Parquet", elem_id="diff-files")
     with layout.options():
-        field, encoding, plain = _reading_controls("diff")
+        field, encoding, plain = layout.reading("diff")
         whole = layout.checkbox(labels["whole"])
     panel = _Panel(
         site,
@@ -93,21 +91,13 @@ def _same_ids(site: Site) -> None:
         },
     )
 
-    def run(
-        first: str,
-        second: str,
-        uploads: list[str] | None,
-        field: str,
-        encoding: str,
-        plain: bool,
-        whole: bool,
-    ) -> str:
+    def run(first: str, second: str, uploads: list[str] | None, whole: bool, *reading: Any) -> str:
         sources, paths = [first, second], panel.job.files(uploads)
-        reading = _reading(paths, field, encoding, plain)
+        options = layout.read_options(paths, *reading)
         if not paths:
             refuse_without_files(whole=whole)
         sides = load_all(load_picked(site, sources), site.access)
-        options = reading | {
+        options |= {
             "whole": whole,
             "access": site.access,
             # Not in the job's worker, which a template that never ends would take down with it.
@@ -119,19 +109,19 @@ def _same_ids(site: Site) -> None:
     panel.on(
         [start.click, field.submit, encoding.submit],
         run,
-        [first, second, uploads, field, encoding, plain, whole],
+        [first, second, uploads, whole, field, encoding, plain],
     )
 
 
 def _cost_by_language(site: Site) -> None:
-    labels = _READING | {"reference": "Reference language"}
+    labels = layout.READING | {"reference": "Reference language"}
     with layout.toolbar():
         picker = site.picker(_first_picked(site), elem_id="languages-tokenizers")
         start = layout.main_button("Count tokens", elem_id="languages-run")
     uploads = layout.files("One file a language: test.en, test.hi", elem_id="languages-files")
     with layout.options():
         reference = layout.field(labels["reference"], placeholder="eng_Latn, eng or en", width="long")
-        field, encoding, plain = _reading_controls("languages")
+        field, encoding, plain = layout.reading("languages")
     panel = _Panel(
         site,
         "languages",
@@ -150,28 +140,13 @@ def _cost_by_language(site: Site) -> None:
 
     def run(sources: list[str], uploads: list[str] | None, reference: str, *reading: Any) -> str:
         paths = panel.job.files(uploads)
-        options = _reading(paths, *reading) | {"reference": _typed(reference)}
+        options = layout.read_options(paths, *reading) | {"reference": (reference or "").strip() or None}
         loaded = _load_some(site, sources)
         rendered = panel.job.run(run_languages, loaded, labels_of(site, sources), paths, **options)
         return panel.finish(rendered, sources, paths or "the built-in sample")
 
     triggers = [start.click, reference.submit, field.submit, encoding.submit]
     panel.on(triggers, run, [picker, uploads, reference, field, encoding, plain])
-
-
-def _reading_controls(name: str) -> tuple[gr.Textbox, gr.Textbox, gr.Checkbox]:
-    return (
-        layout.field(_READING["field"], placeholder="from the columns", elem_id=f"{name}-field"),
-        layout.field(_READING["encoding"], placeholder="utf-8", elem_id=f"{name}-encoding"),
-        layout.checkbox(_READING["plain"]),
-    )
-
-
-def _reading(paths: list[Path], field: str, encoding: str, plain: bool) -> dict[str, Any]:
-    """Return the keywords that say how to read the files."""
-    if not paths:
-        refuse_without_files(field=_typed(field), encoding=_typed(encoding), plain=plain)
-    return {"field": _typed(field), "encoding": _typed(encoding) or DEFAULT_ENCODING, "plain": plain}
 
 
 class _Panel:
@@ -207,8 +182,3 @@ def _load_some(site: Site, sources: Sequence[str]) -> list[Tokenizer | Failed]:
 
 def _first_picked(site: Site) -> list[str]:
     return list(dict.fromkeys([site.settings.tokenizer, _BERT, _T5, _XLMR]))
-
-
-def _typed(value: str | None) -> str | None:
-    """Return what was typed into a field, or None if it is blank."""
-    return (value or "").strip() or None

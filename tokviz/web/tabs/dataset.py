@@ -30,7 +30,7 @@ from tokviz.runtime.workers import budgets, pool
 from tokviz.web.http import files
 from tokviz.web.jobs.browsing import Browsing
 from tokviz.web.jobs.job import Job
-from tokviz.web.site import Site, script
+from tokviz.web.site import QUIET, Site, script
 from tokviz.web.tabs import layout
 from tokviz.web.tabs.layout import typed_number
 
@@ -41,20 +41,13 @@ _CHAT_TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _FILES_TO_TELL_COLUMNS = 20
 _AUTOMATIC, _NONE = ("By their names", ""), ("None", "")
 _WHOLE_FILES = (EACH_FILE_A_ROW, "\0files")  # Its value can be no column's name.
-_LABELS = {
+_LABELS = layout.READING | {
     "field": "Columns",
     "limit": "Limit in tokens",
     "template": "Template",
     "variables": "Template variables",
-    "encoding": "Encoding",
-    "plain": layout.PLAIN,
 }
-_AT_ONCE: dict[str, Any] = {
-    "queue": False,
-    "trigger_mode": "always_last",
-    "show_progress": "hidden",
-    "api_visibility": "private",
-}
+_AT_ONCE: dict[str, Any] = QUIET | {"queue": False, "trigger_mode": "always_last"}
 _NO_CHATS = "has no chat template, so this example has no chats. For one that has, pick an instruct model."
 _TEMPLATE_UNUSED = "No row is a conversation, so the template and its variables were not used."
 _INTRODUCTION = (

@@ -19,16 +19,19 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from html import escape
+from pathlib import Path
 from typing import Any, Literal
 
 import gradio as gr
 
 from tokviz.runtime.errors import InputError
+from tokviz.runtime.text_files import DEFAULT_ENCODING
 from tokviz.runtime.wording import option
-from tokviz.web.site import listener_script
+from tokviz.web.messages import refuse_without_files
+from tokviz.web.site import QUIET, listener_script
 
 Width = Literal["short", "medium", "long", "fill"]
-PLAIN = "Read as plain text"  # The label of `plain`, in every tab that reads files.
+READING = {"field": "Field", "encoding": "Encoding", "plain": "Read as plain text"}  # Labels, by keyword.
 Choices = Sequence[str | tuple[str, str]]
 
 
@@ -85,7 +88,7 @@ def keep_texts(blocks: gr.Blocks) -> None:
     boxes = [each for each in blocks.blocks.values() if isinstance(each, gr.Textbox)]
     texts = [each for each in boxes if "lay-text" in (each.elem_classes or ())]
     script = listener_script("typed", "keptTexts", [each.elem_id for each in texts])
-    blocks.load(None, None, texts, js=script, show_progress="hidden", api_visibility="private")
+    blocks.load(None, None, texts, js=script, **QUIET)
 
 
 def files(label: str, **options: Any) -> gr.File:
@@ -119,6 +122,23 @@ def checkbox(label: str, value: bool = False, **options: Any) -> gr.Checkbox:
     return gr.Checkbox(value, label=label, elem_classes=["lay-control", "lay-checkbox"], **options)
 
 
+def reading(name: str) -> tuple[gr.Textbox, gr.Textbox, gr.Checkbox]:
+    """Return the controls that say how a job's files are read, in the order of READING."""
+    return (
+        field(READING["field"], placeholder="from the columns", elem_id=f"{name}-field"),
+        field(READING["encoding"], placeholder="utf-8", elem_id=f"{name}-encoding"),
+        checkbox(READING["plain"]),
+    )
+
+
+def read_options(paths: Sequence[Path], field: str, encoding: str, plain: bool) -> dict[str, Any]:
+    """Return the keywords for the values of `reading`. Without files they are refused."""
+    field, encoding = (field or "").strip(), (encoding or "").strip()
+    if not paths:
+        refuse_without_files(field=field, encoding=encoding, plain=plain)
+    return {"field": field or None, "encoding": encoding or DEFAULT_ENCODING, "plain": plain}
+
+
 def note(words: str, **options: Any) -> gr.HTML:
     """Return a line of small print. Its value is HTML."""
     return gr.HTML(
@@ -141,11 +161,10 @@ def examples(start: gr.Button, offered: Mapping[str, Mapping[Any, Any]]) -> None
 
     They come after the result, and show only until there is one, or a text or file that they would replace.
     """
-    quiet: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
     with gr.Row(elem_classes=["lay-line", "lay-options", "lay-examples"]):
         for label, values in offered.items():
-            filled = button(label).click(dict(values).copy, None, list(values), queue=False, **quiet)
-            filled.success(None, js=listener_script("job", "press", start.elem_id), **quiet)
+            filled = button(label).click(dict(values).copy, None, list(values), queue=False, **QUIET)
+            filled.success(None, js=listener_script("job", "press", start.elem_id), **QUIET)
 
 
 def _labelled(width: Width) -> list[str]:

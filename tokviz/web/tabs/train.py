@@ -36,7 +36,7 @@ from tokviz.web.http import files
 from tokviz.web.jobs.comparisons import labelled, labels_of, load_picked
 from tokviz.web.jobs.job import Job, NeedsConfirming
 from tokviz.web.messages import refuse_without_files
-from tokviz.web.site import Site
+from tokviz.web.site import QUIET, Site
 from tokviz.web.tabs import layout
 from tokviz.web.tabs.layout import typed_number
 
@@ -101,7 +101,7 @@ def build(site: Site) -> None:
     with layout.more() as more:
         form |= _rare_controls()
     labels = {name: each.label for name, each in form.items() if each.visible or name == "add"}
-    folds = dict.fromkeys(("field", "encoding", "plain"), more)
+    folds = dict.fromkeys(layout.READING, more)
     job = Job(site.settings, "train", labels | {way: _WAYS[way] for way in TAKEN_BY}, folds)
     result = layout.result(_INTRODUCTION, elem_id="train-result")
     examples = {
@@ -128,8 +128,7 @@ def build(site: Site) -> None:
         deciding,
         [about, base, form["recipe"], *(form[name] for name in OPTIONAL)],
         trigger_mode="always_last",
-        show_progress="hidden",
-        api_visibility="private",
+        **QUIET,
     )
 
 
@@ -165,9 +164,7 @@ def _rare_controls() -> dict[str, Any]:
         "segment": layout.checkbox("Split Chinese into words first"),
         "min_frequency": layout.field("Minimum frequency", placeholder="default", width="short"),
         "holdout": layout.field("Holdout share", placeholder=str(DEFAULT_HOLDOUT), width="short"),
-        "field": layout.field("Field", placeholder="from the columns"),
-        "encoding": layout.field("Encoding", placeholder="utf-8"),
-        "plain": layout.checkbox(layout.PLAIN),
+        **dict(zip(layout.READING, layout.reading("train"), strict=True)),
     }
 
 

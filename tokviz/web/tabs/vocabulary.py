@@ -17,12 +17,11 @@ from tokviz.report.export import json_text
 from tokviz.report.html import page_html
 from tokviz.runtime import store
 from tokviz.runtime.errors import InputError
-from tokviz.runtime.text_files import DEFAULT_ENCODING
 from tokviz.runtime.wording import option
 from tokviz.web.http import files
 from tokviz.web.jobs.browsing import Browsing
 from tokviz.web.jobs.job import Job
-from tokviz.web.site import Site, script
+from tokviz.web.site import QUIET, Site, script
 from tokviz.web.tabs import layout
 
 _SEARCHES = [("Text", "text"), ("Regex", "regex"), ("Ids", "id"), ("Variants", "variants")]
@@ -34,13 +33,7 @@ _EXAMPLES = {
 }
 _ORDERS = [("Id", "id"), ("Longest first", "length"), ("Shortest first", "shortest"), ("Count", "count")]
 _ANY = "Any"
-_LABELS = {
-    "bias": "Bias",
-    "corpus": "Count in a corpus",
-    "field": "Field",
-    "encoding": "Encoding",
-    "plain": layout.PLAIN,
-}
+_LABELS = layout.READING | {"bias": "Bias", "corpus": "Count in a corpus"}
 _COUNTS_FILE = "counts.pickle"
 
 
@@ -141,7 +134,7 @@ def _form(site: Site) -> dict[str, Any]:
         ]
 
     fitted = [form["query"], form["ignore_case"], form["bias"]]
-    form["by"].change(fit_to, form["by"], fitted, show_progress="hidden", api_visibility="private")
+    form["by"].change(fit_to, form["by"], fitted, **QUIET)
     return form
 
 
@@ -150,21 +143,16 @@ def _counting(site: Site, picker: Any, counts: TokenCounts) -> gr.Textbox:
     with layout.fold(_LABELS["corpus"], elem_id="vocabulary-corpus"):
         uploads = layout.files("Text, JSON(L), CSV or Parquet", elem_id="vocabulary-files")
         with layout.options():
-            field = layout.field(_LABELS["field"], placeholder="from the columns")
-            encoding = layout.field(_LABELS["encoding"], placeholder="utf-8")
-            plain = layout.checkbox(layout.PLAIN)
+            field, encoding, plain = layout.reading("usage")
             start = layout.main_button("Count", elem_id="vocabulary-count")
         job = Job(site.settings, "usage", _LABELS)
         summary = layout.result(elem_id="usage-result")
     key = gr.Textbox(visible=False)
 
-    def count(
-        last_key: str, source: str, uploaded: list[str] | None, field: str, encoding: str, plain: bool
-    ) -> list[str]:
+    def count(last_key: str, source: str, uploaded: list[str] | None, *reading: Any) -> list[str]:
         if not (paths := job.files(uploaded)):
             raise InputError("There is no corpus to count. Add one or more files.")
-        encoding = (encoding or "").strip() or DEFAULT_ENCODING
-        options = ReadOptions(field=(field or "").strip() or None, encoding=encoding, plain=plain)
+        options = ReadOptions(**layout.read_options(paths, *reading))
         tokenizer = site.load(source)
         counted = job.run(count_corpus, tokenizer, paths, options)
         new_key = counts.add(counted, tokenizer, paths)

@@ -2,12 +2,16 @@
 
 The page holds the text and its drawings, and the server nothing. A keystroke sends the edit, an excerpt
 around it and the text's totals. The excerpt is drawn as a text of its own. Its ends are tokenized wrongly,
-but between two *seams* (`picture/seams.py`), cuts that nothing reaches across, it is drawn exactly as the
-whole text would be. So its rows (tokens, segments and losses) between the seams replace the page's.
+but between two cuts that a backend proves, its ids are those of the whole text. A *seam* is such a cut with
+another on each side, across which neither a loss nor the choice of a color reaches. So the excerpt's rows
+(tokens, segments and losses) between two seams replace the page's.
 """
 
-from collections.abc import Sequence
+import heapq
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -17,7 +21,7 @@ from tokviz.core.losses import KINDS
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.tokens import Tokens, ink_agrees
 from tokviz.features.compare.compare import differing_cuts
-from tokviz.picture.seams import first_seam
+from tokviz.picture.marks import own_colors
 from tokviz.web.viewer.drawing import Drawing, DrawRequest, text_drawing, text_summary
 
 _NEAR = 100  # Prose has a seam within so many characters, and a short excerpt is drawn sooner.
@@ -98,10 +102,10 @@ def patch_for(
     # Seams are looked for close to the edit first, and then in all that was sent.
     for excerpt in dict.fromkeys([edit.narrowed(_NEAR), edit]):
         tokens = [each.encode(excerpt.new, asked.add_special, asked.parse_special) for each in tokenizers]
-        start = first_seam(tokens, 0, len(excerpt.before)) if excerpt.skipped else 0
+        start = _first_seam(tokens, 0, len(excerpt.before)) if excerpt.skipped else 0
         length = len(excerpt.new)
         # Past the end, so that it takes in what stands there: an added special, or a loss of no length.
-        end = first_seam(tokens, length - len(excerpt.after), length) if excerpt.remaining else length + 1
+        end = _first_seam(tokens, length - len(excerpt.after), length) if excerpt.remaining else length + 1
         if start is not None and end is not None:
             break
     else:
@@ -125,6 +129,41 @@ def patch_for(
         "drawings": drawings,
         "differing": {"starts": starts[rows] + excerpt.skipped, "ends": ends[rows] + excerpt.skipped},
     }
+
+
+def _first_seam(tokens: Sequence[Tokens], start: int, end: int) -> int | None:
+    """Return the first offset in `start:end` that is a seam for all these tokenizers, or None.
+
+    It stays one whatever text stands outside that range.
+    """
+    cuts: deque[int] = deque(maxlen=3)
+    for cut in _shared_cuts(tokens, start, end):
+        cuts.append(cut)
+        if len(cuts) == 3 and all(_is_seam(each, *cuts) for each in tokens):
+            return cuts[1]
+    return None
+
+
+def _shared_cuts(tokens: Sequence[Tokens], start: int, end: int) -> Iterator[int]:
+    """Yield the offsets in `start:end` at which every tokenizer provably cuts, ascending."""
+    cuts = heapq.merge(*(each.tokenizer.backend.cuts(each.text[start:end]) for each in tokens))
+    return (start + cut for cut, same in groupby(cuts) if len(list(same)) == len(tokens))
+
+
+def _is_seam(tokens: Tokens, previous_cut: int, cut: int, next_cut: int) -> bool:
+    """Return whether `cut` has tokens on both sides, and no loss or run of one color reaches across it."""
+    losses, bounds, firsts = tokens.losses, tokens.segments.bounds, tokens.segments.firsts
+    # A dropped letter also affects how the white space after it is aligned, so it reaches one further.
+    loss_ends = losses.ends + (losses.kinds == KINDS.index("dropped"))
+    if ((losses.starts < cut) & (cut < loss_ends)).any():
+        return False
+    before, at, after = bounds.searchsorted([previous_cut, cut, next_cut])
+    if bounds[at] != cut or not firsts[before] < firsts[at] < firsts[after]:
+        return False
+    # Segments of one color take turns with another color, counted from the start of their run.
+    left_token = firsts[firsts.searchsorted(firsts[at]) - 1]
+    left, right = own_colors(tokens.ids[np.array([left_token, firsts[at]])])
+    return bool(left != right)
 
 
 def _totals_after(known: Totals, edit: Edit, old: Tokens, new: Tokens, start: int, end: int) -> Totals:
