@@ -3,9 +3,8 @@
 import json
 from pathlib import Path
 
-from tokviz.picture.links import viewer_link
-
 from tests.servers import chromium, running_server
+from tokviz.report.blocks import viewer_link
 
 IMAGES = Path(__file__).with_name("images")
 TEXT = (

@@ -1,4 +1,7 @@
+from importlib import import_module
 from pathlib import Path
+
+import pytest
 
 CHECKOUT = Path(__file__).parent.parent
 
@@ -12,3 +15,10 @@ def test_a_script_is_type_checked_unless_it_is_listed_as_older_than_the_checks()
         if not script.read_text("utf-8").startswith("// @ts-check\n")
     }
     assert unchecked == listed
+
+
+@pytest.mark.slow
+def test_the_scripts_that_no_test_runs_can_be_imported():
+    for script in (CHECKOUT / "docs/screenshots.py", *CHECKOUT.glob("benchmarks/bench_*.py")):
+        module = import_module(f"{script.parent.name}.{script.stem}")
+        assert callable(getattr(module, "main", None) or module.figures)

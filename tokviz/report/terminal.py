@@ -1,5 +1,6 @@
 """Draws blocks in a terminal, with rich. No text can move the cursor or hide."""
 
+import io
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -52,6 +53,19 @@ def print_blocks(blocks: Block, console: Console) -> None:
         wraps = console.is_terminal and isinstance(drawn, _Sentence)
         console.print(drawn if isinstance(drawn, Text) else _laid_out(drawn, console), soft_wrap=not wraps)
         started, gap = True, False
+
+
+def plain_text(blocks: Block) -> str:
+    """Return a report as it is printed into a pipe."""
+    text = io.StringIO()
+    options: dict[str, Any] = {
+        "markup": False,
+        "emoji": False,
+        "force_terminal": False,
+        "force_jupyter": False,
+    }
+    print_blocks(blocks, Console(file=text, width=200, **options))
+    return text.getvalue().rstrip("\n")
 
 
 def _laid_out(table: RenderableType, console: Console) -> Text:

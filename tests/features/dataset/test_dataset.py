@@ -264,3 +264,8 @@ def test_a_template_that_fails_on_everything_ends_the_run(save, template, messag
     path = save("a.jsonl", jsonl([{"messages": PLAIN}] * 50))
     with pytest.raises(tokviz.InputError, match=message):
         dataset(path, SMOLLM, template=template, access=Access(Settings(max_template_seconds=1)))
+
+
+def test_a_printed_result_is_the_commands_report(run, save):
+    path = save("a.jsonl", jsonl([{"text": "[bold]tea :tea:"}, {"text": ""}]))
+    assert f"{tokviz.dataset(path, 'bytes')}\n" == run("dataset", path, "-t", "bytes").stdout

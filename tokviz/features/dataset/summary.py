@@ -150,6 +150,12 @@ class Dataset(Drawable):
 
         return dataset_report(self)
 
+    def __str__(self) -> str:
+        """Return the report, for a training script's log."""
+        from tokviz.report.terminal import plain_text
+
+        return plain_text(self._blocks())
+
     @property
     def engine(self) -> str:
         """The name of what gave the ids. Shards may have had several."""
