@@ -13,6 +13,7 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 import tokviz
 from tests.backends.gguf.gguf_files import bpe_keys, write_gguf
 from tests.backends.subjects import hub_file
+from tests.chats import byte_folder
 from tokviz.backends.byte_level import piece_of
 from tokviz.cli.diff import command
 from tokviz.core.details import NamedToken
@@ -261,3 +262,12 @@ def test_a_difference_that_begins_on_a_line_with_another_gets_an_example_of_its_
     examples = tokviz.diff(gpt2, "HuggingFaceTB/SmolLM2-135M-Instruct", corpus).examples
     (example,) = (each for each in examples if each.first_piece == "Ċ")
     assert (example.original, example.second_tokens.pieces[0]) == ("\n      rank b\n", example.second_piece)
+
+
+def test_the_verdict_names_the_role_that_fails_strict(tmp_path_factory, run):
+    first, second = (
+        byte_folder(tmp_path_factory.mktemp(name), ["<a>", "<b>"], unk_token=f"<{name}>")
+        for name in ("a", "b")
+    )
+    result = run("diff", "-t", first, "-t", second, "--strict")
+    assert result.exit_code == 1 and "unk_token" in result.stdout.splitlines()[-1]

@@ -8,6 +8,7 @@ from tokenizers import Tokenizer as Engine
 from tokenizers import models, pre_tokenizers
 
 import tokviz
+from tests.chats import SMOLLM
 from tests.features.train.bases import TEMPLATE, byte_fallback, byte_level, saved_base
 from tests.features.train.corpora import chinese, contents, english, hindi, saved
 from tokviz.corpus.records import ReadOptions
@@ -137,6 +138,16 @@ def test_drawing_a_report_does_not_read_the_pattern(text, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.network
+@pytest.mark.parametrize("prefix", ["", "transformers:"])
+def test_an_extension_that_changes_auto_tokenizers_ids_says_so(text, prefix):
+    from transformers import AutoTokenizer
+
+    training = tokviz.train(text, extend=prefix + SMOLLM, add=5)
+    old, new = (AutoTokenizer.from_pretrained(each)("a\n\n2").input_ids for each in (SMOLLM, training.path))
+    assert (old != new) == (not prefix) == any("AutoTokenizer" in note for note in training.notes)
+
+
 def test_chinese_word_splitting_is_kept():
     corpus = saved(Path("c.txt"), chinese(200))
     first = tokviz.train(corpus, vocab_size=280, segment="zh")

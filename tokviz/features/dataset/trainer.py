@@ -87,7 +87,7 @@ def _dropped(batches: TrainerBatches) -> Iterator[Tally]:
     dropped = f"dropped {pluralize(count, 'row')}" if count else "may have dropped rows"
     message = (
         f"It {dropped} as too long for {batches.length:,} tokens, and no figure here counts them. "
-        "Raise max_length, or shorten their prompts."
+        "Row numbers here are those of what is left. Raise max_length, or shorten their prompts."
     )
     example = Example(NAME, 0, None, message)
     yield Tally("skipped_row", WARNING if count else NOTE, count or 1, (example,), "trainer")

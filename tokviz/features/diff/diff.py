@@ -69,11 +69,12 @@ class Difference(Drawable):
     @property
     def strictly_same(self) -> bool:
         """Whether the ids, the probe chats and the special tokens' roles all agree."""
-        return (
-            self.same
-            and not self.chats_differ
-            and all(each.what == "special" for each in self.special_tokens or [])
-        )
+        return self.same and not self.chats_differ and not self.other_roles
+
+    @property
+    def other_roles(self) -> list[str]:
+        """The roles, such as `eos_token`, that the two give to different tokens."""
+        return [each.what for each in self.special_tokens or [] if each.what != "special"]
 
     def _blocks(self) -> Any:
         from tokviz.features.diff.report import diff_notebook_report

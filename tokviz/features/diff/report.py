@@ -41,6 +41,8 @@ def diff_report(result: Difference) -> Block:
     """Return the report. HTML opens with the verdict, and a terminal ends with it."""
     names, setup = [("First", result.first), ("Second", result.second)], _setup_facts(result)
     sentences = [_headline(result), _numbering(result), _CHATS_DIFFER if result.chats_differ else None]
+    if result.same and result.other_roles:
+        sentences.append(f"Special tokens differ: {', '.join(result.other_roles)}.")
     verdict = [Notice(joined(sentences, " "), _tone(result), css="tv-headline"), _unreachable_notice(result)]
     verdict += [Notice(f"Likely cause: {cause.message}") for cause in result.causes]
     not_shown = f"Not shown: {pluralize(result.not_shown, 'text')} in other groups."
@@ -101,7 +103,7 @@ def _headline(result: Difference) -> str:
 def _tone(result: Difference) -> str:
     if not result.same:
         return "bad"
-    return "warn" if result.chats_differ else "good"
+    return "good" if result.strictly_same else "warn"
 
 
 def _numbering(result: Difference) -> str | None:

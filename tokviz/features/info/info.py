@@ -112,7 +112,7 @@ def _run_checks(tokenizer: Tokenizer, access: Access) -> Outcome:
 def _probed(tokenizer: Tokenizer, access: Access) -> Outcome:
     return (
         _check_template(tokenizer, access)
-        + _check_auto_tokenizer(tokenizer, access)
+        + check_auto_tokenizer(tokenizer, access)
         + _check_decoding(tokenizer)
     )
 
@@ -226,7 +226,7 @@ def _stops_compared(tokenizer: Tokenizer) -> Check:
     return Check(STOPS, True, f"{and_more(named, len(profile.stop_ids))}, from {profile.stops_stated_in}")
 
 
-def _check_auto_tokenizer(tokenizer: Tokenizer, access: Access) -> Outcome:
+def check_auto_tokenizer(tokenizer: Tokenizer, access: Access) -> Outcome:
     """Check that `AutoTokenizer`, which rebuilds some pipelines from their class, gives the file's ids."""
     remedy = f"If you train or serve with transformers, name {TRANSFORMERS}{tokenizer.source} to see its ids."
     # No probes here: which texts a word segmenter changes depends on the vocabulary, and they may miss all.

@@ -24,6 +24,7 @@ from tokviz.features.train.recipes import DEFAULT_HOLDOUT, DEFAULT_RECIPE
 from tokviz.loading.access import Access
 from tokviz.runtime.errors import InputError
 from tokviz.runtime.text_files import DEFAULT_ENCODING
+from tokviz.runtime.trust import TRANSFORMERS
 from tokviz.runtime.wording import Report, option, silent
 from tokviz.runtime.workers import budgets, pool
 
@@ -164,6 +165,7 @@ def _make(
             engine = extended(base.backend.engine, tokens)
             setup = Setup(plan, reading, folder, source, others)
             training = measure_extension(setup, base, continued, engine)
+            training = replace(training, notes=[*_auto_tokenizer_notes(base, access), *training.notes])
             return training, folder_files(engine, training, text) | new_tokens_file(tokens), text.files
 
         learned = pool.run(budget, learn, plan, reading, report=report)
@@ -186,6 +188,22 @@ def _base(options: TrainOptions, access: Access) -> "Base | None":
 
     tokenizer = load_with(source, access)
     return Base(tokenizer, label(tokenizer.source, access), "extend" if options.like is None else "like")
+
+
+def _auto_tokenizer_notes(base: "Base", access: Access) -> list[str]:
+    """Return a note if `AutoTokenizer` rebuilds the base's pipeline, as it will not the extension's."""
+    from tokviz.core.findings import Finding
+    from tokviz.features.info.info import AUTO_TOKENIZER, check_auto_tokenizer
+
+    if base.tokenizer.backend.auto_tokenizer_omits:  # It omits the same step of the extension.
+        return []
+    outcome = check_auto_tokenizer(base.tokenizer, access)
+    if not any(isinstance(each, Finding) and each.kind == AUTO_TOKENIZER for each in outcome):
+        return []
+    return [
+        f"For some texts, AutoTokenizer gives {base.name} other ids than its tokenizer.json does. The "
+        f"extension keeps the file's. To keep AutoTokenizer's, extend {TRANSFORMERS}{base.name}."
+    ]
 
 
 def _loaded(sources: "Sources", access: Access) -> "list[Tokenizer]":
